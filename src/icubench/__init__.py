@@ -1,0 +1,1 @@
+"""Can this language model reason about an ICU patient? The public interface is `icubench.api`."""

@@ -1,0 +1,3 @@
+from icubench.cli import main
+
+raise SystemExit(main())

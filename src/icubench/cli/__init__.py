@@ -1,0 +1,31 @@
+"""The command line. Each command is the `icubench.api` function of the same name."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import CycloptsError
+
+from icubench.cli.commands import parse
+from icubench.cli.output import show, show_error
+from icubench.core.errors import InputError, StoppedError
+
+FINISHED, MISTAKE, STOPPED = 0, 2, 3
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    as_json = "--json" in words
+    try:
+        result = parse([word for word in words if word != "--json"])()
+    except (InputError, CycloptsError) as error:
+        show_error(str(error), as_json=as_json)
+        return MISTAKE
+    except StoppedError as error:
+        show_error(str(error), as_json=as_json)
+        return STOPPED
+    except KeyboardInterrupt:
+        show_error("Interrupted. Repeat the command to go on.", as_json=as_json)
+        return STOPPED
+    if result is not None:  # None after --help and --version
+        show(result, as_json=as_json)
+    return FINISHED

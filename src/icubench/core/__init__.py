@@ -1,0 +1,1 @@
+"""What every stage shares: errors, manifests, atomic writes, input tables and statistics."""

@@ -1,0 +1,55 @@
+"""Writing files so that they are whole or absent, and readable by their owner alone."""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def private_folder(folder: Path) -> Path:
+    """Make `folder`, closed to other users since it may hold patient text."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def cache_folder(name: str) -> Path:
+    """A private folder inside the cache, which `ICUBENCH_CACHE` moves."""
+    from platformdirs import user_cache_path
+
+    root = Path(os.environ.get("ICUBENCH_CACHE") or user_cache_path("icubench")).expanduser()
+    return private_folder(private_folder(root) / name)
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `target` only if the block finishes."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    handle, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.", suffix=".part")
+    os.close(handle)
+    scratch = Path(name)
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(target: Path, text: str) -> None:
+    with replacing(target) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def digest(value: object) -> str:
+    """The SHA-256 of a JSON value, whatever the order of its keys."""
+    canonical = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(canonical.encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

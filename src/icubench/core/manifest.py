@@ -1,0 +1,140 @@
+"""`manifest.json`: what a stage's folder holds and what it was made from."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
+
+from icubench.core.errors import InputError
+from icubench.core.files import digest, write_text
+
+MANIFEST = "manifest.json"
+FORMAT_VERSION = 1
+
+StageKind = Literal["source", "store", "realicu", "supmimic", "labels", "windows", "run"]
+
+_DESCRIPTIONS: Mapping[StageKind, str] = {
+    "source": "raw records",
+    "store": "a store (made by `icubench ingest`)",
+    "realicu": "a RealICU benchmark (made by `icubench realicu build`)",
+    "supmimic": "a SUP-MIMIC benchmark (made by `icubench supmimic build`)",
+    "labels": "a label set (made by `icubench realicu label`)",
+    "windows": "a window set (made by `icubench realicu sample`)",
+    "run": "a run (made by `icubench run`)",
+}
+
+SIMULATED_NOTICE = "Simulated patients: this shows that the software works, nothing clinical."
+
+
+class Access(StrEnum):
+    """Who may see the data. Anything not known to be open or simulated is restricted."""
+
+    SIMULATED = "simulated"
+    OPEN = "open"
+    RESTRICTED = "restricted"
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """What every output made from such data must say."""
+        return (SIMULATED_NOTICE,) if self is Access.SIMULATED else ()
+
+
+class Plan(BaseModel):
+    """Everything that decides a stage's content: equal plans give equal content."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: StageKind
+    access: Access
+    input_fingerprint: str
+    settings: dict[str, JsonValue] = {}
+    seed: int | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        """What a later stage records as its `input_fingerprint`."""
+        return digest(self.model_dump(mode="json", include=set(Plan.model_fields)))
+
+    def differences(self, wanted: "Plan") -> list[str]:
+        """One phrase for each thing that `wanted` changes."""
+        old, new = self._by_name(), wanted._by_name()
+        return [
+            f"{name} was {old.get(name)!r}, now {new.get(name)!r}"
+            for name in sorted(old.keys() | new.keys())
+            if old.get(name) != new.get(name)
+        ]
+
+    def _by_name(self) -> dict[str, JsonValue]:
+        source = self.input_fingerprint[:12]
+        return {"input": source, "access": self.access.value, "seed": self.seed, **self.settings}
+
+
+class Manifest(Plan):
+    """A plan that was carried out. `details` holds what was found: counts, warnings, paths."""
+
+    format_version: int = FORMAT_VERSION
+    icubench_version: str
+    details: dict[str, Any] = {}
+
+
+def describe(kind: StageKind) -> str:
+    return _DESCRIPTIONS[kind]
+
+
+def write_manifest(folder: Path, plan: Plan, details: Mapping[str, Any]) -> Manifest:
+    manifest = Manifest(
+        **plan.model_dump(include=set(Plan.model_fields)),
+        icubench_version=version("icubench"),
+        details=dict(details),
+    )
+    text = manifest.model_dump_json(indent=2)
+    write_text(folder / MANIFEST, text + "\n")
+    return Manifest.model_validate_json(text)  # as a later reader will see it
+
+
+def find_manifest(folder: Path) -> Manifest | None:
+    """The folder's manifest, or None if it has none."""
+    path = folder / MANIFEST
+    if not path.is_file():
+        return None
+    content = path.read_bytes()
+    try:
+        found = _Versioned.model_validate_json(content).format_version
+        if found > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {found}, and this icubench reads up to "
+                f"{FORMAT_VERSION}. Upgrade icubench to open it."
+            )
+        return Manifest.model_validate_json(content)
+    except ValidationError as error:
+        raise InputError(
+            f"{path} is damaged or was not written by icubench ({first_problem(error)}). "
+            "Restore it, or use another folder."
+        ) from error
+
+
+def read_manifest(folder: Path, *kinds: StageKind) -> Manifest:
+    """The manifest of a folder that must be one of `kinds`."""
+    wanted = " or ".join(map(describe, kinds))
+    if not folder.exists():
+        raise InputError(f"{folder} does not exist. Give the folder of {wanted}.")
+    manifest = find_manifest(folder)
+    if manifest is None:
+        raise InputError(f"{folder} has no {MANIFEST}. Give the folder of {wanted}.")
+    if manifest.kind not in kinds:
+        raise InputError(f"{folder} holds {describe(manifest.kind)}. Give the folder of {wanted}.")
+    return manifest
+
+
+def first_problem(error: ValidationError) -> str:
+    """A validation error in one phrase, without the rejected input (it may be patient text)."""
+    problem = error.errors()[0]
+    place = ".".join(map(str, problem["loc"]))
+    return f"{place}: {problem['msg']}" if place else problem["msg"]
+
+
+class _Versioned(BaseModel):
+    format_version: int

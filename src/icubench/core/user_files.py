@@ -1,0 +1,181 @@
+"""Reading the small files that users hand us, as people and spreadsheets save them."""
+
+import codecs
+import csv
+import io
+import itertools
+import math
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from icubench.core.errors import InputError
+
+_DELIMITERS = ",;\t|"
+_MOST_LINES_ABOVE_HEADER = 20
+_TRUE = {"1", "1.0", "1,0", "true", "t", "yes", "y"}
+_FALSE = {"0", "0.0", "0,0", "false", "f", "no", "n"}
+
+_Line = tuple[int, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row's trimmed cells by column name (see `column_name`), and where it came from."""
+
+    path: Path
+    line: int
+    cells: Mapping[str, str]
+
+    def error(self, cause_and_cure: str) -> InputError:
+        return InputError(f"{self.path}, line {self.line}: {cause_and_cure}")
+
+    def text(self, column: str) -> str:
+        if not self.cells[column]:
+            raise self.error(f"'{column}' is empty. Fill it in or delete the row.")
+        return self.cells[column]
+
+    def integer(self, column: str) -> int:
+        """A whole number, also as pandas and spreadsheets write ids (`123.0`)."""
+        if whole := re.fullmatch(r"([+-]?\d{1,18})(?:[.,]0{1,2})?", self.text(column)):
+            return int(whole[1])
+        raise self.error(f"'{column}' is '{self.cells[column]}'. Write a plain whole number.")
+
+    def number(self, column: str) -> float:
+        cell = self.text(column)
+        if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell):
+            raise self.error(
+                f"'{column}' is '{cell}', where the comma could mark thousands or decimals. "
+                "Write it with a decimal point and no thousands separator."
+            )
+        try:
+            if math.isfinite(value := float(cell.replace(",", "."))):
+                return value
+        except ValueError:
+            pass
+        raise self.error(f"'{column}' is '{cell}'. Write a plain number.")
+
+    def flag(self, column: str) -> bool:
+        cell = self.text(column).lower()
+        if cell not in _TRUE | _FALSE:
+            raise self.error(f"'{column}' is '{self.cells[column]}'. Write 1 or 0.")
+        return cell in _TRUE
+
+
+def column_name(header: str) -> str:
+    """`Stay ID` and `stay_id` name the same column."""
+    return re.sub(r"[\s_-]+", "_", header.strip().lower())
+
+
+def read_text(path: Path) -> str:
+    """A text file in UTF-8, UTF-16 or Windows-1252, with any line ending."""
+    content = _read_bytes(path)
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encodings: tuple[str, ...] = ("utf-16",)
+    else:
+        encodings = () if b"\0" in content else ("utf-8-sig", "cp1252")
+    for encoding in encodings:
+        try:
+            return re.sub(r"\r+\n?", "\n", content.decode(encoding))
+        except UnicodeDecodeError:
+            continue
+    raise InputError(f"{path} is not a text file. Save it as UTF-8 text.")
+
+
+def read_table(path: Path, required: Collection[str]) -> list[Row]:
+    """The rows of a CSV, TSV, xlsx or Parquet file whose header names the `required` columns."""
+    best: tuple[int, int, list[str], Iterator[_Line]] | None = None
+    for lines in _readings(path):
+        for _, cells in itertools.islice(lines, _MOST_LINES_ABOVE_HEADER):
+            header = [column_name(cell) for cell in cells]
+            rank = (len(set(required) & set(header)), len(header))
+            if best is None or rank > best[:2]:
+                best = (*rank, header, lines)
+            if rank[0] == len(required):
+                break
+    if best is None:
+        raise InputError(f"{path} is empty. It needs the columns {', '.join(required)}.")
+    *_, header, lines = best
+    if missing := [name for name in required if name not in header]:
+        raise InputError(
+            f"{path} has no column '{missing[0]}'. Its header row must name: {', '.join(required)}."
+        )
+    if twice := [name for name in header if name and header.count(name) > 1]:
+        raise InputError(f"{path} has two columns named '{twice[0]}'. Rename or delete one.")
+    return [
+        _row(path, number, header, cells)
+        for number, cells in lines
+        if [column_name(cell) for cell in cells] != header  # files pasted together repeat it
+    ]
+
+
+def _row(path: Path, number: int, header: Sequence[str], cells: Sequence[str]) -> Row:
+    named = itertools.zip_longest(header, cells, fillvalue="")
+    row = Row(path, number, {name: cell for name, cell in named if name})
+    if any(cells[len(header) :]):
+        raise row.error(
+            f"it has {len(cells)} cells and the header has {len(header)}. "
+            "Put quotes around cells that contain the separator."
+        )
+    return row
+
+
+def _readings(path: Path) -> Iterator[Iterator[_Line]]:
+    """Each way to split the file into cells (a delimiter, a sheet), without blank rows."""
+    match path.suffix.lower():
+        case ".xlsx" | ".xlsm":
+            readings = _sheets(path)
+        case ".parquet":
+            readings = [_parquet_lines(path)]
+        case _:
+            text = read_text(path)
+            readings = [_delimited_lines(path, text, delimiter) for delimiter in _DELIMITERS]
+    for lines in readings:
+        trimmed = ((number, [cell.strip() for cell in cells]) for number, cells in lines)
+        yield ((number, cells) for number, cells in trimmed if any(cells))
+
+
+def _delimited_lines(path: Path, text: str, delimiter: str) -> Iterator[_Line]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            yield reader.line_num, cells
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {reader.line_num}: {error}. Look for a quote that is never closed."
+        ) from error
+
+
+def _sheets(path: Path) -> list[Iterator[_Line]]:
+    import zipfile
+
+    import openpyxl
+
+    try:
+        book = openpyxl.load_workbook(io.BytesIO(_read_bytes(path)), data_only=True)
+    except (zipfile.BadZipFile, KeyError) as error:
+        raise InputError(f"{path} is not an xlsx workbook. Save it again, or as CSV.") from error
+    return [_as_lines(list(sheet.values)) for sheet in book.worksheets]
+
+
+def _parquet_lines(path: Path) -> Iterator[_Line]:
+    import pyarrow.parquet
+
+    try:
+        table = pyarrow.parquet.read_table(io.BytesIO(_read_bytes(path)))
+    except pyarrow.ArrowException as error:
+        raise InputError(f"{path} is not a whole Parquet file. Write it again.") from error
+    return _as_lines([table.column_names, *(list(row.values()) for row in table.to_pylist())])
+
+
+def _as_lines(rows: Sequence[Sequence[object]]) -> Iterator[_Line]:
+    for number, row in enumerate(rows, start=1):
+        yield number, ["" if cell is None else str(cell) for cell in row]
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error

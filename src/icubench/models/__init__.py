@@ -1,0 +1,1 @@
+"""One interface to language and embedding models, and the providers behind it."""

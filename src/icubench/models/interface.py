@@ -1,0 +1,71 @@
+"""What a job knows of a model: it asks, and gets a typed answer or a counted failure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
+
+ReplyT = TypeVar("ReplyT", bound=BaseModel)
+
+Vectors = NDArray[np.float32]
+"""One unit-length row per text."""
+
+
+class Outcome(StrEnum):
+    OK = "ok"
+    TRUNCATED = "truncated"  # the reply ran out of output tokens
+    REFUSED = "refused"  # the model declined
+    FILTERED = "filtered"  # the provider's content filter stepped in
+    OVERFLOW = "overflow"  # the prompt did not fit, or the server cut it
+    UNPARSABLE = "unparsable"
+    REJECTED = "rejected"  # the server would not serve this one request
+    MISSING = "missing"  # no reply is on record
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """Put what many prompts share first, so that a server can cache the prefix."""
+
+    system: str
+    user: str
+
+
+@dataclass(frozen=True)
+class Answer(Generic[ReplyT]):
+    """`value` is set exactly when the outcome is OK; otherwise `detail` says what went wrong."""
+
+    outcome: Outcome
+    value: ReplyT | None
+    detail: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    key: str = ""  # finds the request and its reply in the run's log
+
+
+class Model(Protocol):
+    """A job's only way out to the world. Calls may overlap; the run limits how many."""
+
+    async def ask(self, prompt: Prompt, reply: type[ReplyT], *, purpose: str) -> Answer[ReplyT]:
+        """Ask for JSON of the type `reply`. Tokens are accounted by `purpose`."""
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        """Embed with the run's retriever."""
+
+
+def short_text(characters: int) -> Any:
+    """Annotate a reply's text with a limit that steers decoding but never fails a reply."""
+    return Field(json_schema_extra={"maxLength": characters})
+
+
+def short_list(items: int) -> Any:
+    """As `short_text`, for a list."""
+    return Field(json_schema_extra={"maxItems": items})
+
+
+def estimate_tokens(text: str) -> int:
+    """A token count without the model's tokenizer. Clinical text is dense in digits."""
+    return -(-len(text) // 3)

@@ -1,0 +1,1 @@
+"""Deciding whether two free-text findings say the same."""

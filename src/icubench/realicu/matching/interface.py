@@ -1,0 +1,34 @@
+"""What scoring asks of a matcher: do a predicted phrase and a reference phrase say the same?"""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, Protocol
+
+Role = Literal["problem", "action", "red_flag"]
+"""What the reference is. Against a `red_flag`, a match means the action is the forbidden one."""
+
+
+class Pair(NamedTuple):
+    predicted: str
+    reference: str
+    role: Role
+
+
+class Verdict(NamedTuple):
+    score: float  # the cosine, for a plain encoder
+    matched: bool  # score >= threshold
+    why: str  # for a reader of the case
+
+
+class Matcher(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def threshold(self) -> float: ...
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Warnings to print beside any score that used this matcher."""
+
+    def compare(self, pairs: Sequence[Pair]) -> list[Verdict]:
+        """A verdict for each pair. Pass all pairs at once: the work is batched and shared."""

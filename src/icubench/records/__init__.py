@@ -1,0 +1,1 @@
+"""Patient records: their sources, the store, and the clinical concepts read from it."""

@@ -1,0 +1,1 @@
+"""Running jobs against a model: the run folder, scheduling, resuming and clusters."""
