@@ -27,6 +27,7 @@ class Concept:
     unit: str | None
     bounds: tuple[float, float] | None  # inclusive; values outside cannot be real
     items: tuple[Item, ...]
+    signs: tuple[Item, ...]  # show that it is present; their events do not carry the concept
 
 
 @cache
@@ -52,4 +53,5 @@ def _concept(group: str, name: str, entry: Mapping[str, Any]) -> Concept:
             Item(int(itemid), label, conversions.get(itemid))
             for itemid, label in entry["items"].items()
         ),
+        signs=tuple(Item(int(itemid), label) for itemid, label in entry.get("signs", {}).items()),
     )
