@@ -1,6 +1,23 @@
 """How to reach and drive a model: the options shared by every command that asks one."""
 
+import json
+import math
 from dataclasses import dataclass
+from typing import Any
+
+from icubench.core.errors import InputError
+from icubench.models.exchange import Settings
+
+_POSITIVE = (
+    "concurrency",
+    "max_tokens",
+    "context_tokens",
+    "repeats",
+    "requests_per_minute",
+    "tokens_per_minute",
+    "timeout",
+)
+_NOT_NEGATIVE = ("temperature", "budget", "retries")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -8,16 +25,70 @@ class RunOptions:
     """How to reach and drive the model.
 
     Attributes:
-        base_url: Address of an OpenAI-compatible server. Separate replicas with commas.
-        concurrency: Most requests in flight at once.
+        base_url: Address of the model's server. Separate replicas with commas.
+        concurrency: Most requests in flight at once. Fewer are sent while the server is busy.
         max_tokens: Most output tokens in a reply, reasoning included.
+        context_tokens: Size of the model's context window, for work that fits prompts to it.
         temperature: Sampling temperature.
+        reasoning: Reasoning effort, in the provider's words (low, medium, high).
+        extra_body: A JSON object laid over every request. A null removes a parameter.
+        repeats: How many independent times to do the work.
+        dry_run: Count calls, tokens and price without calling the model.
+        budget: Most US dollars that the output folder may cost, earlier attempts included.
+        price: US dollars for a million input tokens and a million output tokens, as IN,OUT.
+        retry_failed: Ask again wherever an earlier attempt ended in a failure.
+        no_cache: Neither read nor write the cache that runs share.
+        allow_remote: Hosts that may receive restricted data, with commas between them.
+        requests_per_minute: Most requests to start in a minute.
+        tokens_per_minute: Most input and output tokens to use in a minute.
+        timeout: Seconds to wait for one reply.
+        retries: How many times to repeat a request after a passing fault.
+        ray: Address of a Ray cluster to spread the jobs over.
     """
 
     base_url: str | None = None
     concurrency: int = 8
     max_tokens: int = 4096
+    context_tokens: int | None = None
     temperature: float = 0.0
+    reasoning: str | None = None
+    extra_body: str | None = None
+    repeats: int = 1
+    dry_run: bool = False
+    budget: float | None = None
+    price: str | None = None
+    retry_failed: bool = False
+    no_cache: bool = False
+    allow_remote: str | None = None
+    requests_per_minute: float | None = None
+    tokens_per_minute: float | None = None
+    timeout: float = 600.0
+    retries: int = 8
+    ray: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in _POSITIVE + _NOT_NEGATIVE:
+            value = getattr(self, name)
+            if value is None or 0 < value < math.inf or (value == 0 and name in _NOT_NEGATIVE):
+                continue
+            least = "above 0" if name in _POSITIVE else "of 0 or more"
+            raise InputError(f"--{name.replace('_', '-')} is {value}. Give a number {least}.")
+
+    @property
+    def settings(self) -> Settings:
+        """The options that shape a reply, as opposed to how it is fetched."""
+        return Settings(self.max_tokens, float(self.temperature), self.reasoning, self._extra())
+
+    def _extra(self) -> dict[str, Any]:
+        try:
+            extra = json.loads(self.extra_body or "{}")
+        except ValueError:
+            extra = None
+        if not isinstance(extra, dict):
+            raise InputError("""--extra-body is not a JSON object. Write it as '{"top_p": 0.9}'.""")
+        if taken := extra.keys() & {"model", "messages", "stream"}:
+            raise InputError(f"--extra-body cannot set '{min(taken)}'. Remove it.")
+        return extra
 
 
 DEFAULT_OPTIONS = RunOptions()
