@@ -1,5 +1,6 @@
 """A stay as a system under test meets it (`Patient`, `Window`), and as a labeller does."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -60,3 +61,17 @@ class Hindsight:
     disease_group: str | None
     discharge_summary: str | None
     later_events: tuple[Event, ...]  # after the last window, or kept from systems; without ids
+
+
+def split_into_windows(
+    events: Iterable[Event], enter: datetime, end: datetime
+) -> tuple[Window, ...]:
+    """Every window from `enter` to `end`, each with the events that became known in it."""
+    held: list[list[Event]] = [[] for _ in range(-((enter - end) // WINDOW))]
+    for event in events:
+        if enter <= event.available < end:
+            held[(event.available - enter) // WINDOW].append(event)
+    return tuple(
+        Window(index, enter + index * WINDOW, min(end, enter + (index + 1) * WINDOW), tuple(inside))
+        for index, inside in enumerate(held)
+    )

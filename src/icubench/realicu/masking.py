@@ -1,0 +1,78 @@
+"""What a system may not see of the current window when it recommends: what the team did in it."""
+
+import re
+from dataclasses import replace
+from functools import lru_cache
+from typing import Literal
+
+from icubench.realicu.course import Window
+from icubench.records.drugs import drugs_in
+from icubench.records.events import Event, Kind
+
+Masking = Literal["strict", "release"]
+
+_BEGUN = frozenset(
+    {
+        Kind.INFUSION_START,
+        Kind.INFUSION_CHANGE,
+        Kind.BOLUS,
+        Kind.ADMINISTRATION,
+        Kind.PRESCRIPTION,
+        Kind.PROCEDURE,
+        Kind.TRANSFER,
+        Kind.SERVICE,
+    }
+)
+_ACTIONS = _BEGUN | {
+    Kind.INFUSION_END,
+    Kind.PRESCRIPTION_END,
+    Kind.PROCEDURE_END,
+    Kind.CULTURE_SENT,
+}
+_TRACES_OF_ACTIONS = frozenset({Kind.INFUSED, Kind.DIAGNOSIS, Kind.BILLED_PROCEDURE})
+_RESULTS_OF_ORDERS = frozenset({Kind.LAB, Kind.CULTURE_RESULT, Kind.NOTE, Kind.STUDY})
+_SETTINGS = frozenset(
+    {
+        "fio2",
+        "o2_flow",
+        "o2_device",
+        "ventilator_mode",
+        "peep",
+        "tidal_volume_set",
+        "resp_rate_set",
+        "code_status",
+    }
+)
+_TREATMENT_WORDS = re.compile(r"ventilator|intubat|dialysis|dialysate|\bdose\b", re.IGNORECASE)
+
+
+def is_action(event: Event) -> bool:
+    """Whether the event is something the team ordered, started, changed or stopped."""
+    return event.kind in _ACTIONS
+
+
+def masked(window: Window, masking: Masking = "strict") -> Window:
+    """The window without its actions. `release` hides only what the authors' code hides."""
+    if masking == "release":
+        kept = (e for e in window.events if e.kind not in _BEGUN and e.kind is not Kind.INFUSED)
+    else:
+        kept = (e for e in window.events if not _betrays_action(e, window))
+    return replace(window, events=tuple(kept))
+
+
+def _betrays_action(event: Event, window: Window) -> bool:
+    # The rule looks at one event alone, so a gap in what is shown says nothing about the others.
+    if is_action(event) or event.kind in _TRACES_OF_ACTIONS:
+        return True
+    if event.kind in _RESULTS_OF_ORDERS:
+        return event.time >= window.start  # the result shows that the test was just ordered
+    if event.concept:
+        return event.concept in _SETTINGS
+    return event.kind in (Kind.CHART, Kind.OTHER) and _names_treatment(
+        f"{event.name} {event.text or ''}"
+    )
+
+
+@lru_cache(maxsize=20_000)
+def _names_treatment(text: str) -> bool:
+    return bool(_TREATMENT_WORDS.search(text) or drugs_in(text))
