@@ -1,0 +1,179 @@
+"""A SUP-MIMIC benchmark folder: Parquet tables whose columns are the fields of the records here.
+
+diagnoses.parquet  `Diagnosis`      columns.parquet   `Column`
+items.parquet      `Item`           features.parquet  stay_id and the measured values
+pairs.parquet      `Pair`           texts.parquet     stay_id and the text that a model reads
+"""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from icubench.core.errors import InputError
+from icubench.core.manifest import Manifest, read_manifest
+
+Task = Literal["BA", "DDT", "DCT"]
+TASKS: tuple[Task, ...] = ("BA", "DDT", "DCT")
+
+StayId = int | str
+"""MIMIC's number, or whatever names the rows of a user's table."""
+
+Values = Mapping[str, Any]
+"""One stay's features by name. None means not measured: imputed values are never stored."""
+
+_ROWS_AT_ONCE = 256
+
+
+class Column(NamedTuple):
+    """One feature."""
+
+    name: str
+    label: str
+    type: str  # continuous, ordinal or categorical
+    unit: str = ""
+    group: str = ""
+
+
+class Diagnosis(NamedTuple):
+    diagnosis: str  # an ICD-9 category such as 428, or the user's name for it
+    title: str  # what a model is asked about
+    chapter: str
+    features: Sequence[str]  # those that distances are measured on, most important first
+    # Imported case files do not tell the rest.
+    theta: float | None = None  # the 25th percentile of distances between positives
+    phi: float | None = None  # the 75th
+    positives: int | None = None
+    negatives: int | None = None
+
+
+class Item(NamedTuple):
+    """One question: does this patient have this diagnosis?"""
+
+    diagnosis: str
+    task: Task
+    number: int  # from 1 within the diagnosis and task; the two items of a pair share it
+    stay_id: StayId
+    label: bool
+    forest: float | None = None  # the probability from a forest that never saw this patient
+
+    @property
+    def unit(self) -> str:
+        """Names what is scored as one: a BA item, or a pair."""
+        return f"{self.diagnosis}/{self.task}/{self.number}"
+
+    @property
+    def id(self) -> str:
+        return f"{self.unit}/{self.stay_id}"
+
+
+class Pair(NamedTuple):
+    diagnosis: str
+    task: Task
+    number: int
+    stay_a: StayId  # always positive
+    stay_b: StayId  # negative in DDT, positive in DCT
+    distance: float | None
+
+    @property
+    def items(self) -> tuple[Item, Item]:
+        """The pair's two questions, without the forest's answers."""
+        place = (self.diagnosis, self.task, self.number)
+        return Item(*place, self.stay_a, True), Item(*place, self.stay_b, self.task == "DCT")
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    folder: Path
+    manifest: Manifest
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the build warned of, which holds for every score made on it."""
+        return (*self.manifest.access.notices, *self.manifest.details["warnings"])
+
+    @cached_property
+    def diagnoses(self) -> Mapping[str, Diagnosis]:
+        return {row["diagnosis"]: Diagnosis(**row) for row in self._rows("diagnoses")}
+
+    @cached_property
+    def items(self) -> tuple[Item, ...]:
+        return tuple(Item(**row) for row in self._rows("items"))
+
+    @cached_property
+    def pairs(self) -> tuple[Pair, ...]:
+        return tuple(Pair(**row) for row in self._rows("pairs"))
+
+    @cached_property
+    def columns(self) -> Mapping[str, Column]:
+        return {row["name"]: Column(**row) for row in self._rows("columns")}
+
+    def values(self, stays: Collection[StayId]) -> dict[StayId, Values]:
+        """The features of these stays."""
+        with self._open("features") as file:
+            table = file.read()
+        wanted = set(stays)
+        kept = pa.array([stay in wanted for stay in table["stay_id"].to_pylist()])
+        return {row.pop("stay_id"): row for row in table.filter(kept).to_pylist()}
+
+    def texts(self) -> Iterator[tuple[StayId, str]]:
+        """Each stay as a model reads it, a few at a time."""
+        return ((row["stay_id"], row["text"]) for row in self._rows("texts"))
+
+    def _rows(self, name: str) -> Iterator[dict[str, Any]]:
+        with self._open(name) as file:
+            for group in range(file.num_row_groups):
+                yield from file.read_row_group(group, use_threads=False).to_pylist()
+
+    @contextmanager
+    def _open(self, name: str) -> Iterator[pq.ParquetFile]:
+        path = self.folder / f"{name}.parquet"
+        try:
+            with pq.ParquetFile(path) as file:
+                yield file
+        except (OSError, pa.ArrowException) as error:
+            raise InputError(
+                f"{path} is missing or damaged. Restore it, or build the benchmark again."
+            ) from error
+
+
+def open_benchmark(folder: Path) -> Benchmark:
+    return Benchmark(folder, read_manifest(folder, "supmimic"))
+
+
+def write_benchmark(
+    folder: Path,
+    *,
+    diagnoses: Sequence[Diagnosis],
+    items: Sequence[Item],
+    pairs: Sequence[Pair],
+    columns: Sequence[Column],
+    features: pa.Table,
+    describe: Callable[[Values], str],
+) -> None:
+    """Write the tables. Of `features`, only the stays that some item asks about are kept."""
+    for name, fields, records in (
+        ("diagnoses", Diagnosis._fields, diagnoses),
+        ("items", Item._fields, items),
+        ("pairs", Pair._fields, pairs),
+        ("columns", Column._fields, columns),
+    ):
+        table = pa.table({field: [getattr(row, field) for row in records] for field in fields})
+        pq.write_table(table, folder / f"{name}.parquet")
+
+    asked = {item.stay_id for item in items}
+    kept = features.filter(pa.array([stay in asked for stay in features["stay_id"].to_pylist()]))
+    pq.write_table(kept, folder / "features.parquet")
+    # The text is fixed here, so that a later version of icubench sends the same prompts.
+    batches = kept.drop_columns("stay_id").to_batches(_ROWS_AT_ONCE)
+    texts = [describe(row) for batch in batches for row in batch.to_pylist()]
+    pq.write_table(
+        pa.table({"stay_id": kept["stay_id"], "text": texts}),
+        folder / "texts.parquet",
+        row_group_size=_ROWS_AT_ONCE,
+    )

@@ -1,0 +1,110 @@
+"""The systems under test: a language model, and the baselines that need none."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import BaseModel, Field, field_validator
+
+from icubench.core.templates import Templates
+from icubench.models.interface import Model, Outcome, Prompt, short_text
+from icubench.runs.job import Records
+from icubench.supmimic.benchmark import Item, StayId
+
+PREDICTIONS = "predictions.jsonl"
+MODEL, FOREST = "model", "forest"
+TRIVIAL: Mapping[str, float] = {"yes": 1.0, "no": 0.0}
+"""The baselines that always give one probability. Every score is shown beside theirs."""
+
+SYSTEMS = (MODEL, *TRIVIAL, FOREST)
+
+
+class Verification(BaseModel):
+    """The rationale comes first, so that the verdict can depend on it."""
+
+    rationale: Annotated[str, short_text(500)]
+    verdict: Literal["yes", "no"]
+    probability: Annotated[float, Field(ge=0, le=1)]
+
+    @field_validator("verdict", mode="before")
+    @classmethod
+    def _any_spelling(cls, verdict: object) -> object:
+        word = str(verdict).strip(" .").lower()
+        return {"true": "yes", "false": "no"}.get(word, word)
+
+    @field_validator("probability", mode="before")
+    @classmethod
+    def _percentage(cls, probability: object) -> object:
+        text = str(probability).strip()
+        number = float(text.removesuffix("%"))
+        return number / 100 if text.endswith("%") or number >= 2 else number
+
+
+class Prediction(NamedTuple):
+    """A line of predictions.jsonl. It answers every item with this diagnosis and stay."""
+
+    system: str
+    repeat: int
+    diagnosis: str
+    stay_id: StayId
+    outcome: str = Outcome.MISSING.value
+    verdict: bool | None = None
+    probability: float | None = None
+    rationale: str = ""
+    key: str = ""  # finds the request and its reply in the run's log
+
+
+def baseline_prediction(system: str, item: Item, repeat: int) -> Prediction:
+    unanswered = Prediction(system, repeat, item.diagnosis, item.stay_id)
+    probability = TRIVIAL.get(system, item.forest)
+    if probability is None:
+        return unanswered
+    return unanswered._replace(
+        outcome=Outcome.OK.value, verdict=probability >= 0.5, probability=probability
+    )
+
+
+def verification_prompt(templates: Templates, patient: str, title: str) -> Prompt:
+    """It is given neither label, task nor pair, and so cannot reveal them."""
+    return Prompt(
+        templates.render("verify_system"),
+        templates.render("verify", patient=patient, diagnosis=title),
+    )
+
+
+@dataclass(frozen=True)
+class ModelJob:
+    diagnosis: str
+    stay_id: StayId
+    prompt: Prompt
+    system: str = MODEL
+
+    @property
+    def name(self) -> str:
+        return str(self.stay_id)
+
+    async def run(self, model: Model, repeat: int) -> Records:
+        answer = await model.ask(self.prompt, Verification, purpose="verify")
+        prediction = Prediction(
+            self.system, repeat, self.diagnosis, self.stay_id, answer.outcome.value, key=answer.key
+        )
+        if reply := answer.value:
+            prediction = prediction._replace(
+                verdict=reply.verdict == "yes",
+                probability=reply.probability,
+                rationale=reply.rationale,
+            )
+        return {PREDICTIONS: [prediction._asdict()]}
+
+
+@dataclass(frozen=True)
+class BaselineJob:
+    system: str
+    item: Item
+
+    @property
+    def name(self) -> str:
+        return str(self.item.stay_id)
+
+    async def run(self, model: Model, repeat: int) -> Records:
+        return {PREDICTIONS: [baseline_prediction(self.system, self.item, repeat)._asdict()]}
