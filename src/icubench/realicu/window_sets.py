@@ -1,0 +1,76 @@
+"""Named choices of windows (`BENCH/<name>/windows.csv`), to predict, label or review."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from icubench.core.errors import InputError
+from icubench.core.files import digest, write_text
+from icubench.core.user_files import Row, read_table
+from icubench.realicu.benchmark import Benchmark
+from icubench.realicu.course import WINDOW
+from icubench.realicu.label_files import Span
+from icubench.realicu.label_sets import open_label_set
+
+_FILE = "windows.csv"
+_WINDOW_HOURS = WINDOW.total_seconds() / 3600
+
+
+@dataclass(frozen=True)
+class WindowSet:
+    name: str
+    spans: Mapping[str, tuple[Span, ...]]  # by stay, in order of time
+
+    @classmethod
+    def of(cls, name: str, spans: Iterable[Span]) -> "WindowSet":
+        by_stay: dict[str, list[Span]] = {}
+        for span in sorted(set(spans)):
+            by_stay.setdefault(span.stay, []).append(span)
+        return cls(name, {stay: tuple(own) for stay, own in by_stay.items()})
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.spans)
+
+
+def open_window_set(benchmark: Benchmark, name: str) -> WindowSet:
+    """The window set called `name`, or else the windows of the label set of that name."""
+    folder = benchmark.folder / name
+    if (folder / "labels").is_dir():
+        stays = open_label_set(benchmark, name).stays
+        return WindowSet.of(name, (s.span(window) for s in stays for window in s.windows))
+    if not (folder / _FILE).is_file():
+        found = [*benchmark.folder.glob(f"[!.]*/{_FILE}"), *benchmark.folder.glob("[!.]*/labels")]
+        raise InputError(
+            f"{benchmark.folder} has no window set or label set named '{name}' (it has: "
+            f"{', '.join(sorted(path.parent.name for path in found)) or 'none'}). "
+            "Make one with `icubench realicu sample`."
+        )
+    rows = read_table(folder / _FILE, Span._fields)
+    if not rows:
+        raise InputError(f"{folder / _FILE} lists no window. Add one, or sample again.")
+    return WindowSet.of(name, (_read_span(row, benchmark) for row in rows))
+
+
+def write_windows(folder: Path, spans: Iterable[Span]) -> None:
+    lines = [Span._fields, *sorted(spans)]
+    write_text(folder / _FILE, "".join(",".join(map(str, line)) + "\n" for line in lines))
+
+
+def _read_span(row: Row, benchmark: Benchmark) -> Span:
+    try:
+        stay = benchmark.stay(row.text("stay"))
+    except InputError:
+        raise row.error(f"the benchmark has no stay '{row.cells['stay']}'. Correct it.") from None
+    span = Span.of(stay.name, row.number("start_hour"), row.number("end_hour"))
+    last_hour = round((stay.end - stay.enter).total_seconds() / 3600, 6)
+    if (
+        span.start_hour % _WINDOW_HOURS
+        or not 0 <= span.start_hour < last_hour
+        or span.end_hour != min(span.start_hour + _WINDOW_HOURS, last_hour)
+    ):
+        raise row.error(
+            f"hours {span.start_hour:g} to {span.end_hour:g} are not a window of this stay. "
+            f"Windows start every {_WINDOW_HOURS:g} h, and the last ends at hour {last_hour}."
+        )
+    return span
