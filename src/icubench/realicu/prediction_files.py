@@ -26,10 +26,9 @@ QUESTIONS: tuple[Question, ...] = ("patient_status", "recommendation")
 _ACTION_REASON_KEYS = ("action_description", "reason", "rationale")
 
 
-def prediction_file(system: str, repeat: int = 1) -> str:
+def prediction_file(system: str) -> str:
     """Where in a run one system's predictions go, both tasks together."""
-    ending = "" if repeat == 1 else f".repeat-{repeat}"
-    return f"predictions/{quote(system, safe='')}{ending}.jsonl"
+    return f"predictions/{quote(system, safe='')}.jsonl"
 
 
 def span_of(prediction: Prediction) -> Span:
