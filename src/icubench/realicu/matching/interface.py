@@ -27,6 +27,10 @@ class Matcher(Protocol):
     def threshold(self) -> float: ...
 
     @property
+    def fingerprint(self) -> str | None:
+        """Changes whenever a verdict could. None if verdicts must not be cached."""
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """Warnings to print beside any score that used this matcher."""
 

@@ -1,0 +1,189 @@
+"""Sentence embeddings on this machine, by hub name or folder, without torch."""
+
+import json
+import os
+import re
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from icubench.core.errors import InputError
+from icubench.core.files import file_digest
+from icubench.core.progress import note
+from icubench.models.interface import Vectors
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
+
+PUBMEDBERT = "NeuML/pubmedbert-base-embeddings"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+WORDS = "words"
+"""Word overlap: needs no download, and knows no synonyms."""
+
+Network = Callable[[NDArray[np.int64]], NDArray[np.float32]]
+"""Token ids [texts × tokens] -> hidden states [texts × tokens × width]."""
+
+_SETTINGS = ["config.json", "tokenizer.json", "sentence_bert_config.json", "1_Pooling/config.json"]
+_SAFETENSORS, _ONNX = "model.safetensors", "onnx/model.onnx"
+_TOKENS_PER_BATCH = 2048
+_WORD_BUCKETS = 2048
+
+
+@dataclass(frozen=True)
+class Encoder:
+    name: str
+    encode: Callable[[Sequence[str]], Vectors]
+    weights: Path | None = None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Keys caches: a name or a folder can come to hold other weights."""
+        return file_digest(self.weights) if self.weights else self.name
+
+
+@cache
+def load_encoder(name: str, flag: str = "--matcher") -> Encoder:
+    """`flag` is the option that named the model, for the error if it cannot be had."""
+    if name == WORDS:
+        return Encoder(name, _count_words)
+    try:
+        folder = _model_folder(name)
+        return Encoder(name, _sentence_encoder(folder), _weights(folder))
+    except _UnusableError as error:
+        raise InputError(
+            f"Cannot load the embedding model {name}: {error}. Name another with {flag}: a hub "
+            f"name such as {MINILM}, a folder that holds a model, or '{WORDS}' for word overlap."
+        ) from error
+
+
+class _UnusableError(Exception):
+    pass
+
+
+def _model_folder(name: str) -> Path:
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
+        raise _UnusableError("it is neither a folder nor a hub name (OWNER/MODEL)")
+
+    from huggingface_hub import try_to_load_from_cache
+
+    config = try_to_load_from_cache(name, "config.json")
+    if isinstance(config, str) and _weights(folder := Path(config).parent):
+        return folder
+    note(f"Downloading the embedding model {name} from the Hugging Face hub.")
+    # The weights come last, so that their presence shows that the download is whole.
+    folder = _download(name, _SETTINGS)
+    if _is_bert(folder):
+        _download(name, [_SAFETENSORS])
+    return folder if _weights(folder) else _download(name, [_ONNX])
+
+
+def _download(name: str, files: list[str]) -> Path:
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    disable_progress_bars()
+    try:
+        return Path(snapshot_download(name, allow_patterns=files))
+    except Exception as error:  # the client's errors share no base class
+        raise _UnusableError(f"the download failed ({type(error).__name__})") from error
+
+
+def _weights(folder: Path) -> Path | None:
+    names = [_SAFETENSORS] * _is_bert(folder) + [_ONNX, "model.onnx"]
+    return next((folder / name for name in names if (folder / name).is_file()), None)
+
+
+def _is_bert(folder: Path) -> bool:
+    config = _settings(folder / "config.json")
+    return (config.get("model_type"), config.get("hidden_act")) == ("bert", "gelu")
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+    except ValueError as error:
+        raise _UnusableError(f"{path} is damaged") from error
+
+
+def _sentence_encoder(folder: Path) -> Callable[[Sequence[str]], Vectors]:
+    tokenizer, network = _load(folder)
+    first_token_only = _settings(folder / "1_Pooling/config.json").get("pooling_mode_cls_token")
+
+    def encode(texts: Sequence[str]) -> Vectors:
+        ids = [tokenizer.encode(text.strip()).ids for text in texts]
+        vectors = {}
+        for batch in _equal_length_batches(ids):
+            states = network(np.array([ids[index] for index in batch]))
+            pooled = states[:, 0] if first_token_only else states.mean(axis=1)
+            vectors.update(zip(batch, pooled, strict=True))
+        return _unit_rows([vectors[index] for index in range(len(texts))])
+
+    return encode
+
+
+def _load(folder: Path) -> tuple["Tokenizer", Network]:
+    from tokenizers import Tokenizer
+
+    from icubench.models.bert import load_bert
+
+    weights = _weights(folder)
+    if weights is None or not (folder / "tokenizer.json").is_file():
+        raise _UnusableError(f"it needs tokenizer.json, and {_SAFETENSORS} (BERT) or {_ONNX}")
+    config = _settings(folder / "config.json")
+    try:
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        network = _load_onnx(weights) if weights.suffix == ".onnx" else load_bert(weights, config)
+    except Exception as error:  # these libraries raise plain exceptions
+        raise _UnusableError(f"its files in {folder} are damaged ({error})") from error
+    tokenizer.no_padding()
+    longest = _settings(folder / "sentence_bert_config.json").get("max_seq_length")
+    tokenizer.enable_truncation(longest or min(config.get("max_position_embeddings", 512), 512))
+    return tokenizer, network
+
+
+def _load_onnx(path: Path) -> Network:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    session = onnxruntime.InferenceSession(str(path), providers=["CPUExecutionProvider"])
+    wanted = [entry.name for entry in session.get_inputs()]
+
+    def network(ids: NDArray[np.int64]) -> NDArray[np.float32]:
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": ids * 0}
+        return np.asarray(session.run(None, {name: inputs[name] for name in wanted})[0])
+
+    return network
+
+
+def _equal_length_batches(ids: Sequence[Sequence[int]]) -> list[list[int]]:
+    """Texts of one length need no padding, so no text's vector depends on its neighbours."""
+    by_length: dict[int, list[int]] = {}
+    for index, tokens in enumerate(ids):
+        by_length.setdefault(len(tokens), []).append(index)
+    batches = []
+    for length, indices in by_length.items():
+        size = max(1, _TOKENS_PER_BATCH // length)
+        batches += [indices[start : start + size] for start in range(0, len(indices), size)]
+    return batches
+
+
+def _count_words(texts: Sequence[str]) -> Vectors:
+    counts = np.zeros((len(texts), _WORD_BUCKETS), dtype=np.float32)
+    for row, text in enumerate(texts):
+        for word in set(re.findall(r"\w+", text.lower())):
+            counts[row, zlib.crc32(word.encode()) % _WORD_BUCKETS] = 1
+    return _unit_rows(list(counts))
+
+
+def _unit_rows(rows: Sequence[NDArray[np.float32]]) -> Vectors:
+    vectors = np.array(rows, dtype=np.float32, ndmin=2)[: len(rows)]
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.divide(vectors, lengths, out=np.zeros_like(vectors), where=lengths > 0)

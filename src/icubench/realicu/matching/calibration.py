@@ -1,0 +1,127 @@
+"""How well a matcher agrees with labelled pairs, threshold by threshold (the paper's Table 8)."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, dataclass
+from pathlib import Path
+from typing import NamedTuple, cast, get_args
+
+from icubench.core.errors import InputError
+from icubench.core.result import Result, Table
+from icubench.core.user_files import Row, column_name, read_table
+from icubench.realicu.matching.interface import Matcher, Pair, Role, Verdict
+
+_SWEPT = [step / 20 for step in range(2, 20)]
+_MOST_MISTAKES_SHOWN = 20
+
+
+class LabelledPair(NamedTuple):
+    pair: Pair
+    match: bool
+
+
+@dataclass(frozen=True)
+class Operating:
+    """The matcher at one threshold. Precision is None where it matches nothing."""
+
+    threshold: float
+    accuracy: float
+    precision: float | None
+    recall: float
+    f1: float
+
+
+@dataclass(frozen=True)
+class Calibration:
+    matcher: str
+    pairs: int
+    in_use: Operating
+    sweep: tuple[Operating, ...]
+    auroc: float
+    mistakes: tuple[tuple[LabelledPair, Verdict], ...]
+
+    @property
+    def best(self) -> Operating:
+        """The highest F1; of equals, the one nearest the threshold in use."""
+        return max(self.sweep, key=lambda at: (at.f1, -abs(at.threshold - self.in_use.threshold)))
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"{self.matcher} on {self.pairs} pairs: F1 {self.in_use.f1:.3f} at the threshold in "
+            f"use ({self.in_use.threshold:g}), AUROC {self.auroc:.3f}. The best F1 on these pairs "
+            f"is {self.best.f1:.3f}, at {self.best.threshold:g}."
+        )
+
+    @property
+    def table(self) -> Table:
+        columns = ("threshold", "accuracy", "precision", "recall", "F1")
+        return Table("Threshold sweep", columns, [astuple(at) for at in self.sweep])
+
+    def as_result(self, notes: Sequence[str]) -> Result:
+        mistakes = [
+            (pair.predicted, pair.reference, int(match), verdict.why)
+            for (pair, match), verdict in self.mistakes
+        ]
+        columns = ("a", "b", "match", "why")
+        shown = mistakes[:_MOST_MISTAKES_SHOWN]
+        wrong = Table(f"Disagreements ({len(shown)} of {len(mistakes)})", columns, shown)
+        data = {
+            "matcher": self.matcher,
+            "pairs": self.pairs,
+            **asdict(self.in_use),
+            "auroc": self.auroc,
+            "best_threshold": self.best.threshold,
+            "sweep": [asdict(at) for at in self.sweep],
+            "disagreements": [dict(zip(columns, row, strict=True)) for row in mistakes],
+        }
+        return Result(data, self.summary, [self.table, *[wrong] * bool(shown)], notes)
+
+
+def read_pairs(path: Path) -> list[LabelledPair]:
+    """Columns `a` (predicted), `b` (reference), `match` and, if wanted, `role`."""
+    labelled = [
+        LabelledPair(Pair(row.text("a"), row.text("b"), _role(row)), row.flag("match"))
+        for row in read_table(path, ("a", "b", "match"))
+    ]
+    if {match for _, match in labelled} != {True, False}:
+        raise InputError(
+            f"{path} needs both kinds of pair. Add rows so that 'match' is 1 in some and 0 in some."
+        )
+    return labelled
+
+
+def calibrate(labelled: Sequence[LabelledPair], matcher: Matcher) -> Calibration:
+    """`labelled` must hold both matching and non-matching pairs."""
+    from scipy.stats import mannwhitneyu
+
+    judged = list(zip(labelled, matcher.compare([pair for pair, _ in labelled]), strict=True))
+    same = [verdict.score for (_, match), verdict in judged if match]
+    other = [verdict.score for (_, match), verdict in judged if not match]
+    return Calibration(
+        matcher=matcher.name,
+        pairs=len(labelled),
+        in_use=_at(matcher.threshold, same, other),
+        sweep=tuple(_at(step, same, other) for step in sorted({*_SWEPT, matcher.threshold})),
+        auroc=float(mannwhitneyu(same, other).statistic) / (len(same) * len(other)),
+        mistakes=tuple(
+            (item, verdict) for item, verdict in judged if verdict.matched != item.match
+        ),
+    )
+
+
+def _at(threshold: float, same: Sequence[float], other: Sequence[float]) -> Operating:
+    right, wrong = (sum(score >= threshold for score in scores) for scores in (same, other))
+    return Operating(
+        threshold=threshold,
+        accuracy=(right + len(other) - wrong) / (len(same) + len(other)),
+        precision=right / (right + wrong) if right + wrong else None,
+        recall=right / len(same),
+        f1=2 * right / (right + wrong + len(same)),
+    )
+
+
+def _role(row: Row) -> Role:
+    role = column_name(row.cells.get("role") or "action")
+    if role not in get_args(Role):
+        raise row.error(f"'role' is '{row.cells['role']}'. Write problem, action or red_flag.")
+    return cast(Role, role)

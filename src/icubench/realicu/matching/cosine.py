@@ -1,0 +1,45 @@
+"""The paper's matcher (Equation 1): two phrases match if their embeddings are close enough."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from icubench.core.progress import progress
+from icubench.models.encoders import Encoder
+from icubench.models.interface import Vectors
+from icubench.realicu.matching.interface import Pair, Verdict
+
+_TEXTS_PER_STEP = 1000
+
+
+@dataclass(frozen=True)
+class CosineMatcher:
+    encoder: Encoder
+    threshold: float
+    notes: tuple[str, ...] = ()
+    _vectors: dict[str, Vectors] = field(default_factory=dict, init=False)
+
+    @property
+    def name(self) -> str:
+        return self.encoder.name
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.encoder.fingerprint} at {self.threshold}"
+
+    def compare(self, pairs: Sequence[Pair]) -> list[Verdict]:
+        self._embed({text for pair in pairs for text in (pair.predicted, pair.reference)})
+        # Rounding lets a phrase match itself at a threshold of 1.
+        cosines = (round(float(self._vectors[a] @ self._vectors[b]), 6) for a, b, _ in pairs)
+        return [
+            Verdict(cosine, cosine >= self.threshold, f"cosine {cosine:.2f}") for cosine in cosines
+        ]
+
+    def _embed(self, texts: set[str]) -> None:
+        new = sorted(texts - self._vectors.keys())
+        if not new:
+            return
+        with progress("Embedding phrases", len(new)) as advance:
+            for start in range(0, len(new), _TEXTS_PER_STEP):
+                step = new[start : start + _TEXTS_PER_STEP]
+                self._vectors.update(zip(step, self.encoder.encode(step), strict=True))
+                advance(len(step))

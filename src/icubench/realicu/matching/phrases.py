@@ -1,0 +1,149 @@
+"""Reading what a short clinical phrase claims: which things, and for or against them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+from icubench.realicu.matching.vocabulary import Token, is_test, tokens
+
+_LONGEST_PHRASE = 2000  # characters; a runaway reply must not stall scoring
+_LEADING_BAN = re.compile(
+    r"^\W*(?:(?:strictly |please )?(?:avoid(?:ance of|ing)?|do not|don['’]t|never|no|refrain from|"
+    r"(?:should|must) not|contraindicated|contraindication to)\b\W*)",
+    re.IGNORECASE,
+)
+_TRAILING_BAN = re.compile(
+    r"\W+(?:(?:is |are )?(?:\w+ly )?contraindicated|(?:should|must|is to|are to) be avoided|"
+    r"(?:should|must) not be \w+)\b.*",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+class Stance(StrEnum):
+    DO = "do"  # give, start or order it; of a problem, it is present
+    KEEP = "keep"
+    RAISE = "raise"
+    LOWER = "lower"
+    STOP = "stop"  # stop, hold or avoid it; of a problem, it is absent
+    MEASURE = "measure"
+
+
+class Claim(NamedTuple):
+    stance: Stance
+    term: str
+    leading: bool  # made by the phrase's first clause
+
+
+@dataclass(frozen=True)
+class Reading:
+    """ "Hold Lasix for AKI" claims (stop, furosemide); kidney injury is only its context."""
+
+    stance: Stance  # of the first clause
+    claims: tuple[Claim, ...]
+    context: frozenset[str]
+    qualifiers: frozenset[Token]
+    words: tuple[str, ...]  # what it is about, in standard names, without verbs or context
+
+
+class _Clause(NamedTuple):
+    link: str  # what joins it to the clause before
+    tokens: list[Token]
+
+
+def forbidden_action(red_flag: str) -> str:
+    """The action that a red flag forbids: "Avoid mannitol" gives "mannitol"."""
+    action, bans = _LEADING_BAN.subn("", red_flag[:_LONGEST_PHRASE])
+    return (action if bans else _TRAILING_BAN.sub("", action)).strip() or red_flag
+
+
+@lru_cache(maxsize=100_000)
+def read(phrase: str) -> Reading:
+    said: list[tuple[Stance, Token, bool]] = []
+    context: set[str] = set()
+    stances, in_context = [Stance.DO], False
+    for number, clause in enumerate(_clauses(tokens(phrase[:_LONGEST_PHRASE]))):
+        own = _stances(clause.tokens)
+        if clause.link == "to" and _has_cue(said, "switch"):
+            stances, said = [Stance.DO], [(Stance.STOP, *rest) for _, *rest in said]  # type: ignore[misc]
+        elif clause.link in ("to", "context"):
+            in_context = True
+        elif clause.link == "without":
+            stances = [Stance.STOP]
+        elif own and not (clause.link == "or" and stances == [Stance.STOP]):
+            stances, in_context = own, in_context and clause.link in ("or", "with")
+        if in_context:
+            context |= {token.name for token in clause.tokens if token.kind == "term"}
+        else:
+            said += [(stance, token, number == 0) for token in clause.tokens for stance in stances]
+    return _reading(said, context)
+
+
+def _reading(said: Sequence[tuple[Stance, Token, bool]], context: set[str]) -> Reading:
+    claims = (
+        # To order a test and to check it are the same thing.
+        Claim(Stance.DO if stance is Stance.MEASURE and is_test(name) else stance, name, leading)
+        for stance, (kind, name, _), leading in said
+        if kind == "term"
+    )
+    return Reading(
+        stance=said[0][0] if said else Stance.DO,
+        claims=tuple(dict.fromkeys(claims)),
+        context=frozenset(context),
+        qualifiers=frozenset(token for _, token, _ in said if token.kind == "qualifier"),
+        words=tuple(dict.fromkeys(token.name for _, token, _ in said if _is_content(token))),
+    )
+
+
+def _has_cue(said: Sequence[tuple[Stance, Token, bool]], cue: str) -> bool:
+    return any(token == Token("cue", cue) for _, token, _ in said)
+
+
+def _is_content(token: Token) -> bool:
+    return token.kind in ("term", "qualifier", "word")
+
+
+def _clauses(found: Sequence[Token]) -> Iterator[_Clause]:
+    """Split at linking words, once a clause is about something: "monitor for X" is one clause."""
+    clause = _Clause("", [])
+    for token in found:
+        if token.kind == "link" and any(t.kind in ("term", "word") for t in clause.tokens):
+            yield clause
+            clause = _Clause(token.name, [])
+        elif token.kind == "link" and clause.link == "and" and not clause.tokens:
+            clause = _Clause(token.name, [])  # ", because"
+        else:
+            clause.tokens.append(token)
+    yield clause
+
+
+def _stances(clause: Sequence[Token]) -> list[Stance]:
+    """Usually one; two for "check and replace potassium"; none for a clause without a verb."""
+    first = next((i for i, token in enumerate(clause) if token.kind == "term"), len(clause))
+    verbs: list[list[str]] = [[]]
+    for token in clause[:first]:
+        if token == Token("link", "or") and verbs[0]:
+            break  # "hold or reduce": the first verb stands for both
+        if token == Token("link", "and"):
+            verbs.append([])
+        elif token.kind == "cue" or token == Token("link", "without"):
+            verbs[-1].append("not" if token.kind == "link" else token.name)
+    # A later "not" describes the thing ("pain not controlled") and denies nothing.
+    later = [token.name for token in clause[first:] if token.kind == "cue" and token.name != "not"]
+    return [_stance(cues, later) for cues in verbs if cues or later]
+
+
+def _stance(cues: Sequence[str], later: Sequence[str]) -> Stance:
+    directions = [cue for cue in cues if cue in ("stop", "lower", "raise")]
+    negated = bool({"not", "denied"} & {*cues, *later})
+    if directions[:1] == ["stop"] and len(directions) > 1:  # "stop weaning", "delay extubation"
+        negated, directions = not negated, directions[1:]
+    # A direction outranks a plain verb: "continue weaning" lowers.
+    ranked = [*directions, *(cue for cue in later if cue in ("stop", "lower", "raise"))]
+    ranked += [cue for cue in ("measure", "keep") if cue in (*cues, *later)]
+    stance = Stance(ranked[0]) if ranked else Stance.DO
+    if negated:
+        return Stance.KEEP if stance in (Stance.STOP, Stance.LOWER) else Stance.STOP
+    return stance
