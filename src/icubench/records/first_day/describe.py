@@ -1,0 +1,120 @@
+"""A stay's features as grouped text for a prompt. What was not measured is left out."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from icubench.records.first_day.features import (
+    CONDITIONS,
+    NEUROLOGY,
+    SUMMARIES,
+    Feature,
+    Measure,
+    catalogue,
+)
+
+Row = Mapping[str, Any]
+
+_LEGEND = (
+    "Repeated values read: first → last (lowest to highest, mean). What is not listed was not "
+    "recorded. Scores count unrecorded inputs as normal, and an intubated patient as GCS 15."
+)
+_NEVER_SHOWN = {
+    "subject_id", "hadm_id", "stay_id",
+    "gcs_min",  # 15 while intubated, which would read as "awake"
+    "gcs_intubated", "gcs_intubated_first", "gcs_intubated_last",  # told with the verbal score
+}  # fmt: skip
+
+
+def describe_features(row: Row, features: Sequence[Feature] | None = None) -> str:
+    """Describe measured values; a row must never be imputed first.
+
+    `features` gives the labels and units, by default the catalogue's. Other columns are listed
+    by their own names, so pass `()` for a table whose units may not be ours.
+    """
+    known = _catalogue_by_name() if features is None else {each.name: each for each in features}
+    values = {name: value for name, value in row.items() if not _is_gap(value)}
+    lines: dict[str, dict[str, str]] = defaultdict(dict)  # group, then what the line is about
+    for name, feature in known.items():
+        if name in values and name not in _NEVER_SHOWN and feature.group != CONDITIONS:
+            about = feature.measure.name if feature.measure else name
+            if about not in lines[feature.group]:
+                lines[feature.group][about] = _line(feature, values)
+    if "gcs_intubated" in known and values.get("gcs_intubated"):
+        lines[NEUROLOGY]["gcs_verbal"] = _verbal_when_intubated(values)
+    if "charlson_comorbidity_index" in known:
+        lines[CONDITIONS] = dict(_history(values, known))
+    for name, value in values.items():
+        if name not in known and name not in ("subject_id", "hadm_id", "stay_id"):
+            lines["Other" if known else "Recorded values"][name] = f"{name}: {_plain(value)}"
+    sections = ["\n".join([f"## {group}", *found.values()]) for group, found in lines.items()]
+    return "\n".join([_LEGEND, *sections] if known else sections)
+
+
+@cache
+def _catalogue_by_name() -> Mapping[str, Feature]:
+    return {feature.name: feature for feature in catalogue()}
+
+
+def _is_gap(value: object) -> bool:
+    return value is None or value == "" or value != value
+
+
+def _line(feature: Feature, values: Row) -> str:
+    if feature.measure:
+        return _measure_line(feature.measure, values)
+    value = values[feature.name]
+    if feature.name == "age" and value >= 90:  # MIMIC hides the exact age
+        text = "90+"
+    elif feature.levels:
+        text = feature.levels.get(value) or _plain(value)
+    else:
+        text = _plain(value) if isinstance(value, str) else _number(value)
+    return f"{feature.label}: {text} {feature.unit or ''}".rstrip()
+
+
+def _measure_line(measure: Measure, values: Row) -> str:
+    label = f"{measure.label} ({measure.unit})" if measure.unit else measure.label
+    return f"{label}: {_course(measure.name, values)}"
+
+
+def _course(measure: str, values: Row) -> str:
+    found = [values.get(f"{measure}_{summary}") for summary in SUMMARIES]
+    if None in found:
+        pairs = zip(SUMMARIES, found, strict=True)
+        return ", ".join(f"{name} {_number(value)}" for name, value in pairs if value is not None)
+    first, last, low, high, mean = map(_number, found)
+    return first if low == high else f"{first} → {last} ({low} to {high}, {mean})"
+
+
+def _verbal_when_intubated(values: Row) -> str:
+    testable = _course("gcs_verbal", values)
+    if not testable:
+        return "GCS verbal: intubated"
+    first, last = (
+        "intubated" if values.get(f"gcs_intubated_{end}") else "not intubated"
+        for end in ("first", "last")
+    )
+    return f"GCS verbal: intubated for part of the day ({first} → {last}); otherwise {testable}"
+
+
+def _history(values: Row, known: Mapping[str, Feature]) -> Iterator[tuple[str, str]]:
+    index = "charlson_comorbidity_index"
+    if index not in values:
+        yield index, "history unknown"
+        return
+    flags = [each for each in known.values() if each.group == CONDITIONS and each.levels]
+    present = [flag.label for flag in flags if values.get(flag.name)]
+    yield "conditions", "; ".join(present) or "None of the Charlson conditions"
+    yield index, _line(known[index], values)
+
+
+def _number(value: Any) -> str:
+    """Three significant digits, but every digit before the point."""
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value + 0.0:.3g}"
+
+
+def _plain(value: object) -> str:
+    """A user's value on one line, so that it cannot pose as a heading."""
+    return f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())

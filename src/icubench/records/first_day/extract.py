@@ -1,0 +1,141 @@
+"""Computing the features: SQL summarises a batch of stays, and Python scores each of them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import asdict
+from importlib.resources import files
+from math import nan
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from icubench.core.progress import progress
+from icubench.records.concepts import concepts
+from icubench.records.drugs import drugs_in
+from icubench.records.events import Clock
+from icubench.records.first_day.conventions import Conventions
+from icubench.records.first_day.features import (
+    SUMMARIES,
+    XRAY_FINDINGS,
+    Feature,
+    catalogue,
+    xray_feature,
+)
+from icubench.records.first_day.scores import add_scores
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+    from icubench.records.store import Store
+
+ID_COLUMNS = ("subject_id", "hadm_id", "stay_id")
+
+_PATIENTS_A_BATCH = 1000  # memory follows this, not the size of the store
+
+# Each makes the table of its name, and may read those before it.
+_TABLES = ("cohort", "known", "ventilation", "gases", "gcs_assessments", "body")
+# Each gives `stay_id` and some of that stay's values.
+_VALUES = (
+    "patient", "history", "bedside", "gcs", "support", "vasoactive", "oxygenation",
+    "kidney_injury", "infection",
+)  # fmt: skip
+
+
+def first_day_features(
+    store: "Store",
+    *,
+    clock: Clock = "available",
+    admission_codes: bool = False,
+    look_back_hours: float = 6,
+    stay_ids: Collection[int] | None = None,
+) -> pa.Table:
+    """One row a stay, by patient and stay id: `ID_COLUMNS`, then the catalogue. Gaps are null."""
+    conventions = Conventions(clock, admission_codes, look_back_hours)
+    return pa.Table.from_batches(first_day_batches(store, conventions, stay_ids), schema())
+
+
+def first_day_batches(
+    store: "Store", conventions: Conventions, stay_ids: Collection[int] | None = None
+) -> Iterator[pa.RecordBatch]:
+    """The rows of `first_day_features`, a batch of patients at a time."""
+    wanted = None if stay_ids is None else set(stay_ids)
+    stays_of: dict[int, list[int]] = defaultdict(list)
+    for stay in store.stays:
+        if wanted is None or stay.stay_id in wanted:
+            stays_of[stay.subject_id].append(stay.stay_id)
+    patients = sorted(stays_of)
+    with store.connect() as db, progress("First-day features", len(patients)) as advance:
+        _set(db, **asdict(conventions), whole_stay_gases=conventions.whole_stay_gases)
+        _define_lookups(db)
+        for start in range(0, len(patients), _PATIENTS_A_BATCH):
+            batch = patients[start : start + _PATIENTS_A_BATCH]
+            stays = [stay_id for patient in batch for stay_id in stays_of[patient]]
+            _set(db, first_patient=batch[0], last_patient=batch[-1], stay_ids=stays)
+            days = _summarise(db)
+            yield _as_batch([add_scores(days[stay_id]) for stay_id in stays])
+            advance(len(batch))
+
+
+def schema() -> pa.Schema:
+    """The table's columns. Each carries its label, type, unit and group as metadata."""
+    ids = [pa.field(name, pa.int64()) for name in ID_COLUMNS]
+    return pa.schema([*ids, *map(_field, catalogue())])
+
+
+def _field(feature: Feature) -> pa.Field:
+    facts = {key: getattr(feature, key) or "" for key in ("label", "type", "unit", "group")}
+    return pa.field(feature.name, pa.string() if feature.is_text else pa.float64(), metadata=facts)
+
+
+def _set(db: "DuckDBPyConnection", **variables: object) -> None:
+    for name, value in variables.items():
+        db.execute(f"SET VARIABLE {name} = ?", [value])
+
+
+def _sql(name: str) -> str:
+    return (files(__package__) / "sql" / f"{name}.sql").read_text(encoding="utf-8")
+
+
+def _define_lookups(db: "DuckDBPyConnection") -> None:
+    """Make `concept_groups` and `code_roles`, which tell the SQL what our tables know."""
+    names = db.sql(_sql("drug_names")).fetchall()
+    table = concepts().values()
+    signs = [(str(item.itemid), concept.name) for concept in table for item in concept.signs]
+    _set(
+        db,
+        antibiotics=[name for (name,) in names if _is_antibiotic(name)],
+        signs=[{"itemid": itemid, "sign_of": name} for itemid, name in signs],
+        xray_findings=[{"finding": each, "feature": xray_feature(each)} for each in XRAY_FINDINGS],
+        concepts=[{"concept": each.name, "concept_group": each.group} for each in table],
+    )
+    db.execute(_sql("lookups"))
+
+
+def _is_antibiotic(name: str) -> bool:
+    return any("antibiotic" in drug.classes for drug in drugs_in(name))
+
+
+def _summarise(db: "DuckDBPyConnection") -> Mapping[int, dict[str, Any]]:
+    """Every feature that is no score, and every input of the scores. What is absent is NaN."""
+    for name in _TABLES:
+        db.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS {_sql(name)}")
+    days: dict[int, dict[str, Any]] = defaultdict(lambda: defaultdict(lambda: nan))
+    for name in _VALUES:
+        for row in db.sql(_sql(name)).to_arrow_table().to_pylist():
+            days[row["stay_id"]].update(item for item in row.items() if item[1] is not None)
+    for stay_id, measure, *values in db.sql(_sql("summaries")).fetchall():
+        for summary, value in zip((*SUMMARIES, "icu_min", "icu_max"), values, strict=True):
+            if value is not None:
+                days[stay_id][f"{measure}_{summary}"] = value
+    for stay_id, feature, value in db.sql(_sql("chest_xray")).fetchall():
+        days[stay_id][feature] = value
+    return days
+
+
+def _as_batch(days: list[dict[str, Any]]) -> pa.RecordBatch:
+    columns = schema()
+    arrays = [
+        pa.array([day.get(field.name) for day in days], field.type, from_pandas=True)  # NaN: null
+        for field in columns
+    ]
+    return pa.RecordBatch.from_arrays(arrays, schema=columns)

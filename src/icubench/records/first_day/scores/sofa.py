@@ -1,0 +1,27 @@
+"""Sequential Organ Failure Assessment (Vincent et al. 1996), over the first day."""
+
+from icubench.records.first_day.scores.bands import Day, above, band, worst
+
+
+def sofa_by_organ(day: Day) -> dict[str, float]:
+    return {
+        "respiration": worst(
+            # As in mimic-code, a ventilated ratio of 200 or more earns nothing.
+            band(day["sofa_pf_ventilated"], {0: 4, 100: 3, 200: 0}),
+            band(day["sofa_pf_unventilated"], {0: 2, 300: 1, 400: 0}),
+        ),
+        "coagulation": band(day["platelets_min"], {0: 4, 20: 3, 50: 2, 100: 1, 150: 0}),
+        "liver": band(day["bilirubin_total_max"], {0: 0, 1.2: 1, 2: 2, 6: 3, 12: 4}),
+        "cardiovascular": worst(
+            band(day["mbp_min"], {0: 1, 70: 0}),
+            band(day["dobutamine_rate_max"], {0: 2}),
+            band(day["dopamine_rate_max"], {0: 2, above(5): 3, above(15): 4}),
+            band(day["epinephrine_rate_max"], {0: 3, above(0.1): 4}),
+            band(day["norepinephrine_rate_max"], {0: 3, above(0.1): 4}),
+        ),
+        "cns": band(day["gcs_min"], {3: 4, 6: 3, 10: 2, 13: 1, 15: 0}),
+        "renal": worst(
+            band(day["creatinine_max"], {0: 0, 1.2: 1, 2: 2, 3.5: 3, 5: 4}),
+            band(day["urineoutput"], {0: 4, 200: 3, 500: 0}),
+        ),
+    }

@@ -1,0 +1,75 @@
+-- The highest KDIGO (2012) stage of the first day.
+WITH creatinine AS (
+    SELECT stay_id, time, in_day, avg(value)::DECIMAL(9, 4) AS value  -- so that 1.2 - 0.9 is 0.3
+    FROM known
+    WHERE concept = 'creatinine' AND value IS NOT NULL
+    GROUP BY ALL
+),
+rises AS (
+    SELECT
+        stay_id, in_day, value,
+        value - min(value) OVER (stay RANGE INTERVAL 48 HOUR PRECEDING) AS rise,
+        min(value) OVER (stay RANGE INTERVAL 7 DAY PRECEDING) AS baseline
+    FROM creatinine
+    WINDOW stay AS (PARTITION BY stay_id ORDER BY time)
+),
+by_creatinine AS (
+    SELECT
+        stay_id,
+        max(CASE
+            WHEN value >= 3 * baseline THEN 3
+            WHEN value >= 4 AND (rise >= 0.3 OR value >= 1.5 * baseline) THEN 3
+            WHEN value >= 2 * baseline THEN 2
+            WHEN rise >= 0.3 OR value >= 1.5 * baseline THEN 1
+            ELSE 0
+        END) AS kdigo_stage_creatinine
+    FROM rises
+    WHERE in_day
+    GROUP BY stay_id
+),
+
+-- A volume stands for the time since the one before; the first, for an hour.
+volumes AS (
+    SELECT
+        stay_id, time,
+        sum(value) AS ml,
+        coalesce(epoch(time - lag(time) OVER (PARTITION BY stay_id ORDER BY time)), 3600) AS seconds
+    FROM known
+    WHERE concept = 'urine' AND in_day AND value IS NOT NULL
+    GROUP BY stay_id, time
+),
+flows AS (
+    SELECT
+        stay_id, time, span,
+        sum(seconds) OVER recent / 3600 AS hours,
+        sum(ml) OVER recent / weight / hours AS ml_kg_h
+    FROM volumes JOIN body USING (stay_id), unnest([6, 12, 24]) AS spans(span)
+    WHERE weight IS NOT NULL
+    WINDOW recent AS (PARTITION BY stay_id, span ORDER BY time RANGE to_hours(span) PRECEDING)
+),
+by_urine AS (
+    SELECT
+        stay_id,
+        max(CASE
+            WHEN span = 24 AND ml_kg_h < 0.3 OR span = 12 AND ml_kg_h = 0 THEN 3
+            WHEN span = 12 AND ml_kg_h < 0.5 THEN 2
+            WHEN span = 6 AND ml_kg_h < 0.5 THEN 1
+            ELSE 0
+        END) AS kdigo_stage_urine
+    FROM flows JOIN cohort USING (stay_id)
+    WHERE hours >= span AND time > enter + INTERVAL 6 HOUR
+    GROUP BY stay_id
+),
+
+-- Only continuous replacement counts: intermittent dialysis is mostly for chronic failure.
+by_replacement AS (
+    SELECT DISTINCT stay_id, 3 AS stage FROM known WHERE concept = 'crrt_mode' AND in_day
+)
+SELECT
+    stay_id,
+    kdigo_stage_creatinine,
+    kdigo_stage_urine,
+    greatest(kdigo_stage_creatinine, kdigo_stage_urine, by_replacement.stage) AS kdigo_stage
+FROM by_creatinine
+FULL JOIN by_urine USING (stay_id)
+FULL JOIN by_replacement USING (stay_id)

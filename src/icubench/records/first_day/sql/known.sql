@@ -1,0 +1,33 @@
+-- The only reader of `events`: whatever it leaves out cannot reach a feature.
+SELECT
+    cohort.stay_id,
+    time,
+    time BETWEEN day_start AND day_end AS in_day,
+    time > enter AND time <= day_end AS after_entry,
+    coalesce(
+        events.hadm_id = cohort.hadm_id,
+        events.stay_id = cohort.stay_id,
+        time BETWEEN least(admitted, enter) AND coalesce(discharged, 'infinity')
+    ) AS this_admission,
+    kind, role, code, description, concept, concept_group,
+    round(numeric_value::DOUBLE, 4) AS value,  -- float32 holds 7.35 as 7.3499999
+    unit, text_value AS text, specimen_id, specimen_type
+FROM events
+JOIN cohort USING (subject_id)  -- not by admission: many laboratory results have none
+JOIN code_roles USING (code)
+LEFT JOIN concept_groups USING (concept)
+WHERE events.subject_id BETWEEN getvariable('first_patient') AND getvariable('last_patient')
+    AND (concept IS NOT NULL OR role IS NOT NULL)
+    AND kind <> 'outpatient'
+    AND (
+        if(getvariable('clock') = 'charted', time, available_time) <= day_end
+        -- The two ways past hour 24, both off by default.
+        OR getvariable('admission_codes') AND kind = 'diagnosis'
+        OR getvariable('whole_stay_gases') AND time < gases_end
+            AND concept_group IN ('blood_gas', 'respiratory', 'support')
+    )
+    AND (
+        kind IN ('admission', 'service', 'demographic', 'diagnosis')
+        OR time >= enter - INTERVAL 7 DAY  -- KDIGO's baseline reaches back this far
+            AND (kind IN ('lab', 'culture_sent') OR coalesce(events.stay_id = cohort.stay_id, true))
+    )

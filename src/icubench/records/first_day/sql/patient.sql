@@ -1,0 +1,34 @@
+-- Who the patient is and how they came. Services name the surgical specialties "...SURG".
+WITH admission AS (
+    SELECT
+        stay_id,
+        arg_min(description, (time, description)) FILTER (kind = 'admission') AS admission_type,
+        arg_min(text, (time, text)) FILTER (kind = 'admission') AS admission_location,
+        arg_min(description, (time, description)) FILTER (kind = 'service') AS service,
+        bool_or(regexp_matches(description, '(?i)surg|ortho'))
+            FILTER (kind = 'service') AS any_surgical_service
+    FROM known
+    WHERE kind IN ('admission', 'service') AND this_admission
+    GROUP BY stay_id
+),
+races AS (
+    SELECT stay_id, arg_max(text, (time, text)) AS race
+    FROM known
+    WHERE kind = 'demographic' AND lower(description) = 'race'
+    GROUP BY stay_id
+)
+SELECT
+    subject_id, hadm_id, stay_id,
+    floor(age)::DOUBLE AS age,
+    sex AS gender,
+    race, weight, height,
+    round(weight / (height / 100) ^ 2, 1) AS bmi,
+    admission_type, admission_location, service, care_unit,
+    epoch(enter - admitted) / 3600 AS pre_icu_hours,
+    (upper(admission_type) = 'ELECTIVE')::DOUBLE AS elective,
+    (service ILIKE '%surg%')::DOUBLE AS first_service_surgical,
+    (elective = 1 AND any_surgical_service)::DOUBLE AS elective_surgery
+FROM cohort
+LEFT JOIN admission USING (stay_id)
+LEFT JOIN races USING (stay_id)
+LEFT JOIN body USING (stay_id)

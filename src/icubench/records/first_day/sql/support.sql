@@ -1,0 +1,30 @@
+-- Ventilation and dialysis at any time in the first day.
+WITH periods AS (
+    SELECT *, least(expires, lead(time) OVER (PARTITION BY stay_id ORDER BY time)) AS ended
+    FROM ventilation
+),
+breathing AS (
+    SELECT
+        stay_id,
+        max((status = 'invasive')::INTEGER) AS invasive_ventilation,
+        max((status = 'noninvasive')::INTEGER) AS noninvasive_ventilation,
+        max((status = 'high_flow')::INTEGER) AS high_flow_oxygen,
+        max((status = 'tracheostomy')::INTEGER) AS tracheostomy
+    FROM periods JOIN cohort USING (stay_id)
+    WHERE time <= day_end AND ended >= enter
+    GROUP BY stay_id
+),
+dialysis AS (
+    SELECT stay_id, bool_or(coalesce(concept, role) IN ('dialysis', 'crrt_mode')) AS running
+    FROM known
+    WHERE in_day AND coalesce(concept, role) IN ('dialysis', 'crrt_mode', 'dialysis_catheter')
+    GROUP BY stay_id
+)
+SELECT
+    stay_id,
+    breathing.* EXCLUDE (stay_id),
+    coalesce(running::INTEGER, zero_if_recorded('procedure')) AS dialysis_active,
+    if(running IS NULL, dialysis_active, 1) AS dialysis_present
+FROM cohort
+LEFT JOIN breathing USING (stay_id)
+LEFT JOIN dialysis USING (stay_id)

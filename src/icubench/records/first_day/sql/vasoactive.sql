@@ -1,0 +1,34 @@
+-- The highest rate of each infusion: vasopressin in units/hour, the others in mcg/kg/min.
+-- A rate in any other unit shows that the drug ran, and gives no number.
+WITH rates AS (
+    SELECT
+        stay_id,
+        concept,
+        value * CASE lower(unit)
+            WHEN 'mcg/kg/min' THEN 1
+            WHEN 'mg/kg/min' THEN 1000
+            WHEN 'mcg/min' THEN 1 / weight
+            WHEN 'units/hour' THEN 1
+            WHEN 'units/min' THEN 60
+        END AS rate
+    FROM known LEFT JOIN body USING (stay_id)
+    WHERE in_day
+        AND concept_group = 'vasoactive'
+        AND kind IN ('infusion_start', 'infusion_change')
+        AND coalesce(value > 0, true)
+)
+SELECT
+    stay_id,
+    coalesce(
+        max((concept NOT IN ('dobutamine', 'milrinone'))::INTEGER),
+        zero_if_recorded('infusion_start')
+    ) AS vasopressor,
+    max(rate) FILTER (concept = 'norepinephrine') AS norepinephrine_rate_max,
+    max(rate) FILTER (concept = 'epinephrine') AS epinephrine_rate_max,
+    max(rate) FILTER (concept = 'dopamine') AS dopamine_rate_max,
+    max(rate) FILTER (concept = 'phenylephrine') AS phenylephrine_rate_max,
+    max(rate) FILTER (concept = 'vasopressin') AS vasopressin_rate_max,
+    max(rate) FILTER (concept = 'dobutamine') AS dobutamine_rate_max,
+    max(rate) FILTER (concept = 'milrinone') AS milrinone_rate_max
+FROM cohort LEFT JOIN rates USING (stay_id)
+GROUP BY stay_id
