@@ -1,12 +1,13 @@
 """A stay's features as grouped text for a prompt. What was not measured is left out."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from icubench.records.first_day.features import (
     CONDITIONS,
+    ID_COLUMNS,
     NEUROLOGY,
     SUMMARIES,
     Feature,
@@ -20,11 +21,9 @@ _LEGEND = (
     "Repeated values read: first → last (lowest to highest, mean). What is not listed was not "
     "recorded. Scores count unrecorded inputs as normal, and an intubated patient as GCS 15."
 )
-_NEVER_SHOWN = {
-    "subject_id", "hadm_id", "stay_id",
-    "gcs_min",  # 15 while intubated, which would read as "awake"
-    "gcs_intubated", "gcs_intubated_first", "gcs_intubated_last",  # told with the verbal score
-}  # fmt: skip
+_GAPS = (None, "")
+# The GCS total is 15 while intubated, which would read as "awake".
+_TOLD_OTHERWISE = {"gcs_min", "gcs_intubated", "gcs_intubated_first", "gcs_intubated_last"}
 
 
 def describe_features(row: Row, features: Sequence[Feature] | None = None) -> str:
@@ -33,44 +32,56 @@ def describe_features(row: Row, features: Sequence[Feature] | None = None) -> st
     `features` gives the labels and units, by default the catalogue's. Other columns are listed
     by their own names, so pass `()` for a table whose units may not be ours.
     """
-    known = _catalogue_by_name() if features is None else {each.name: each for each in features}
-    values = {name: value for name, value in row.items() if not _is_gap(value)}
+    known, subjects = _catalogue_layout() if features is None else _layout(features)
+    values = {name: value for name, value in row.items() if value not in _GAPS and value == value}
     lines: dict[str, dict[str, str]] = defaultdict(dict)  # group, then what the line is about
-    for name, feature in known.items():
-        if name in values and name not in _NEVER_SHOWN and feature.group != CONDITIONS:
-            about = feature.measure.name if feature.measure else name
-            if about not in lines[feature.group]:
-                lines[feature.group][about] = _line(feature, values)
+    for about, (feature, columns) in subjects.items():
+        if not values.keys().isdisjoint(columns):
+            lines[feature.group][about] = _line(feature, values)
     if "gcs_intubated" in known and values.get("gcs_intubated"):
         lines[NEUROLOGY]["gcs_verbal"] = _verbal_when_intubated(values)
     if "charlson_comorbidity_index" in known:
         lines[CONDITIONS] = dict(_history(values, known))
     for name, value in values.items():
-        if name not in known and name not in ("subject_id", "hadm_id", "stay_id"):
-            lines["Other" if known else "Recorded values"][name] = f"{name}: {_plain(value)}"
+        if name not in known and name not in ID_COLUMNS:
+            lines["Other" if known else "Recorded values"][name] = _plain(
+                f"{name}: {_plain(value)}"
+            )
     sections = ["\n".join([f"## {group}", *found.values()]) for group, found in lines.items()]
     return "\n".join([_LEGEND, *sections] if known else sections)
 
 
+class _Layout(NamedTuple):
+    known: Mapping[str, Feature]
+    subjects: Mapping[str, tuple[Feature, Set[str]]]  # one for each line, with the columns it tells
+
+
+def _layout(features: Sequence[Feature]) -> _Layout:
+    subjects: dict[str, tuple[Feature, set[str]]] = {}
+    for feature in features:
+        if feature.name not in _TOLD_OTHERWISE and feature.group != CONDITIONS:
+            about = feature.measure.name if feature.measure else feature.name
+            subjects.setdefault(about, (feature, set()))[1].add(feature.name)
+    return _Layout({feature.name: feature for feature in features}, subjects)
+
+
 @cache
-def _catalogue_by_name() -> Mapping[str, Feature]:
-    return {feature.name: feature for feature in catalogue()}
-
-
-def _is_gap(value: object) -> bool:
-    return value is None or value == "" or value != value
+def _catalogue_layout() -> _Layout:
+    return _layout(catalogue())
 
 
 def _line(feature: Feature, values: Row) -> str:
     if feature.measure:
         return _measure_line(feature.measure, values)
     value = values[feature.name]
-    if feature.name == "age" and value >= 90:  # MIMIC hides the exact age
+    if (
+        feature.name == "age" and not isinstance(value, str) and value >= 90
+    ):  # MIMIC hides the exact age
         text = "90+"
     elif feature.levels:
         text = feature.levels.get(value) or _plain(value)
     else:
-        text = _plain(value) if isinstance(value, str) else _number(value)
+        text = _number(value)
     return f"{feature.label}: {text} {feature.unit or ''}".rstrip()
 
 
@@ -112,9 +123,11 @@ def _history(values: Row, known: Mapping[str, Feature]) -> Iterator[tuple[str, s
 
 def _number(value: Any) -> str:
     """Three significant digits, but every digit before the point."""
+    if isinstance(value, str):
+        return _plain(value)
     return f"{value:.0f}" if abs(value) >= 100 else f"{value + 0.0:.3g}"
 
 
 def _plain(value: object) -> str:
     """A user's value on one line, so that it cannot pose as a heading."""
-    return f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())
+    return f"{value:.7g}" if isinstance(value, float) else " ".join(str(value).split())

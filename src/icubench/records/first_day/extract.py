@@ -15,6 +15,7 @@ from icubench.records.drugs import drugs_in
 from icubench.records.events import Clock
 from icubench.records.first_day.conventions import Conventions
 from icubench.records.first_day.features import (
+    ID_COLUMNS,
     SUMMARIES,
     XRAY_FINDINGS,
     Feature,
@@ -27,8 +28,6 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
     from icubench.records.store import Store
-
-ID_COLUMNS = ("subject_id", "hadm_id", "stay_id")
 
 _PATIENTS_A_BATCH = 1000  # memory follows this, not the size of the store
 

@@ -10,6 +10,7 @@ from icubench.records.first_day.conditions import charlson_conditions
 
 FeatureType = Literal["continuous", "ordinal", "categorical"]
 
+ID_COLUMNS = ("subject_id", "hadm_id", "stay_id")
 SUMMARIES = ("first", "last", "min", "max", "mean")
 YES_NO = {0: "no", 1: "yes"}
 

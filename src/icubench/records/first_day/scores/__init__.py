@@ -43,4 +43,4 @@ def _sepsis3(day: Day) -> float:
     """Singer et al. (2016), with the usual baseline SOFA of zero."""
     if isnan(day["suspected_infection"]):
         return nan
-    return int(day["suspected_infection"] == 1 and day["sofa"] >= 2)
+    return int(day["infection_is_recent"] == 1 and day["sofa"] >= 2)

@@ -4,6 +4,7 @@ SELECT
     arg_max(text, (time, text)) FILTER (concept = 'heart_rhythm') AS heart_rhythm_last,
     max(CASE lower(text) WHEN 'positive' THEN 1 WHEN 'negative' THEN 0 END)
         FILTER (concept = 'delirium') AS delirium,
+    max(regexp_matches(text, '(?i)\btrach')::INTEGER) FILTER (concept = 'o2_device') AS tracheostomy,
     -- "<0.01" has no value to summarise, and is the very result that rules out an infarct.
     max(coalesce(text LIKE '<%', false)::INTEGER)
         FILTER (concept = 'troponin_t') AS troponin_t_undetectable,
@@ -11,5 +12,5 @@ SELECT
     round(sum(value) FILTER (concept = 'urine' AND time >= enter), 4) AS urineoutput,
     round(sum(value) FILTER (concept = 'urine' AND after_entry), 4) AS urineoutput_icu
 FROM known JOIN cohort USING (stay_id)
-WHERE in_day AND concept IN ('heart_rhythm', 'delirium', 'troponin_t', 'urine')
+WHERE in_day AND concept IN ('heart_rhythm', 'delirium', 'o2_device', 'troponin_t', 'urine')
 GROUP BY stay_id

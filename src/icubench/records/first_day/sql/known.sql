@@ -10,7 +10,7 @@ SELECT
         time BETWEEN least(admitted, enter) AND coalesce(discharged, 'infinity')
     ) AS this_admission,
     kind, role, code, description, concept, concept_group,
-    round(numeric_value::DOUBLE, 4) AS value,  -- float32 holds 7.35 as 7.3499999
+    numeric_value::VARCHAR::DOUBLE AS value,  -- directly, float32's 7.35 would become 7.3499999
     unit, text_value AS text, specimen_id, specimen_type
 FROM events
 JOIN cohort USING (subject_id)  -- not by admission: many laboratory results have none
@@ -29,5 +29,9 @@ WHERE events.subject_id BETWEEN getvariable('first_patient') AND getvariable('la
     AND (
         kind IN ('admission', 'service', 'demographic', 'diagnosis')
         OR time >= enter - INTERVAL 7 DAY  -- KDIGO's baseline reaches back this far
-            AND (kind IN ('lab', 'culture_sent') OR coalesce(events.stay_id = cohort.stay_id, true))
+            AND (
+                coalesce(events.stay_id = cohort.stay_id, true)
+                -- Of a neighbouring stay, specimens count, and the FiO2 they were drawn on.
+                OR kind IN ('lab', 'culture_sent') OR concept = 'fio2'
+            )
     )

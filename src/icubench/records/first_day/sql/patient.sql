@@ -1,11 +1,14 @@
--- Who the patient is and how they came. Services name the surgical specialties "...SURG".
+-- Who the patient is and how they came.
+-- The codes of surgical services are CSURG, NSURG and so on.
 WITH admission AS (
     SELECT
         stay_id,
         arg_min(description, (time, description)) FILTER (kind = 'admission') AS admission_type,
         arg_min(text, (time, text)) FILTER (kind = 'admission') AS admission_location,
         arg_min(description, (time, description)) FILTER (kind = 'service') AS service,
-        bool_or(regexp_matches(description, '(?i)surg|ortho'))
+        arg_min(code ILIKE '%surg%', (time, code))
+            FILTER (kind = 'service') AS first_service_surgical,
+        bool_or(regexp_matches(code, '(?i)surg|ortho'))
             FILTER (kind = 'service') AS any_surgical_service
     FROM known
     WHERE kind IN ('admission', 'service') AND this_admission
@@ -25,9 +28,9 @@ SELECT
     round(weight / (height / 100) ^ 2, 1) AS bmi,
     admission_type, admission_location, service, care_unit,
     epoch(enter - admitted) / 3600 AS pre_icu_hours,
-    (upper(admission_type) = 'ELECTIVE')::DOUBLE AS elective,
-    (service ILIKE '%surg%')::DOUBLE AS first_service_surgical,
-    (elective = 1 AND any_surgical_service)::DOUBLE AS elective_surgery
+    first_service_surgical,
+    upper(admission_type) = 'ELECTIVE' AS elective,
+    (elective AND any_surgical_service)::DOUBLE AS elective_surgery
 FROM cohort
 LEFT JOIN admission USING (stay_id)
 LEFT JOIN races USING (stay_id)

@@ -8,8 +8,7 @@ breathing AS (
         stay_id,
         max((status = 'invasive')::INTEGER) AS invasive_ventilation,
         max((status = 'noninvasive')::INTEGER) AS noninvasive_ventilation,
-        max((status = 'high_flow')::INTEGER) AS high_flow_oxygen,
-        max((status = 'tracheostomy')::INTEGER) AS tracheostomy
+        max((status = 'high_flow')::INTEGER) AS high_flow_oxygen
     FROM periods JOIN cohort USING (stay_id)
     WHERE time <= day_end AND ended >= enter
     GROUP BY stay_id

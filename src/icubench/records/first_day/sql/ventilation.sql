@@ -14,14 +14,14 @@ statuses AS (
         stay_id,
         time,
         CASE
-            WHEN regexp_matches(devices, '\btrach') THEN 'tracheostomy'
-            WHEN regexp_matches(devices, 'endotracheal|\bett\b')
-                OR regexp_matches(modes, 'cmv|simv|aprv|apv|asv|mmv|pcv|prvc|psv|pps')
-                OR regexp_matches(modes, '\b(a/?c|vs|ambient|apnea|synchron)\b') THEN 'invasive'
+            WHEN regexp_matches(devices, 'endotracheal|\bett\b') THEN 'invasive'
             WHEN regexp_matches(devices, 'bipap|cpap')
                 OR regexp_matches(modes, 'niv|duopap|bipap') THEN 'noninvasive'
+            WHEN regexp_matches(modes, 'cmv|simv|aprv|apv|asv|mmv|pcv|prvc|psv|pps')
+                OR regexp_matches(modes, '\b(a/?c|vs|ambient|apnea|synchron)\b') THEN 'invasive'
             WHEN contains(devices, 'high flow nasal') THEN 'high_flow'
-            WHEN devices NOT IN ('', 'other', 't-piece') THEN 'unassisted'
+            -- These say nothing of whether a ventilator is attached.
+            WHEN devices NOT IN ('', 'other', 'tracheostomy tube') THEN 'unassisted'
         END AS status
     FROM charted
     WHERE status IS NOT NULL
@@ -37,6 +37,7 @@ SELECT
         min(replace(concept, '_ventilation', '')) FILTER (kind <> 'procedure_end'), 'unassisted'
     ),
     TIMESTAMP 'infinity'
-FROM known ANTI JOIN (FROM statuses JOIN cohort USING (stay_id) WHERE time <= day_end) USING (stay_id)
+FROM known
+ANTI JOIN (FROM statuses JOIN cohort USING (stay_id) WHERE time <= day_end) USING (stay_id)
 WHERE concept IN ('invasive_ventilation', 'noninvasive_ventilation')
 GROUP BY stay_id, time
