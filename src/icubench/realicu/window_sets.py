@@ -1,19 +1,19 @@
 """Named choices of windows (`BENCH/<name>/windows.csv`), to predict, label or review."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from pathlib import Path
 
 from icubench.core.errors import InputError
 from icubench.core.files import digest, write_text
 from icubench.core.user_files import Row, read_table
 from icubench.realicu.benchmark import Benchmark
-from icubench.realicu.course import WINDOW
+from icubench.realicu.course import WINDOW_HOURS, Course, Window
 from icubench.realicu.label_files import Span
 from icubench.realicu.label_sets import open_label_set
 
 _FILE = "windows.csv"
-_WINDOW_HOURS = WINDOW.total_seconds() / 3600
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,16 @@ class WindowSet:
     @property
     def fingerprint(self) -> str:
         return digest(self.spans)
+
+    def windows_of(self, course: Course) -> list[Window]:
+        """The authors' labels may end a stay's last window early, and then so does this."""
+        windows = []
+        for span in self.spans.get(course.stay, ()):
+            window = course.windows[round(span.start_hour / WINDOW_HOURS)]
+            end = course.patient.entered + timedelta(seconds=round(span.end_hour * 3600))
+            events = tuple(event for event in window.events if event.available < end)
+            windows.append(replace(window, end=end, events=events))
+        return windows
 
 
 def open_window_set(benchmark: Benchmark, name: str) -> WindowSet:
@@ -63,14 +73,14 @@ def _read_span(row: Row, benchmark: Benchmark) -> Span:
     except InputError:
         raise row.error(f"the benchmark has no stay '{row.cells['stay']}'. Correct it.") from None
     span = Span.of(stay.name, row.number("start_hour"), row.number("end_hour"))
-    last_hour = round((stay.end - stay.enter).total_seconds() / 3600, 6)
+    last_hour = round((stay.end - stay.enter) / timedelta(hours=1), 6)
     if (
-        span.start_hour % _WINDOW_HOURS
+        span.start_hour % WINDOW_HOURS
         or not 0 <= span.start_hour < last_hour
-        or span.end_hour != min(span.start_hour + _WINDOW_HOURS, last_hour)
+        or span.end_hour != min(span.start_hour + WINDOW_HOURS, last_hour)
     ):
         raise row.error(
             f"hours {span.start_hour:g} to {span.end_hour:g} are not a window of this stay. "
-            f"Windows start every {_WINDOW_HOURS:g} h, and the last ends at hour {last_hour}."
+            f"Windows start every {WINDOW_HOURS:g} h, and the last ends at hour {last_hour}."
         )
     return span

@@ -1,0 +1,152 @@
+"""`icubench realicu sample` and `icubench realicu label`."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from icubench.api._arguments import StrPath, as_path
+from icubench.core.errors import InputError
+from icubench.core.result import Result, Table
+from icubench.runs.options import DEFAULT_OPTIONS, RunOptions
+
+if TYPE_CHECKING:
+    from icubench.realicu.benchmark import Benchmark
+    from icubench.realicu.label_sets import LabelSet
+
+_RULES_CAVEAT = (
+    "These labels are rule-derived, not clinicians' judgement. Their actions are recorded care."
+)
+
+
+def realicu_sample(
+    benchmark: StrPath,
+    /,
+    *,
+    name: str,
+    windows: int | None = None,
+    per_stay: int | None = None,
+    seed: int = 0,
+) -> Result:
+    """Choose windows as for RealICU-Gold: 80% where at least half the events are actions.
+
+    Args:
+        benchmark: A RealICU benchmark.
+        name: Name of the new window set, for --windows in label, run and review.
+        windows: How many windows in all. Without it, every stay is sampled.
+        per_stay: Most windows from one stay. Without it 10, or more if --windows needs more.
+        seed: Seed of the draw.
+    """
+    from icubench.core.stats import FEW_CLUSTERS
+    from icubench.realicu.benchmark import open_benchmark
+    from icubench.realicu.labelling.sampling import DENSE_SHARE, sample_windows
+
+    opened = open_benchmark(as_path(benchmark))
+    found = sample_windows(opened, name, total=windows, per_stay=per_stay, seed=seed).details
+    count, patients, share = found["windows"], found["patients"], found["dense"] / found["windows"]
+    notes = list(opened.access.notices)
+    if count < found["wanted"]:
+        notes.append(f"The stays gave {count} windows of the {found['wanted']} wanted.")
+    if abs(found["dense"] - DENSE_SHARE * count) > max(1, 0.02 * count):
+        notes.append(
+            f"{share:.0%} of the windows are dense in actions, not {DENSE_SHARE:.0%}: "
+            "some stays have too few windows of one sort."
+        )
+    if patients < FEW_CLUSTERS:
+        notes.append(
+            f"Intervals resample patients, and {patients} are too few for more than a rough guide. "
+            f"Aim for {FEW_CLUSTERS}: lower --per-stay, raise --windows or build more stays."
+        )
+    text = f"Window set '{name}': {count} windows of {patients} patients, {share:.0%} action-dense."
+    return Result({"name": name, **found}, text, notes=notes)
+
+
+def realicu_label(
+    benchmark: StrPath,
+    /,
+    *,
+    by: str,
+    name: str | None = None,
+    windows: str | None = None,
+    options: RunOptions = DEFAULT_OPTIONS,
+) -> Result:
+    """Label windows in hindsight, by rules (free) or by a model (the Oracle).
+
+    Args:
+        benchmark: A RealICU benchmark.
+        by: The word rules, or a model such as openai/NAME.
+        name: Name of the new label set. Without it, rules or oracle.
+        windows: A window set or label set to label. Without it, every fourth window.
+    """
+    from icubench.realicu.benchmark import open_benchmark
+    from icubench.realicu.labelling.rules import label_by_rules
+    from icubench.realicu.window_sets import WindowSet, open_window_set
+    from icubench.realicu.work import default_windows
+
+    opened = open_benchmark(as_path(benchmark))
+    if windows is None:
+        chosen = WindowSet.of("", (span for stay in opened.stays for span in default_windows(stay)))
+    else:
+        chosen = open_window_set(opened, windows)
+    if by.lower() == "rules":
+        if options.dry_run:
+            raise InputError("Rules call no model and cost nothing. Leave out --dry-run.")
+        labels = label_by_rules(opened, name or "rules", chosen)
+        return _described(opened, labels, Result({}, notes=[*opened.access.notices, _RULES_CAVEAT]))
+
+    from icubench.realicu.labelling.oracle_run import label_by_oracle
+
+    by_model, summary = label_by_oracle(opened, name or "oracle", chosen, by, options)
+    calls = summary.as_result()
+    return _described(opened, by_model, calls) if by_model else calls
+
+
+def _described(benchmark: "Benchmark", labels: "LabelSet", making: Result) -> Result:
+    from dataclasses import asdict
+
+    from icubench.realicu.labelling.trajectories import status_by_outcome
+
+    found = labels.manifest.details if labels.manifest else {}
+    statuses = Counter(window.status or "not labelled" for window in labels.windows.values())
+    points = status_by_outcome(benchmark, labels)
+    last_fifth = Table(
+        "Mean status in the last fifth of the stay (-1 deteriorating, 1 improving)",
+        ("outcome", "status", "low", "high", "stays"),
+        [
+            ("died" if p.died else "survived", s.value, s.low, s.high, s.clusters)
+            for p, s in ((point, point.status) for point in points if point.end == 1)
+        ],
+    )
+    return Result(
+        {
+            **making.data,
+            **found,
+            "name": labels.name,
+            "maker": labels.maker.description,
+            "status": dict(statuses),
+            "status_by_outcome": [asdict(point) for point in points],
+        },
+        f"Label set '{labels.name}': {found['windows']} windows of {found['stays']} stays, "
+        f"{labels.maker.description}.",
+        [
+            Table("Status", ("status", "windows"), statuses.most_common()),
+            last_fifth,
+            *making.tables,
+        ],
+        [*making.notes, *_oracle_notes(found)],
+    )
+
+
+def _oracle_notes(found: Mapping[str, Any]) -> Iterator[str]:
+    for outcome, count in found.get("unlabelled", {}).items():
+        yield f"{count} windows have no label: the model's answer ended as {outcome}."
+    if count := found.get("outlined"):
+        yield (
+            f"For {count} windows the stay did not fit the context. The Oracle saw all of it in "
+            "outline, and the time around the window in full."
+        )
+    for title, count in found.get("shortened", {}).items():
+        yield f"For {count} windows the section '{title}' was shortened to fit, and says so."
+    if count := found.get("invented_citations"):
+        yield f"{count} cited ids were never shown, or named no action to grade, and were dropped."
+    if count := found.get("ungraded_actions"):
+        yield f"The Oracle left {count} recorded actions ungraded."

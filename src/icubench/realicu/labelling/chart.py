@@ -1,0 +1,83 @@
+"""A patient's events filed by what they measure, so that a look-up costs the same on any day."""
+
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from operator import attrgetter
+
+from icubench.records.drugs import Drug, drugs_in
+from icubench.records.events import Event, Kind
+
+INFUSION_KINDS = (Kind.INFUSION_END, Kind.INFUSION_START, Kind.INFUSION_CHANGE)
+DOSE_KINDS = (Kind.INFUSION_START, Kind.BOLUS, Kind.ADMINISTRATION)
+
+# One quantity, whether the laboratory, the blood gas analyser or the bedside meter measured it.
+_SAME_AS = {
+    "gas_sodium": "sodium",
+    "gas_potassium": "potassium",
+    "gas_hemoglobin": "hemoglobin",
+    "gas_glucose": "glucose",
+    "glucose_bedside": "glucose",
+    "weight_admission": "weight",
+}
+# Bags are changed more often than this, so a silent infusion is one whose end went unrecorded.
+_INFUSION_LAPSE_HOURS = 48
+_TIME = attrgetter("time")
+
+
+class Chart:
+    """Events are filed by the time they happened, and a chart knows only those it was given.
+
+    The topics are concepts, `<drug or class> infusion`, `<drug or class> dose` and `culture`.
+    """
+
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        self._by_topic: defaultdict[str, list[Event]] = defaultdict(list)
+        self.add(events)
+
+    def add(self, events: Iterable[Event]) -> None:
+        for event in events:
+            for topic in topics(event):
+                insort(self._by_topic[topic], event, key=_TIME)
+
+    def remove(self, events: Iterable[Event]) -> None:
+        for event in events:
+            for topic in topics(event):
+                filed = self._by_topic[topic]
+                del filed[filed.index(event, bisect_left(filed, event.time, key=_TIME))]
+
+    def before(self, topic: str, time: datetime, hours: float | None = None) -> Sequence[Event]:
+        """The events of the `hours` before `time`, oldest first; with no span, only the last."""
+        if not (events := self._by_topic.get(topic)):
+            return ()
+        end = bisect_left(events, time, key=_TIME)
+        if hours is None:
+            return events[max(end - 1, 0) : end]
+        return events[bisect_left(events, time - timedelta(hours=hours), key=_TIME) : end]
+
+    def running(self, drug_or_class: str, time: datetime) -> list[Event]:
+        """For each infusion running just before `time`, the event that set its rate."""
+        news = self.before(f"{drug_or_class} infusion", time, _INFUSION_LAPSE_HOURS)
+        latest = {
+            (drugs_in(event.name), event.link_order_id): event
+            for event in sorted(news, key=lambda e: (e.time, INFUSION_KINDS.index(e.kind)))
+        }
+        return [event for event in latest.values() if event.kind is not Kind.INFUSION_END]
+
+
+def topics(event: Event) -> Iterator[str]:
+    if event.kind is Kind.CULTURE_SENT and "screen" not in event.name.lower():
+        yield "culture"
+    elif event.kind in INFUSION_KINDS or event.kind in DOSE_KINDS:
+        for name in names_and_classes(drugs_in(event.name)):
+            if event.kind in INFUSION_KINDS:
+                yield f"{name} infusion"
+            if event.kind in DOSE_KINDS:
+                yield f"{name} dose"
+    elif event.concept and (event.value is not None or event.kind is not Kind.LAB):
+        yield _SAME_AS.get(event.concept, event.concept)
+
+
+def names_and_classes(drugs: Iterable[Drug]) -> set[str]:
+    return {name for drug in drugs for name in (drug.name, *drug.classes)}

@@ -1,0 +1,86 @@
+"""Gold sampling (section 3.3): a few windows of each stay, most of them dense in actions."""
+
+import random
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from icubench.core.errors import InputError
+from icubench.core.manifest import Manifest, Plan
+from icubench.core.progress import progress
+from icubench.core.stage import build_stage
+from icubench.realicu.benchmark import Benchmark
+from icubench.realicu.course import Window
+from icubench.realicu.label_files import Span
+from icubench.realicu.label_sets import set_folder
+from icubench.realicu.masking import is_action
+from icubench.realicu.window_sets import write_windows
+from icubench.records.events import Kind, Relevance
+
+PER_STAY = 10
+DENSE_SHARE = 0.8
+DENSE_FROM = 0.5
+
+
+def action_density(window: Window) -> float | None:
+    """The share of actions among the events that a reader is shown; None if there are none."""
+    shown = [
+        event
+        for event in window.events
+        if event.relevance is not Relevance.ROUTINE and event.kind is not Kind.INFUSED
+    ]
+    return sum(map(is_action, shown)) / len(shown) if shown else None
+
+
+def sample_windows(
+    benchmark: Benchmark, name: str, *, total: int | None, per_stay: int | None, seed: int
+) -> Manifest:
+    """Save a window set. Stays are taken in a seeded order until there are `total` windows."""
+    for flag, number in (("--windows", total), ("--per-stay", per_stay)):
+        if number is not None and number < 1:
+            raise InputError(f"{flag} is {number}. Give a number above 0.")
+    each = per_stay or max(PER_STAY, -(-(total or 0) // len(benchmark.stays)))
+    wanted = total or each * len(benchmark.stays)
+
+    def write(work: Path) -> dict[str, Any]:
+        spans: list[Span] = []
+        dense = 0
+        stays = random.Random(seed).sample(benchmark.stays, len(benchmark.stays))
+        with progress("Sampling windows", wanted) as advance:
+            for stay in stays:
+                if not (count := min(each, wanted - len(spans))):
+                    break
+                # Rounding the running total keeps the share right when a stay gives few windows.
+                quota = round(DENSE_SHARE * (len(spans) + count)) - round(DENSE_SHARE * len(spans))
+                draw = random.Random(f"{seed}/{stay.name}")
+                busy, quiet = _draw(benchmark.course(stay).windows, count, quota, draw)
+                spans += [Span.of(stay.name, w.start_hour, w.end_hour) for w in (*busy, *quiet)]
+                dense += len(busy)
+                advance(len(busy) + len(quiet))
+        if not spans:
+            raise InputError(f"No window of {benchmark.folder} holds an event. Use other stays.")
+        write_windows(work, spans)
+        patients = {benchmark.stay(span.stay).subject_id for span in spans}
+        return {"windows": len(spans), "wanted": wanted, "dense": dense, "patients": len(patients)}
+
+    plan = Plan(
+        kind="windows",
+        access=benchmark.access,
+        input_fingerprint=benchmark.fingerprint,
+        settings={"windows": wanted, "per_stay": each},
+        seed=seed,
+    )
+    return build_stage(set_folder(benchmark, name), plan, write)
+
+
+def _draw(
+    windows: Sequence[Window], count: int, quota: int, draw: random.Random
+) -> tuple[list[Window], list[Window]]:
+    """`quota` dense windows and the rest sparse; where one sort runs short, the other fills in."""
+    busy: list[Window] = []
+    quiet: list[Window] = []
+    for window in draw.sample(windows, len(windows)):
+        if (density := action_density(window)) is not None:
+            (busy if density >= DENSE_FROM else quiet).append(window)
+    busy = busy[: max(quota, count - len(quiet))]
+    return busy, quiet[: count - len(busy)]
