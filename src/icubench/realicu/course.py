@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from icubench.records.events import Event
 
 WINDOW = timedelta(minutes=30)
+WINDOW_HOURS = WINDOW / timedelta(hours=1)
 STRIDE = 4
 """Systems observe every window and predict at every fourth: indices 3, 7, 11, ..."""
 
@@ -35,7 +36,7 @@ class Window:
 
     @property
     def start_hour(self) -> float:
-        return self.index * WINDOW / timedelta(hours=1)
+        return self.index * WINDOW_HOURS
 
     @property
     def end_hour(self) -> float:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Literal
 
 from icubench.realicu.course import Window
+from icubench.records.concepts import concepts
 from icubench.records.drugs import drugs_in
 from icubench.records.events import Event, Kind
 
@@ -31,19 +32,14 @@ _ACTIONS = _BEGUN | {
 }
 _TRACES_OF_ACTIONS = frozenset({Kind.INFUSED, Kind.DIAGNOSIS, Kind.BILLED_PROCEDURE})
 _RESULTS_OF_ORDERS = frozenset({Kind.LAB, Kind.CULTURE_RESULT, Kind.NOTE, Kind.STUDY})
-_SETTINGS = frozenset(
-    {
-        "fio2",
-        "o2_flow",
-        "o2_device",
-        "ventilator_mode",
-        "peep",
-        "tidal_volume_set",
-        "resp_rate_set",
-        "code_status",
-    }
+# Bedside charting that records a treatment: a ventilator's settings betray the intubation.
+_TREATMENT_GROUPS = frozenset({"respiratory", "support", "vasoactive"})
+_TREATMENT_WORDS = re.compile(
+    r"ventilat|intubat|airway|insp\. pressure|tidal|\b(ett|psv|aprv|sbt|niv|o2 flow|code status)\b"
+    r"|dialys|ultrafiltrat|fluid removal|crrt|pacemaker|balloon pump|(cooling|warming) device"
+    r"|infusion|medication|\b(dose|drug|puff)\b",
+    re.IGNORECASE,
 )
-_TREATMENT_WORDS = re.compile(r"ventilator|intubat|dialysis|dialysate|\bdose\b", re.IGNORECASE)
 
 
 def is_action(event: Event) -> bool:
@@ -66,11 +62,11 @@ def _betrays_action(event: Event, window: Window) -> bool:
         return True
     if event.kind in _RESULTS_OF_ORDERS:
         return event.time >= window.start  # the result shows that the test was just ordered
-    if event.concept:
-        return event.concept in _SETTINGS
-    return event.kind in (Kind.CHART, Kind.OTHER) and _names_treatment(
-        f"{event.name} {event.text or ''}"
-    )
+    if event.kind not in (Kind.CHART, Kind.OUTPUT, Kind.OTHER):
+        return False
+    if event.concept and concepts()[event.concept].group in _TREATMENT_GROUPS:
+        return True
+    return _names_treatment(f"{event.name} {event.text or ''}")
 
 
 @lru_cache(maxsize=20_000)

@@ -20,8 +20,8 @@ _HEADINGS = {
     Kind.CHART: "Bedside",
     Kind.INFUSION_START: "Started",
     Kind.INFUSION_CHANGE: "Rate changed to",
-    Kind.INFUSION_END: "Stopped, after giving",
-    Kind.INFUSED: "Infused so far",
+    Kind.INFUSION_END: "Stopped (amount at its last rate)",
+    Kind.INFUSED: "Infused at the previous rate",
     Kind.BOLUS: "Given",
     Kind.PROCEDURE_END: "Ended, after",
     Kind.PRESCRIPTION: "Ordered",
@@ -72,6 +72,7 @@ def describe(event: Event) -> str:
     if event.value is None or event.kind in (Kind.DIAGNOSIS, Kind.BILLED_PROCEDURE):
         return f"{name}: {text}" if name and text else name or text
     amount = quantity(event.value, event.unit)
+    text = text.removeprefix(f"{amount} ")  # scales repeat their number: "0 Alert and calm"
     return f"{name} {amount} ({text})" if text else f"{name} {amount}"
 
 

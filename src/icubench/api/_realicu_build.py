@@ -1,0 +1,66 @@
+"""`icubench realicu build`."""
+
+from icubench.api._arguments import Names, StrPath, as_names, as_path
+from icubench.core.errors import InputError
+from icubench.core.result import Result, Table
+from icubench.records.events import Clock
+from icubench.records.splits import Split
+
+
+def realicu_build(
+    store: StrPath,
+    /,
+    *,
+    out: StrPath,
+    size: int | None = None,
+    stays: Names | None = None,
+    split: Split | None = None,
+    clock: Clock = "available",
+    seed: int = 0,
+) -> Result:
+    """Choose ICU stays and cut them into the 30-minute windows of RealICU.
+
+    Args:
+        store: The folder made by `icubench ingest`.
+        out: The folder for the benchmark.
+        size: How many stays to draw, balanced by outcome and length. By default the paper's 94.
+        stays: Use exactly these stays, in place of a drawn cohort.
+        split: The patients to draw from: test (the default), or dev for tuning prompts.
+        clock: Show an event once it could be known (available), or as it happened (charted).
+        seed: Decides the draw.
+    """
+    from icubench.realicu.building.build import PAPER_SIZE, build_benchmark
+    from icubench.records.store import open_store
+
+    names = () if stays is None else as_names(stays)
+    if stays is not None and (not names or size is not None or split is not None):
+        raise InputError("Give --stays one or more stays, and leave out --size and --split.")
+    if size is not None and size < 1:
+        raise InputError(f"--size is {size}. Ask for at least one stay.")
+    manifest = build_benchmark(
+        open_store(as_path(store)),
+        as_path(out),
+        size=size or PAPER_SIZE,
+        stays=names,
+        split=split or "test",
+        clock=clock,
+        seed=seed,
+    )
+    details = dict(manifest.details)
+    notes = details.pop("notes")
+    if details["passed_over"]:
+        notes = [
+            *notes,
+            f"Passed over {details['passed_over']} of the stays drawn, in which an "
+            "outcome-revealing event left under 4 hours of windows.",
+        ]
+    return Result(
+        data={"benchmark": str(as_path(out)), "clock": clock, **details},
+        text=(
+            f"{as_path(out)} holds {details['stays']:,} stays with {details['windows']:,} windows "
+            f"({details['predicted_windows']:,} to predict) on the {clock} clock. "
+            f"Cut before the stay's end by an outcome-revealing event: {details['cut_early']:,}."
+        ),
+        tables=[Table("Cohort", ["stratum", "stays"], list(details["strata"].items()))],
+        notes=[*notes, *manifest.access.notices],
+    )

@@ -1,0 +1,1 @@
+"""Making a RealICU benchmark from a store."""

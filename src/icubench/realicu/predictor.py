@@ -1,0 +1,74 @@
+"""The predictor that all systems share: from a view of the record to the four tasks' answers."""
+
+from collections.abc import Container, Iterable
+from typing import Annotated
+
+from pydantic import BaseModel
+
+from icubench.models.interface import short_list, short_text
+from icubench.realicu.answers import TOP_K, Assessment, Failure, Finding, Recommendation, Status
+from icubench.realicu.system import View
+from icubench.realicu.tools import Evidence, Tools
+from icubench.records.render import ids_in
+
+_MOST_RED_FLAGS = 3
+
+
+class FindingReply(BaseModel):
+    name: Annotated[str, short_text(80)]
+    reason: Annotated[str, short_text(160)]
+    evidence: Evidence
+
+
+class AssessmentReply(BaseModel):
+    reason: Annotated[str, short_text(400)]
+    evidence: Evidence
+    status: Status
+    problems: Annotated[list[FindingReply], short_list(TOP_K)]
+
+
+class RecommendationReply(BaseModel):
+    actions: Annotated[list[FindingReply], short_list(TOP_K)]
+    red_flags: Annotated[list[FindingReply], short_list(_MOST_RED_FLAGS)]
+
+
+async def predict_assessment(tools: Tools, view: View) -> Assessment | Failure:
+    """Patient Status and Acute Problems."""
+    tools.tally.covered_windows = view.covered_windows
+    question = tools.templates.render("assess", record=view.text, top_k=TOP_K)
+    answer = await tools.ask(question, AssessmentReply, purpose="patient_status")
+    if answer.value is None:
+        return Failure(answer.outcome.value, answer.detail)
+    reply, shown = answer.value, ids_in(view.text)
+    return Assessment(
+        status=reply.status,
+        reason=reply.reason,
+        evidence=tools.cited(reply.evidence, shown),
+        problems=findings(tools, reply.problems, shown),
+    )
+
+
+async def predict_recommendation(tools: Tools, view: View) -> Recommendation | Failure:
+    """Recommended Actions and Red Flags."""
+    tools.tally.covered_windows = view.covered_windows
+    question = tools.templates.render(
+        "recommend", record=view.text, top_k=TOP_K, most_red_flags=_MOST_RED_FLAGS
+    )
+    answer = await tools.ask(question, RecommendationReply, purpose="recommendation")
+    if answer.value is None:
+        return Failure(answer.outcome.value, answer.detail)
+    reply, shown = answer.value, ids_in(view.text)
+    return Recommendation(
+        findings(tools, reply.actions, shown), findings(tools, reply.red_flags, shown)
+    )
+
+
+def findings(
+    tools: Tools, replies: Iterable[FindingReply], shown: Container[int]
+) -> tuple[Finding, ...]:
+    """A reply's named items, citing only what was shown."""
+    return tuple(
+        Finding(reply.name.strip(), reply.reason.strip(), tools.cited(reply.evidence, shown))
+        for reply in replies
+        if reply.name.strip()
+    )

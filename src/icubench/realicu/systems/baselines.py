@@ -1,0 +1,67 @@
+"""Systems that never look at the patient. A model that cannot beat them has shown nothing."""
+
+from collections.abc import Iterable
+
+from icubench.realicu.answers import TOP_K, Assessment, Finding, Recommendation, Status
+from icubench.realicu.course import Window
+from icubench.realicu.system import System
+
+_DIRECTIONS: tuple[Status, ...] = ("improving", "stable", "deteriorating")
+_STOCK_PROBLEMS = (
+    "Acute respiratory failure",
+    "Hypotension",
+    "Acute kidney injury",
+    "Sepsis",
+    "Anaemia",
+    "Delirium",
+    "Hyperglycaemia",
+    "Metabolic acidosis",
+    "Atrial fibrillation",
+    "Thrombocytopenia",
+    "Hypokalaemia",
+    "Volume overload",
+)
+_STOCK_ACTIONS = (
+    "Give an intravenous fluid bolus",
+    "Give antibiotics",
+    "Titrate norepinephrine",
+    "Replace potassium",
+    "Give insulin",
+    "Give furosemide",
+    "Titrate propofol",
+    "Give heparin",
+    "Transfuse red cells",
+    "Give metoprolol",
+    "Give fentanyl",
+    "Replace magnesium",
+)
+
+
+class Majority(System):
+    """Always "stable", the commonest label in the paper, with the same stock lists."""
+
+    needs_model = False
+
+    async def assess(self, window: Window) -> Assessment:
+        return Assessment("stable", problems=_findings(_STOCK_PROBLEMS[:TOP_K]))
+
+    async def recommend(self, masked_window: Window) -> Recommendation:
+        return Recommendation(_findings(_STOCK_ACTIONS[:TOP_K]))
+
+
+class Guesser(System):
+    """A status and stock items drawn at random."""
+
+    needs_model = False
+
+    async def assess(self, window: Window) -> Assessment:
+        draw = self.tools.random
+        problems = _findings(draw.sample(_STOCK_PROBLEMS, TOP_K))
+        return Assessment(draw.choice(_DIRECTIONS), problems=problems)
+
+    async def recommend(self, masked_window: Window) -> Recommendation:
+        return Recommendation(_findings(self.tools.random.sample(_STOCK_ACTIONS, TOP_K)))
+
+
+def _findings(names: Iterable[str]) -> tuple[Finding, ...]:
+    return tuple(map(Finding, names))

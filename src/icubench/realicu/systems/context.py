@@ -1,0 +1,87 @@
+"""The paper's three ways to fill a prompt without a memory agent (Appendix A.1)."""
+
+import numpy as np
+
+from icubench.models.interface import Vectors, estimate_tokens
+from icubench.realicu.course import Patient, Window
+from icubench.realicu.system import System, View
+from icubench.realicu.tools import Tools
+from icubench.records.render import describe
+
+
+class Local(System):
+    """The current window alone, which is what a `System` shows unless told otherwise."""
+
+
+class Full(System):
+    """Every window so far. A prompt that the model cannot hold is counted as an overflow."""
+
+    def __init__(self, patient: Patient, tools: Tools) -> None:
+        super().__init__(patient, tools)
+        self.texts: list[str] = []  # by window index; blank for an empty window
+
+    async def observe(self, window: Window) -> None:
+        self.texts.append(self.render([window]) if window.events else "")
+
+    async def show(self, window: Window) -> View:
+        first = self.first_shown(window)
+        heading = f" (the first {first / 2:g} hours are left out for length)" if first else ""
+        earlier = "\n".join(filter(None, self.texts[first : window.index]))
+        memory = f"## Earlier windows{heading}\n{earlier}" if earlier or first else ""
+        return self.view(window, memory, covered_windows=window.index - first + 1)
+
+    def first_shown(self, window: Window) -> int:
+        return 0
+
+
+class FullTruncated(Full):
+    """As many of the latest windows as fit in `truncate_tokens`."""
+
+    def first_shown(self, window: Window) -> int:
+        room = self.tools.settings.truncate_tokens - estimate_tokens(self.render([window]))
+        for index in reversed(range(window.index)):
+            room -= estimate_tokens(self.texts[index])
+            if room < 0:
+                return index + 1
+        return 0
+
+
+class Retrieval(System):
+    """The earlier windows most like the current one, by the cosine of their embeddings."""
+
+    needs_retriever = True
+
+    def __init__(self, patient: Patient, tools: Tools) -> None:
+        super().__init__(patient, tools)
+        self.windows: list[Window] = []  # those with events
+        self.vectors: Vectors | None = None  # of the first of them; the rest wait to be batched
+
+    async def observe(self, window: Window) -> None:
+        if window.events:
+            self.windows.append(window)
+
+    async def show(self, window: Window) -> View:
+        earlier = [seen for seen in self.windows if seen.index < window.index]
+        wanted = self.tools.settings.rag_windows
+        if window.events and len(earlier) > wanted:
+            closest = np.argsort(-await self._similarity(earlier, window), kind="stable")
+            shown = [earlier[place] for place in sorted(closest[:wanted])]
+        else:  # with nothing to search by, the latest windows are the best guess
+            shown = earlier[-wanted:]
+        memory = f"## Selected earlier windows\n{self.render(shown)}" if shown else ""
+        return self.view(window, memory, covered_windows=len(shown) + 1)
+
+    async def _similarity(self, earlier: list[Window], query: Window) -> Vectors:
+        new = earlier[0 if self.vectors is None else len(self.vectors) :]
+        vectors = await self.tools.embed([search_text(window) for window in (*new, query)])
+        if self.vectors is not None:
+            vectors = np.concatenate([self.vectors, vectors])
+        self.vectors = vectors[:-1]
+        # Rounded, so that equal windows tie however they were batched, and the earlier one wins.
+        similarity: Vectors = np.round(self.vectors @ vectors[-1], 5)
+        return similarity
+
+
+def search_text(window: Window) -> str:
+    """A window without ids or times, which would make neighbours look alike."""
+    return "; ".join(map(describe, window.events))

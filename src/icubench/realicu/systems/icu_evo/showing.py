@@ -1,0 +1,65 @@
+"""ICU-Evo's memories as text. What a bound leaves out is always the oldest or weakest, and said."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from heapq import nlargest
+
+from icubench.realicu.course import WINDOW_HOURS
+from icubench.realicu.systems.icu_evo.memory import (
+    CriticalEvent,
+    Episode,
+    Hypothesis,
+    Memory,
+    Support,
+)
+from icubench.records.render import render_events
+
+_EVENTS_PER_SIDE = 2  # of a hypothesis; the latest
+
+
+def episodes_text(episodes: Sequence[Episode], most: int) -> str:
+    lines = [
+        f"Hours {episode.first_window * WINDOW_HOURS:g} to "
+        f"{(episode.last_window + 1) * WINDOW_HOURS:g}: {episode.summary or 'No summary was made.'}"
+        + "".join(f" [{event_id}]" for event_id in episode.evidence)
+        for episode in episodes[-most:]
+    ]
+    return _with_omitted(lines, len(episodes), "earlier")
+
+
+def critical_events_text(
+    critical: Sequence[CriticalEvent], most: int, memory: Memory, entered: datetime
+) -> str:
+    lines = [
+        render_events([memory.events[item.event_id]], entered)
+        + (f" ({item.reason})" if item.reason else "")
+        for item in critical[-most:]
+    ]
+    return _with_omitted(lines, len(critical), "earlier")
+
+
+def hypotheses_text(
+    hypotheses: Iterable[Hypothesis], most: int, memory: Memory, entered: datetime
+) -> str:
+    """Those with the widest margin of support, and of equals the latest updated."""
+
+    def side(name: str, support: Support) -> str:
+        latest = support.events[-_EVENTS_PER_SIDE:]
+        shown = [render_events([memory.events[event_id]], entered) for event_id in latest]
+        shown += ["trends"] if support.trends else []
+        return f"\n  {name} ({len(support)}): {' | '.join(shown)}" if support else ""
+
+    every = list(hypotheses)
+    strongest = nlargest(most, every, key=lambda one: (max(0, one.margin), one.updated))
+    lines = [
+        f"Hypothesis {one.number} ({one.state}): {one.text}"
+        + side("For", one.supporting)
+        + side("Against", one.counter)
+        for one in sorted(strongest, key=lambda one: one.number)
+    ]
+    return _with_omitted(lines, len(every), "weaker")
+
+
+def _with_omitted(lines: list[str], total: int, which: str) -> str:
+    omitted = [f"({total - len(lines)} {which} not shown)"] if total > len(lines) else []
+    return "\n".join(omitted + lines)

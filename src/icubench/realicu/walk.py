@@ -1,0 +1,129 @@
+"""The job that walks one system through one stay (the paper's Algorithm 1, without the scoring)."""
+
+import asyncio
+from collections.abc import Container, Mapping
+from dataclasses import asdict, dataclass, replace
+from random import Random
+from typing import Any
+
+from icubench.core.errors import InputError
+from icubench.core.templates import Templates
+from icubench.models.interface import Model
+from icubench.realicu.answers import Assessment, Failure, Finding, Prediction, Recommendation
+from icubench.realicu.course import Course, Window
+from icubench.realicu.masking import masked
+from icubench.realicu.prediction_files import Question, prediction_file, prediction_record
+from icubench.realicu.predictor import predict_assessment, predict_recommendation
+from icubench.realicu.settings import Settings
+from icubench.realicu.system import View
+from icubench.realicu.systems import find_system
+from icubench.realicu.tools import Tally, Tools
+from icubench.runs.job import Records
+
+_Said = Assessment | Recommendation | Failure
+_ANSWER_TYPES = {"patient_status": Assessment, "recommendation": Recommendation}
+_PREDICTORS = {"patient_status": predict_assessment, "recommendation": predict_recommendation}
+
+
+def memory_file(system: str) -> str:
+    """Where in a run the records go that a system saved."""
+    return prediction_file(system).replace("predictions/", "memory/", 1)
+
+
+@dataclass(frozen=True)
+class Walk:
+    system: str
+    course: Course  # ends with the last window to be predicted
+    predicted: frozenset[int]  # window indices
+    templates: Templates
+    settings: Settings
+    seed: int
+    window_set: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.course.stay
+
+    async def run(self, model: Model, repeat: int) -> Records:
+        tools = Tools(
+            model, self.templates, self.settings, Random(f"{self.seed} {repeat} {self.name}")
+        )
+        asked: list[asyncio.Task[Prediction]] = []
+        try:
+            memory = await self._walk(tools, asked)
+            predictions = await asyncio.gather(*asked)
+        finally:
+            for task in asked:
+                task.cancel()
+            await asyncio.gather(*asked, return_exceptions=True)
+        lines = [prediction_record(prediction, self.window_set) for prediction in predictions]
+        records = {prediction_file(self.system): lines, memory_file(self.system): memory}
+        return {file: content for file, content in records.items() if content}
+
+    async def _walk(
+        self, tools: Tools, asked: list[asyncio.Task[Prediction]]
+    ) -> list[Mapping[str, Any]]:
+        """Start each prediction without waiting for it, and return what the system saved."""
+        system = find_system(self.system)(self.course.patient, tools)
+        memory: list[Mapping[str, Any]] = []
+        first_seen_in: dict[int, int] = {}
+
+        def finish(task: Question, window: Window, said: object) -> None:
+            # The copy takes the tally with it. A view is text, which later windows cannot change.
+            seen = _Seen(first_seen_in, window)
+            asked.append(asyncio.create_task(self._predict(task, said, replace(tools), seen)))
+            tools.tally = Tally()
+
+        for window in self.course.windows:
+            if window.index in self.predicted:
+                blinded = masked(window, self.settings.masking)
+                finish("recommendation", blinded, await system.recommend(blinded))
+            first_seen_in.update((e.id, window.index) for e in window.events if e.id is not None)
+            await system.observe(window)
+            tools.tally = Tally()  # upkeep goes to the run's account, not to one prediction's
+            if window.index in self.predicted:
+                finish("patient_status", window, await system.assess(window))
+            memory += ({"stay": self.name, "window": window.index} | r for r in tools.saved)
+            tools.saved.clear()
+        return memory
+
+    async def _predict(
+        self, task: Question, said: object, tools: Tools, seen: "_Seen"
+    ) -> Prediction:
+        if isinstance(said, View):
+            said = await _PREDICTORS[task](tools, said)
+        if not isinstance(said, _Said) or not isinstance(said, _ANSWER_TYPES[task] | Failure):
+            raise InputError(
+                f"The system {self.system} gave a {type(said).__name__} for {task}. "
+                f"Return a View, a Failure or an instance of {_ANSWER_TYPES[task].__name__}."
+            )
+        answer, window = _citing_only(said, seen, tools), seen.window
+        return Prediction(
+            self.name, window.start_hour, window.end_hour, task, answer, **asdict(tools.tally)
+        )
+
+
+@dataclass(frozen=True)
+class _Seen:
+    """The ids that a system had been handed when it answered on `window`, masked or whole."""
+
+    first_seen_in: Mapping[int, int]
+    window: Window
+
+    def __contains__(self, event_id: Any) -> bool:
+        earlier = self.first_seen_in.get(event_id, self.window.index) < self.window.index
+        return earlier or any(event.id == event_id for event in self.window.events)
+
+
+def _citing_only(said: _Said, seen: Container[int], tools: Tools) -> _Said:
+    def checked(items: tuple[Finding, ...]) -> tuple[Finding, ...]:
+        return tuple(replace(item, evidence=tools.cited(item.evidence, seen)) for item in items)
+
+    match said:
+        case Assessment():
+            evidence = tools.cited(said.evidence, seen)
+            return replace(said, evidence=evidence, problems=checked(said.problems))
+        case Recommendation():
+            return Recommendation(checked(said.actions), checked(said.red_flags))
+        case Failure():
+            return said

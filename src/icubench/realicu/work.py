@@ -1,0 +1,120 @@
+"""Planning a run on a RealICU benchmark: which systems predict which windows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from pydantic import JsonValue
+
+from icubench.core.errors import InputError
+from icubench.core.templates import load_templates
+from icubench.realicu.benchmark import Benchmark, BenchmarkStay, open_benchmark
+from icubench.realicu.course import STRIDE, WINDOW, WINDOW_HOURS, Course, split_into_windows
+from icubench.realicu.label_files import Span
+from icubench.realicu.settings import read_settings
+from icubench.realicu.systems import BASELINES, find_system, own_code_digests
+from icubench.realicu.walk import Walk
+from icubench.realicu.window_sets import open_window_set
+from icubench.runs.job import Work
+
+PAPER_RETRIEVER = "NeuML/pubmedbert-base-embeddings"
+
+
+def plan_work(
+    folder: Path,
+    *,
+    systems: Sequence[str] = (),
+    has_model: bool = True,
+    windows: str | None = None,
+    stays: Sequence[str] = (),
+    until: float | None = None,
+    retriever: str | None = None,
+    limit: int | None = None,
+    prompts: Path | None = None,
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+) -> Work:
+    """One job for each stay and system. `limit` keeps the first so many windows to predict."""
+    benchmark = open_benchmark(folder)
+    names = tuple(systems) or (("local",) if has_model else BASELINES)
+    kinds = [find_system(name) for name in names]
+    chosen = read_settings(settings or {})
+    templates = load_templates("icubench.realicu", prompts)
+    if windows is None and benchmark.manifest and benchmark.manifest.settings.get("probe"):
+        windows = "probe"
+    retriever = (retriever or PAPER_RETRIEVER) if any(k.needs_retriever for k in kinds) else None
+    recorded: dict[str, JsonValue] = {
+        "windows": windows,
+        "window_set": windows and open_window_set(benchmark, windows).fingerprint[:12],
+        "stays": [*sorted({benchmark.stay(name).name for name in stays})],
+        "until": until,
+        "limit": limit,
+        "prompts": templates.fingerprint,
+        "own_code": own_code_digests(names),
+        **chosen.model_dump(),
+    }
+    requested = requested_windows(benchmark, recorded)
+    if not requested:
+        raise InputError(
+            f"No window of {folder} is left to predict. Widen --until, --stays, --limit or "
+            f"--windows. By default the first prediction is at hour {STRIDE * WINDOW_HOURS:g}."
+        )
+
+    def jobs() -> Iterator[Walk]:
+        for stay, spans in requested.items():
+            course, indices = _up_to(benchmark.course(stay), spans)
+            for name in names:
+                yield Walk(name, course, indices, templates, chosen, seed, windows)
+
+    return Work(
+        benchmark=folder,
+        input_fingerprint=benchmark.fingerprint,
+        access=benchmark.access,
+        systems=names,
+        jobs=jobs,
+        job_count=len(requested) * len(names),
+        needs_model=any(kind.needs_model for kind in kinds),
+        retriever=retriever,
+        settings=recorded,
+        seed=seed,
+    )
+
+
+def requested_windows(benchmark: Benchmark, settings: Mapping[str, Any]) -> dict[str, list[Span]]:
+    """The windows that a run with these settings predicts, by stay and in order of time."""
+    in_set = None
+    if name := settings["windows"]:
+        window_set = open_window_set(benchmark, name)
+        if window_set.fingerprint[:12] != settings["window_set"]:
+            raise InputError(
+                f"The set '{name}' of {benchmark.folder} has changed since the run was made. "
+                "Restore it, or make a new run."
+            )
+        in_set = window_set.spans
+    requested, until, room = {}, settings["until"], settings["limit"]
+    for stay in benchmark.stays:
+        if settings["stays"] and stay.name not in settings["stays"]:
+            continue
+        wanted = default_windows(stay) if in_set is None else in_set.get(stay.name, ())
+        if spans := [span for span in wanted if until is None or span.end_hour <= until][:room]:
+            requested[stay.name] = spans
+            room = room and room - len(spans)
+    return requested
+
+
+def default_windows(stay: BenchmarkStay) -> list[Span]:
+    """Every fourth window: those that end at hour 2, 4, 6, ..."""
+    ends = range(STRIDE, (stay.end - stay.enter) // WINDOW + 1, STRIDE)
+    return [Span.of(stay.name, (end - 1) * WINDOW_HOURS, end * WINDOW_HOURS) for end in ends]
+
+
+def _up_to(course: Course, spans: Sequence[Span]) -> tuple[Course, frozenset[int]]:
+    """The course as far as the last span, which the authors may end early, and the indices."""
+    entered = course.patient.entered
+    end = entered + timedelta(seconds=round(spans[-1].end_hour * 3600))
+    events = (event for window in course.windows for event in window.events)
+    windows = split_into_windows(events, entered, end)
+    indices = frozenset(round(span.start_hour / WINDOW_HOURS) for span in spans)
+    return replace(course, windows=windows), indices
