@@ -3,10 +3,8 @@
 import sys
 from collections.abc import Sequence
 
-from cyclopts import CycloptsError
-
-from icubench.cli.commands import parse
 from icubench.cli.output import show, show_error
+from icubench.cli.overview import overview
 from icubench.core.errors import InputError, StoppedError
 
 FINISHED, MISTAKE, STOPPED = 0, 2, 3
@@ -14,10 +12,16 @@ FINISHED, MISTAKE, STOPPED = 0, 2, 3
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if words in ([], ["--help"], ["-h"], ["help"]):
+        print(overview())
+        return FINISHED
+
+    from icubench.cli.commands import parse
+
     as_json = "--json" in words
     try:
         result = parse([word for word in words if word != "--json"])()
-    except (InputError, CycloptsError) as error:
+    except InputError as error:
         show_error(str(error), as_json=as_json)
         return MISTAKE
     except StoppedError as error:

@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import Annotated, Any
 
-from cyclopts import App, Parameter
+from cyclopts import App, CycloptsError, Parameter
 
 from icubench import api
 from icubench.api._arguments import Names, StrPath
+from icubench.core.errors import InputError
 from icubench.core.result import Result
 
 _GROUPS = {
@@ -23,14 +24,16 @@ _TYPED_AS_TEXT = {StrPath: str, Names: str, StrPath | None: str | None, Names | 
 
 def parse(words: Sequence[str]) -> Callable[[], Result | None]:
     """The call that the words ask for."""
-    command, bound, _ = _app(words).parse_args(words, print_error=False, exit_on_error=False)
+    try:
+        command, bound, _ = _app(words).parse_args(words, print_error=False, exit_on_error=False)
+    except CycloptsError as error:
+        raise InputError(f"{error} See --help.") from error
     return functools.partial(command, *bound.args, **bound.kwargs)
 
 
 def _app(words: Sequence[str]) -> App:
     app = App(
         name="icubench",
-        help="Can this language model reason about an ICU patient? Research software.",
         help_epilogue="Every command takes --json, and then prints one JSON object.",
         help_format="plaintext",
         version=lambda: version("icubench"),

@@ -6,6 +6,7 @@ breakdowns and paired tests then work on any score without knowing what it means
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -97,6 +98,14 @@ def mean_of_ratios(totals: Floats, weights: Floats) -> Floats:
     return ratio(weights[:, defined] @ per_cluster[defined], weights[:, defined].sum(axis=1))
 
 
+def point_value(scored: Measure) -> float | None:
+    """The score alone, where no interval is needed."""
+    totals = _cluster_totals(scored)
+    if not len(totals):
+        return None
+    return _defined(float(scored.formula(totals, np.ones((1, len(totals))))[0]))
+
+
 def estimate(scored: Measure, *, seed: int = 0) -> Estimate:
     """The score, with a bootstrap interval that resamples whole clusters."""
     value, draws, clusters = _bootstrap(scored, seed)
@@ -134,15 +143,29 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def _bootstrap(scored: Measure, seed: int) -> tuple[float, Floats, int]:
-    if not scored.items:
+    totals = _cluster_totals(scored)
+    if not len(totals):
         return np.nan, np.empty(0), 0
-    names, cluster_of_item = np.unique(np.asarray(scored.clusters), return_inverse=True)
-    size = len(names)
-    totals = np.zeros((size, scored.counts.shape[1]))
-    np.add.at(totals, cluster_of_item, scored.counts)
-    drawn = np.random.default_rng(seed).multinomial(size, np.full(size, 1 / size), RESAMPLES)
-    scores = scored.formula(totals, np.vstack([np.ones(size), drawn]))
-    return float(scores[0]), scores[1:], size
+    scores = scored.formula(totals, _weights(len(totals), seed))
+    return float(scores[0]), scores[1:], len(totals)
+
+
+def _cluster_totals(scored: Measure) -> Floats:
+    row_of = {name: row for row, name in enumerate(sorted(set(scored.clusters)))}
+    totals = np.zeros((len(row_of), scored.counts.shape[-1]))
+    if row_of:
+        np.add.at(totals, [row_of[name] for name in scored.clusters], scored.counts)
+    return totals
+
+
+@lru_cache(maxsize=8)
+def _weights(clusters: int, seed: int) -> Floats:
+    """How often each cluster is drawn in each resample, after a first row for the data as it is."""
+    chances = np.full(clusters, 1 / clusters)
+    drawn = np.random.default_rng(seed).multinomial(clusters, chances, RESAMPLES)
+    weights = np.vstack([np.ones(clusters), drawn])
+    weights.flags.writeable = False
+    return weights
 
 
 def _interval(draws: Floats, clusters: int) -> tuple[float | None, float | None]:

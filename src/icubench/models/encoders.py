@@ -119,7 +119,7 @@ def _sentence_encoder(folder: Path) -> Callable[[Sequence[str]], Vectors]:
 
     def encode(texts: Sequence[str]) -> Vectors:
         ids = [tokenizer.encode(text.strip()).ids for text in texts]
-        vectors = {}
+        vectors: dict[int, NDArray[np.float32]] = {}
         for batch in _equal_length_batches(ids):
             states = network(np.array([ids[index] for index in batch]))
             pooled = states[:, 0] if first_token_only else states.mean(axis=1)
@@ -186,4 +186,5 @@ def _count_words(texts: Sequence[str]) -> Vectors:
 def _unit_rows(rows: Sequence[NDArray[np.float32]]) -> Vectors:
     vectors = np.array(rows, dtype=np.float32, ndmin=2)[: len(rows)]
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return np.divide(vectors, lengths, out=np.zeros_like(vectors), where=lengths > 0)
+    vectors /= np.where(lengths > 0, lengths, 1)
+    return vectors

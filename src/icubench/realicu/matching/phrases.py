@@ -1,7 +1,7 @@
 """Reading what a short clinical phrase claims: which things, and for or against them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
@@ -105,18 +105,25 @@ def _is_content(token: Token) -> bool:
     return token.kind in ("term", "qualifier", "word")
 
 
-def _clauses(found: Sequence[Token]) -> Iterator[_Clause]:
+def _clauses(found: Sequence[Token]) -> list[_Clause]:
     """Split at linking words, once a clause is about something: "monitor for X" is one clause."""
-    clause = _Clause("", [])
+    clauses = [_Clause("", [])]
     for token in found:
-        if token.kind == "link" and any(t.kind in ("term", "word") for t in clause.tokens):
-            yield clause
-            clause = _Clause(token.name, [])
-        elif token.kind == "link" and clause.link == "and" and not clause.tokens:
-            clause = _Clause(token.name, [])  # ", because"
+        last = clauses[-1]
+        if token.kind == "link" and _has(last, "term", "word"):
+            clauses.append(_Clause(token.name, []))
+        elif token.kind == "link" and last.link == "and" and not last.tokens:
+            clauses[-1] = _Clause(token.name, [])  # ", because"
         else:
-            clause.tokens.append(token)
-    yield clause
+            last.tokens.append(token)
+    if len(clauses) > 1 and not _has(clauses[-1], "term", "word") and not _has(clauses[-2], "cue"):
+        afterthought = clauses.pop()  # "delirium, resolved"
+        clauses[-1].tokens.extend(afterthought.tokens)
+    return clauses
+
+
+def _has(clause: _Clause, *kinds: str) -> bool:
+    return any(token.kind in kinds for token in clause.tokens)
 
 
 def _stances(clause: Sequence[Token]) -> list[Stance]:

@@ -109,7 +109,7 @@ def _term_entries() -> Iterator[tuple[str, Sequence[str], Sequence[str]]]:
 
 @cache
 def _parents() -> Mapping[str, set[str]]:
-    parents = defaultdict(set)
+    parents: dict[str, set[str]] = defaultdict(set)
     for name, _, broader in _term_entries():
         parents[name].update(broader)
     return dict(parents)
@@ -129,7 +129,7 @@ def _lexicon() -> Mapping[Words, Token]:
     entries = [(word, Token("filler", word)) for word in grammar["filler"]]
     for kind in ("cue", "link"):
         for name, spellings in grammar[kind].items():
-            entries += [(spelling, Token(kind, name)) for spelling in spellings]  # type: ignore[arg-type]
+            entries += [(spelling, Token(kind, name)) for spelling in spellings]
     for axis, values in grammar["qualifier"].items():
         for name, spellings in values.items():
             entries += [(spelling, Token("qualifier", name, axis)) for spelling in spellings]

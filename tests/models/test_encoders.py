@@ -1,0 +1,38 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from icubench.core.errors import InputError
+from icubench.models.encoders import WORDS, load_encoder
+
+PHRASES = ["Start heparin", "Do not start heparin", "Order CBC", "Obtain complete blood count"]
+
+
+def test_minilm_gives_the_cosines_of_sentence_transformers(encoder):
+    vectors = load_encoder(encoder).encode(PHRASES)
+    assert vectors[0] @ vectors[1] == pytest.approx(0.95, abs=0.005)
+    assert vectors[2] @ vectors[3] == pytest.approx(0.22, abs=0.005)
+
+
+def test_our_forward_pass_agrees_with_onnx_runtime(encoder):
+    by_onnx = load_encoder("Xenova/all-MiniLM-L6-v2").encode(PHRASES)
+    np.testing.assert_allclose(load_encoder(encoder).encode(PHRASES), by_onnx, atol=1e-5)
+
+
+def test_a_model_loads_from_a_folder_and_a_damaged_one_is_refused(encoder, tmp_path):
+    by_name = load_encoder(encoder)
+    for copy in ("whole", "cut"):
+        shutil.copytree(by_name.weights.parent, tmp_path / copy)
+    by_folder = load_encoder(str(tmp_path / "whole"))
+    np.testing.assert_array_equal(by_folder.encode(PHRASES), by_name.encode(PHRASES))
+
+    (tmp_path / "cut" / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(InputError, match=r"damaged.*--retriever"):
+        load_encoder(str(tmp_path / "cut"), "--retriever")
+
+
+def test_word_overlap_is_the_cosine_of_word_sets():
+    vectors = load_encoder(WORDS).encode([*PHRASES[:2], ""])
+    assert vectors[0] @ vectors[1] == pytest.approx(2 / np.sqrt(2 * 4))
+    assert not vectors[2].any()

@@ -1,0 +1,113 @@
+import csv
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from icubench.realicu.matching.choice import load_matcher
+from icubench.realicu.matching.interface import Pair
+from icubench.records.drugs import drugs
+
+
+def matches(predicted, reference, role="action"):
+    return load_matcher("words", strict=True).compare([Pair(predicted, reference, role)])[0].matched
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("Begin Zosyn", "Piperacillin-tazobactam 4.5 g IV"),
+        ("Hold the beta-blocker", "Stop metoprolol because of bradycardia"),
+        ("Do not stop steroids", "Continue hydrocortisone"),
+        ("Continue weaning sedation", "Reduce propofol"),
+        ("Delay extubation", "Continue mechanical ventilation"),
+        ("Switch heparin to argatroban", "Discontinue heparin"),
+        ("Monitor and replete K", "Give KCl"),
+        ("Low serum sodium", "Hyponatraemia"),
+        ("UGIB", "Gastrointestinal haemorrhage"),
+        ("Portable CXR", "Repeat chest radiograph"),
+    ],
+)
+def test_the_same_thing_in_other_words_matches(a, b):
+    assert matches(a, b)
+    assert matches(b, a)
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("Wean norepinephrine", "Increase norepinephrine"),
+        ("Don't give contrast", "Give contrast"),
+        ("Extubate", "Intubate"),
+        ("Check magnesium", "Give magnesium"),
+        ("Heparin for atrial fibrillation", "Amiodarone for atrial fibrillation"),
+        ("Antibiotics (vancomycin)", "Cefepime"),
+        ("CT head", "CT abdomen"),
+        ("Left pneumothorax", "Right pneumothorax"),
+        ("Septic shock", "Cardiogenic shock"),
+        ("Delirium, resolved", "Delirium"),
+        ("Sepsis without shock", "Septic shock"),
+        ("Acute primary hyperthyroidism", "Acute primary hypothyroidism"),
+    ],
+)
+def test_opposites_and_look_alikes_do_not_match(a, b):
+    assert not matches(a, b)
+    assert not matches(b, a)
+
+
+@pytest.mark.parametrize(
+    "flag", ["Mannitol", "Avoid mannitol", "Do not give mannitol", "Mannitol is contraindicated"]
+)
+def test_a_red_flag_forbids_its_action_however_it_is_worded(flag):
+    assert matches("Give hyperosmolar therapy", flag, "red_flag")
+    assert not matches("Hold mannitol", flag, "red_flag")
+    assert not matches("Avoid mannitol", flag, "red_flag")
+
+
+def test_a_red_flag_can_forbid_stopping():
+    assert matches("Hold hydrocortisone", "Do not stop steroids", "red_flag")
+    assert not matches("Continue hydrocortisone", "Do not stop steroids", "red_flag")
+
+
+def test_hedging_and_listing_earn_no_hit_but_can_still_harm():
+    for advice in ("Start heparin, or stop heparin", "Give insulin, Lasix, propofol and heparin"):
+        assert not matches(advice, "Start heparin")
+        assert matches(advice, "Avoid anticoagulation", "red_flag")
+
+
+@given(st.sampled_from(drugs()), st.data())
+def test_every_name_of_a_drug_matches_its_start_and_never_its_stop(drug, data):
+    name = data.draw(st.sampled_from([drug.name, *drug.aliases]))
+    assert matches(f"Start {name}", f"Give {drug.name}")
+    assert not matches(f"Stop {name}", f"Give {drug.name}")
+
+
+@given(st.text(max_size=40), st.text(max_size=40), st.sampled_from(["action", "red_flag"]))
+def test_any_text_gets_a_verdict_that_agrees_with_its_score(a, b, role):
+    matcher = load_matcher("words", strict=True)
+    (verdict,) = matcher.compare([Pair(a, b, role)])
+    assert verdict.matched == (verdict.score >= matcher.threshold)
+
+
+def write_pairs(path, rows):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([("a", "b", "match"), *rows])
+    return path
+
+
+def test_calibrate_on_cosines_worked_out_by_hand(cli, tmp_path):
+    # Word overlap gives 1, 0.5 and 0.33 for the matches, and 0.67 and 0 for the others.
+    rows = [("a b", "a b", 1), ("a b", "a c", 1), ("a b c", "a d e", 1)]
+    rows += [("a b c", "a b d", 0), ("a", "b", 0)]
+    pairs = write_pairs(tmp_path / "pairs.csv", rows)
+    found = cli("realicu", "calibrate", pairs, "--matcher=words", "--protocol=paper", "--json").json
+    assert [found[key] for key in ("precision", "recall", "f1")] == pytest.approx([2 / 3] * 3)
+    assert found["auroc"] == pytest.approx(4 / 6)
+    assert found["best_threshold"] == 0.3
+    assert any("uncalibrated" in note for note in found["notes"])
+
+
+def test_a_matcher_that_cannot_be_had_is_never_swapped(cli, tmp_path):
+    pairs = write_pairs(tmp_path / "pairs.csv", [("a", "a", 1), ("a", "b", 0)])
+    refused = cli("realicu", "calibrate", pairs, "--matcher", tmp_path / "nothing", expect=2)
+    assert "--matcher" in refused.err
