@@ -112,7 +112,7 @@ def write_label_set(
             raise InputError(f"No window got a label, so the label set '{name}' was not written.")
         return {"stays": len(sizes), "windows": sum(sizes), **(details or {})}
 
-    out = _set_folder(benchmark, name)
+    out = set_folder(benchmark, name)
     return LabelSet(name, out / _FILES, build_stage(out, _plan(benchmark, maker, settings), write))
 
 
@@ -120,7 +120,7 @@ def existing_label_set(
     benchmark: "Benchmark", name: str, maker: Maker, settings: Mapping[str, JsonValue] | None = None
 ) -> LabelSet | None:
     """The set if it is already made, None if its name is free. Ask before paying for labels."""
-    out = _set_folder(benchmark, name)
+    out = set_folder(benchmark, name)
     manifest = existing_stage(out, _plan(benchmark, maker, settings))
     return LabelSet(name, out / _FILES, manifest) if manifest else None
 
@@ -187,9 +187,7 @@ def _plan(benchmark: "Benchmark", maker: Maker, settings: Mapping[str, JsonValue
     )
 
 
-def _set_folder(benchmark: "Benchmark", name: str) -> Path:
+def set_folder(benchmark: "Benchmark", name: str) -> Path:
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
-        raise InputError(
-            f"'{name}' cannot name a label set. Use letters, digits, '-', '_' and '.' only."
-        )
+        raise InputError(f"'{name}' cannot name a set. Use letters, digits, '-', '_' and '.' only.")
     return benchmark.folder / name
