@@ -1,7 +1,6 @@
 """One request to a model and its reply, in the same terms for every provider."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel
@@ -9,16 +8,6 @@ from pydantic import BaseModel
 from icubench.models.interface import Outcome, Prompt, estimate_tokens
 
 Json = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Settings:
-    """What the user asks for. A server may refuse some of it; `Exchange.sent` is what went out."""
-
-    max_tokens: int
-    temperature: float
-    reasoning: str | None = None
-    extra_body: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -48,9 +37,17 @@ class Reply:
 class Exchange:
     """What a run keeps of one call: its own reading, and both bodies as they crossed the wire."""
 
-    prompt: Prompt
     reply: Reply
     sent: Json
     received: Any
     server: str
+    quirks: tuple[str, ...] = ()  # how the request was reworded before the server took it
     reused: bool = False  # paid for by another run, and taken from the cache
+
+    @property
+    def prompt(self) -> Prompt:
+        """The prompt as it was sent, wherever in the body the provider wants it."""
+        if "contents" in self.sent:
+            return Prompt(self.sent["config"].get("system_instruction", ""), self.sent["contents"])
+        said = {message["role"]: message["content"] for message in self.sent["messages"]}
+        return Prompt(said.get("system") or self.sent.get("system", ""), said["user"])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from icubench.core.errors import InputError
-from icubench.models.exchange import Settings
+from icubench.models.spec import Settings
 
 _POSITIVE = (
     "concurrency",

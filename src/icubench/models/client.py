@@ -1,0 +1,182 @@
+"""Seeing one request through: pacing, replicas, retries, and rewording for fussy servers."""
+
+import asyncio
+import contextlib
+import itertools
+import random
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from icubench.core.errors import StoppedError
+from icubench.core.progress import note
+from icubench.models.cut_prompts import CutDetector
+from icubench.models.exchange import Exchange, Json, Reply, Request
+from icubench.models.faults import FaultError, Kind
+from icubench.models.interface import Outcome, Prompt, estimate_tokens
+from icubench.models.pacing import Rate, Replicas
+from icubench.models.providers.base import Provider
+from icubench.models.quirks import Quirks, next_quirk
+
+T = TypeVar("T")
+
+FIRST_WAIT = 0.5
+_LONGEST_BACKOFF = 60
+_LONGEST_ASKED_WAIT = 900
+_FAULTS_THAT_DROP_A_REPLICA = 3
+_SECONDS_BETWEEN_NOTES = 5
+_PASSING = (Kind.BUSY, Kind.BROKEN, Kind.UNREACHABLE)
+_COUNTED = {Kind.OVERFLOW: Outcome.OVERFLOW, Kind.FILTERED: Outcome.FILTERED}
+_TRIAL = Prompt("Reply in JSON.", "This is a test of the connection. Keep your reply short.")
+
+
+@dataclass(frozen=True)
+class Limits:
+    retries: int
+    requests: Rate
+    tokens: Rate
+    on_busy: Callable[[], None]
+
+
+class Client:
+    """`complete` ends in a reply or a counted failure, or in a `StoppedError` if none can."""
+
+    def __init__(self, provider: Provider, limits: Limits, stopping: asyncio.Event) -> None:
+        self.provider, self._limits, self._stopping = provider, limits, stopping
+        self._quirks: Quirks = frozenset()
+        self._replicas = Replicas(provider.spec.servers)
+        self._cuts = CutDetector()
+        self._reached = self._answered = False
+        self._next_note = 0.0
+
+    async def complete(self, request: Request, name: str) -> Exchange:
+        """Requests under one `name` go to one replica."""
+        quirks = self._quirks
+        while True:  # each turn adds a quirk, and there are few
+            body = self.provider.body(request, quirks)
+            try:
+                exchange = await self._exchange(request, body, name, self._limits.retries)
+            except FaultError as fault:
+                if fault.kind is Kind.INVALID and (quirk := next_quirk(fault.body, quirks)):
+                    quirks |= {quirk}
+                    continue
+                outcome = await self._outcome_of(fault, request, quirks, name)
+                reply = Reply(outcome, detail=str(fault))
+                return Exchange(reply, body, fault.body, self._replicas.choose(name))
+            self._quirks |= quirks  # only now, since a complaint can mention a word by chance
+            return self._checked(replace(exchange, quirks=tuple(sorted(quirks))))
+
+    async def send(self, body: Json, read: Callable[[object], T]) -> T:
+        """A request that must succeed, such as one for embeddings."""
+        try:
+            return (await self._retried(body, read, "", 0, self._limits.retries))[0]
+        except FaultError as fault:
+            raise self._stopped(fault) from None
+
+    async def _exchange(self, request: Request, body: Json, name: str, retries: int) -> Exchange:
+        booked = request.estimated_tokens
+        reply, received, server = await self._retried(
+            body, self.provider.read, name, booked, retries
+        )
+        self._limits.tokens.correct((reply.input_tokens or booked) + reply.output_tokens - booked)
+        self._answered = True
+        return Exchange(reply, body, received, server)
+
+    async def _retried(
+        self, body: Json, read: Callable[[object], T], name: str, tokens: int, retries: int
+    ) -> tuple[T, object, str]:
+        self.provider.prepare()
+        faults = itertools.count(1)
+        while True:
+            await self._wait(max(self._limits.requests.book(1), self._limits.tokens.book(tokens)))
+            server = self._replicas.choose(name)
+            try:
+                received = await self.provider.post(server, body)
+                self._reached = True
+                return _understood(read, received), received, server
+            except FaultError as fault:
+                self._reached |= fault.kind is not Kind.UNREACHABLE
+                await self._recover(fault, server, next(faults), retries)
+
+    async def _recover(self, fault: FaultError, server: str, count: int, retries: int) -> None:
+        """Return when the request should go again; raise the fault if it should not."""
+        if fault.kind not in _PASSING:
+            raise fault
+        if fault.kind is Kind.BUSY:
+            self._limits.on_busy()
+        dead = fault.kind is Kind.UNREACHABLE or count % _FAULTS_THAT_DROP_A_REPLICA == 0
+        if dead and count <= retries + len(self.provider.spec.servers):
+            was_live = server in self._replicas.live
+            if self._replicas.drop(server):
+                if was_live:
+                    note(f"{server} is out of use for now ({fault}). Other replicas take its work.")
+                return
+        # An address at which nothing has ever answered is more likely wrong than briefly down.
+        if count > (retries if self._reached else min(retries, 2)):
+            raise fault
+        if fault.wait is not None and fault.wait > _LONGEST_ASKED_WAIT:
+            raise FaultError(
+                Kind.FATAL, f"{fault} It asks for a wait of {fault.wait / 60:.0f} min."
+            )
+        backoff = min(FIRST_WAIT * 2 ** min(count - 1, 16), _LONGEST_BACKOFF)
+        wait = max(fault.wait or 0, backoff * random.uniform(0.5, 1))  # jitter shapes no result
+        if wait >= _SECONDS_BETWEEN_NOTES or time.monotonic() >= self._next_note:
+            self._next_note = time.monotonic() + _SECONDS_BETWEEN_NOTES
+            note(f"Waiting {wait:.1f} s before retry {count} of {retries}: {str(fault)[:120]!r}")
+        await self._wait(wait)
+
+    async def _wait(self, seconds: float) -> None:
+        if seconds > 0:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._stopping.wait(), seconds)
+        if self._stopping.is_set():
+            raise asyncio.CancelledError
+
+    async def _outcome_of(
+        self, fault: FaultError, request: Request, quirks: Quirks, name: str
+    ) -> Outcome:
+        """Blame the request only if the server can serve another; otherwise stop the run."""
+        if fault.kind in _COUNTED:
+            return _COUNTED[fault.kind]
+        if fault.kind is Kind.INVALID and self._answered:
+            return Outcome.REJECTED
+        if fault.kind in (Kind.INVALID, Kind.BROKEN):
+            trial = Request(_TRIAL, request.reply_type)
+            with contextlib.suppress(FaultError):
+                await self._exchange(trial, self.provider.body(trial, quirks), name, retries=1)
+                return Outcome.REJECTED
+        raise self._stopped(fault) from None
+
+    def _checked(self, exchange: Exchange) -> Exchange:
+        prompt, reply = exchange.prompt, exchange.reply
+        characters = len(prompt.system) + len(prompt.user)
+        if self._cuts.was_cut(characters, reply.input_tokens):
+            detail = (
+                f"The server read {reply.input_tokens:,} tokens of a prompt of {characters:,} "
+                "characters, so it cut the prompt. Serve the model with a larger context."
+            )
+            reply = replace(reply, outcome=Outcome.OVERFLOW, detail=detail)
+        elif reply.text and not (reply.input_tokens or reply.output_tokens):
+            # A budget must not run for ever on a server that reports no usage.
+            read, written = prompt.system + prompt.user, reply.reasoning + reply.text
+            reply = replace(
+                reply, input_tokens=estimate_tokens(read), output_tokens=estimate_tokens(written)
+            )
+        return replace(exchange, reply=reply)
+
+    def _stopped(self, fault: FaultError) -> StoppedError:
+        spec = self.provider.spec
+        if fault.kind is Kind.UNREACHABLE:
+            return StoppedError(
+                f"Cannot reach {' or '.join(spec.servers)} ({fault}). "
+                "Start the server, or correct --base-url."
+            )
+        return StoppedError(f"{spec} at {', '.join(spec.servers)} does not answer. {fault}")
+
+
+def _understood(read: Callable[[object], T], received: object) -> T:
+    try:
+        return read(received)
+    except (LookupError, TypeError, AttributeError, ValueError):
+        raise FaultError(Kind.BROKEN, "The reply is not in this provider's protocol.") from None

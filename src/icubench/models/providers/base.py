@@ -1,0 +1,57 @@
+"""What a provider does: word a request, post it once, and read the reply."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from icubench.models.exchange import Json, Reply, Request
+from icubench.models.interface import Outcome, Prompt
+from icubench.models.policy import Policy
+from icubench.models.quirks import Quirks
+from icubench.models.spec import ModelSpec, Settings
+
+_REPLY = TypeAdapter(Reply)
+
+
+class Provider(ABC):
+    def __init__(self, spec: ModelSpec, settings: Settings, policy: Policy, timeout: float) -> None:
+        self.spec, self.settings, self.policy, self.timeout = spec, settings, policy, timeout
+
+    @abstractmethod
+    def body(self, request: Request, quirks: Quirks) -> Json: ...
+
+    @abstractmethod
+    async def post(self, server: str, body: Json) -> Any:
+        """The reply as JSON, or a `FaultError`. Retrying is the caller's business."""
+
+    @abstractmethod
+    def read(self, received: Any) -> Reply: ...
+
+    def prepare(self) -> None:  # noqa: B027 (most have something to load, but not all)
+        """Load what calls will need, or say what is missing."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Let go of any connections."""
+
+
+def messages(prompt: Prompt) -> list[dict[str, str]]:
+    system = [{"role": "system", "content": prompt.system}] if prompt.system else []
+    return [*system, {"role": "user", "content": prompt.user}]
+
+
+def overlaid(body: Mapping[str, Any], extra: Mapping[str, Any]) -> Json:
+    """`body` with `extra` merged into it, and without the keys whose value is None."""
+    merged = {**body, **extra}
+    for key in body.keys() & extra.keys():
+        if isinstance(body[key], dict) and isinstance(extra[key], dict):
+            merged[key] = overlaid(body[key], extra[key])
+    return {key: value for key, value in merged.items() if value is not None}
+
+
+def finished(outcome: Outcome, ending: str | None, **parts: Any) -> Reply:
+    """A reply from the parts a server gave. A part of the wrong type is a `ValueError`."""
+    detail = "" if outcome is Outcome.OK else f"The server ended the reply with '{ending}'."
+    given = {name: part for name, part in parts.items() if part is not None}
+    return _REPLY.validate_python({"outcome": outcome, "detail": detail, **given})

@@ -1,0 +1,101 @@
+"""Gemini, through Google's own API or Vertex AI. Bodies are kept in the SDK's spelling."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from icubench.core.errors import InputError
+from icubench.core.manifest import first_problem
+from icubench.models.exchange import Json, Reply, Request
+from icubench.models.faults import FaultError, Kind
+from icubench.models.interface import Outcome
+from icubench.models.providers.base import finished, overlaid
+from icubench.models.providers.served import Post, Served
+from icubench.models.quirks import Quirk, Quirks, worded
+from icubench.models.schemas import reply_schema
+from icubench.models.spec import uses_vertex
+
+if TYPE_CHECKING:
+    import httpx2
+
+_FILTERS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR")
+_ENDINGS = {"MAX_TOKENS": Outcome.TRUNCATED} | dict.fromkeys(_FILTERS, Outcome.FILTERED)
+
+
+class Google(Served):
+    key_variables = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
+    hosted_at = ".googleapis.com"
+
+    def body(self, request: Request, quirks: Quirks) -> Json:
+        prompt, level = worded(request, quirks), self.settings.reasoning
+        schema = reply_schema(request.reply_type, limits=Quirk.NO_LIMITS not in quirks)
+        config = {
+            "system_instruction": prompt.system or None,
+            "max_output_tokens": self.settings.max_tokens,
+            "temperature": None if Quirk.NO_TEMPERATURE in quirks else self.settings.temperature,
+            "thinking_config": {"thinking_level": level} if level else None,
+            "response_mime_type": None if Quirk.NO_JSON_MODE in quirks else "application/json",
+            "response_json_schema": None if Quirk.NO_SCHEMA in quirks else schema,
+        }
+        config = overlaid(config, self.settings.extra_body)
+        return {"model": self.spec.name, "contents": prompt.user, "config": config}
+
+    def connect(self, server: str, http: "httpx2.AsyncClient") -> Post:
+        from google.auth.exceptions import GoogleAuthError, TransportError
+        from google.genai import Client, types
+
+        options = types.HttpOptions(
+            base_url=server, httpx_async_client=http, timeout=int(self.timeout * 1000)
+        )
+        if uses_vertex() and (project := os.environ.get("GOOGLE_CLOUD_PROJECT")):
+            location = os.environ.get("GOOGLE_CLOUD_LOCATION") or "global"
+            sdk = Client(vertexai=True, project=project, location=location, http_options=options)
+        else:
+            sdk = Client(vertexai=uses_vertex(), api_key=self.key(server), http_options=options)
+
+        async def post(body: Json) -> str:
+            config = _config(body["config"])
+            try:
+                reply = await sdk.aio.models.generate_content(**{**body, "config": config})
+            except GoogleAuthError as error:
+                kind = Kind.UNREACHABLE if isinstance(error, TransportError) else Kind.FATAL
+                raise FaultError(kind, f"Signing in to Vertex AI failed: {error}") from None
+            return reply.model_dump_json(exclude_none=True, exclude={"sdk_http_response", "parsed"})
+
+        return post
+
+    def read(self, received: Any) -> Reply:
+        usage = received.get("usage_metadata", {})
+        tokens = {
+            "input_tokens": usage.get("prompt_token_count"),
+            "output_tokens": usage.get("candidates_token_count", 0)
+            + usage.get("thoughts_token_count", 0),
+            "cached_tokens": usage.get("cached_content_token_count"),
+        }
+        if blocked := received.get("prompt_feedback", {}).get("block_reason"):
+            return finished(Outcome.FILTERED, blocked, **tokens)
+        candidate = received["candidates"][0]
+        parts, ending = (
+            candidate.get("content", {}).get("parts", []),
+            candidate.get("finish_reason"),
+        )
+        return finished(
+            _ENDINGS.get(ending, Outcome.OK),
+            ending,
+            text="".join(part.get("text", "") for part in parts if not part.get("thought")),
+            reasoning="".join(part.get("text", "") for part in parts if part.get("thought")),
+            **tokens,
+        )
+
+
+def _config(config: Json) -> Any:
+    from google.genai.types import GenerateContentConfig
+
+    try:
+        no_tools = {"automatic_function_calling": {"disable": True}}
+        return GenerateContentConfig.model_validate(config | no_tools)
+    except ValidationError as error:
+        raise InputError(
+            f"--extra-body does not fit Google's GenerateContentConfig ({first_problem(error)})."
+        ) from None

@@ -1,0 +1,151 @@
+"""Models that run in this process: Hugging Face weights, and a user's own Python object."""
+
+import asyncio
+import inspect
+import json
+import pkgutil
+import sys
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from icubench.core.errors import InputError, missing_extra
+from icubench.core.progress import note
+from icubench.models.exchange import Json, Reply, Request
+from icubench.models.faults import FaultError, Kind
+from icubench.models.interface import Outcome
+from icubench.models.providers.base import Provider, finished, messages, overlaid
+from icubench.models.quirks import Quirk, Quirks, worded
+from icubench.models.schemas import reply_schema
+
+
+class PythonObject(Provider):
+    """A function of the chat messages, plain or async, that returns text or a JSON answer."""
+
+    def body(self, request: Request, quirks: Quirks) -> Json:
+        body = {
+            "messages": messages(request.prompt),
+            "schema": reply_schema(request.reply_type),
+            "max_tokens": self.settings.max_tokens,
+            "temperature": self.settings.temperature,
+            "reasoning": self.settings.reasoning,
+        }
+        return overlaid(body, self.settings.extra_body)
+
+    def prepare(self) -> None:
+        _ = self._function
+
+    async def post(self, server: str, body: Json) -> Any:
+        wanted = inspect.signature(self._function).parameters
+        takes_all = any(p.kind is p.VAR_KEYWORD for p in wanted.values())
+        named = {k: v for k, v in body.items() if k != "messages" and (takes_all or k in wanted)}
+        try:
+            answer = await asyncio.to_thread(self._function, body["messages"], **named)
+            answer = await answer if inspect.isawaitable(answer) else answer
+            if isinstance(answer, BaseModel):
+                return answer.model_dump_json()
+            return answer if isinstance(answer, str) else json.dumps(answer)
+        except Exception as error:
+            passing = isinstance(error, ConnectionError | TimeoutError)
+            kind = Kind.BROKEN if passing else Kind.INVALID
+            raise FaultError(kind, f"{type(error).__name__}: {error}") from error
+
+    def read(self, received: Any) -> Reply:
+        return Reply(Outcome.OK, received)
+
+    @cached_property
+    def _function(self) -> Callable[..., Any]:
+        if (here := str(Path.cwd())) not in sys.path:
+            sys.path.append(here)
+        try:
+            found = pkgutil.resolve_name(self.spec.name)
+            function: object = found() if inspect.isclass(found) else found
+        except Exception as error:
+            raise InputError(
+                f"Cannot load {self.spec} ({type(error).__name__}: {error}). Write "
+                "python/package.module:object, for a module installed or in this folder."
+            ) from error
+        if not callable(function):
+            raise InputError(f"{self.spec} cannot be called. Name a function of the messages.")
+        return function
+
+
+class HuggingFace(Provider):
+    """One prompt at a time, with free decoding. A server such as vLLM is far faster."""
+
+    _one_at_a_time = threading.Lock()
+
+    def body(self, request: Request, quirks: Quirks) -> Json:
+        sampled = self.settings.temperature > 0
+        body = {
+            "messages": messages(worded(request, quirks | {Quirk.NO_SCHEMA})),
+            "max_new_tokens": self.settings.max_tokens,
+            "do_sample": sampled,
+            "temperature": self.settings.temperature if sampled else None,
+            "chat_template_kwargs": overlaid({"reasoning_effort": self.settings.reasoning}, {}),
+        }
+        return overlaid(body, self.settings.extra_body)
+
+    def prepare(self) -> None:
+        _ = self._loaded
+
+    async def post(self, server: str, body: Json) -> Any:
+        try:
+            return await asyncio.to_thread(self._generate, **body)
+        except FaultError:
+            raise
+        except Exception as error:  # a template that takes no system text, or a full GPU
+            said = f"{type(error).__name__}: {error}"
+            raise FaultError(Kind.INVALID, said, said) from error
+
+    def read(self, received: Any) -> Reply:
+        outcome = Outcome.TRUNCATED if received["ending"] == "length" else Outcome.OK
+        return finished(outcome, **received)
+
+    def _generate(self, messages: Any, chat_template_kwargs: Json, **decoding: Any) -> Json:
+        tokenizer, model = self._loaded
+        with self._one_at_a_time:
+            inputs = tokenizer.apply_chat_template(
+                messages,
+                add_generation_prompt=True,
+                return_dict=True,
+                return_tensors="pt",
+                **chat_template_kwargs,
+            ).to(model.device)
+            length = inputs["input_ids"].shape[1]
+            context = getattr(
+                model.config.get_text_config(), "max_position_embeddings", sys.maxsize
+            )
+            if length >= context:
+                raise FaultError(Kind.OVERFLOW, f"{length:,} tokens do not fit in {context:,}.")
+            room = min(decoding["max_new_tokens"], context - length)
+            written = model.generate(**inputs, **decoding | {"max_new_tokens": room})[0, length:]
+            return {
+                "text": tokenizer.decode(written, skip_special_tokens=True),
+                "ending": "length" if len(written) == room else "stop",
+                "input_tokens": length,
+                "output_tokens": len(written),
+            }
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        try:
+            import torch
+            from transformers import AutoModelForCausalLM, AutoTokenizer
+        except ImportError as error:
+            raise missing_extra("hf", str(self.spec)) from error
+
+        note(f"Loading {self.spec.name}; it is downloaded first unless it is on this machine.")
+        device = torch.accelerator.current_accelerator(check_available=True)
+        try:
+            tokenizer: Any = AutoTokenizer.from_pretrained(self.spec.name, trust_remote_code=False)
+            model: Any = AutoModelForCausalLM.from_pretrained(
+                self.spec.name, dtype="auto" if device else "float32", trust_remote_code=False
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot load {self.spec}: {error}") from error
+        return tokenizer, model.to(device or "cpu")

@@ -1,0 +1,104 @@
+"""`Model.embed`: a local encoder or an embeddings endpoint, with every vector kept.
+
+Vectors differ in their last digits from one batch to the next. Keeping them makes a resumed run
+retrieve the same memories, and so ask the same questions.
+"""
+
+import asyncio
+import base64
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from icubench.core.files import digest
+from icubench.models.client import Client
+from icubench.models.encoders import WORDS, load_encoder
+from icubench.models.interface import Vectors
+from icubench.models.spec import ModelSpec, parse_spec
+from icubench.runs.log import Cache, Log
+
+_TEXTS_A_REQUEST = 64
+_WIDEST = 4096
+
+
+def endpoint_of(retriever: str, model: ModelSpec | None) -> ModelSpec | None:
+    """`openai/NAME@URL`, or `openai/NAME` beside the run's model; None for a local encoder."""
+    spec, _, address = retriever.partition("@")
+    provider = spec.partition("/")[0]
+    if provider not in ("openai", "azure"):
+        return None
+    beside = ",".join(model.servers) if model and model.provider == provider else None
+    return parse_spec(spec, address or beside)
+
+
+class Embeddings:
+    def __init__(self, retriever: str, client: Client | None, folder: Path, cache: Cache) -> None:
+        self.client, self._retriever, self._cache = client, retriever, cache
+        self._log = Log(folder / "embeddings.jsonl")
+        self._one_at_a_time = asyncio.Lock()
+
+    def prepare(self) -> None:
+        if self.client:
+            self.client.provider.prepare()
+        else:
+            _ = self._encode
+
+    async def embed(self, texts: Sequence[str], *, offline: bool) -> Vectors:
+        if self._retriever == WORDS:  # exact, and quicker to make than to read
+            return self._encode(texts)
+        if not texts:
+            return np.zeros((0, 0), np.float32)
+        async with self._one_at_a_time:
+            vectors = {text: self._kept(text) for text in texts}
+            missing = [text for text, vector in vectors.items() if vector is None]
+            if offline:
+                return np.stack([_stand_in(text, vectors[text]) for text in texts])
+            for start in range(0, len(missing), _TEXTS_A_REQUEST):
+                batch = missing[start : start + _TEXTS_A_REQUEST]
+                for text, vector in zip(batch, await self._made(batch), strict=True):
+                    record = {"vector": base64.b64encode(vector.astype("<f4").tobytes()).decode()}
+                    self._log.add(self._key(text), record, durable=False)
+                    self._cache.add(self._shared_key(text), record)
+                    vectors[text] = vector
+        return np.array([vectors[text] for text in texts], np.float32)
+
+    @property
+    def _encode(self) -> Callable[[Sequence[str]], Vectors]:
+        return load_encoder(self._retriever, "--retriever").encode
+
+    async def _made(self, texts: Sequence[str]) -> Vectors:
+        if self.client is None:
+            return await asyncio.to_thread(self._encode, texts)
+        body = {"model": self.client.provider.spec.name, "input": list(texts)}
+        return await self.client.send(body, lambda received: _read(received, len(texts)))
+
+    def _kept(self, text: str) -> Vectors | None:
+        record = self._log.get(self._key(text))
+        if record is None and (record := self._cache.get(self._shared_key(text))):
+            self._log.add(self._key(text), record, durable=False)
+        return np.frombuffer(base64.b64decode(record["vector"]), "<f4") if record else None
+
+    def _key(self, text: str) -> str:
+        return digest([self._retriever, text])
+
+    def _shared_key(self, text: str) -> str:
+        servers = sorted(self.client.provider.spec.servers) if self.client else []
+        return digest([self._retriever, text, servers])
+
+
+def _read(received: Any, count: int) -> Vectors:
+    by_index = {row["index"]: row["embedding"] for row in received["data"]}
+    vectors = np.array([by_index[index] for index in range(count)], np.float32)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-12))
+
+
+def _stand_in(text: str, kept: Vectors | None) -> Vectors:
+    """The kept vector or a made-up one, padded with zeros so that both kinds can be compared."""
+    vector = np.zeros(_WIDEST, np.float32)
+    if kept is None:
+        vector[int(digest(text), 16) % _WIDEST] = 1
+    else:
+        vector[: len(kept)] = kept[:_WIDEST]
+    return vector

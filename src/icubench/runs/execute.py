@@ -1,0 +1,136 @@
+"""Carrying out a `Work`. Starting and resuming are the same: jobs run on the replies there are."""
+
+from collections.abc import Callable, Mapping
+from contextlib import closing, nullcontext
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from icubench.core.errors import InputError
+from icubench.core.manifest import Plan
+from icubench.core.progress import progress
+from icubench.models.policy import Policy
+from icubench.models.spec import ModelSpec, parse_spec
+from icubench.runs.asking import JobModel
+from icubench.runs.cluster import Cluster, joined
+from icubench.runs.embeddings import endpoint_of
+from icubench.runs.estimate import Estimate
+from icubench.runs.folder import begin, benchmark_details, mark_finished, writing
+from icubench.runs.job import Job, Records, Work
+from icubench.runs.options import RunOptions
+from icubench.runs.output import Output
+from icubench.runs.schedule import for_each
+from icubench.runs.session import Session
+from icubench.runs.summary import Accounts, RunSummary, summarise
+
+_JOBS_A_SLOT = 2  # so that a request is ready whenever a slot comes free
+
+
+def execute(
+    work: Work,
+    out: Path,
+    spec: str | None,
+    options: RunOptions,
+    details: Mapping[str, Any] | None = None,
+) -> RunSummary:
+    """Only a dry run returns unfinished; any other stop is a `StoppedError`."""
+    model = _model(work, spec, options)
+    policy = Policy(work.access, options.allow_remote)
+    if not options.dry_run:
+        check_destinations(policy, model, work.retriever, options.ray)
+    estimate = Estimate() if options.dry_run else None
+    with writing(out):
+        session = Session(model, options, policy, out, work.retriever, estimate) if model else None
+        begin(out, _plan(work, model, options), {**_details(work, out), **(details or {})})
+        if estimate:
+            summary = run_jobs(work, options, session)
+            summary = estimate.summary(summary, session and session.price, options.max_tokens)
+            return replace(summary, notes=(*summary.notes, *work.access.notices))
+        with joined(options.ray, policy) if options.ray else nullcontext() as cluster:
+            return finish(work, out, options, session, cluster)
+
+
+def check_destinations(
+    policy: Policy, model: ModelSpec | None, retriever: str | None, ray: str | None
+) -> None:
+    for spec in (model, endpoint_of(retriever, model) if retriever else None):
+        if spec:
+            policy.check_model(spec)
+    if ray:
+        policy.check(ray)
+
+
+def finish(
+    work: Work,
+    out: Path,
+    options: RunOptions,
+    session: Session | None,
+    cluster: Cluster | None = None,
+) -> RunSummary:
+    with closing(Output(out)) as output:
+        summary = run_jobs(work, options, session, output.add, cluster)
+        notes = (*summary.notes, *work.access.notices)
+        summary = replace(summary, files=output.publish(), notes=notes)
+    mark_finished(out, summary)
+    return summary
+
+
+def run_jobs(
+    work: Work,
+    options: RunOptions,
+    session: Session | None,
+    keep: Callable[[int, int, Records], None] | None = None,
+    cluster: Cluster | None = None,
+) -> RunSummary:
+    accounts = Accounts()
+    by_call = bool(session and work.call_count)
+    total = (work.call_count if by_call and work.call_count else work.job_count) * options.repeats
+
+    async def run(numbered: tuple[int, int, Job]) -> None:
+        repeat, number, job = numbered
+        model = JobModel(session, job.system, job.name, repeat, advance if by_call else None)
+        records = await (cluster.run(job, model) if cluster else job.run(model, repeat))
+        for usage in model.accounts.values():
+            accounts.add(usage)
+        if keep:
+            keep(number, repeat, records)
+        advance(0 if by_call else 1)
+
+    jobs = (
+        (repeat, number, job)
+        for repeat in range(1, options.repeats + 1)
+        for number, job in enumerate(work.jobs())
+    )
+    width = max(
+        options.concurrency * _JOBS_A_SLOT if session else 1, cluster.size if cluster else 1
+    )
+    with progress(f"Running {', '.join(work.systems)}", total) as advance:
+        for_each(jobs, run, width, session)
+    return summarise(accounts, session)
+
+
+def _model(work: Work, spec: str | None, options: RunOptions) -> ModelSpec | None:
+    if work.needs_model and not spec:
+        raise InputError(
+            f"{', '.join(work.systems)} needs a model. Name one with --model, as in "
+            "--model openai/NAME --base-url http://127.0.0.1:8000/v1."
+        )
+    return parse_spec(spec, options.base_url) if spec and work.needs_model else None
+
+
+def _plan(work: Work, model: ModelSpec | None, options: RunOptions) -> Plan:
+    settings: dict[str, Any] = {"systems": list(work.systems), "repeats": options.repeats}
+    if model:
+        settings |= {"model": str(model), "retriever": work.retriever, **asdict(options.settings)}
+    return Plan(
+        kind="run",
+        access=work.access,
+        input_fingerprint=work.input_fingerprint,
+        settings={**settings, **work.settings},
+        seed=work.seed,
+    )
+
+
+def _details(work: Work, out: Path) -> dict[str, Any]:
+    found_by = benchmark_details(work.benchmark, out)
+    return {"systems": work.systems, "work": list(work.settings), **found_by}

@@ -1,0 +1,57 @@
+"""Independent questions for a model, with a run's log, cache, budget and data policy."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from icubench.core.files import private_folder
+from icubench.core.manifest import Access
+from icubench.core.progress import progress
+from icubench.models.interface import Answer, Outcome, Prompt, ReplyT
+from icubench.models.policy import Policy
+from icubench.models.spec import parse_spec
+from icubench.runs.asking import JobModel
+from icubench.runs.estimate import Estimate
+from icubench.runs.folder import writing
+from icubench.runs.options import RunOptions
+from icubench.runs.schedule import for_each
+from icubench.runs.session import Session
+from icubench.runs.summary import Accounts, summarise
+
+
+class Judge:
+    """Replies are logged in `folder`. `summary` covers every question asked so far."""
+
+    def __init__(self, spec: str, options: RunOptions, access: Access, folder: Path) -> None:
+        self._model = parse_spec(spec, options.base_url)
+        self.spec, self.options, self.folder = str(self._model), options, folder
+        self._policy = Policy(access, options.allow_remote)
+        if not options.dry_run:
+            self._policy.check_model(self._model)
+        self._estimate = Estimate() if options.dry_run else None
+        self._accounts, self._calls = Accounts(), 0
+        self.summary = summarise(self._accounts, None)
+
+    def ask_all(
+        self, prompts: Sequence[Prompt], reply_type: type[ReplyT], purpose: str
+    ) -> list[Answer[ReplyT]]:
+        """One answer for each prompt, in order. In a dry run every one is MISSING."""
+        answers: list[Answer[ReplyT]] = [Answer(Outcome.MISSING, None, "Dry run.")] * len(prompts)
+        if not prompts:
+            return answers
+
+        async def ask(number: int) -> None:
+            model = JobModel(session, "judge", str(number), 1, advance, self._accounts)
+            answer = await model.ask(prompts[number], reply_type, purpose=purpose)
+            if not self._estimate:
+                answers[number] = answer
+
+        with writing(self.folder), progress(f"Asking {self.spec}", len(prompts)) as advance:
+            folder = private_folder(self.folder)
+            session = Session(self._model, self.options, self._policy, folder, None, self._estimate)
+            session.calls = self._calls
+            for_each(range(len(prompts)), ask, self.options.concurrency, session)
+        self._calls, self.summary = session.calls, summarise(self._accounts, session)
+        if self._estimate:
+            made_up = self.summary
+            self.summary = self._estimate.summary(made_up, session.price, self.options.max_tokens)
+        return answers

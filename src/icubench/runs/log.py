@@ -1,0 +1,120 @@
+"""Where replies are kept, by the digest of their request: a run's own log, and the shared cache."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from icubench.core.files import cache_folder, private_folder
+from icubench.core.progress import note
+from icubench.models.exchange import Exchange, Json
+
+REPLIES = "replies.jsonl"
+
+_EXCHANGE = TypeAdapter(Exchange)
+_KEY = slice(len('{"key": "'), len('{"key": "') + 64)
+
+
+def as_record(exchange: Exchange) -> Json:
+    return {**vars(exchange), "reply": vars(exchange.reply)}
+
+
+def as_exchange(record: Json) -> Exchange:
+    return _EXCHANGE.validate_python(record)
+
+
+class Log:
+    """A JSON Lines file that only grows. The last record under a key is the one that counts.
+
+    Only the place of each record is held in memory. Whoever adds must hold the folder's lock.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._places: dict[bytes, int] = {}
+        self._end = 0
+        for line in self._lines():
+            self._places[line[_KEY]] = self._end
+            self._end += len(line)
+        self._end_when_opened = self._end
+
+    def __iter__(self) -> Iterator[Json]:
+        """Every record, the replaced ones too."""
+        return filter(None, map(_parsed, self._lines()))
+
+    def is_new(self, key: str) -> bool:
+        return self._places.get(key.encode(), -1) >= self._end_when_opened
+
+    def get(self, key: str) -> Json | None:
+        if (place := self._places.get(key.encode())) is None:
+            return None
+        with self._path.open("rb") as file:
+            file.seek(place)
+            return _parsed(file.readline())
+
+    def add(self, key: str, record: Json, *, durable: bool = True) -> None:
+        line = json.dumps({"key": key, **record}).encode() + b"\n"
+        with open(self._path, "ab", opener=_privately) as file:
+            if file.tell() > self._end:  # a kill or a full disk left half a line
+                file.truncate(self._end)
+            file.write(line)
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
+        self._places[key.encode()] = self._end
+        self._end += len(line)
+
+    def _lines(self) -> Iterator[bytes]:
+        if self._path.exists():
+            with self._path.open("rb") as file:
+                yield from (line for line in file if line.endswith(b"\n"))
+
+
+class Cache:
+    """One small file a record, so that any number of runs can share it without locks.
+
+    It is only ever a saving: a damaged file is a miss, and a failed write is passed over.
+    """
+
+    def __init__(self, name: str, *, enabled: bool) -> None:
+        self._folder: Path | None = None
+        if enabled:
+            with self._or_do_without():
+                self._folder = cache_folder(name)
+
+    def get(self, key: str) -> Json | None:
+        try:
+            return _parsed((self._folder / key[:2] / key).read_bytes()) if self._folder else None
+        except OSError:
+            return None
+
+    def add(self, key: str, record: Json) -> None:
+        if self._folder:
+            with self._or_do_without():
+                scratch = private_folder(self._folder / key[:2]) / f"{key}.{os.getpid()}"
+                with open(scratch, "wb", opener=_privately) as file:
+                    file.write(json.dumps(record).encode())
+                scratch.replace(scratch.with_name(key))
+
+    @contextlib.contextmanager
+    def _or_do_without(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            note(f"Going on without the cache: {error}")
+            self._folder = None
+
+
+def _parsed(content: bytes) -> Json | None:
+    try:
+        record: Json = json.loads(content)
+    except ValueError:
+        return None
+    return record
+
+
+def _privately(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

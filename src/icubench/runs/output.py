@@ -1,0 +1,47 @@
+"""Writing the jobs' records in the order of the jobs, whatever order they finish in."""
+
+import json
+import os
+import tempfile
+from array import array
+from collections import Counter
+from pathlib import Path
+
+from icubench.core.files import private_folder
+from icubench.runs.folder import SUMMARY, output_path
+from icubench.runs.job import Records
+
+
+class Output:
+    """Records wait in a nameless file, so memory stays flat and a stopped run leaves none."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._waiting = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 (see `close`)
+        self._places: dict[tuple[str, int], array[int]] = {}
+
+    def add(self, job_number: int, repeat: int, records: Records) -> None:
+        for name, lines in records.items():
+            text = "".join(json.dumps(line, allow_nan=False) + "\n" for line in lines).encode()
+            place = (job_number, self._waiting.tell(), len(text))
+            self._places.setdefault((name, repeat), array("q")).extend(place)
+            self._waiting.write(text)
+
+    def publish(self) -> dict[str, int]:
+        """Write the files, and return how many records each holds."""
+        (self._folder / SUMMARY).unlink(missing_ok=True)  # the run is not whole while they change
+        counts: Counter[str] = Counter()
+        for (name, repeat), places in sorted(self._places.items()):
+            path = output_path(self._folder, name, repeat)
+            private_folder(path.parent)
+            with path.open("wb") as file:
+                for at in sorted(range(0, len(places), 3), key=places.__getitem__):
+                    self._waiting.seek(places[at + 1])
+                    file.write(text := self._waiting.read(places[at + 2]))
+                    counts[path.relative_to(self._folder).as_posix()] += text.count(b"\n")
+                file.flush()
+                os.fsync(file.fileno())
+        return dict(counts)
+
+    def close(self) -> None:
+        self._waiting.close()

@@ -1,0 +1,158 @@
+"""Finding the reply to a request: in the folder's log, in the shared cache, or from the model."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from icubench.core.errors import InputError
+from icubench.core.files import digest
+from icubench.models.client import Client, Limits
+from icubench.models.exchange import Exchange, Reply, Request
+from icubench.models.interface import Outcome, Vectors
+from icubench.models.pacing import Rate, Slots
+from icubench.models.policy import Policy
+from icubench.models.prices import find_price
+from icubench.models.providers import provider_for
+from icubench.models.quirks import Quirk
+from icubench.models.schemas import reply_schema
+from icubench.models.spec import ModelSpec
+from icubench.runs.budget import Budget
+from icubench.runs.embeddings import Embeddings, endpoint_of
+from icubench.runs.log import REPLIES, Cache, Log, as_exchange, as_record
+from icubench.runs.options import RunOptions
+
+StandIn = Callable[[str, Request], Reply]
+"""Given a request's key, answers in the model's place. With one, nothing is ever sent."""
+
+
+class Session:
+    """One command's use of one model. Equal requests are paid for once, even while in flight."""
+
+    def __init__(
+        self,
+        spec: ModelSpec,
+        options: RunOptions,
+        policy: Policy,
+        folder: Path,
+        retriever: str | None = None,
+        stand_in: StandIn | None = None,
+    ) -> None:
+        self.spec, self.options, self._policy, self._stand_in = spec, options, policy, stand_in
+        self.price = find_price(spec, options.price)
+        if options.budget is not None and self.price is None:
+            raise InputError(f"--budget needs a price, and {spec} has none. Give --price IN,OUT.")
+        self.calls = self.reused = 0
+        self.rewordings: set[str] = set()
+        self._slots = Slots(options.concurrency)
+        self._stopping = asyncio.Event()
+        self._in_flight: dict[str, asyncio.Task[Exchange]] = {}
+        self._identity = digest([str(spec), asdict(options.settings)])
+        self.client = self._client(spec)
+
+        self.log = Log(folder / REPLIES)
+        # A user's function can change under its name, so its replies are never shared.
+        self._cache = Cache("replies", enabled=not options.no_cache and spec.provider != "python")
+        self.budget = Budget(options.budget, self.price, options.max_tokens)
+        for exchange in map(as_exchange, self.log):
+            if not exchange.reused:
+                self.budget.pay(exchange.reply)
+
+        self._embeddings = None
+        if retriever:
+            endpoint = endpoint_of(retriever, spec)
+            shared = Cache("embeddings", enabled=not options.no_cache)
+            client = self._client(endpoint) if endpoint else None
+            self._embeddings = Embeddings(retriever, client, folder, shared)
+            if not stand_in:  # now, so that a missing encoder shows before anything is paid
+                self._embeddings.prepare()
+
+    def key(self, request: Request, repeat: int) -> str:
+        """The server is left out, so that a run can resume after its server has moved."""
+        prompt, schema = request.prompt, _schema_digest(request.reply_type)
+        return digest([self._identity, repeat, schema, prompt.system, prompt.user])
+
+    async def reply(self, key: str, request: Request, name: str, *, anew: bool) -> Reply:
+        """With `anew`, only a reply that this command fetched will do."""
+        exchange = self._kept(key, request, anew=anew)
+        if exchange is None:
+            if self._stand_in:
+                return self._stand_in(key, request)
+            if key not in self._in_flight:
+                self._in_flight[key] = asyncio.create_task(self._fetch(key, request, name))
+            # Shielded, since the call is paid for even if this job is cancelled.
+            exchange = await asyncio.shield(self._in_flight[key])
+        self.rewordings.update(exchange.quirks)
+        return exchange.reply
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        if self._embeddings is None:
+            raise InputError("This work needs an embedding model. Name one with --retriever.")
+        return await self._embeddings.embed(texts, offline=self._stand_in is not None)
+
+    async def close(self, *, wait: bool) -> None:
+        """With `wait`, calls that are on the wire come back and are saved. No new one starts."""
+        self._stopping.set()
+        if not wait:
+            for task in self._in_flight.values():
+                task.cancel()
+        await asyncio.gather(*self._in_flight.values(), return_exceptions=True)
+        await self.client.provider.close()
+        if self._embeddings and self._embeddings.client:
+            await self._embeddings.client.provider.close()
+
+    def _client(self, spec: ModelSpec) -> Client:
+        options = self.options
+        rates = Rate(options.requests_per_minute), Rate(options.tokens_per_minute)
+        provider = provider_for(spec, options.settings, self._policy, options.timeout)
+        return Client(
+            provider, Limits(options.retries, *rates, self._slots.slow_down), self._stopping
+        )
+
+    def _kept(self, key: str, request: Request, *, anew: bool) -> Exchange | None:
+        if record := self.log.get(key):
+            exchange = as_exchange(record)
+            return exchange if not anew or (self.log.is_new(key) and not exchange.reused) else None
+        if anew or key in self._in_flight or not (record := self._cache.get(self._shared(key))):
+            return None
+        sent = self.client.provider.body(request, frozenset(map(Quirk, record["quirks"])))
+        exchange = replace(as_exchange({**record, "sent": sent}), reused=True)
+        self.reused += 1
+        if not self.options.dry_run:
+            self.log.add(key, as_record(exchange), durable=False)
+        return exchange
+
+    async def _fetch(self, key: str, request: Request, name: str) -> Exchange:
+        async with self._slots.taken():
+            try:
+                async with self.budget.room_for(request):
+                    exchange = await self.client.complete(request, name)
+                    self.budget.pay(exchange.reply)
+                self._save(key, exchange)
+            except Exception:
+                self._stopping.set()  # before the slot passes to the next request
+                raise
+            self._slots.speed_up()
+        del self._in_flight[key]
+        return exchange
+
+    def _save(self, key: str, exchange: Exchange) -> None:
+        self.calls += 1
+        record = as_record(exchange)
+        try:
+            self.log.add(key, record)
+        finally:  # the cache may be on a disk that still has room
+            if exchange.reply.outcome is Outcome.OK:  # another run may fare better than a failure
+                self._cache.add(self._shared(key), {**record, "sent": None})
+
+    def _shared(self, key: str) -> str:
+        """Here the server counts: two servers may give one name to different weights."""
+        return digest([key, sorted(self.spec.servers)])
+
+
+@cache
+def _schema_digest(reply_type: type[BaseModel]) -> str:
+    return digest(reply_schema(reply_type))

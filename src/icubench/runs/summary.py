@@ -1,0 +1,120 @@
+"""A run's accounts: calls, outcomes, tokens and cost, by system and by purpose."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+
+from icubench.core.result import Result, Table
+from icubench.models.interface import Outcome
+from icubench.runs.session import Session
+
+_CURES = {
+    Outcome.TRUNCATED: "ran out of output tokens; a new run with a larger --max-tokens may help",
+    Outcome.OVERFLOW: "did not fit the model's context; enlarge it and add --retry-failed",
+    Outcome.REJECTED: "were rejected by the server; --retry-failed asks again",
+}
+
+
+@dataclass
+class Usage:
+    """What the answers took, wherever they came from: a cache makes no system look cheaper."""
+
+    system: str
+    purpose: str
+    calls: int = 0  # more than the outcomes add up to, where a question was asked again
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None  # US dollars; None if the model's price is unknown
+    outcomes: dict[str, int] = field(default_factory=dict)
+
+    def add(self, other: "Usage") -> None:
+        self.calls += other.calls
+        self.input_tokens += other.input_tokens
+        self.output_tokens += other.output_tokens
+        if other.cost is not None:  # rounded, so that the order of adding does not show
+            self.cost = round((self.cost or 0) + other.cost, 12)
+        for outcome, count in other.outcomes.items():
+            self.outcomes[outcome] = self.outcomes.get(outcome, 0) + count
+
+
+class Accounts(dict[tuple[str, str], Usage]):
+    def add(self, usage: Usage) -> None:
+        account = usage.system, usage.purpose
+        self.setdefault(account, Usage(*account)).add(usage)
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    """In a dry run, `calls`, `tokens` and `cost` are estimates of what is still to be done."""
+
+    finished: bool
+    calls: int  # made by this command
+    cached: int  # replies that needed no call: from the run's log, or from the shared cache
+    tokens: Mapping[str, int]
+    cost: float | None  # paid for this folder, over all attempts; None if the price is unknown
+    usage: tuple[Usage, ...] = ()
+    rewordings: tuple[str, ...] = ()  # what had to change before the server took the requests
+    notes: tuple[str, ...] = ()
+    files: Mapping[str, int] = field(default_factory=dict)  # the records in each output file
+
+    @property
+    def outcomes(self) -> dict[str, int]:
+        counts = sum((Counter(usage.outcomes) for usage in self.usage), Counter[str]())
+        return dict(sorted(counts.items()))
+
+    def as_result(self) -> Result:
+        data = {**asdict(self), "outcomes": self.outcomes}
+        del data["notes"]
+        notes = [f"The server refused a setting: {change}." for change in self.rewordings]
+        notes += [
+            f"{count:,} of the requests {cure}."
+            for outcome, cure in _CURES.items()
+            if (count := self.outcomes.get(outcome))
+        ]
+        tables = [self._table()] if self.usage else []
+        return Result(data, self._sentence(), tables, (*notes, *self.notes))
+
+    def _sentence(self) -> str:
+        if not self.usage:
+            return "Finished, with no model calls." if self.finished else "No call is needed."
+        cost = "price unknown (see --price)" if self.cost is None else f"${self.cost:,.4f}"
+        tokens = f"{self.tokens['input']:,} input and {self.tokens['output']:,} output tokens"
+        if self.finished:
+            return f"Finished: {self.calls:,} calls, {self.cached:,} cached; {tokens}; {cost}."
+        return f"To do: {self.calls:,} calls ({self.cached:,} cached); about {tokens}; {cost}."
+
+    def _table(self) -> Table:
+        columns = ("system", "purpose", "calls", "input tokens", "output tokens", "outcomes")
+        rows = [
+            (
+                *(usage.system, usage.purpose, usage.calls),
+                *(usage.input_tokens, usage.output_tokens),
+                ", ".join(f"{count:,} {name}" for name, count in sorted(usage.outcomes.items())),
+            )
+            for usage in self.usage
+        ]
+        return Table("Model use", columns, rows)
+
+
+def summarise(accounts: Accounts, session: Session | None) -> RunSummary:
+    usage = tuple(accounts[account] for account in sorted(accounts))
+    tokens = {
+        "input": sum(account.input_tokens for account in usage),
+        "output": sum(account.output_tokens for account in usage),
+    }
+    if session is None:
+        return RunSummary(finished=True, calls=0, cached=0, tokens=tokens, cost=0.0)
+    reuse = (
+        f"{session.reused:,} replies came from earlier runs of {session.spec} at this address. "
+        "If it now serves other weights under that name, start a new run with --no-cache."
+    )
+    return RunSummary(
+        finished=True,
+        calls=session.calls,
+        cached=max(0, sum(account.calls for account in usage) - session.calls),
+        tokens=tokens,
+        cost=round(session.budget.paid, 9) if session.price else None,
+        usage=usage,
+        rewordings=tuple(sorted(session.rewordings)),
+        notes=(reuse,) if session.reused else (),
+    )
