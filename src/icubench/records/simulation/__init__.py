@@ -1,12 +1,14 @@
 """A seeded cohort of invented ICU patients, written as raw MIMIC-IV tables."""
 
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
 from icubench.core.errors import InputError
+from icubench.core.files import file_digest
 from icubench.core.manifest import Access, Manifest, Plan
 from icubench.core.stage import build_stage
-from icubench.records.simulation import administration, bedside, laboratory, orders
+from icubench.records.simulation import administration, bedside, laboratory, modules, orders
 from icubench.records.simulation.course import run_course
 from icubench.records.simulation.knowledge import knowledge_fingerprint
 from icubench.records.simulation.patients import draw_patient
@@ -40,4 +42,7 @@ def _write_cohort(folder: Path, patients: int, seed: int) -> dict[str, object]:
                 bedside.write_observations(sheet)
                 laboratory.write_tests(sheet)
                 orders.write_treatments(sheet)
-    return {"rows": dict(tables.rows)}
+                modules.write_modules(replace(sheet, random=Random(f"{seed}/{stay.stay_id}")))
+    # Ingest calls data simulated only while every table still has its checksum.
+    written = sorted(folder.glob("*/*"))
+    return {"tables": {path.relative_to(folder).as_posix(): file_digest(path) for path in written}}

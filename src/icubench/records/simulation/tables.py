@@ -3,10 +3,9 @@
 import csv
 import gzip
 import io
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 from random import Random
@@ -19,13 +18,11 @@ from icubench.records.simulation.patients import Patient, Stay
 @dataclass
 class Tables:
     writers: Mapping[str, "csv.DictWriter[str]"]
-    rows: Counter[str] = field(default_factory=Counter)
     last_id: int = 0
 
     def add(self, table: str, /, **cells: object) -> None:
         """Write one row, of those cells that the table has a column for."""
         self.writers[table].writerow(cells)
-        self.rows[table] += 1
 
     def new_id(self) -> int:
         self.last_id += 1
