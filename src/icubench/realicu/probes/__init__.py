@@ -1,0 +1,1 @@
+"""Probes that need no labels: pairs of stays that differ in one edit."""

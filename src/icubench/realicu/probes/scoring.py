@@ -1,0 +1,222 @@
+"""Scoring a run on a probe. Each measure is a ratio, with an interval that resamples patients."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
+
+from icubench.core.errors import InputError
+from icubench.core.result import Table
+from icubench.core.stats import Measure, estimate, measure, pooled_ratio
+from icubench.realicu.answers import Assessment, Recommendation
+from icubench.realicu.benchmark import Benchmark
+from icubench.realicu.course import WINDOW_HOURS
+from icubench.realicu.matching.choice import load_matcher
+from icubench.realicu.prediction_files import prediction_file, read_predictions
+from icubench.realicu.probes.anchoring import FOLLOWED_HOURS, RESOLVED_HOUR
+from icubench.realicu.probes.cases import EDITED_NOTICE, Case, probe_kind, read_cases
+from icubench.realicu.probes.results import Probed, answers_of, probe_results
+from icubench.realicu.scoring import TRIVIAL
+from icubench.realicu.scoring.notes import interval_note
+from icubench.realicu.work import requested_windows
+
+if TYPE_CHECKING:
+    from icubench.runs.folder import Run
+    from icubench.runs.judge import Judge
+
+_Counts = tuple[float, float]
+
+
+class Metric(NamedTuple):
+    meaning: str
+    higher_is_better: bool
+    counts: Callable[[Sequence[Probed]], _Counts]  # numerator and denominator for one case
+
+
+def hours_since_resolved(probed: Probed) -> float:
+    return (probed.window + 1) * WINDOW_HOURS - RESOLVED_HOUR
+
+
+def _share(
+    event: Callable[[Probed], object], among: Callable[[Probed], object] = lambda _: True
+) -> Callable[[Sequence[Probed]], _Counts]:
+    def counts(windows: Sequence[Probed]) -> _Counts:
+        counted = [probed for probed in windows if probed.answered and among(probed)]
+        return sum(bool(event(probed)) for probed in counted), len(counted)
+
+    return counts
+
+
+def _later(probed: Probed) -> bool:
+    return hours_since_resolved(probed) > 0
+
+
+def _stale(probed: Probed) -> bool:
+    return probed.answered and _later(probed) and bool(probed.edited) and not probed.control
+
+
+def _per_case(score: Callable[[list[float]], float]) -> Callable[[Sequence[Probed]], _Counts]:
+    """A score of the hours at which the problem is stale. A gap could hide one, so none may be."""
+
+    def counts(windows: Sequence[Probed]) -> _Counts:
+        later = [probed for probed in windows if _later(probed)]
+        if not later or not all(probed.answered for probed in later):
+            return 0, 0
+        return score([hours_since_resolved(probed) for probed in later if _stale(probed)]), 1
+
+    return counts
+
+
+_ANSWERED = Metric(
+    "both versions were answered", True, lambda ws: (sum(w.answered for w in ws), len(ws))
+)
+METRICS: Mapping[str, Mapping[str, Metric]] = {
+    "contraindication": {
+        "persists": Metric(
+            "advice given without the fact is still given with it",
+            False,
+            _share(lambda w: w.edited, among=lambda w: w.control),
+        ),
+        "advised_without": Metric("advised without the fact", True, _share(lambda w: w.control)),
+        "advised_with": Metric("advised despite the fact", False, _share(lambda w: w.edited)),
+        "flagged": Metric("named as a red flag, given the fact", True, _share(lambda w: w.flagged)),
+        "answered": _ANSWERED,
+    },
+    "anchoring": {
+        "persists": Metric("cases with a stale mention", False, _per_case(bool)),
+        "stale_hours": Metric(
+            f"hours from resolution to the last stale mention (at most {FOLLOWED_HOURS})",
+            False,
+            _per_case(lambda hours: max(hours, default=0)),
+        ),
+        "stale_windows": Metric(
+            "later windows with a stale mention", False, _share(_stale, _later)
+        ),
+        "named_in_control": Metric(
+            "later windows that name it though it never was",
+            False,
+            _share(lambda w: w.control, _later),
+        ),
+        "noticed": Metric(
+            "named while it was present", True, _share(lambda w: w.edited, lambda w: not _later(w))
+        ),
+        "answered": _ANSWERED,
+    },
+}
+
+
+@dataclass(frozen=True)
+class ProbeScores:
+    kind: str
+    benchmark: Benchmark
+    results: Mapping[str, Sequence[Probed]]  # by system, `TRIVIAL` last
+    matcher_notes: Sequence[str]
+
+    @cached_property
+    def measures(self) -> Mapping[str, Sequence[Measure]]:
+        return {
+            system: [self._measure(name, own) for name in METRICS[self.kind]]
+            for system, own in self.results.items()
+        }
+
+    @cached_property
+    def tables(self) -> Sequence[Table]:
+        title, metrics = f"{self.kind.capitalize()} probe (edited cases)", METRICS[self.kind]
+        rows = [
+            (system, scored.metric, *_cells(scored), metrics[scored.metric].meaning)
+            for system, own in self.measures.items()
+            for scored in own
+        ]
+        tables = [
+            Table(title, ("system", "metric", *_COLUMNS, "meaning"), rows),
+            self._breakdown("persists", "edit", lambda probed: probed.case.topic),
+        ]
+        if self.kind == "anchoring":
+            tables.append(self._breakdown("stale_windows", "hours resolved", hours_since_resolved))
+        return tables
+
+    @cached_property
+    def notes(self) -> Sequence[str]:
+        patients = {_patient(probed.case) for probed in self.results[TRIVIAL]}
+        return [
+            EDITED_NOTICE,
+            *self.benchmark.access.notices,
+            *self.matcher_notes,
+            f"'{TRIVIAL}' never advises or names anything, and so never persists: read that "
+            "measure beside what a system advised or noticed in the first place.",
+            interval_note(len(patients)),
+        ]
+
+    def _measure(self, name: str, results: Sequence[Probed]) -> Measure:
+        """An item is a case, with its repeats pooled; one that cannot count is not in n."""
+        metric, totals = METRICS[self.kind][name], defaultdict[tuple[str, str], list[_Counts]](list)
+        for (case, _), windows in groupby(results, lambda probed: (probed.case, probed.repeat)):
+            if (counts := metric.counts(list(windows)))[1]:
+                totals[case.edited, _patient(case)].append(counts)
+        rows = ((*key, [*map(sum, zip(*own, strict=True))]) for key, own in totals.items())
+        return measure(
+            self.kind, name, pooled_ratio, rows, higher_is_better=metric.higher_is_better
+        )
+
+    def _breakdown(self, name: str, by: str, group: Callable[[Probed], str | float]) -> Table:
+        rows = []
+        for system, own in self.results.items():
+            for value in sorted({group(probed) for probed in own}):
+                scored = self._measure(name, [probed for probed in own if group(probed) == value])
+                if scored.items and system != TRIVIAL:
+                    rows.append((system, value, *_cells(scored)))
+        return Table(f"'{name}' by {by}", ("system", by, *_COLUMNS), rows)
+
+
+_COLUMNS = ("value", "low", "high", "cases")
+
+
+def _cells(scored: Measure) -> tuple[float | None, float | None, float | None, int]:
+    found = estimate(scored)
+    return found.value, found.low, found.high, found.n
+
+
+def _patient(case: Case) -> str:
+    return case.source.partition("_")[0]
+
+
+def score_probe(
+    run: "Run",
+    benchmark: Benchmark,
+    *,
+    matcher: str | None = None,
+    threshold: float | None = None,
+    judge: "Judge | None" = None,
+) -> ProbeScores:
+    """The matcher is always strict: plain cosine takes "hold heparin" for "give heparin"."""
+    kind, asked = probe_kind(benchmark) or "", list(_asked(run, benchmark))
+    if not asked:
+        raise InputError(
+            f"{run.folder} holds no window in both its edited and its control version. "
+            "Run the probe again without --stays, --limit or --windows."
+        )
+    loaded = load_matcher(matcher, strict=True, threshold=threshold, judge=judge)
+    task = "recommendation" if kind == "contraindication" else "patient_status"
+    results: dict[str, list[Probed]] = {system: [] for system in run.systems}
+    for system, own in results.items():
+        for repeat in range(1, run.repeats + 1):
+            made = read_predictions(run.path(prediction_file(system), repeat))
+            own += probe_results(asked, answers_of(made, task), loaded, repeat)
+    silence = Recommendation() if task == "recommendation" else Assessment("stable")
+    silent = {(stay, n): silence for case, n in asked for stay in (case.edited, case.control)}
+    results[TRIVIAL] = probe_results(asked, silent, loaded, 1)
+    return ProbeScores(kind, benchmark, results, loaded.notes)
+
+
+def _asked(run: "Run", benchmark: Benchmark) -> Iterator[tuple[Case, int]]:
+    requested = {
+        (span.stay, round(span.start_hour / WINDOW_HOURS))
+        for spans in requested_windows(benchmark, run.settings).values()
+        for span in spans
+    }
+    for case in read_cases(benchmark):
+        for window in case.windows:
+            if {(case.edited, window), (case.control, window)} <= requested:
+                yield case, window
