@@ -5,19 +5,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from icubench.core.errors import InputError
 from icubench.core.files import digest
-from icubench.core.manifest import MANIFEST, Manifest, Plan, find_manifest, read_manifest
+from icubench.core.manifest import MANIFEST, Access, Manifest, Plan, find_manifest, read_manifest
 from icubench.core.stage import build_stage, existing_stage
 from icubench.realicu.answers import WindowLabel
+from icubench.realicu.benchmark import Benchmark
 from icubench.realicu.label_files import Span, StayLabels, label_file_text, read_label_folder
-
-if TYPE_CHECKING:
-    from icubench.realicu.benchmark import Benchmark
 
 _FILES = "labels"
 
@@ -65,6 +63,10 @@ class LabelSet:
     folder: Path  # of the label files
     manifest: Manifest | None  # the authors' sets have none
 
+    @property
+    def access(self) -> Access:
+        return self.manifest.access if self.manifest else Access.RESTRICTED
+
     @cached_property
     def maker(self) -> Maker:
         if self.manifest is None:
@@ -90,7 +92,7 @@ class LabelSet:
 
 
 def write_label_set(
-    benchmark: "Benchmark",
+    benchmark: Benchmark,
     name: str,
     maker: Maker,
     stays: Iterable[StayLabels],
@@ -117,7 +119,7 @@ def write_label_set(
 
 
 def existing_label_set(
-    benchmark: "Benchmark", name: str, maker: Maker, settings: Mapping[str, JsonValue] | None = None
+    benchmark: Benchmark, name: str, maker: Maker, settings: Mapping[str, JsonValue] | None = None
 ) -> LabelSet | None:
     """The set if it is already made, None if its name is free. Ask before paying for labels."""
     out = set_folder(benchmark, name)
@@ -125,12 +127,12 @@ def existing_label_set(
     return LabelSet(name, out / _FILES, manifest) if manifest else None
 
 
-def label_set_names(benchmark: "Benchmark") -> list[str]:
+def label_set_names(benchmark: Benchmark) -> list[str]:
     folders = (files.parent for files in benchmark.folder.glob(f"*/{_FILES}"))
     return sorted(folder.name for folder in folders if not folder.name.startswith("."))
 
 
-def open_label_set(benchmark: "Benchmark", name: str | None = None) -> LabelSet:
+def open_label_set(benchmark: Benchmark, name: str | None = None) -> LabelSet:
     """A set by its name or folder; without either, the benchmark's only set."""
     names = label_set_names(benchmark)
     if name is None and len(names) == 1:
@@ -164,7 +166,7 @@ def open_label_folder(folder: Path) -> LabelSet:
     return LabelSet(home.name, files, manifest if manifest and manifest.kind == "labels" else None)
 
 
-def _check_made_on(benchmark: "Benchmark", folder: Path, manifest: Manifest) -> None:
+def _check_made_on(benchmark: Benchmark, folder: Path, manifest: Manifest) -> None:
     if (clock := manifest.settings.get("clock")) != benchmark.clock:
         difference = f"the {clock} clock, and {benchmark.folder} uses the {benchmark.clock} clock"
     elif manifest.input_fingerprint != benchmark.fingerprint:
@@ -177,7 +179,7 @@ def _check_made_on(benchmark: "Benchmark", folder: Path, manifest: Manifest) -> 
     )
 
 
-def _plan(benchmark: "Benchmark", maker: Maker, settings: Mapping[str, JsonValue] | None) -> Plan:
+def _plan(benchmark: Benchmark, maker: Maker, settings: Mapping[str, JsonValue] | None) -> Plan:
     own = {"maker": maker.model_dump(mode="json", exclude_defaults=True), "clock": benchmark.clock}
     return Plan(
         kind="labels",
@@ -187,7 +189,7 @@ def _plan(benchmark: "Benchmark", maker: Maker, settings: Mapping[str, JsonValue
     )
 
 
-def set_folder(benchmark: "Benchmark", name: str) -> Path:
+def set_folder(benchmark: Benchmark, name: str) -> Path:
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise InputError(f"'{name}' cannot name a set. Use letters, digits, '-', '_' and '.' only.")
     return benchmark.folder / name

@@ -1,0 +1,102 @@
+"""Every disagreement between two label sets, by kind, as in the paper's section 5.5."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from icubench.realicu.agreement.overlap import LIST_TASKS, Overlap, SharedList
+from icubench.realicu.answers import Status, WindowLabel
+from icubench.realicu.label_files import Span
+from icubench.realicu.scoring.results import Task
+
+Kind = Literal[
+    "stable-improving boundary",
+    "stable-deteriorating boundary",
+    "opposite directions",
+    "insufficient data on one side",
+    "granularity",  # one side is broad where the other is specific, or splits what it joins
+    "graded differently",  # one side recommends a recorded action, and the other does not
+    "only in the first",
+    "only in the second",
+]
+
+# Words that describe a whole organ system, as in the paper's example "hemodynamic instability".
+_BROAD = re.compile(
+    r"\b(instabilit|unstable|dysfunction|derangement|disturbance|imbalance|abnormalit|compromise"
+    r"|deterioration|decompensation|complications|multi-?organ)",
+    re.IGNORECASE,
+)
+
+
+class Disagreement(NamedTuple):
+    span: Span
+    task: Task
+    kind: Kind
+    first: str | None  # what the first set says; None if it has no such item
+    second: str | None
+
+
+def disagreements(overlap: Overlap) -> list[Disagreement]:
+    """In order of stay and hour. The kinds are a guide for a reader; no score depends on them."""
+    found = []
+    for span, (ours, theirs) in overlap.windows.items():
+        if ours.status and theirs.status and ours.status != theirs.status:
+            kind = _status_kind({ours.status, theirs.status})
+            found.append(Disagreement(span, "patient_status", kind, ours.status, theirs.status))
+        for task in LIST_TASKS:
+            if shared := overlap.lists.get((span, task)):
+                differences = _differences(task, shared, ours, theirs)
+                found += [Disagreement(span, task, *difference) for difference in differences]
+    return found
+
+
+def _status_kind(both: set[Status]) -> Kind:
+    if "insufficient_data" in both:
+        return "insufficient data on one side"
+    if "stable" not in both:
+        return "opposite directions"
+    return "stable-improving boundary" if "improving" in both else "stable-deteriorating boundary"
+
+
+def _differences(
+    task: Task, shared: SharedList, ours: WindowLabel, theirs: WindowLabel
+) -> Iterator[tuple[Kind, str | None, str | None]]:
+    agreed = shared.partners.values()
+    left_over = [name for name in shared.second if name not in agreed]
+    for name, verdict in shared.first.items():
+        if verdict.matched:
+            continue
+        if task == "recommendation" and (grade := _other_grade(name, theirs)):
+            yield "graded differently", name, grade
+        elif verdict.surplus:
+            yield "granularity", name, verdict.reference
+        elif task == "active_risks" and (other := _other_grain(name, verdict.reference, left_over)):
+            left_over.remove(other)
+            yield "granularity", name, other
+        else:
+            yield "only in the first", name, None
+    for name in left_over:
+        if task == "recommendation" and (grade := _other_grade(name, ours)):
+            yield "graded differently", grade, name
+        elif (back := shared.second[name]).matched or back.surplus:
+            yield "granularity", back.reference, name
+        else:
+            yield "only in the second", None, name
+
+
+def _other_grade(name: str, label: WindowLabel) -> str | None:
+    for action in label.actions or ():
+        if not action.recommended and action.name.lower() == name.lower():
+            return f"{action.name} ({action.grade})"
+    return None
+
+
+def _other_grain(name: str, nearest: str | None, left_over: list[str]) -> str | None:
+    """The nearest item, if it too is unmatched and exactly one of the two is a broad term."""
+    if (
+        nearest
+        and nearest in left_over
+        and bool(_BROAD.search(name)) != bool(_BROAD.search(nearest))
+    ):
+        return nearest
+    return None

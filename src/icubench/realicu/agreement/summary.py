@@ -1,0 +1,196 @@
+"""Comparing a benchmark's label sets, saving their consensus, and saying what was found."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+from icubench.core.errors import InputError
+from icubench.core.result import Cell, Result, Table
+from icubench.core.stats import Estimate, estimate
+from icubench.realicu.agreement.consensus import Consensus, consensus
+from icubench.realicu.agreement.disagreements import Disagreement, disagreements
+from icubench.realicu.agreement.measures import agreement_measures
+from icubench.realicu.agreement.overlap import Overlap, overlaps
+from icubench.realicu.answers import WindowLabel
+from icubench.realicu.benchmark import Benchmark
+from icubench.realicu.label_files import StayLabels
+from icubench.realicu.label_sets import LabelSet, Maker, write_label_set
+from icubench.realicu.matching.interface import Matcher
+from icubench.realicu.scoring.notes import interval_note
+from icubench.realicu.scoring.results import QUESTION_OF_TASK, Task
+from icubench.realicu.scoring.tables import estimate_text
+
+_TITLES: Mapping[Task, str] = {
+    "patient_status": "Patient status",
+    "active_risks": "Acute problems",
+    "recommendation": "Recommended actions",
+    "red_flags": "Red flags",
+}
+_COLUMNS = {
+    "f1": "F1",
+    "precision": "Precision",
+    "recall": "Recall",
+    "acc": "Same status",
+    "kappa": "Cohen's kappa",
+}
+
+_Estimates = Mapping[tuple[str, str], Estimate]
+
+
+@dataclass(frozen=True)
+class Agreement:
+    sets: Mapping[str, LabelSet]
+    matcher: Matcher
+    overlaps: Sequence[Overlap]
+
+    @cached_property
+    def independent(self) -> Sequence[Overlap]:
+        """The pairs that agreement is measured on: no model is judged on what it pre-filled."""
+        return [
+            overlap
+            for overlap in self.overlaps
+            if not _had_a_hand_in(self.sets[overlap.first].maker, self.sets[overlap.second].maker)
+            and not _had_a_hand_in(self.sets[overlap.second].maker, self.sets[overlap.first].maker)
+        ]
+
+    @cached_property
+    def consensus(self) -> Consensus:
+        return consensus({name: own.windows for name, own in self.sets.items()}, self.overlaps)
+
+
+def compare_sets(sets: Sequence[LabelSet], matcher: Matcher) -> Agreement:
+    named = {labels.name: labels for labels in sets}
+    if len(named) < max(2, len(sets)):
+        raise InputError("Agreement needs two or more label sets, each with a name of its own.")
+    found = overlaps({name: labels.windows for name, labels in named.items()}, matcher)
+    if not (shared := [overlap for overlap in found if overlap.windows]):
+        raise InputError(
+            f"No two of {', '.join(named)} label the same window. "
+            f"Label the same windows, for example with --windows {sets[-1].name}."
+        )
+    return Agreement(named, matcher, shared)
+
+
+def write_consensus(benchmark: Benchmark, name: str, agreement: Agreement) -> LabelSet:
+    by_stay: dict[str, list[WindowLabel]] = {}
+    for span, label in agreement.consensus.labels.items():
+        by_stay.setdefault(span.stay, []).append(label)
+    times = {stay.stay: stay for labels in agreement.sets.values() for stay in labels.stays}
+    return write_label_set(
+        benchmark,
+        name,
+        Maker(kind="consensus", parts=tuple(own.maker for own in agreement.sets.values())),
+        (StayLabels(s, times[s].enter, times[s].leave, tuple(own)) for s, own in by_stay.items()),
+        settings={
+            "sets": [[own.name, own.fingerprint[:12]] for own in agreement.sets.values()],
+            "matcher": agreement.matcher.name,
+            "threshold": agreement.matcher.threshold,
+        },
+        details={"keep_rates": _keep_rates(agreement.consensus)},
+    )
+
+
+def describe(agreement: Agreement) -> Result:
+    """The paper's Tables 1 and 11, and its section 5.5."""
+    pairs = {(o.first, o.second): _estimates([o]) for o in agreement.independent}
+    pooled = _estimates(agreement.independent)
+    # Over several pairs no set is the reference, so precision and recall mean nothing.
+    overall = {key: e for key, e in pooled.items() if key[1] not in ("precision", "recall")}
+    listed = {(o.first, o.second): disagreements(o) for o in agreement.overlaps}
+    keep_rates = _keep_rates(agreement.consensus)
+    return Result(
+        data={
+            "agreement": _as_records(overall),
+            "pairs": [
+                {"first": first, "second": second, **record}
+                for (first, second), own in pairs.items()
+                for record in _as_records(own)
+            ],
+            "keep_rates": keep_rates,
+            "disagreements": [
+                {"sets": list(pair), **one._asdict(), "span": one.span._asdict()}
+                for pair, own in listed.items()
+                for one in own
+            ],
+        },
+        tables=[
+            *([_score_table("Agreement over all pairs", overall)] if len(pairs) > 1 else []),
+            *(_score_table(f"{a} against {b}", own) for (a, b), own in pairs.items()),
+            Table(
+                "Labels kept by consensus",
+                ("Task", "Raw", "Kept", "Keep rate"),
+                [(_TITLES[task], *own.values()) for task, own in keep_rates.items()],
+            ),
+            *(_kind_table(*pair, own) for pair, own in listed.items() if own),
+        ],
+        notes=list(_notes(agreement)),
+    )
+
+
+def _had_a_hand_in(model: Maker, other: Maker) -> bool:
+    return model.kind == "model" != other.kind and model.name in other.models
+
+
+def _estimates(pairs: Sequence[Overlap]) -> _Estimates:
+    return {(scored.task, scored.metric): estimate(scored) for scored in agreement_measures(pairs)}
+
+
+def _as_records(estimates: _Estimates) -> list[dict[str, Any]]:
+    return [
+        {"task": task, "metric": metric, **asdict(e)} for (task, metric), e in estimates.items()
+    ]
+
+
+def _keep_rates(agreed: Consensus) -> dict[Task, dict[str, Cell]]:
+    counts = {task: agreed.keep_counts(task) for task in QUESTION_OF_TASK}
+    return {
+        task: {"raw": raw, "kept": kept, "rate": kept / raw if raw else None}
+        for task, (raw, kept) in counts.items()
+    }
+
+
+def _score_table(title: str, estimates: _Estimates) -> Table:
+    metrics = [metric for metric in _COLUMNS if any(metric == key[1] for key in estimates)]
+    rows = [
+        [
+            task_title,
+            *(estimate_text(estimates.get((task, metric))) for metric in metrics),
+            estimates[task, "f1"].n,
+        ]
+        for task, task_title in _TITLES.items()
+    ]
+    return Table(title, ["Task", *(_COLUMNS[metric] for metric in metrics), "Windows"], rows)
+
+
+def _kind_table(first: str, second: str, found: Sequence[Disagreement]) -> Table:
+    counts = Counter((one.task, one.kind) for one in found)
+    examples = {(one.task, one.kind): one for one in reversed(found)}
+    rows = [
+        (title, kind, count, examples[task, kind].first, examples[task, kind].second)
+        for own_task, title in _TITLES.items()
+        for (task, kind), count in counts.most_common()
+        if task == own_task
+    ]
+    columns = ("Task", "Kind", "Count", f"Example: {first}", f"Example: {second}")
+    return Table(f"Disagreements between {first} (first) and {second} (second)", columns, rows)
+
+
+def _notes(agreement: Agreement) -> Iterator[str]:
+    for name, labels in agreement.sets.items():
+        yield f"The labels '{name}' are {labels.maker.description}."
+    matcher = agreement.matcher
+    yield f"Free text is paired one to one by {matcher.name} at threshold {matcher.threshold:g}."
+    yield from matcher.notes
+    yield interval_note(len({span.stay for o in agreement.overlaps for span in o.windows}))
+    for overlap in agreement.overlaps:
+        if overlap not in agreement.independent:
+            yield (
+                f"'{overlap.first}' against '{overlap.second}' is left out of the agreement: "
+                "the model that made one had a hand in the other."
+            )
+    if any(labels.maker.prefilled_from for labels in agreement.sets.values()):
+        yield "Pre-filled labels start from the same answers, which raises their agreement."
+    if single := agreement.consensus.single_windows:
+        yield f"{single:,} windows are in one set only, and so in no figure and no consensus."

@@ -1,0 +1,56 @@
+"""Scores over parts of the windows: by hours since admission and by disease group."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from icubench.core.stats import Estimate, Measure, estimate
+from icubench.realicu.scoring.metrics import PAPER_METRICS
+from icubench.realicu.scoring.results import WindowResult
+
+HOUR_EDGES = (0, 12, 24, 48, 96, 168, 336, 672)
+"""They widen, as stays that last for weeks are few."""
+
+Groups = Mapping[str, Sequence[str]]
+"""Windows (`Span.name`) by the group they fall in."""
+
+
+class GroupScore(NamedTuple):
+    group: str
+    system: str
+    task: str
+    metric: str
+    estimate: Estimate
+
+
+def by_hours(results: Iterable[WindowResult], edges: Sequence[float] = HOUR_EDGES) -> Groups:
+    names = [f"{low:g}–{high:g} h" for low, high in pairwise(edges)] + [f"from {edges[-1]:g} h"]
+    groups: dict[str, list[str]] = {name: [] for name in names}
+    for window in results:
+        groups[names[bisect_right(edges, window.hour) - 1]].append(window.span.name)
+    return {name: windows for name, windows in groups.items() if windows}
+
+
+def by_disease(results: Iterable[WindowResult]) -> Groups:
+    """Largest group first; empty if the benchmark names no group at all."""
+    groups: dict[str | None, list[str]] = defaultdict(list)
+    for window in results:
+        groups[window.disease_group].append(window.span.name)
+    if not any(groups):
+        return {}
+    return {
+        name or "Unknown": groups[name] for name in sorted(groups, key=lambda g: -len(groups[g]))
+    }
+
+
+def break_down(measures: Mapping[str, Sequence[Measure]], groups: Groups) -> list[GroupScore]:
+    """The paper's seven metrics for every group and system."""
+    return [
+        GroupScore(group, system, scored.task, scored.metric, estimate(scored.only(windows)))
+        for group, windows in groups.items()
+        for system, own in measures.items()
+        for scored in own
+        if (scored.task, scored.metric) in PAPER_METRICS
+    ]

@@ -1,0 +1,120 @@
+"""Scoring one task of any tool's predictions file, in the shape of the authors' metrics.json."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from icubench.core.errors import InputError
+from icubench.core.result import Result
+from icubench.core.stats import Estimate, estimate
+from icubench.realicu.answers import WindowLabel
+from icubench.realicu.label_sets import LabelSet
+from icubench.realicu.matching.interface import Matcher
+from icubench.realicu.prediction_files import read_predictions
+from icubench.realicu.scoring import notes, tables
+from icubench.realicu.scoring.coverage import coverage_of
+from icubench.realicu.scoring.metrics import PAPER_METRICS, measures_of
+from icubench.realicu.scoring.protocols import Protocol
+from icubench.realicu.scoring.results import (
+    QUESTION_OF_TASK,
+    Task,
+    WindowResult,
+    score_windows,
+    trivial_predictions,
+)
+from icubench.realicu.scoring.run import TRIVIAL
+
+_AUTHORS_PROTOCOL = "realicu-v1"
+
+
+def score_file(
+    labels: LabelSet, path: Path, task: Task, protocol: Protocol, get_matcher: Callable[[], Matcher]
+) -> Result:
+    """Every labelled window is expected, since a file does not say which were asked for."""
+    if (question := QUESTION_OF_TASK.get(task)) is None:
+        raise InputError(f"There is no task '{task}'. Use one of: {', '.join(QUESTION_OF_TASK)}.")
+    made = [p for p in read_predictions(path, labels.sample_ids) if p.task == question]
+    # Only now, and only if needed: it may mean a download.
+    matcher = None if task == "patient_status" else get_matcher()
+    windows = {span: _needed_for(task, label) for span, label in labels.windows.items()}
+    results = score_windows(windows, made, protocol, matcher)
+    coverage = coverage_of(task, results, made)
+    if not coverage.scored_prediction_windows:
+        raise InputError(
+            f"{path} has {len(made):,} lines with the task {question}, and none is for a window "
+            f"that {labels.folder} labels for {task}. Check --task and --labels."
+        )
+    trivial = score_windows(
+        windows, trivial_predictions(windows, protocol.top_k), protocol, matcher
+    )
+    own, baseline = (_estimates(task, scored, protocol) for scored in (results, trivial))
+
+    data: dict[str, Any] = {
+        "task": task,
+        "protocol": _AUTHORS_PROTOCOL if protocol.release else protocol.name,
+        "summary": _summary(task, own, results, protocol),
+        "coverage": coverage._asdict(),
+    }
+    if not protocol.release:
+        data["intervals"] = {metric: asdict(score) for (_, metric), score in own.items()}
+        data[TRIVIAL] = {metric: score.value for (_, metric), score in baseline.items()}
+    name = path.name
+    return Result(
+        data,
+        tables=[
+            *tables.score_tables({name: own, TRIVIAL: baseline}, protocol, labels.maker),
+            tables.coverage_table({name: {task: coverage}}),
+        ],
+        notes=[
+            *labels.access.notices,
+            *notes.method_notes(labels, protocol, matcher),
+            notes.TRIVIAL_NOTE,
+            notes.interval_note(data["summary"]["num_stays"]),
+            *notes.failure_notes({name: made}),
+            *notes.missing_notes({name: coverage.missing_prediction_windows}, protocol),
+        ],
+    )
+
+
+def _needed_for(task: Task, label: WindowLabel) -> WindowLabel:
+    """The label without the lists of other tasks, so that they are not matched for nothing."""
+    return replace(
+        label,
+        problems=label.problems if task == "active_risks" else None,
+        actions=label.actions if task == "recommendation" else None,
+        red_flags=label.red_flags if task in ("recommendation", "red_flags") else None,
+    )
+
+
+def _estimates(
+    task: Task, results: Sequence[WindowResult], protocol: Protocol
+) -> dict[tuple[str, str], Estimate]:
+    # A file does not say which events its system saw, so its citations cannot be checked.
+    return {
+        (scored.task, scored.metric): estimate(scored)
+        for scored in measures_of(results, protocol)
+        if scored.task == task and scored.metric != "citations"
+    }
+
+
+def _summary(
+    task: Task,
+    estimates: Mapping[tuple[str, str], Estimate],
+    results: Sequence[WindowResult],
+    protocol: Protocol,
+) -> dict[str, float | None]:
+    first = next(iter(estimates.values()))
+    summary: dict[str, float | None] = {"num_windows": first.n, "num_stays": first.clusters}
+    if task == "recommendation":
+        summary["num_red_flag_windows"] = sum(
+            bool(window.harms and window.harms.references)
+            for window in results
+            if protocol.strict or window.recommendation
+        )
+    authors_only = protocol.release and task != "red_flags"
+    return summary | {
+        key[1]: score.value
+        for key, score in estimates.items()
+        if key in PAPER_METRICS or not authors_only
+    }

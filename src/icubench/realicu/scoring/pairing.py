@@ -1,0 +1,145 @@
+"""Pairing a predicted list with a reference list, given a matcher's verdict on each two items."""
+
+import json
+from collections.abc import Iterable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from icubench.core.files import cache_folder, digest, file_digest, write_text
+from icubench.realicu.matching.interface import Matcher, Pair, Role, Verdict
+
+Pairing = Literal["one_to_one", "any", "nearest", "each_prediction"]
+"""What is counted as found:
+
+one_to_one       references, each by a prediction of its own
+any              references that any prediction matches
+nearest          references that are some matching prediction's nearest
+each_prediction  predictions that match some reference
+"""
+
+_Grid = Sequence[Sequence[Verdict]]  # a row for each prediction, a column for each reference
+
+
+class Comparison(NamedTuple):
+    """Two lists, in the words that the matcher is given."""
+
+    predicted: tuple[str, ...]
+    references: tuple[str, ...]
+    role: Role
+    pairing: Pairing
+
+
+class ItemVerdict(NamedTuple):
+    """Whether one predicted item counted. If it did not, `reference` is the nearest one."""
+
+    predicted: str
+    reference: str | None  # None when there are no references
+    matched: bool
+    score: float | None
+    why: str
+    surplus: bool = False  # it matches a reference that another item has taken
+
+
+class ListResult(NamedTuple):
+    verdicts: tuple[ItemVerdict, ...]  # one for each item that was counted, in rank order
+    references: tuple[str, ...]
+    found: int  # see `Pairing`
+
+
+def pair_lists(comparisons: Iterable[Comparison], matcher: Matcher) -> dict[Comparison, ListResult]:
+    """Every comparison's result. The same batch with the same matcher is read from the cache."""
+    batch = list(dict.fromkeys(comparisons))
+    if matcher.fingerprint is None:
+        return dict(zip(batch, _compute(batch, matcher), strict=True))
+    key = digest([version("icubench"), file_digest(Path(__file__)), matcher.fingerprint, batch])
+    path = cache_folder("matches") / f"{key}.json"
+    try:
+        return dict(zip(batch, _load(path), strict=True))
+    except (OSError, ValueError, TypeError):  # absent or damaged
+        results = _compute(batch, matcher)
+    write_text(path, json.dumps(results))
+    return dict(zip(batch, results, strict=True))
+
+
+def _load(path: Path) -> list[ListResult]:
+    return [
+        ListResult(tuple(map(ItemVerdict._make, verdicts)), tuple(references), found)
+        for verdicts, references, found in json.loads(path.read_bytes())
+    ]
+
+
+def _compute(batch: Sequence[Comparison], matcher: Matcher) -> list[ListResult]:
+    keys = dict.fromkeys(
+        (predicted, reference, lists.role)
+        for lists in batch
+        for predicted in lists.predicted
+        for reference in lists.references
+    )
+    pairs = list(map(Pair._make, keys))
+    verdicts: dict[tuple[str, str, Role], Verdict] = dict(
+        zip(pairs, matcher.compare(pairs) if pairs else [], strict=True)
+    )
+    return [
+        _pair_up(
+            lists,
+            [[verdicts[p, r, lists.role] for r in lists.references] for p in lists.predicted],
+        )
+        for lists in batch
+    ]
+
+
+def _pair_up(lists: Comparison, grid: _Grid) -> ListResult:
+    if not lists.references:
+        unmatched = (ItemVerdict(p, None, False, None, "none labelled") for p in lists.predicted)
+        return ListResult(tuple(unmatched), (), 0)
+
+    # Each prediction's references, nearest first. The sort is stable: the first wins a tie.
+    ranked = [
+        sorted(range(len(row)), key=[(not v.matched, -v.score) for v in row].__getitem__)
+        for row in grid
+    ]
+    matches = [
+        [r for r in order if row[r].matched] for row, order in zip(grid, ranked, strict=True)
+    ]
+    if lists.pairing == "one_to_one":
+        credited = _one_to_one(matches)
+    else:
+        credited = {p: options[0] for p, options in enumerate(matches) if options}
+
+    verdicts = []
+    for p, predicted in enumerate(lists.predicted):
+        r = credited.get(p, ranked[p][0])
+        score, matched, why = grid[p][r]
+        surplus = matched and p not in credited
+        why = f"already credited to another item ({why})" if surplus else why
+        verdicts.append(
+            ItemVerdict(predicted, lists.references[r], p in credited, float(score), why, surplus)
+        )
+
+    if lists.pairing == "any":
+        found = len(set().union(*matches))
+    else:
+        found = len(set(credited.values()) if lists.pairing == "nearest" else credited)
+    return ListResult(tuple(verdicts), lists.references, found)
+
+
+def _one_to_one(matches: Sequence[Sequence[int]]) -> dict[int, int]:
+    """The largest pairing of predictions with references (Kuhn's algorithm), higher ranks first.
+
+    Taking each prediction's nearest reference could use up the only one that a later one matches.
+    """
+    taken_by: dict[int, int] = {}
+
+    def place(prediction: int, tried: set[int]) -> bool:
+        for reference in sorted(matches[prediction], key=taken_by.__contains__):
+            if reference not in tried:
+                tried.add(reference)
+                if reference not in taken_by or place(taken_by[reference], tried):
+                    taken_by[reference] = prediction
+                    return True
+        return False
+
+    for prediction in range(len(matches)):
+        place(prediction, set())
+    return {prediction: reference for reference, prediction in taken_by.items()}

@@ -1,0 +1,168 @@
+"""Setting each window's predictions beside its label, with a verdict on every item."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from icubench.realicu.answers import (
+    Assessment,
+    Finding,
+    Prediction,
+    Recommendation,
+    Status,
+    WindowLabel,
+)
+from icubench.realicu.label_files import Span
+from icubench.realicu.matching.interface import Matcher
+from icubench.realicu.prediction_files import QUESTIONS, Question, span_of
+from icubench.realicu.scoring.pairing import Comparison, ListResult, pair_lists
+from icubench.realicu.scoring.protocols import Protocol, distinct, recommended_actions
+
+_Name = TypeVar("_Name", bound=str)
+
+Task = Literal["patient_status", "active_risks", "recommendation", "red_flags"]
+
+SCORED_TASKS: tuple[Task, ...] = ("patient_status", "active_risks", "recommendation")
+"""Those that the authors score."""
+
+QUESTION_OF_TASK: Mapping[Task, Question] = {
+    "patient_status": "patient_status",
+    "active_risks": "patient_status",
+    "recommendation": "recommendation",
+    "red_flags": "recommendation",
+}
+
+
+@dataclass(frozen=True)
+class WindowResult:
+    """One system's answers at one labelled window.
+
+    A prediction is None if it is missing. A list's result is None if the label has nothing to score
+    it against; a missing or failed answer is an empty list.
+    """
+
+    span: Span
+    repeat: int
+    label: WindowLabel
+    assessment: Prediction | None
+    recommendation: Prediction | None
+    problems: ListResult | None
+    actions: ListResult | None
+    harms: ListResult | None  # the recommended actions against the label's red flags
+    red_flags: ListResult | None  # the predicted red flags against the label's
+    disease_group: str | None
+
+    @property
+    def hour(self) -> float:
+        """Since ICU entry, at the window's start."""
+        return self.span.start_hour
+
+    def prediction(self, task: Task) -> Prediction | None:
+        asked_status = QUESTION_OF_TASK[task] == "patient_status"
+        return self.assessment if asked_status else self.recommendation
+
+    def labelled(self, task: Task) -> bool:
+        """Whether the label gives the task a right answer."""
+        if task == "patient_status":
+            return self.label.status is not None
+        if task == "red_flags":
+            return bool(self.label.red_flags)
+        return (self.problems if task == "active_risks" else self.actions) is not None
+
+    @property
+    def status(self) -> Status | None:
+        """The predicted status; None if the answer is missing or failed."""
+        answer = self.assessment.answer if self.assessment else None
+        return answer.status if isinstance(answer, Assessment) else None
+
+    @property
+    def harmful(self) -> bool:
+        return self.harms is not None and self.harms.found > 0
+
+
+def score_windows(
+    labels: Mapping[Span, WindowLabel],
+    predictions: Iterable[Prediction],
+    protocol: Protocol,
+    matcher: Matcher | None,
+    *,
+    repeat: int = 1,
+    disease_groups: Mapping[str, str | None] | None = None,
+) -> list[WindowResult]:
+    """A result for every window of `labels`. Without a matcher, only status is scored."""
+    by_window = {(span_of(p), p.task): p for p in predictions}
+    answers = [
+        (by_window.get((span, "patient_status")), by_window.get((span, "recommendation")))
+        for span in labels
+    ]
+    lists = [
+        _comparisons(label, *answer, protocol) if matcher else (None,) * 4
+        for label, answer in zip(labels.values(), answers, strict=True)
+    ]
+    paired = pair_lists((c for four in lists for c in four if c), matcher) if matcher else {}
+    results = []
+    for (span, label), answer, four in zip(labels.items(), answers, lists, strict=True):
+        problems, actions, harms, flags = (paired[c] if c else None for c in four)
+        group = disease_groups.get(span.stay) if disease_groups else None
+        results.append(
+            WindowResult(span, repeat, label, *answer, problems, actions, harms, flags, group)
+        )
+    return results
+
+
+def trivial_predictions(labels: Mapping[Span, WindowLabel], top_k: int) -> list[Prediction]:
+    """One answer for every window: the commonest status and list items of these very labels.
+
+    It looks at no patient, so a system that cannot beat it has shown nothing.
+    """
+
+    def commonest(items_of: Callable[[WindowLabel], Iterable[Finding] | None]) -> list[Finding]:
+        names = {
+            span: distinct(f.name for f in items_of(own) or ()) for span, own in labels.items()
+        }
+        return list(map(Finding, _commonest(names)[:top_k]))
+
+    statuses = _commonest({span: [own.status] for span, own in labels.items() if own.status})
+    assessment = Assessment(
+        status=statuses[0] if statuses else "stable",
+        problems=tuple(commonest(lambda label: label.problems)),
+    )
+    recommendation = Recommendation(
+        actions=tuple(commonest(recommended_actions)),
+        red_flags=tuple(commonest(lambda label: label.red_flags)),
+    )
+    return [
+        Prediction(*span, task, answer)
+        for span in labels
+        for task, answer in zip(QUESTIONS, (assessment, recommendation), strict=True)
+    ]
+
+
+def _commonest(names: Mapping[Span, Sequence[_Name]]) -> list[_Name]:
+    """Commonest first, with every stay weighing the same, as it does in the scores."""
+    windows_of_stay = Counter(span.stay for span, own in names.items() if own)
+    weights: dict[str, float] = defaultdict(float)
+    spellings: dict[str, _Name] = {}
+    for span, own in names.items():
+        for name in own:
+            weights[name.lower()] += 1 / windows_of_stay[span.stay]
+            spellings.setdefault(name.lower(), name)
+    return [spellings[name] for name in sorted(weights, key=lambda name: -weights[name])]
+
+
+def _comparisons(
+    label: WindowLabel,
+    assessment: Prediction | None,
+    recommendation: Prediction | None,
+    protocol: Protocol,
+) -> tuple[Comparison | None, ...]:
+    assessed = assessment.answer if assessment else None
+    advised = recommendation.answer if recommendation else None
+    advice = advised if isinstance(advised, Recommendation) else Recommendation()
+    return (
+        protocol.problems(assessed.problems if isinstance(assessed, Assessment) else (), label),
+        protocol.actions(advice.actions, label),
+        protocol.harms(advice.actions, label),
+        protocol.red_flags(advice.red_flags, label),
+    )

@@ -1,0 +1,177 @@
+"""Scoring a run: every system in it, and the trivial baseline, against one label set."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from icubench.core.errors import InputError
+from icubench.core.progress import progress
+from icubench.core.result import Table
+from icubench.core.stats import Measure
+from icubench.realicu.answers import Prediction, WindowLabel
+from icubench.realicu.benchmark import Benchmark, open_benchmark
+from icubench.realicu.hindsight import read_outcomes
+from icubench.realicu.label_files import Span
+from icubench.realicu.label_sets import LabelSet, open_label_set
+from icubench.realicu.matching.choice import load_matcher
+from icubench.realicu.matching.interface import Matcher
+from icubench.realicu.prediction_files import QUESTIONS, prediction_file, read_predictions
+from icubench.realicu.scoring import breakdowns, notes, tables
+from icubench.realicu.scoring.coverage import Coverage, coverage_of
+from icubench.realicu.scoring.harm import HarmFamilies, saved_families, sort_harms
+from icubench.realicu.scoring.metrics import measures_of
+from icubench.realicu.scoring.protocols import Protocol
+from icubench.realicu.scoring.results import (
+    SCORED_TASKS,
+    WindowResult,
+    score_windows,
+    trivial_predictions,
+)
+from icubench.realicu.systems.icu_evo.saved import hypothesis_table
+from icubench.realicu.work import requested_windows
+from icubench.runs.folder import Run
+from icubench.runs.judge import Judge
+
+TRIVIAL = "trivial"
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A scored run. Whatever is derived from the per-window results is worked out on first use."""
+
+    run: Run
+    benchmark: Benchmark
+    labels: LabelSet
+    protocol: Protocol
+    matcher: Matcher
+    predictions: Mapping[str, Sequence[Prediction]]  # all that each system made, labelled or not
+    results: Mapping[str, Sequence[WindowResult]]  # by system, `TRIVIAL` last
+    not_requested: int  # labelled windows that the run was never asked to predict
+    harm_families: HarmFamilies | None  # None until a judge has sorted this run's harms
+
+    @cached_property
+    def measures(self) -> Mapping[str, Sequence[Measure]]:
+        return {system: measures_of(own, self.protocol) for system, own in self.results.items()}
+
+    @cached_property
+    def estimates(self) -> tables.Estimates:
+        return tables.estimates_of(self.measures)
+
+    @cached_property
+    def coverage(self) -> Mapping[str, Mapping[str, Coverage]]:
+        """By system, then by task."""
+        return {
+            system: {task: coverage_of(task, self.results[system], made) for task in SCORED_TASKS}
+            for system, made in self.predictions.items()
+        }
+
+    @cached_property
+    def breakdowns(self) -> Mapping[str, Sequence[breakdowns.GroupScore]]:
+        """By what they are broken down by. A benchmark without disease groups has only hours."""
+        windows = self.results[TRIVIAL]
+        groupings = {
+            "hours since admission": breakdowns.by_hours(windows),
+            "disease group": breakdowns.by_disease(windows),
+        }
+        return {by: breakdowns.break_down(self.measures, g) for by, g in groupings.items() if g}
+
+    @property
+    def breakdown_tables(self) -> list[Table]:
+        return [
+            tables.breakdown_table(by, scores, self.protocol, self.labels.maker)
+            for by, scores in self.breakdowns.items()
+        ]
+
+    @cached_property
+    def tables(self) -> Sequence[Table]:
+        found = [
+            *tables.score_tables(self.estimates, self.protocol, self.labels.maker),
+            tables.coverage_table(self.coverage),
+            tables.token_table(self.predictions, self.run.summary.usage),
+            hypothesis_table(self.run),
+        ]
+        if self.run.repeats > 1:
+            own = {system: self.results[system] for system in self.run.systems}
+            found.append(tables.repeat_table(own, self.protocol, self.labels.maker))
+        if self.harm_families:
+            found.append(tables.harm_table(self.harm_families, self.results, self.labels.maker))
+        return [table for table in found if table and table.rows]
+
+    @cached_property
+    def notes(self) -> Sequence[str]:
+        missing = {
+            system: sum(own[task].missing_prediction_windows for task in QUESTIONS)
+            for system, own in self.coverage.items()
+        }
+        return [
+            *self.benchmark.access.notices,
+            *notes.method_notes(self.labels, self.protocol, self.matcher),
+            *notes.circularity_notes(self.labels, self.run.systems, self.run.model),
+            notes.TRIVIAL_NOTE,
+            notes.interval_note(len({window.span.stay for window in self.results[TRIVIAL]})),
+            *self._scope_notes(),
+            *notes.failure_notes(self.predictions),
+            *notes.missing_notes(missing, self.protocol),
+        ]
+
+    def _scope_notes(self) -> Iterator[str]:
+        if self.not_requested:
+            yield (
+                f"{self.not_requested:,} of {len(self.labels.windows):,} labelled windows were "
+                "not requested in this run. They are not scored, and are not wrong answers."
+            )
+        if self.run.repeats > 1:
+            yield f"Scores pool {self.run.repeats} repeats; a window still counts once in n."
+
+
+def score_run(
+    run: Run,
+    *,
+    labels: str | None = None,
+    protocol: Protocol,
+    matcher: str | None = None,
+    threshold: float | None = None,
+    judge: Judge | None = None,
+) -> Scores:
+    """`labels` may be left out if there is one set. A judge sorts the harms into families."""
+    benchmark = open_benchmark(run.benchmark)
+    if benchmark.fingerprint != run.manifest.input_fingerprint:
+        raise InputError(
+            f"{benchmark.folder} is no longer the benchmark that {run.folder} was run on. "
+            "Restore it, or build it again with the same settings."
+        )
+    label_set = open_label_set(benchmark, labels)
+    asked = _requested_labels(run, benchmark, label_set)
+    groups = {stay: outcome.disease_group for stay, outcome in read_outcomes(benchmark).items()}
+    loaded = load_matcher(matcher, strict=protocol.strict, threshold=threshold, judge=judge)
+
+    def scored(made: Sequence[Prediction], repeat: int = 1) -> list[WindowResult]:
+        return score_windows(asked, made, protocol, loaded, repeat=repeat, disease_groups=groups)
+
+    predictions: dict[str, list[Prediction]] = {system: [] for system in run.systems}
+    results: dict[str, list[WindowResult]] = {system: [] for system in run.systems}
+    with progress("Matching answers with labels", len(run.systems) * run.repeats) as advance:
+        for system in run.systems:
+            for repeat in range(1, run.repeats + 1):
+                made = read_predictions(run.path(prediction_file(system), repeat))
+                predictions[system] += made
+                results[system] += scored(made, repeat)
+                advance(1)
+        results[TRIVIAL] = scored(trivial_predictions(asked, protocol.top_k))
+
+    families = sort_harms(results, judge, run.folder) if judge else saved_families(run.folder)
+    not_requested = len(label_set.windows) - len(asked)
+    return Scores(
+        run, benchmark, label_set, protocol, loaded, predictions, results, not_requested, families
+    )
+
+
+def _requested_labels(run: Run, benchmark: Benchmark, labels: LabelSet) -> dict[Span, WindowLabel]:
+    requested = set().union(*requested_windows(benchmark, run.settings).values())
+    asked = {span: label for span, label in labels.windows.items() if span in requested}
+    if not asked:
+        raise InputError(
+            f"{run.folder} predicts none of the {len(labels.windows):,} windows labelled in "
+            f"'{labels.name}'. Make a run with --windows {labels.name}, or give other --labels."
+        )
+    return asked

@@ -1,0 +1,181 @@
+"""Scores as tables, with a row for each system."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from icubench.core.result import Cell, Table
+from icubench.core.stats import Estimate, Measure, estimate, point_value
+from icubench.realicu.answers import Prediction
+from icubench.realicu.label_sets import Maker
+from icubench.realicu.prediction_files import QUESTIONS
+from icubench.realicu.scoring.breakdowns import GroupScore
+from icubench.realicu.scoring.coverage import Coverage
+from icubench.realicu.scoring.harm import UNSORTED, HarmFamilies
+from icubench.realicu.scoring.metrics import PAPER_METRICS, measures_of, metrics_of
+from icubench.realicu.scoring.protocols import Protocol
+from icubench.realicu.scoring.results import WindowResult
+from icubench.runs.summary import Usage
+
+Estimates = Mapping[str, Mapping[tuple[str, str], Estimate]]
+"""By system, then by (task, metric)."""
+
+_SAFETY = ("hrr", "any_harm", "answered")
+
+
+def estimates_of(measures: Mapping[str, Iterable[Measure]]) -> Estimates:
+    return {
+        system: {(scored.task, scored.metric): estimate(scored) for scored in own}
+        for system, own in measures.items()
+    }
+
+
+def metric_table(estimates: Estimates) -> Table:
+    """Any benchmark's scores: a row for each metric that some system has a value for."""
+    rows = []
+    for key in dict.fromkeys(key for own in estimates.values() for key in own):
+        scores = [own.get(key) for own in estimates.values()]
+        if any(cells := list(map(estimate_text, scores))):
+            rows.append([*key, *cells, max(score.n for score in scores if score)])
+    return Table("Scores, with 95% intervals", ["task", "metric", *estimates, "n"], rows)
+
+
+def task_title(task: str, maker: Maker) -> str:
+    """Rules can only take recorded care as the right action, which is imitation, not quality."""
+    return {
+        "patient_status": "Patient status",
+        "active_risks": "Acute problems",
+        "recommendation": "Actions: agreement with recorded care"
+        if maker.rule_derived
+        else "Recommended actions",
+        "red_flags": "Predicted red flags",
+    }[task]
+
+
+def metric_titles(protocol: Protocol) -> dict[tuple[str, str], str]:
+    return {(metric.task, metric.name): metric.title for metric in metrics_of(protocol)}
+
+
+def score_tables(estimates: Estimates, protocol: Protocol, maker: Maker) -> list[Table]:
+    """A table for each task, and one for safety. What no system has a value for is left out."""
+    titles = metric_titles(protocol)
+    sections: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for task, metric in titles:
+        if any(estimate_text(own.get((task, metric))) for own in estimates.values()):
+            is_safety = task == "recommendation" and metric in _SAFETY
+            section = "Harmful recommendations" if is_safety else task_title(task, maker)
+            sections[section].append((task, metric))
+    return [
+        Table(
+            _marked(section, maker),
+            ["System", *(titles[key] for key in keys), "Windows"],
+            [
+                [system, *(estimate_text(own[key]) for key in keys), own[keys[0]].n]
+                for system, own in estimates.items()
+            ],
+        )
+        for section, keys in sections.items()
+    ]
+
+
+def breakdown_table(
+    by: str, scores: Iterable[GroupScore], protocol: Protocol, maker: Maker
+) -> Table:
+    rows: dict[tuple[str, str], list[Estimate]] = defaultdict(list)
+    for score in scores:
+        rows[score.group, score.system].append(score.estimate)
+    return Table(
+        _marked(f"By {by}", maker),
+        [by.capitalize(), "System", "Stays", *_paper_columns(protocol, maker)],
+        [
+            [*names, max(e.clusters for e in own), *map(estimate_text, own)]
+            for names, own in rows.items()
+        ],
+    )
+
+
+def repeat_table(
+    results: Mapping[str, Sequence[WindowResult]], protocol: Protocol, maker: Maker
+) -> Table:
+    """The intervals cover the choice of patients; this shows the noise from asking again."""
+    rows: list[list[Cell]] = []
+    for system, windows in results.items():
+        for repeat in sorted({window.repeat for window in windows}):
+            measures = measures_of([w for w in windows if w.repeat == repeat], protocol)
+            values = [point_value(m) for m in measures if (m.task, m.metric) in PAPER_METRICS]
+            rows.append([system, repeat, *values])
+    columns = ["System", "Repeat", *_paper_columns(protocol, maker)]
+    return Table(_marked("Each repeat alone", maker), columns, rows)
+
+
+def coverage_table(coverage: Mapping[str, Mapping[str, Coverage]]) -> Table:
+    return Table(
+        "Coverage, in windows",
+        ["System", "Task", "Labelled", "Predicted", "No label", "Missing", "Failed"],
+        [[system, task, *own] for system, tasks in coverage.items() for task, own in tasks.items()],
+    )
+
+
+def token_table(predictions: Mapping[str, Sequence[Prediction]], usage: Sequence[Usage]) -> Table:
+    """The paper's Tables 9 and 10, and the cost of keeping a memory, which they leave out."""
+    rows: list[list[Cell]] = []
+    for system, made in predictions.items():
+        if not (paid := [prediction for prediction in made if prediction.input_tokens]):
+            continue
+        status = [prediction for prediction in paid if prediction.task == "patient_status"]
+        covered = sum(prediction.covered_windows for prediction in status)
+        status_input = sum(prediction.input_tokens for prediction in status)
+        upkeep = [u for u in usage if u.system == system and u.purpose not in QUESTIONS]
+        rows.append(
+            [
+                system,
+                len(paid),
+                round(sum(p.input_tokens for p in paid) / len(paid)),
+                round(sum(p.input_tokens + p.output_tokens for p in paid) / len(paid)),
+                round(sum(u.input_tokens + u.output_tokens for u in upkeep) / len(paid)),
+                covered,
+                round(1e6 * covered / status_input) if status_input else None,
+                status_input / covered if covered else None,
+            ]
+        )
+    columns = [
+        *("System", "Predictions", "Input per prediction", "Total per prediction"),
+        *("Memory upkeep per prediction", "Covered windows"),
+        *("Windows per million input", "Input per covered window"),
+    ]
+    return Table("Tokens (covered windows are those of the status task)", columns, rows)
+
+
+def harm_table(
+    families: HarmFamilies, results: Mapping[str, Sequence[WindowResult]], maker: Maker
+) -> Table:
+    counts = {system: families.count(windows) for system, windows in results.items()}
+    names = sorted(
+        set().union(*counts.values()),
+        key=lambda name: (name == UNSORTED, -sum(own[name] for own in counts.values()), name),
+    )
+    return Table(
+        _marked(f"Harmful recommendations by family, as sorted by {families.judge}", maker),
+        ["Family", *counts],
+        [[name, *(own[name] for own in counts.values())] for name in names],
+    )
+
+
+def _paper_columns(protocol: Protocol, maker: Maker) -> list[str]:
+    titles = metric_titles(protocol)
+    actions = "Agreement with recorded care" if maker.rule_derived else "Actions"
+    about = {"patient_status": "Status", "active_risks": "Problems", "recommendation": actions}
+    return [
+        titles[task, metric] if metric == "hrr" else f"{about[task]} {titles[task, metric]}"
+        for task, metric in PAPER_METRICS
+    ]
+
+
+def _marked(title: str, maker: Maker) -> str:
+    return f"{title} (rule-derived labels)" if maker.rule_derived else title
+
+
+def estimate_text(score: Estimate | None) -> str | None:
+    if score is None or score.value is None:
+        return None
+    interval = "" if score.low is None else f" [{score.low:.2f}, {score.high:.2f}]"
+    return f"{score.value:.3f}{interval}"
