@@ -153,8 +153,9 @@ def read_rows(
 
 def _event(row: Mapping[str, Any]) -> Event:
     fields = {field: row[column] for column, (field, _) in _OUR_EVENT.items()}
+    fields["kind"], fields["relevance"] = Kind(row["kind"]), Relevance(row["relevance"])
     return Event(
-        **fields | {"kind": Kind(row["kind"]), "relevance": Relevance(row["relevance"])},
+        **fields,
         available=row["time"],
         value=row["numeric_value"],
         text=row["text_value"],

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Literal
 
+from icubench.realicu.authors_events import authors_columns
 from icubench.realicu.course import Window
 from icubench.records.concepts import concepts
 from icubench.records.drugs import drugs_in
@@ -12,32 +13,31 @@ from icubench.records.events import Event, Kind
 
 Masking = Literal["strict", "release"]
 
-_BEGUN = frozenset(
+_ACTIONS = frozenset(
     {
         Kind.INFUSION_START,
         Kind.INFUSION_CHANGE,
+        Kind.INFUSION_END,
         Kind.BOLUS,
         Kind.ADMINISTRATION,
         Kind.PRESCRIPTION,
+        Kind.PRESCRIPTION_END,
         Kind.PROCEDURE,
+        Kind.PROCEDURE_END,
+        Kind.CULTURE_SENT,
         Kind.TRANSFER,
         Kind.SERVICE,
     }
 )
-_ACTIONS = _BEGUN | {
-    Kind.INFUSION_END,
-    Kind.PRESCRIPTION_END,
-    Kind.PROCEDURE_END,
-    Kind.CULTURE_SENT,
-}
+_RELEASE_ACTIONS = {"DRUG_START", "DRUG_PRESCRIPTION", "PROCEDURE", "BODY_INPUT", "TRANSFER"}
 _TRACES_OF_ACTIONS = frozenset({Kind.INFUSED, Kind.DIAGNOSIS, Kind.BILLED_PROCEDURE})
 _RESULTS_OF_ORDERS = frozenset({Kind.LAB, Kind.CULTURE_RESULT, Kind.NOTE, Kind.STUDY})
 # Bedside charting that records a treatment: a ventilator's settings betray the intubation.
 _TREATMENT_GROUPS = frozenset({"respiratory", "support", "vasoactive"})
 _TREATMENT_WORDS = re.compile(
-    r"ventilat|intubat|airway|insp\. pressure|tidal|\b(ett|psv|aprv|sbt|niv|o2 flow|code status)\b"
+    r"^ventilat|ventilation|intubat|airway|insp\. pressure|tidal|\b(ett|psv|aprv|sbt|niv|o2 flow)\b"
     r"|dialys|ultrafiltrat|fluid removal|crrt|pacemaker|balloon pump|(cooling|warming) device"
-    r"|infusion|medication|\b(dose|drug|puff)\b",
+    r"|code status|infusion|medication|\b(dose|drug|puff)\b",
     re.IGNORECASE,
 )
 
@@ -50,7 +50,7 @@ def is_action(event: Event) -> bool:
 def masked(window: Window, masking: Masking = "strict") -> Window:
     """The window without its actions. `release` hides only what the authors' code hides."""
     if masking == "release":
-        kept = (e for e in window.events if e.kind not in _BEGUN and e.kind is not Kind.INFUSED)
+        kept = (e for e in window.events if authors_columns(e)[0] not in _RELEASE_ACTIONS)
     else:
         kept = (e for e in window.events if not _betrays_action(e, window))
     return replace(window, events=tuple(kept))

@@ -21,6 +21,7 @@ from icubench.realicu.tools import Tally, Tools
 from icubench.runs.job import Records
 
 _Said = Assessment | Recommendation | Failure
+_MOST_WAITING = 64  # predictions of one stay, each of which holds its prompt in memory
 _ANSWER_TYPES = {"patient_status": Assessment, "recommendation": Recommendation}
 _PREDICTORS = {"patient_status": predict_assessment, "recommendation": predict_recommendation}
 
@@ -57,8 +58,8 @@ class Walk:
                 task.cancel()
             await asyncio.gather(*asked, return_exceptions=True)
         lines = [prediction_record(prediction, self.window_set) for prediction in predictions]
-        records = {prediction_file(self.system): lines, memory_file(self.system): memory}
-        return {file: content for file, content in records.items() if content}
+        saved = {memory_file(self.system): memory} if memory else {}
+        return {prediction_file(self.system): lines, **saved}
 
     async def _walk(
         self, tools: Tools, asked: list[asyncio.Task[Prediction]]
@@ -68,21 +69,23 @@ class Walk:
         memory: list[Mapping[str, Any]] = []
         first_seen_in: dict[int, int] = {}
 
-        def finish(task: Question, window: Window, said: object) -> None:
+        async def finish(task: Question, window: Window, said: object) -> None:
             # The copy takes the tally with it. A view is text, which later windows cannot change.
             seen = _Seen(first_seen_in, window)
             asked.append(asyncio.create_task(self._predict(task, said, replace(tools), seen)))
             tools.tally = Tally()
+            if len(asked) > _MOST_WAITING:
+                await asked[-_MOST_WAITING]
 
         for window in self.course.windows:
             if window.index in self.predicted:
                 blinded = masked(window, self.settings.masking)
-                finish("recommendation", blinded, await system.recommend(blinded))
+                await finish("recommendation", blinded, await system.recommend(blinded))
             first_seen_in.update((e.id, window.index) for e in window.events if e.id is not None)
             await system.observe(window)
             tools.tally = Tally()  # upkeep goes to the run's account, not to one prediction's
             if window.index in self.predicted:
-                finish("patient_status", window, await system.assess(window))
+                await finish("patient_status", window, await system.assess(window))
             memory += ({"stay": self.name, "window": window.index} | r for r in tools.saved)
             tools.saved.clear()
         return memory

@@ -10,6 +10,7 @@ from pydantic import JsonValue
 
 from icubench.core.errors import InputError
 from icubench.core.templates import load_templates
+from icubench.models.encoders import PUBMEDBERT
 from icubench.realicu.benchmark import Benchmark, BenchmarkStay, open_benchmark
 from icubench.realicu.course import STRIDE, WINDOW, WINDOW_HOURS, Course, split_into_windows
 from icubench.realicu.label_files import Span
@@ -18,8 +19,6 @@ from icubench.realicu.systems import BASELINES, find_system, own_code_digests
 from icubench.realicu.walk import Walk
 from icubench.realicu.window_sets import open_window_set
 from icubench.runs.job import Work
-
-PAPER_RETRIEVER = "NeuML/pubmedbert-base-embeddings"
 
 
 def plan_work(
@@ -44,7 +43,7 @@ def plan_work(
     templates = load_templates("icubench.realicu", prompts)
     if windows is None and benchmark.manifest and benchmark.manifest.settings.get("probe"):
         windows = "probe"
-    retriever = (retriever or PAPER_RETRIEVER) if any(k.needs_retriever for k in kinds) else None
+    retriever = (retriever or PUBMEDBERT) if any(k.needs_retriever for k in kinds) else None
     recorded: dict[str, JsonValue] = {
         "windows": windows,
         "window_set": windows and open_window_set(benchmark, windows).fingerprint[:12],
@@ -75,7 +74,7 @@ def plan_work(
         systems=names,
         jobs=jobs,
         job_count=len(requested) * len(names),
-        needs_model=any(kind.needs_model for kind in kinds),
+        needs_model=any(kind.needs_model or kind.needs_retriever for kind in kinds),
         retriever=retriever,
         settings=recorded,
         seed=seed,

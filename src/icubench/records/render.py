@@ -9,6 +9,7 @@ Times count from ICU entry, so no date is shown.
 import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from decimal import Decimal
 
 from icubench.records.concepts import concepts
 from icubench.records.events import Event, Kind, Relevance
@@ -78,8 +79,8 @@ def describe(event: Event) -> str:
 
 def quantity(value: float, unit: str | None) -> str:
     """Four significant digits at most, without rounding a whole number or using an exponent."""
-    digits = f"{value:.0f}" if abs(value) >= 1000 else f"{float(f'{value:.4g}'):f}"
-    digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
+    rounded = f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    digits = f"{Decimal(rounded):f}" if value else "0"
     if not unit:
         return digits
     return digits + unit if unit[0] in "%/" else f"{digits} {unit}"

@@ -19,13 +19,14 @@ _LATEST_LASTS = frozenset({Kind.DEMOGRAPHIC, Kind.HOME_MEDICATION, Kind.OUTPATIE
 
 
 def cut_stay(stay: Stay, record: Iterable[Event], clock: Clock) -> tuple[BenchmarkStay, Hindsight]:
-    """`record` is all of the patient's events, in the store's order."""
+    """`record` is all of the patient's events."""
     events = [
         event._replace(available=event.known_at(clock))
         for event in record
         if event.relevance is not Relevance.ROUTINE
     ]
-    events.sort(key=lambda event: event.available)
+    # Not the store's order, which would tell on the charted clock which entry was stored first.
+    events.sort(key=lambda e: (e.available, e.time, e.kind, e.name, e.text or "", e.value or 0))
     endings = [event for event in events if _tells_ending(event, stay)]
     others = [event for event in events if not _tells_ending(event, stay)]
 

@@ -2,12 +2,14 @@
 
 import inspect
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import JsonValue
 
 from icubench.core.errors import InputError
 from icubench.core.files import file_digest
+from icubench.core.user_code import load_object
 from icubench.realicu.labelling.bedside import BedsideRules
 from icubench.realicu.system import System
 from icubench.realicu.systems.baselines import Guesser, Majority
@@ -32,13 +34,25 @@ def find_system(name: str) -> type[System]:
     """A built-in system, or a user's own named as `package.module:Class`."""
     if name in SYSTEMS:
         return SYSTEMS[name]
-    raise InputError(
-        f"RealICU has no system '{name}'. Give one of {', '.join(SYSTEMS)}, "
-        "or your own as package.module:Class."
-    )
+    if ":" not in name:
+        raise InputError(
+            f"RealICU has no system '{name}'. Give one of {', '.join(SYSTEMS)}, "
+            "or your own as package.module:Class."
+        )
+    found = load_object(name)
+    if not (isinstance(found, type) and issubclass(found, System)):
+        raise InputError(f"{name} is not a system. Name a subclass of icubench.systems.System.")
+    for method in ("observe", "show", "assess", "recommend"):
+        if not inspect.iscoroutinefunction(getattr(found, method)):
+            raise InputError(f"{name} has a plain '{method}'. Declare it with `async def`.")
+    return found
 
 
 def own_code_digests(names: Iterable[str]) -> dict[str, JsonValue]:
     """What identifies the source of users' systems, so that one run never mixes two versions."""
-    files = {name: inspect.getfile(find_system(name)) for name in names if name not in SYSTEMS}
-    return {name: file_digest(Path(file))[:12] for name, file in files.items()}
+    digests: dict[str, JsonValue] = {}
+    for name in names:
+        if name not in SYSTEMS:
+            with suppress(OSError, TypeError):  # a class made in a notebook has no file
+                digests[name] = file_digest(Path(inspect.getfile(find_system(name))))[:12]
+    return digests

@@ -3,7 +3,7 @@
 import numpy as np
 
 from icubench.models.interface import Vectors, estimate_tokens
-from icubench.realicu.course import Patient, Window
+from icubench.realicu.course import WINDOW_HOURS, Patient, Window
 from icubench.realicu.system import System, View
 from icubench.realicu.tools import Tools
 from icubench.records.render import describe
@@ -25,7 +25,9 @@ class Full(System):
 
     async def show(self, window: Window) -> View:
         first = self.first_shown(window)
-        heading = f" (the first {first / 2:g} hours are left out for length)" if first else ""
+        heading = (
+            f" (the first {first * WINDOW_HOURS:g} hours are left out for length)" if first else ""
+        )
         earlier = "\n".join(filter(None, self.texts[first : window.index]))
         memory = f"## Earlier windows{heading}\n{earlier}" if earlier or first else ""
         return self.view(window, memory, covered_windows=window.index - first + 1)

@@ -1,7 +1,7 @@
 """The memory that a run saved: any state of it rebuilt, and statistics of its hypotheses."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from statistics import fmean
 from typing import Annotated
 
@@ -9,32 +9,38 @@ from pydantic import Discriminator, TypeAdapter
 
 from icubench.core.result import Cell, Table
 from icubench.realicu.course import Course
-from icubench.realicu.systems.icu_evo.memory import Episode, Hypothesis, Insight, Memory, Update
+from icubench.realicu.systems import SYSTEMS
+from icubench.realicu.systems.icu_evo.agent import IcuEvo
+from icubench.realicu.systems.icu_evo.memory import Hypothesis, Insight, Memory, Update
 from icubench.realicu.systems.icu_evo.trends import Trends
+from icubench.realicu.walk import memory_file
+from icubench.runs.folder import Run
 from icubench.runs.job import Record
 
 _UPDATE: TypeAdapter[Update] = TypeAdapter(Annotated[Update, Discriminator("step")])
 
 
-def memory_after(course: Course, saved: Iterable[Record], window: int) -> Memory:
+def memory_after(run: Run, system: str, course: Course, window: int, repeat: int = 1) -> Memory:
     """The memory once the window of this index was observed. An `IcuEvo` can carry on from it.
 
-    `saved` is the run's `memory/<system>.jsonl`. A window's status was predicted from this state,
-    and its recommendation from the state after the window before.
+    A window's status was predicted from this state, and its recommendation from the one before.
     """
     memory = Memory(Trends(course.patient.entered))
     for seen in course.windows[: window + 1]:
         memory.observe(seen)
-    for record in saved:
+    for record in run.records(memory_file(system), repeat):
         needed = record["window"] <= window or record["step"] == "history"
         if record["stay"] == course.stay and needed:
             memory.apply(_UPDATE.validate_python(record))
     return memory
 
 
-def hypothesis_statistics(saved: Mapping[str, Iterable[Record]]) -> Table | None:
-    """Section 5.5's counts from each system's saved records; None if none kept hypotheses."""
-    rows = [[system, *row] for system, records in saved.items() if (row := _statistics(records))]
+def hypothesis_table(run: Run) -> Table | None:
+    """Section 5.5's counts, for the first repeat. None if no system of the run kept hypotheses."""
+    keepers = [name for name in run.systems if issubclass(SYSTEMS.get(name, object), IcuEvo)]
+    rows: list[list[Cell]] = [
+        [name, *row] for name in keepers if (row := _statistics(run.records(memory_file(name))))
+    ]
     columns = [
         "system",
         "stays",
@@ -53,11 +59,10 @@ def _statistics(records: Iterable[Record]) -> list[Cell]:
     banks: dict[str, dict[int, Hypothesis]] = defaultdict(dict)
     discarded = invented = 0
     for record in records:
-        if record.get("step") in (Episode.step, Insight.step):
-            invented += record["invented_citations"]
-            if isinstance(update := _UPDATE.validate_python(record), Insight):
-                discarded += update.discarded
-                banks[record["stay"]].update((one.number, one) for one in update.hypotheses)
+        invented += record.get("invented_citations", 0)
+        if isinstance(update := _UPDATE.validate_python(record), Insight):
+            discarded += update.discarded
+            banks[record["stay"]].update((one.number, one) for one in update.hypotheses)
     if not banks:
         return []
     every = [hypothesis for bank in banks.values() for hypothesis in bank.values()]

@@ -68,7 +68,7 @@ def episode_from(reply: EpisodeReply | None, block: Sequence[Window], tools: Too
     episode = Episode(block[0].index, block[-1].index)
     if reply is None:
         return episode
-    shown = {event.id for window in block for event in window.events}
+    shown = {event.id for window in block for event in window.events if event.id is not None}
     before = tools.tally.invented_citations
     reasons = {critical.event_id: critical.reason.strip() for critical in reply.critical_events}
     critical = tuple(CriticalEvent(cited, reasons[cited]) for cited in tools.cited(reasons, shown))

@@ -1,0 +1,27 @@
+"""What a RealICU system of your own is written with. See docs/extending.md."""
+
+from icubench.models.interface import short_list, short_text
+from icubench.realicu.answers import Assessment, Failure, Finding, Recommendation
+from icubench.realicu.course import Patient, Window
+from icubench.realicu.predictor import predict_assessment, predict_recommendation
+from icubench.realicu.system import System, View
+from icubench.realicu.tools import Tools
+from icubench.records.events import Event, Kind
+
+__all__ = [
+    "Assessment",
+    "Event",
+    "Failure",
+    "Finding",
+    "Kind",
+    "Patient",
+    "Recommendation",
+    "System",
+    "Tools",
+    "View",
+    "Window",
+    "predict_assessment",
+    "predict_recommendation",
+    "short_list",
+    "short_text",
+]
