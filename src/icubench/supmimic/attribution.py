@@ -1,0 +1,96 @@
+"""Section 4.3: a judge model names the failure mode behind each wrong answer."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from icubench.core.errors import InputError
+from icubench.core.files import digest, write_text
+from icubench.core.templates import load_templates
+from icubench.models.interface import Prompt, short_text
+from icubench.runs.judge import Judge
+from icubench.supmimic.benchmark import Benchmark, StayId
+from icubench.supmimic.metrics import ItemResult
+from icubench.supmimic.systems import Prediction
+
+_FILE = "failure_modes.json"
+
+Mode = Literal[
+    "combinatorial_neglect", "feature_misweighting", "comorbidity_conflation", "biomarker_omission"
+]
+MODES: Mapping[Mode, str] = {
+    "combinatorial_neglect": "it notes findings one by one, and misses what they mean together",
+    "feature_misweighting": "it gives a finding too much weight or too little",
+    "comorbidity_conflation": "it mixes up the candidate with another illness that the patient has",
+    "biomarker_omission": "it cites a key marker, then leaves it out of the decision",
+}
+NO_ANSWER = "no_answer"  # the model's call failed, so there is no rationale to judge
+UNATTRIBUTED = "unattributed"  # the judge's call failed, or the answer is newer than the judging
+
+
+class Attribution(BaseModel):
+    analysis: Annotated[str, short_text(400)]
+    mode: Mode
+
+
+class Attributions(BaseModel):
+    """Model-labelled: no clinician has checked them."""
+
+    judge: str
+    by_answer: dict[str, Attribution]
+
+    def of(self, prediction: Prediction) -> Attribution | None:
+        return self.by_answer.get(_answer_id(prediction))
+
+    def mode(self, prediction: Prediction) -> str:
+        """Where a wrong answer is counted: one of `MODES`, `NO_ANSWER` or `UNATTRIBUTED`."""
+        if prediction.verdict is None:
+            return NO_ANSWER
+        return found.mode if (found := self.of(prediction)) else UNATTRIBUTED
+
+
+def attribute(
+    results: Sequence[ItemResult], benchmark: Benchmark, judge: Judge, run_folder: Path
+) -> Attributions:
+    """Ask the judge about each distinct wrong answer, and save what it says in the run."""
+    wrong: defaultdict[StayId, dict[str, Prediction]] = defaultdict(dict)
+    for result in results:
+        if result.prediction.verdict is not None and not result.correct:
+            wrong[result.item.stay_id][_answer_id(result.prediction)] = result.prediction
+
+    templates = load_templates("icubench.supmimic")
+    system = templates.render("attribute_system", modes=MODES)
+    prompts = {}
+    for stay, patient in benchmark.texts():
+        for answer_id, prediction in wrong[stay].items():
+            question = templates.render(
+                "attribute",
+                patient=patient,
+                diagnosis=benchmark.diagnoses[prediction.diagnosis].title,
+                label=not prediction.verdict,
+                rationale=prediction.rationale,
+            )
+            prompts[answer_id] = Prompt(system, question)
+
+    answers = judge.ask_all(list(prompts.values()), Attribution, "attribute")
+    found = {name: a.value for name, a in zip(prompts, answers, strict=True) if a.value}
+    attributions = Attributions(judge=judge.spec, by_answer=found)
+    if not judge.options.dry_run:
+        write_text(run_folder / _FILE, attributions.model_dump_json())
+    return attributions
+
+
+def saved_attributions(run_folder: Path) -> Attributions | None:
+    """What the latest `score --judge` found, if there was one."""
+    path = run_folder / _FILE
+    try:
+        return Attributions.model_validate_json(path.read_bytes()) if path.exists() else None
+    except ValidationError as error:
+        raise InputError(f"{path} is damaged. Delete it, and score with --judge again.") from error
+
+
+def _answer_id(answer: Prediction) -> str:
+    return digest([answer.diagnosis, answer.stay_id, answer.verdict, answer.rationale])[:20]

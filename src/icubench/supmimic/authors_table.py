@@ -1,0 +1,107 @@
+"""A user's cohort in the authors' input layout: all.csv, and a file of positives per diagnosis."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from icubench.core.errors import InputError
+from icubench.records.first_day import describe_features
+from icubench.supmimic.benchmark import StayId
+from icubench.supmimic.cohort import Candidate, Cohort, complete_enough
+from icubench.supmimic.icd import name_of
+from icubench.supmimic.tables import identifiers, read_cells, typed_features
+
+ALL = "all.csv"
+ID_COLUMNS = ("subject_id", "hadm_id", "stay_id", "dicom_id", "study_id", "case_id")
+TELLING_COLUMNS = (
+    "diseased", "label", "task", "pair_id", "similarity", "distance", "diagnosis_long_title1",
+)  # fmt: skip
+"""They give away the label, the task or the pair, so they are never features."""
+
+describe_as_given = partial(describe_features, features=())
+"""Names and values as the user wrote them: we do not know their units."""
+
+
+def table_files(folder: Path) -> list[Path]:
+    """all.csv and then the diagnoses' files; nothing if the folder is not in this layout."""
+    found = [p for p in folder.iterdir() if p.suffix.lower() == ".csv" and p.name[0] not in ".~"]
+    found.sort(key=lambda path: (path.name.lower() != ALL, path.name))
+    return found if found and found[0].name.lower() == ALL else []
+
+
+def table_cohort(files: Sequence[Path], completeness: float) -> Cohort:
+    """One stay of each patient, the one with the lowest id."""
+    path, *diagnosis_files = files
+    if not diagnosis_files:
+        raise InputError(
+            f"{path.parent} holds only {path.name}. Add a file for each diagnosis, named after it "
+            "(Sepsis.csv), whose stay_id column lists the stays that have it."
+        )
+    cells = read_cells(path, "stay_id", special=ID_COLUMNS + TELLING_COLUMNS)
+    names = identifiers(cells["stay_id"])
+    stays = _as_stay_ids(path, names)
+    id_of = dict(zip(names, stays, strict=True))
+    subjects = identifiers(cells["subject_id"]) if "subject_id" in cells.column_names else names
+    patient_of = {stay: subject or stay for stay, subject in zip(stays, subjects, strict=True)}
+
+    warnings = [
+        f"The column {name} of {path.name} would give answers away, and was left out."
+        for name in TELLING_COLUMNS
+        if name in cells.column_names
+    ]
+    table, columns = typed_features(path, feature_cells(cells))
+    del cells
+    table = table.add_column(0, "stay_id", pa.array(stays))
+    table = complete_enough(table, [column.name for column in columns], completeness)
+    first: dict[StayId, tuple[StayId, int]] = {}
+    for stay, row in sorted((stay, row) for row, stay in enumerate(table["stay_id"].to_pylist())):
+        first.setdefault(patient_of[stay], (stay, row))
+    row_of = {stay: row for row, (stay, _) in enumerate(first.values())}
+    return Cohort(
+        features=table.take([row for _, row in first.values()]),
+        columns=columns,
+        candidates=[_candidate(file, id_of, row_of) for file in diagnosis_files],
+        describe=describe_as_given,
+        labels="the lists of positives that came with the table",
+        counts={
+            "stays": len(stays),
+            "stays too incomplete": len(stays) - table.num_rows,
+            "further stays of a patient": table.num_rows - len(first),
+            "stays kept": len(first),
+        },
+        warnings=warnings,
+    )
+
+
+def feature_cells(cells: pa.Table) -> pa.Table:
+    unwanted = {*ID_COLUMNS, *TELLING_COLUMNS}
+    if "gender" in cells.column_names:
+        unwanted.add("gender_encoded")  # the authors' builder adds this copy
+    return cells.select([name for name in cells.column_names if name not in unwanted])
+
+
+def _as_stay_ids(path: Path, names: Sequence[str]) -> Sequence[StayId]:
+    if not names:
+        raise InputError(f"{path} has no rows. Add one for each stay.")
+    numeric = all(name.isdecimal() and len(name) < 19 for name in names)
+    stays: Sequence[StayId] = [int(name) for name in names] if numeric else names
+    stay, times = Counter(stays).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"{path} has {times} rows for stay {stay}. Keep one row for each stay.")
+    return stays
+
+
+def _candidate(path: Path, id_of: Mapping[str, StayId], row_of: Mapping[StayId, int]) -> Candidate:
+    listed = identifiers(read_cells(path, "stay_id", key_only=True)["stay_id"])
+    # A positive that is not recognised would silently be mined as a negative.
+    if unknown := [name for name in listed if name not in id_of]:
+        raise InputError(
+            f"{path} lists {len(unknown):,} stays that {ALL} lacks, such as {unknown[0]}. "
+            "Spell the ids alike in both, or delete those rows."
+        )
+    rows = {row_of[id_of[name]] for name in listed if id_of[name] in row_of}
+    return Candidate(name_of(path.stem), np.array(sorted(rows), np.intp), np.empty(0, np.intp))

@@ -1,0 +1,130 @@
+"""Figure 2: from a cohort to a benchmark folder, saying what was left out and what to distrust."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from icubench.core.manifest import Manifest, Plan
+from icubench.core.progress import progress
+from icubench.core.stage import build_stage
+from icubench.supmimic.benchmark import TASKS, write_benchmark
+from icubench.supmimic.case_files import import_cases, write_csv
+from icubench.supmimic.cohort import Candidate, Cohort, imputed
+from icubench.supmimic.construction import Constructed, Constructor
+from icubench.supmimic.selection import Removal, select
+from icubench.supmimic.settings import Settings
+from icubench.supmimic.sources import Source
+
+REMOVED = "removed.csv"
+
+_DETERMINING_AUC = 0.95
+_MOST_THREADS = 8
+_MOST_NAMED = 5
+
+
+def build_benchmark(source: Source, settings: Settings, out: Path) -> Manifest:
+    def write(work: Path) -> dict[str, Any]:
+        if not callable(source.cohort):
+            return import_cases(source.cohort, work)
+        # A sweep over K builds from the same places again.
+        places = {"source": source.folder, "diagnoses_file": source.diagnoses}
+        details = _mine(source.cohort(), settings, work)
+        return details | {name: path and str(path.resolve()) for name, path in places.items()}
+
+    mined = callable(source.cohort)
+    plan = Plan(
+        kind="supmimic",
+        access=source.access,
+        input_fingerprint=source.fingerprint,
+        settings=settings.model_dump(exclude={"seed"}) if mined else {},
+        seed=settings.seed if mined else None,
+    )
+    return build_stage(out, plan, write)
+
+
+def _mine(cohort: Cohort, settings: Settings, work: Path) -> dict[str, Any]:
+    stays = cohort.features["stay_id"].to_pylist()
+    selection = select(cohort.candidates, len(stays), settings)
+    built = _construct(
+        Constructor(imputed(cohort), cohort.columns, stays, settings), selection.kept
+    )
+    write_benchmark(
+        work,
+        diagnoses=[each.diagnosis for each in built],
+        items=[item for each in built for item in each.items],
+        pairs=[pair for each in built for pair in each.pairs],
+        columns=cohort.columns,
+        features=cohort.features,
+        describe=cohort.describe,
+    )
+    write_csv(work / REMOVED, Removal._fields, selection.removed)
+    reasons = Counter(removal.reason for removal in selection.removed)
+    shortfalls = _shortfalls(built, settings)
+    determining = {
+        each.diagnosis.title: {"feature": each.best_feature, "auc": round(each.best_auc, 3)}
+        for each in built
+        if each.best_auc >= _DETERMINING_AUC
+    }
+    return {
+        "labels": cohort.labels,
+        "counts": {**cohort.counts, **{f"diagnoses {why}": n for why, n in reasons.items()}},
+        "adapted": selection.adapted,
+        "shortfalls": shortfalls,
+        "determining_features": determining,
+        "warnings": [
+            *cohort.warnings,
+            *selection.adapted,
+            *_warnings(built, shortfalls, determining),
+        ],
+    }
+
+
+def _construct(constructor: Constructor, candidates: Sequence[Candidate]) -> list[Constructed]:
+    """Threads share the one matrix; LightGBM, NumPy and SciPy work outside Python's lock."""
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+    built = []
+    try:
+        with progress("Mining pairs", len(candidates)) as advance:
+            for each in pool.map(constructor, candidates):
+                built.append(each)
+                advance(1)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return built
+
+
+def _shortfalls(built: Sequence[Constructed], settings: Settings) -> dict[str, dict[str, int]]:
+    """By task and diagnosis, the BA items or pairs found where there are fewer than asked for."""
+    shortfalls: dict[str, dict[str, int]] = {}
+    for task in TASKS:
+        for each in built:
+            found = len({item.number for item in each.items if item.task == task})
+            if found < (settings.ba_items if task == "BA" else settings.pairs):
+                shortfalls.setdefault(task, {})[each.diagnosis.diagnosis] = found
+    return shortfalls
+
+
+def _warnings(
+    built: Sequence[Constructed],
+    shortfalls: dict[str, dict[str, int]],
+    determining: dict[str, dict[str, Any]],
+) -> Iterator[str]:
+    def some(names: Sequence[str]) -> str:
+        more = "; the manifest lists all" if len(names) > _MOST_NAMED else ""
+        return f"{len(names)} of {len(built)} diagnoses ({'; '.join(names[:_MOST_NAMED])}{more})"
+
+    for task, short in shortfalls.items():
+        counts = [f"{diagnosis} has {found}" for diagnosis, found in short.items()]
+        what = "patients" if task == "BA" else "eligible pairs"
+        yield f"{task} has too few {what} for {some(counts)}. Nothing was padded."
+    if determining:
+        features = [f"{it['feature']} for {t}, AUC {it['auc']}" for t, it in determining.items()]
+        yield f"One feature all but determines the label of {some(features)}."
+    if cross_fitted := sum(each.cross_fitted for each in built):
+        yield (
+            f"For {cross_fitted} of {len(built)} diagnoses, too few patients are left outside the "
+            "items, so `forest` also learns from other items, though never the one it answers."
+        )

@@ -1,0 +1,208 @@
+"""The authors' A, B and C case files: a folder for each diagnosis, and a CSV file for each task."""
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from icubench.core.errors import InputError
+from icubench.core.files import digest, file_digest
+from icubench.core.manifest import Access, Manifest, Plan, find_manifest
+from icubench.core.stage import build_stage
+from icubench.core.user_files import Row, read_table
+from icubench.supmimic.authors_table import (
+    ID_COLUMNS,
+    TELLING_COLUMNS,
+    describe_as_given,
+    feature_cells,
+)
+from icubench.supmimic.benchmark import (
+    TASKS,
+    Benchmark,
+    Diagnosis,
+    Item,
+    Pair,
+    StayId,
+    Task,
+    Values,
+    write_benchmark,
+)
+from icubench.supmimic.icd import name_of
+from icubench.supmimic.tables import identifiers, read_cells, typed_features
+
+_FILES: Mapping[Task, str] = {
+    "BA": "A_class_basic_assessment.csv",
+    "DDT": "B_class_ddt_pairs.csv",
+    "DCT": "C_class_dct_pairs.csv",
+}
+_FEATURES = "selected_features.csv"
+_TASK_OF = {name.lower(): task for task, name in _FILES.items()}
+_PAIR_COLUMNS: Mapping[Task, list[str]] = {
+    "BA": [],
+    "DDT": ["pair_id", "similarity"],
+    "DCT": ["pair_id", "distance"],
+}
+
+
+def case_files(folder: Path) -> list[Path]:
+    """The task files below the folder; nothing if it is not in this layout."""
+    return sorted(path for path in folder.glob("*/*") if path.name.lower() in _TASK_OF)
+
+
+def content_fingerprint(files: Iterable[Path], folder: Path) -> str:
+    return digest({path.relative_to(folder).as_posix(): file_digest(path) for path in files})
+
+
+def access_of(folder: Path) -> Access:
+    """An export of ours keeps its access class for as long as its files are unchanged."""
+    manifest = find_manifest(folder)
+    fingerprint = content_fingerprint(case_files(folder), folder)
+    unchanged = manifest and manifest.details.get("case_files") == fingerprint
+    return manifest.access if manifest and unchanged else Access.RESTRICTED
+
+
+def import_cases(files: Sequence[Path], work: Path) -> dict[str, Any]:
+    """Write the files' cases as a benchmark, as they are: nothing is mined or filtered."""
+    items: list[Item] = []
+    pairs: list[Pair] = []
+    features = []
+    for path in files:
+        cells = read_cells(path, "case_id", special=ID_COLUMNS + TELLING_COLUMNS)
+        # The same case_id may be another patient under another diagnosis.
+        stays = [f"{path.parent.name}/{case}" for case in identifiers(cells["case_id"])]
+        features.append(feature_cells(cells).add_column(0, "stay_id", pa.array(stays, pa.string())))
+        own_items, own_pairs = _read_task(path, cells, stays)
+        items += own_items
+        pairs += own_pairs
+    folder = files[0].parents[1]
+    if not items:
+        raise InputError(f"The case files in {folder} have no rows. Build or export them again.")
+
+    stacked = pa.concat_tables(features, promote_options="default")
+    table, columns = typed_features(folder, stacked.drop_columns("stay_id"))
+    table = table.add_column(0, "stay_id", stacked["stay_id"])
+    labels = {(item.stay_id, item.label) for item in items}
+    first: dict[StayId, Values] = {}
+    for row in table.to_pylist():
+        stay = row["stay_id"]
+        if first.setdefault(stay, row) != row or {(stay, True), (stay, False)} <= labels:
+            raise InputError(
+                f"In {folder}, rows of the case {stay} differ in their values or label. "
+                "Give each patient a case_id of their own."
+            )
+    names = dict.fromkeys(item.diagnosis for item in items)
+    write_benchmark(
+        work,
+        diagnoses=[Diagnosis(*name_of(name), _read_features(folder / name)) for name in names],
+        items=items,
+        pairs=pairs,
+        columns=columns,
+        features=pa.Table.from_pylist(list(first.values()), table.schema),
+        describe=describe_as_given,
+    )
+    return {"labels": "those in the imported case files", "warnings": []}
+
+
+def export_cases(benchmark: Benchmark, out: Path) -> Manifest:
+    source = benchmark.manifest
+    plan = Plan(kind="source", access=source.access, input_fingerprint=source.fingerprint)
+    return build_stage(out, plan, lambda work: _write_cases(benchmark, work))
+
+
+def _read_task(path: Path, cells: pa.Table, stays: Sequence[str]) -> tuple[list[Item], list[Pair]]:
+    diagnosis, task = path.parent.name, _TASK_OF[path.name.lower()]
+    truth = "label" if "diseased" not in cells.column_names else "diseased"
+    for needed in (truth, *_PAIR_COLUMNS[task][:1]):
+        if needed not in cells.column_names:
+            name = "diseased" if needed == truth else needed
+            raise InputError(f"{path} has no column '{name}'. Its header row must name one.")
+    told = cells.select([name for name in TELLING_COLUMNS if name in cells.column_names])
+    rows = [
+        Row(path, line, {name: cell or "" for name, cell in row.items()})
+        for line, row in enumerate(told.to_pylist(), start=2)
+    ]
+    if task == "BA":
+        numbered = enumerate(zip(stays, rows, strict=True), start=1)
+        return [Item(diagnosis, task, n, stay, row.flag(truth)) for n, (stay, row) in numbered], []
+
+    members: defaultdict[str, list[tuple[str, Row]]] = defaultdict(list)
+    for stay, row in zip(stays, rows, strict=True):
+        members[row.text("pair_id")].append((stay, row))
+    pairs = []
+    for number, (pair_id, two) in enumerate(members.items(), start=1):
+        two.sort(key=lambda member: not member[1].flag(truth))
+        if [row.flag(truth) for _, row in two] != [True, task == "DCT"] or two[0][0] == two[1][0]:
+            needs = "a positive and a negative" if task == "DDT" else "two positives"
+            raise two[0][1].error(f"the pair {pair_id} is not {needs}. Correct or delete it.")
+        pairs.append(Pair(diagnosis, task, number, two[0][0], two[1][0], _distance(two[0][1])))
+    return [item for pair in pairs for item in pair.items], pairs
+
+
+def _distance(row: Row) -> float | None:
+    if row.cells.get("similarity") and (similarity := row.number("similarity")) > 0:
+        return 1 / similarity - 1
+    return row.number("distance") if row.cells.get("distance") else None
+
+
+def _read_features(folder: Path) -> list[str]:
+    if not (folder / _FEATURES).exists():
+        return []
+    return [row.text("feature") for row in read_table(folder / _FEATURES, ["feature"])]
+
+
+def _write_cases(benchmark: Benchmark, work: Path) -> dict[str, Any]:
+    values = benchmark.values({item.stay_id for item in benchmark.items})
+    distances = {pair.items[0].unit: pair.distance for pair in benchmark.pairs}
+    grouped: defaultdict[tuple[str, Task], list[Item]] = defaultdict(list)
+    # Numbered in order of appearance, a case_id cannot be traced back to a stay_id.
+    case_of: dict[tuple[str, StayId], str] = {}
+    for item in benchmark.items:
+        grouped[item.diagnosis, item.task].append(item)
+        case_of.setdefault((item.diagnosis, item.stay_id), f"case_{len(case_of) + 1:06}")
+
+    def rows(items: Sequence[Item]) -> Iterator[list[object]]:
+        for item in items:
+            row = [case_of[item.diagnosis, item.stay_id], *values[item.stay_id].values()]
+            yield [*row, int(item.label), *_pair_cells(item, distances.get(item.unit)), item.task]
+
+    listing: list[list[object]] = []
+    for name, diagnosis in benchmark.diagnoses.items():
+        folder = work / _folder_name(diagnosis.title)
+        if folder.exists():
+            folder = work / f"{folder.name} ({len(listing) + 1})"
+        folder.mkdir()
+        for task in TASKS:
+            header = ["case_id", *benchmark.columns, "diseased", *_PAIR_COLUMNS[task], "task"]
+            write_csv(folder / _FILES[task], header, rows(grouped[name, task]))
+        write_csv(folder / _FEATURES, ["feature"], ([each] for each in diagnosis.features))
+        listing.append([folder.name, "ok", *(len(grouped[name, task]) for task in TASKS)])
+    header = ["disease", "status", "ba_rows", "ddt_rows", "dct_rows"]
+    write_csv(work / "build_manifest.csv", header, listing)
+    return {"case_files": content_fingerprint(case_files(work), work)}
+
+
+def _pair_cells(item: Item, distance: float | None) -> list[object]:
+    if item.task == "BA":
+        return []
+    if distance is not None:
+        distance = round(1 / (1 + distance) if item.task == "DDT" else distance, 6)
+    return [f"{item.task}_{item.number:03}", distance]
+
+
+def _folder_name(title: str) -> str:
+    """Their tools show a model the folder's name, so it stays as near the title as it can."""
+    return re.sub(r'[<>:"/\\|?*\x00-\x1f]', "-", title)[:200].strip(" .") or "diagnosis"
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(map(_inert, row) for row in (header, *rows))
+
+
+def _inert(cell: object) -> object:
+    """Keep a spreadsheet from running text as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@")) else cell

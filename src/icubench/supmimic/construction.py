@@ -1,0 +1,89 @@
+"""Sections 3.2 and 3.3 for one diagnosis: rank its features, draw BA, and mine DDT and DCT."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from icubench.core.files import digest
+from icubench.core.stats import Floats
+from icubench.supmimic import forest
+from icubench.supmimic.benchmark import Column, Diagnosis, Item, Pair, StayId, Task
+from icubench.supmimic.cohort import Candidate
+from icubench.supmimic.mining import Found, Rows, mine_pairs, to_points
+from icubench.supmimic.settings import Settings
+
+
+class Constructed(NamedTuple):
+    diagnosis: Diagnosis
+    items: list[Item]
+    pairs: list[Pair]
+    best_feature: str  # the one that alone best separates the labels
+    best_auc: float
+    cross_fitted: bool  # the items left too few patients to train the baseline on
+
+
+@dataclass(frozen=True)
+class Constructor:
+    """What all diagnoses share. Each draws from its own seed, so their order changes nothing."""
+
+    matrix: Floats
+    columns: Sequence[Column]
+    stays: Sequence[StayId]
+    settings: Settings
+
+    def __call__(self, candidate: Candidate) -> Constructed:
+        name, positives, uncertain = candidate
+        negatives = np.setdiff1d(np.arange(len(self.stays)), np.union1d(positives, uncertain))
+        seed = int(digest([self.settings.seed, name.diagnosis]), 16)
+        for_ranking, for_basic, for_baseline = np.random.default_rng(seed).spawn(3)
+
+        ranked = forest.rank_features(self.matrix, positives, negatives, for_ranking)
+        top = ranked[: self.settings.top_features]
+        features = [self.columns[place].name for place in top]
+        values = self.matrix[:, top]
+        categorical = np.array([self.columns[place].type == "categorical" for place in top])
+        points = to_points(values, categorical)
+        mined = mine_pairs(
+            points, positives, negatives, self.settings.pairs, reuse=self.settings.reuse
+        )
+        pairs = [
+            *self._pairs(name.diagnosis, "DDT", mined.divergent),
+            *self._pairs(name.diagnosis, "DCT", mined.convergent),
+        ]
+
+        basic = self._basic(positives, negatives, for_basic)
+        items = [
+            Item(name.diagnosis, "BA", number, self.stays[row], row in positives)
+            for number, row in enumerate(basic, start=1)
+        ] + [item for pair in pairs for item in pair.items]
+        paired = [row for found in mined.divergent + mined.convergent for row in found[:2]]
+        asked = np.unique(np.array(basic + paired, dtype=np.intp))
+        by_row = forest.baseline_probabilities(
+            self.matrix, positives, negatives, asked, for_baseline
+        )
+        by_stay = {self.stays[row]: probability for row, probability in by_row}
+
+        aucs = list(forest.single_feature_aucs(values, categorical, positives, negatives))
+        return Constructed(
+            Diagnosis(*name, features, mined.theta, mined.phi, len(positives), len(negatives)),
+            [item._replace(forest=by_stay.get(item.stay_id)) for item in items],
+            pairs,
+            best_feature=features[int(np.argmax(aucs))],
+            best_auc=max(aucs),
+            cross_fitted=not forest.can_hold_out(positives, negatives, asked),
+        )
+
+    def _pairs(self, diagnosis: str, task: Task, found: Sequence[Found]) -> list[Pair]:
+        return [
+            Pair(diagnosis, task, number, self.stays[a], self.stays[b], distance)
+            for number, (a, b, distance) in enumerate(found, start=1)
+        ]
+
+    def _basic(self, positives: Rows, negatives: Rows, random: np.random.Generator) -> list[int]:
+        """Rows for BA, a positive and a negative in turn. Short of either, it stays balanced."""
+        sides = [positives] if self.settings.ba_all_positive else [positives, negatives]
+        turns = zip(*(random.permutation(side).tolist() for side in sides), strict=False)
+        return list(itertools.islice(itertools.chain(*turns), self.settings.ba_items))

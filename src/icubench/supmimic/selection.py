@@ -1,0 +1,97 @@
+"""Section 3.2: which diagnoses the benchmark asks about, and why each of the others is left out."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from icubench.core.errors import InputError
+from icubench.core.files import digest
+from icubench.core.stats import FEW_CLUSTERS
+from icubench.supmimic.cohort import Candidate
+from icubench.supmimic.settings import Settings
+
+_FEWEST_POSITIVES = 5  # as many as a balanced BA of 10 takes
+
+
+class Removal(NamedTuple):
+    diagnosis: str
+    title: str
+    positives: int
+    reason: str
+
+
+class Selection(NamedTuple):
+    kept: list[Candidate]
+    removed: list[Removal]
+    adapted: list[str]  # a sentence for each threshold that `--adapt` changed
+
+
+def select(candidates: Sequence[Candidate], patients: int, settings: Settings) -> Selection:
+    ranked = sorted(candidates, key=lambda each: (-len(each.positives), each.name.diagnosis))
+    used = _adapted(ranked, patients, settings) if settings.adapt else settings
+    reasons = _filter(ranked, patients, used)
+    eligible = [each for each in ranked if each.name.diagnosis not in reasons]
+    if not eligible:
+        raise InputError(
+            f"No diagnosis is left among {patients:,} patients, with --drop-top "
+            f"{used.drop_top:g} and --min-positives {used.min_positives} (the commonest has "
+            f"{len(ranked[0].positives):,} positives). "
+            + ("Use a larger cohort." if settings.adapt else "Lower them, or pass --adapt.")
+        )
+    drawn = _spread_over_chapters(eligible, used.seed)
+    kept = drawn[: used.size]
+    reasons |= {each.name.diagnosis: "not drawn" for each in drawn[len(kept) :]}
+    removed = [
+        Removal(each.name.diagnosis, each.name.title, len(each.positives), reason)
+        for each in ranked
+        if (reason := reasons.get(each.name.diagnosis))
+    ]
+    adapted = [
+        f"Adapted to {patients:,} patients: --{name.replace('_', '-')} is {now:g}, not {asked:g}."
+        for name in ("drop_top", "min_positives")
+        if (now := getattr(used, name)) != (asked := getattr(settings, name))
+    ]
+    return Selection(sorted(kept, key=lambda each: each.name), removed, adapted)
+
+
+def _filter(ranked: Sequence[Candidate], patients: int, settings: Settings) -> dict[str, str]:
+    """The reason for each removal."""
+    seen = sum(len(each.positives) > 0 for each in ranked)
+    too_frequent = math.floor(round(settings.drop_top * seen, 9))
+    reasons = {}
+    for rank, (name, positives, uncertain) in enumerate(ranked):
+        if rank < too_frequent:
+            reasons[name.diagnosis] = "among the most frequent"
+        elif len(positives) < settings.min_positives:
+            reasons[name.diagnosis] = "with too few positives"
+        elif len(positives) + len(uncertain) == patients:
+            reasons[name.diagnosis] = "with no negatives"
+    return reasons
+
+
+def _adapted(ranked: Sequence[Candidate], patients: int, settings: Settings) -> Settings:
+    """Relax the thresholds until there are enough diagnoses for an interval, and no further.
+
+    The least number of positives falls first. Only if that fails are the most frequent kept.
+    """
+    wanted = min(FEW_CLUSTERS, settings.size or FEW_CLUSTERS)
+    floor = min(_FEWEST_POSITIVES, settings.min_positives)
+    for drop_top in (settings.drop_top, 0.0):
+        loosest = settings.model_copy(update={"drop_top": drop_top, "min_positives": floor})
+        removed = _filter(ranked, patients, loosest)
+        counts = [len(each.positives) for each in ranked if each.name.diagnosis not in removed]
+        if len(counts) >= wanted:
+            break
+    least = min(settings.min_positives, min(counts[:wanted], default=floor))
+    return loosest.model_copy(update={"min_positives": least})
+
+
+def _spread_over_chapters(eligible: Sequence[Candidate], seed: int) -> list[Candidate]:
+    """Shuffle, then deal one diagnosis from each chapter in turn."""
+    dealt: Counter[str] = Counter()
+    turn = {}
+    for each in sorted(eligible, key=lambda each: digest([seed, each.name.diagnosis])):
+        turn[each.name] = (dealt[each.name.chapter], len(turn))
+        dealt[each.name.chapter] += 1
+    return sorted(eligible, key=lambda each: turn[each.name])

@@ -1,0 +1,152 @@
+"""Reading a user's wide table. It may hold tens of millions of cells, so Arrow does the parsing."""
+
+import codecs
+import csv
+import io
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from icubench.core.errors import InputError
+from icubench.core.user_files import column_name, read_text
+from icubench.supmimic.benchmark import Column
+
+_HEAD_BYTES = 2**20
+_MOST_LINES_ABOVE_HEADER = 20
+_GAPS = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "-", "."])
+_FLAGS = pa.array([0.0, 1.0])
+_NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?$"
+_THOUSANDS_OR_DECIMALS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+
+
+def read_cells(
+    path: Path, key: str, *, special: Collection[str] = (), key_only: bool = False
+) -> pa.Table:
+    """A CSV file's trimmed text, null where blank. Its header must name `key`.
+
+    Columns keep their spelling, except that `key` and `special` are known in any letter case.
+    """
+    try:
+        try:
+            with path.open("rb") as file:
+                head = codecs.getincrementaldecoder("utf-8-sig")().decode(file.read(_HEAD_BYTES))
+            table = _parse(path, path, head, key, key_only)
+        except (UnicodeDecodeError, pa.ArrowInvalid):  # another encoding or line ending, perhaps
+            text = read_text(path)
+            table = _parse(path, io.BytesIO(text.encode()), text[:_HEAD_BYTES], key, key_only)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except pa.ArrowInvalid as error:
+        # The rest of Arrow's message quotes the row, which is patient data.
+        cause = ":".join(str(error).split(":")[:3])
+        raise InputError(
+            f"{path} is not a table ({cause}). Put quotes around cells that hold the separator."
+        ) from None
+    known = {key, *special}
+    names = [column_name(n) if column_name(n) in known else n for n in table.column_names]
+    return _without_filler(path, table.rename_columns(names), key)
+
+
+def identifiers(cells: pa.ChunkedArray) -> list[str]:
+    """Ids as text. pandas and spreadsheets write 123 as `123.0`."""
+    listed: list[str] = pc.replace_substring_regex(cells, r"^(\d+)[.,]0+$", r"\1").to_pylist()
+    return listed
+
+
+def typed_features(path: Path, cells: pa.Table) -> tuple[pa.Table, list[Column]]:
+    """Text and 0/1 columns are categorical; other numbers are continuous."""
+    if not cells.num_columns:
+        raise InputError(f"{path} has no column but ids. Add a column for each feature.")
+    typed = {name: _typed(path, name, cells[name]) for name in cells.column_names}
+    columns = []
+    for name, values in typed.items():
+        is_category = pa.types.is_string(values.type) or _all(pc.is_in(values.drop_null(), _FLAGS))
+        columns.append(Column(name, name, "categorical" if is_category else "continuous"))
+    return pa.table(typed), columns
+
+
+def _parse(path: Path, source: Path | io.BytesIO, head: str, key: str, key_only: bool) -> pa.Table:
+    skipped, delimiter, header = _find_header(path, head, key)
+    places = [str(place) for place in range(len(header))]
+    wanted = {
+        place: name
+        for place, name in zip(places, header, strict=True)
+        # A nameless column is the row number that pandas and R write.
+        if name and not name.startswith("Unnamed: ") and (not key_only or column_name(name) == key)
+    }
+    spellings = [column_name(name) for name in wanted.values()]
+    if twice := [name for name in spellings if spellings.count(name) > 1]:
+        raise InputError(f"{path} has two columns named '{twice[0]}'. Rename or delete one.")
+    table = pyarrow.csv.read_csv(
+        source,
+        # The header is read as a row, since Arrow cannot skip to the end of a file.
+        pyarrow.csv.ReadOptions(
+            column_names=places, skip_rows=skipped, use_threads=False, block_size=2**24
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values=True,
+            invalid_row_handler=lambda row: "error" if row.text.strip(" \t,;|") else "skip",
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(places, pa.string()), include_columns=list(wanted)
+        ),
+    )
+    return table.rename_columns(list(wanted.values()))
+
+
+def _find_header(path: Path, head: str, key: str) -> tuple[int, str, Sequence[str]]:
+    """How many lines precede the header, its delimiter, and its cells."""
+    for number, line in enumerate(head.splitlines()[:_MOST_LINES_ABOVE_HEADER]):
+        for delimiter in ",;\t|":
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            if key in map(column_name, cells):
+                return number, delimiter, [cell.strip() for cell in cells]
+    read_text(path)  # it may be no text at all
+    raise InputError(f"{path} has no column '{key}'. Its header row must name one.")
+
+
+def _without_filler(path: Path, table: pa.Table, key: str) -> pa.Table:
+    """Trim every cell, and drop blank rows and the header, which pasted files repeat."""
+    columns = {}
+    for name in table.column_names:
+        cells = pc.utf8_trim_whitespace(table[name])
+        table = table.drop_columns(name)  # so that only one copy is in memory
+        columns[name] = pc.if_else(pc.is_in(pc.ascii_lower(cells), _GAPS), None, cells)
+    table = pa.table(columns)
+    keys = table[key].to_pylist()
+    nameless = table.filter(pc.is_null(table[key]))
+    if any(column.null_count < nameless.num_rows for column in nameless.columns):
+        raise InputError(f"{path} has a row whose '{key}' is empty. Fill it in or delete the row.")
+    kept = [cell is not None and column_name(cell) != key for cell in keys]
+    return table.slice(1) if all(kept[1:]) else table.filter(pa.array(kept))
+
+
+def _typed(path: Path, name: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    try:
+        numbers = cells.cast(pa.float64())
+        if _all(pc.is_finite(numbers)):
+            return numbers
+    except pa.ArrowInvalid:
+        pass
+    filled = cells.drop_null()
+    is_number = pc.match_substring_regex(filled, _NUMBER)
+    if pc.mean(is_number).as_py() <= 0.5:
+        return cells
+    odd = filled.filter(pc.invert(is_number))
+    with_commas = filled.filter(pc.match_substring(filled, ","))
+    if not len(odd) and _all(pc.match_substring_regex(with_commas, _THOUSANDS_OR_DECIMALS)):
+        odd = with_commas
+    if len(odd):
+        raise InputError(
+            f"{path}: the column '{name}' holds numbers, but one cell is '{odd[0]}'. Write it with "
+            "a decimal point and no thousands separator or unit, or leave it blank."
+        )
+    return pc.replace_substring(cells, ",", ".").cast(pa.float64())
+
+
+def _all(marks: pa.ChunkedArray) -> bool:
+    return bool(pc.all(marks, min_count=0).as_py())
