@@ -76,6 +76,12 @@ def test_repeating_an_action_pays_only_under_release(by_protocol):
     assert by_protocol("recommendation", "recall", windows, lines) == [0.5, 0.5, 1.5]
 
 
+def test_repeating_a_drug_class_does_not_collect_its_members(score):
+    windows = [label(0, actions=["Give vancomycin", "Give cefepime"])]
+    lines = [advised(0, ["Give antibiotics", "give antibiotics"])]
+    assert score("recommendation", windows, lines, "strict").data["summary"]["recall"] == 0.5
+
+
 def test_one_prediction_finds_two_references_only_under_paper(by_protocol):
     windows = [label(0, problems=["Septic shock", "Septic shock, refractory"])]
     lines = [assessed(0, problems=["Septic shock"])]

@@ -10,13 +10,14 @@ from icubench.runs.options import DEFAULT_OPTIONS, RunOptions
 if TYPE_CHECKING:
     from icubench.core.manifest import Access
     from icubench.core.stats import Estimate
+    from icubench.realicu.probes.scoring import ProbeScores
     from icubench.realicu.scoring import Scores as RealIcuScores
     from icubench.realicu.scoring.protocols import Protocol
     from icubench.runs.folder import Run
     from icubench.runs.judge import Judge
     from icubench.supmimic.scoring import Scores as SupMimicScores
 
-    AnyScores = RealIcuScores | SupMimicScores
+    AnyScores = RealIcuScores | ProbeScores | SupMimicScores
 
 
 def score(
@@ -77,7 +78,12 @@ def score_any_run(
         return supmimic.score_run(run, judge=judge)
 
     from icubench.realicu import scoring as realicu
+    from icubench.realicu.benchmark import open_benchmark
+    from icubench.realicu.probes.cases import probe_kind
+    from icubench.realicu.probes.scoring import score_probe
 
+    if probe_kind(benchmark := open_benchmark(run.benchmark)):
+        return score_probe(run, benchmark, matcher=matcher, threshold=threshold, judge=judge)
     return realicu.score_run(
         run, labels=labels, protocol=protocol, matcher=matcher, threshold=threshold, judge=judge
     )
@@ -109,6 +115,7 @@ def with_judge(
 
 
 def _as_result(scores: "AnyScores", *, breakdowns: bool) -> Result:
+    from icubench.realicu.probes.scoring import ProbeScores
     from icubench.realicu.scoring import Scores as RealIcuScores
     from icubench.realicu.scoring.tables import estimates_of, metric_table
 
@@ -127,8 +134,9 @@ def _as_result(scores: "AnyScores", *, breakdowns: bool) -> Result:
                 for group, system, task, metric, score in own
             ]
     else:
-        estimates = estimates_of(scores.measures)
-        tables = [metric_table(estimates), *scores.tables]
+        estimates, tables = estimates_of(scores.measures), [*scores.tables]
+        if not isinstance(scores, ProbeScores):
+            tables.insert(0, metric_table(estimates))
     records = [
         _record(system, *key, score)
         for system, own in estimates.items()

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from icubench.core.stats import Estimate, Measure, estimate
+from icubench.realicu.label_files import Span
 from icubench.realicu.scoring.metrics import PAPER_METRICS
 from icubench.realicu.scoring.results import WindowResult
 
@@ -34,15 +35,14 @@ def by_hours(results: Iterable[WindowResult], edges: Sequence[float] = HOUR_EDGE
 
 
 def by_disease(results: Iterable[WindowResult]) -> Groups:
-    """Largest group first; empty if the benchmark names no group at all."""
-    groups: dict[str | None, list[str]] = defaultdict(list)
+    """The group with most stays first; empty if the benchmark names no group at all."""
+    groups: dict[str | None, list[Span]] = defaultdict(list)
     for window in results:
-        groups[window.disease_group].append(window.span.name)
+        groups[window.disease_group].append(window.span)
     if not any(groups):
         return {}
-    return {
-        name or "Unknown": groups[name] for name in sorted(groups, key=lambda g: -len(groups[g]))
-    }
+    in_order = sorted(groups, key=lambda group: -len({span.stay for span in groups[group]}))
+    return {group or "Unknown": [span.name for span in groups[group]] for group in in_order}
 
 
 def break_down(measures: Mapping[str, Sequence[Measure]], groups: Groups) -> list[GroupScore]:

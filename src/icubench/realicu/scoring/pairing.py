@@ -38,7 +38,7 @@ class ItemVerdict(NamedTuple):
     matched: bool
     score: float | None
     why: str
-    surplus: bool = False  # it matches a reference that another item has taken
+    surplus: bool = False  # it matches, but repeats an item or needs a reference that is taken
 
 
 class ListResult(NamedTuple):
@@ -103,7 +103,11 @@ def _pair_up(lists: Comparison, grid: _Grid) -> ListResult:
         [r for r in order if row[r].matched] for row, order in zip(grid, ranked, strict=True)
     ]
     if lists.pairing == "one_to_one":
-        credited = _one_to_one(matches)
+        # Saying "antibiotics" three times must not collect three different antibiotics.
+        said = [predicted.lower() for predicted in lists.predicted]
+        credited = _one_to_one(
+            [own if said.index(said[p]) == p else [] for p, own in enumerate(matches)]
+        )
     else:
         credited = {p: options[0] for p, options in enumerate(matches) if options}
 
@@ -112,7 +116,7 @@ def _pair_up(lists: Comparison, grid: _Grid) -> ListResult:
         r = credited.get(p, ranked[p][0])
         score, matched, why = grid[p][r]
         surplus = matched and p not in credited
-        why = f"already credited to another item ({why})" if surplus else why
+        why = f"adds nothing to an item already credited ({why})" if surplus else why
         verdicts.append(
             ItemVerdict(predicted, lists.references[r], p in credited, float(score), why, surplus)
         )

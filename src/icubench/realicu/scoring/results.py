@@ -15,7 +15,7 @@ from icubench.realicu.answers import (
 )
 from icubench.realicu.label_files import Span
 from icubench.realicu.matching.interface import Matcher
-from icubench.realicu.prediction_files import QUESTIONS, Question, span_of
+from icubench.realicu.prediction_files import Question, span_of
 from icubench.realicu.scoring.pairing import Comparison, ListResult, pair_lists
 from icubench.realicu.scoring.protocols import Protocol, distinct, recommended_actions
 
@@ -133,9 +133,8 @@ def trivial_predictions(labels: Mapping[Span, WindowLabel], top_k: int) -> list[
         red_flags=tuple(commonest(lambda label: label.red_flags)),
     )
     return [
-        Prediction(*span, task, answer)
-        for span in labels
-        for task, answer in zip(QUESTIONS, (assessment, recommendation), strict=True)
+        *(Prediction(*span, "patient_status", assessment) for span in labels),
+        *(Prediction(*span, "recommendation", recommendation) for span in labels),
     ]
 
 
