@@ -13,10 +13,10 @@ from icubench.core.errors import StoppedError
 from icubench.core.progress import note
 from icubench.models.cut_prompts import CutDetector
 from icubench.models.exchange import Exchange, Json, Reply, Request
-from icubench.models.faults import FaultError, Kind
+from icubench.models.faults import COUNTED, FaultError, Kind
 from icubench.models.interface import Outcome, Prompt, estimate_tokens
 from icubench.models.pacing import Rate, Replicas
-from icubench.models.providers.base import Provider
+from icubench.models.providers.base import Provider, understood
 from icubench.models.quirks import Quirks, next_quirk
 
 T = TypeVar("T")
@@ -27,7 +27,6 @@ _LONGEST_ASKED_WAIT = 900
 _FAULTS_THAT_DROP_A_REPLICA = 3
 _SECONDS_BETWEEN_NOTES = 5
 _PASSING = (Kind.BUSY, Kind.BROKEN, Kind.UNREACHABLE)
-_COUNTED = {Kind.OVERFLOW: Outcome.OVERFLOW, Kind.FILTERED: Outcome.FILTERED}
 _TRIAL = Prompt("Reply in JSON.", "This is a test of the connection. Keep your reply short.")
 
 
@@ -65,7 +64,7 @@ class Client:
                 reply = Reply(outcome, detail=str(fault))
                 return Exchange(reply, body, fault.body, self._replicas.choose(name))
             self._quirks |= quirks  # only now, since a complaint can mention a word by chance
-            return self._checked(replace(exchange, quirks=tuple(sorted(quirks))))
+            return self.checked(replace(exchange, quirks=tuple(sorted(quirks))))
 
     async def send(self, body: Json, read: Callable[[object], T]) -> T:
         """A request that must succeed, such as one for embeddings."""
@@ -94,7 +93,7 @@ class Client:
             try:
                 received = await self.provider.post(server, body)
                 self._reached = True
-                return _understood(read, received), received, server
+                return understood(read, received), received, server
             except FaultError as fault:
                 self._reached |= fault.kind is not Kind.UNREACHABLE
                 await self._recover(fault, server, next(faults), retries)
@@ -137,8 +136,8 @@ class Client:
         self, fault: FaultError, request: Request, quirks: Quirks, name: str
     ) -> Outcome:
         """Blame the request only if the server can serve another; otherwise stop the run."""
-        if fault.kind in _COUNTED:
-            return _COUNTED[fault.kind]
+        if fault.kind in COUNTED:
+            return COUNTED[fault.kind]
         if fault.kind is Kind.INVALID and self._answered:
             return Outcome.REJECTED
         if fault.kind in (Kind.INVALID, Kind.BROKEN):
@@ -148,7 +147,8 @@ class Client:
                 return Outcome.REJECTED
         raise self._stopped(fault) from None
 
-    def _checked(self, exchange: Exchange) -> Exchange:
+    def checked(self, exchange: Exchange) -> Exchange:
+        """The exchange after a look at the token counts that the server reported."""
         prompt, reply = exchange.prompt, exchange.reply
         characters = len(prompt.system) + len(prompt.user)
         if self._cuts.was_cut(characters, reply.input_tokens):
@@ -173,10 +173,3 @@ class Client:
                 "Start the server, or correct --base-url."
             )
         return StoppedError(f"{spec} at {', '.join(spec.servers)} does not answer. {fault}")
-
-
-def _understood(read: Callable[[object], T], received: object) -> T:
-    try:
-        return read(received)
-    except (LookupError, TypeError, AttributeError, ValueError):
-        raise FaultError(Kind.BROKEN, "The reply is not in this provider's protocol.") from None

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 
+from icubench.models.interface import Outcome
+
 _LONGEST_MESSAGE = 400
 
 
@@ -17,6 +19,10 @@ class Kind(Enum):
     FILTERED = auto()
     INVALID = auto()  # the request was not accepted; perhaps for one of its parameters
     FATAL = auto()  # no request can succeed until the user acts
+
+
+COUNTED = {Kind.OVERFLOW: Outcome.OVERFLOW, Kind.FILTERED: Outcome.FILTERED}
+"""Faults that are the request's own beyond doubt: counted, and never retried unchanged."""
 
 
 class FaultError(Exception):

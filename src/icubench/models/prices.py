@@ -11,11 +11,14 @@ from icubench.models.spec import IN_PROCESS, ModelSpec
 Price = Callable[[Reply], float]
 
 
-def find_price(spec: ModelSpec, given: str | None) -> Price | None:
+def find_price(spec: ModelSpec, given: str | None, *, needed: bool = False) -> Price | None:
     """None if the price is unknown, which is not the same as free."""
     if given is not None:
         return _given_price(given)
-    return None if spec.provider in IN_PROCESS else _listed_price(spec)
+    price = None if spec.provider in IN_PROCESS else _listed_price(spec)
+    if price is None and needed:
+        raise InputError(f"--budget needs a price, and {spec} has none. Give --price IN,OUT.")
+    return price
 
 
 def _given_price(given: str) -> Price:

@@ -10,6 +10,7 @@ from icubench.core.errors import InputError
 from icubench.core.manifest import Plan
 from icubench.core.progress import progress
 from icubench.models.policy import Policy
+from icubench.models.prices import find_price
 from icubench.models.spec import ModelSpec, parse_spec
 from icubench.runs.asking import JobModel
 from icubench.runs.cluster import Cluster, joined
@@ -34,30 +35,40 @@ def execute(
     details: Mapping[str, Any] | None = None,
 ) -> RunSummary:
     """Only a dry run returns unfinished; any other stop is a `StoppedError`."""
-    model = _model(work, spec, options)
+    model = checked_model(work, spec, options)
     policy = Policy(work.access, options.allow_remote)
-    if not options.dry_run:
-        check_destinations(policy, model, work.retriever, options.ray)
     estimate = Estimate() if options.dry_run else None
+    details = _details(work, model, options) | dict(details or {})
     with writing(out):
         session = Session(model, options, policy, out, work.retriever, estimate) if model else None
-        begin(out, _plan(work, model, options), {**_details(work, out), **(details or {})})
+        begin(out, _plan(work, model, options), details | benchmark_details(work.benchmark, out))
         if estimate:
             summary = run_jobs(work, options, session)
             summary = estimate.summary(summary, session and session.price, options.max_tokens)
             return replace(summary, notes=(*summary.notes, *work.access.notices))
-        with joined(options.ray, policy) if options.ray else nullcontext() as cluster:
+        ray = options.ray
+        with joined(ray, policy, options.concurrency) if ray else nullcontext() as cluster:
             return finish(work, out, options, session, cluster)
 
 
-def check_destinations(
-    policy: Policy, model: ModelSpec | None, retriever: str | None, ray: str | None
-) -> None:
-    for spec in (model, endpoint_of(retriever, model) if retriever else None):
-        if spec:
-            policy.check_model(spec)
-    if ray:
-        policy.check(ray)
+def checked_model(work: Work, spec: str | None, options: RunOptions) -> ModelSpec | None:
+    """The model that the work needs, once the budget and every destination have been checked."""
+    if work.needs_model and not spec:
+        raise InputError(
+            f"Running {', '.join(work.systems)} needs a model. Name one with --model, as in "
+            "--model openai/NAME --base-url http://127.0.0.1:8000/v1."
+        )
+    model = parse_spec(spec, options.base_url) if spec and work.needs_model else None
+    if model:
+        find_price(model, options.price, needed=options.budget is not None)
+    if not options.dry_run:
+        policy = Policy(work.access, options.allow_remote)
+        for used in (model, endpoint_of(work.retriever, model) if work.retriever else None):
+            if used:
+                policy.check_model(used)
+        if options.ray:
+            policy.check(options.ray)
+    return model
 
 
 def finish(
@@ -109,15 +120,6 @@ def run_jobs(
     return summarise(accounts, session)
 
 
-def _model(work: Work, spec: str | None, options: RunOptions) -> ModelSpec | None:
-    if work.needs_model and not spec:
-        raise InputError(
-            f"{', '.join(work.systems)} needs a model. Name one with --model, as in "
-            "--model openai/NAME --base-url http://127.0.0.1:8000/v1."
-        )
-    return parse_spec(spec, options.base_url) if spec and work.needs_model else None
-
-
 def _plan(work: Work, model: ModelSpec | None, options: RunOptions) -> Plan:
     settings: dict[str, Any] = {"systems": list(work.systems), "repeats": options.repeats}
     if model:
@@ -131,6 +133,11 @@ def _plan(work: Work, model: ModelSpec | None, options: RunOptions) -> Plan:
     )
 
 
-def _details(work: Work, out: Path) -> dict[str, Any]:
-    found_by = benchmark_details(work.benchmark, out)
-    return {"systems": work.systems, "work": list(work.settings), **found_by}
+def _details(work: Work, model: ModelSpec | None, options: RunOptions) -> dict[str, Any]:
+    return {
+        "systems": work.systems,
+        "work": list(work.settings),
+        "servers": model.servers if model else (),
+        "price": options.price,
+        "no_cache": options.no_cache,
+    }

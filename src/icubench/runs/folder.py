@@ -24,7 +24,9 @@ from icubench.core.manifest import (
 )
 from icubench.core.stage import existing_stage, only_writer
 from icubench.models.exchange import Exchange, Json
-from icubench.runs.log import REPLIES, Log, as_exchange
+from icubench.models.prices import find_price
+from icubench.models.spec import ModelSpec
+from icubench.runs.log import REPLIES, Log, as_exchange, paid_replies
 from icubench.runs.summary import RunSummary
 
 SUMMARY = "summary.json"
@@ -112,6 +114,16 @@ def open_run(path: Path) -> Run:
         raise InputError(
             f"{path} is an unfinished run. Repeat the command that started it, without --dry-run."
         ) from None
+
+
+def paid_for(folder: Path) -> float:
+    """What a run has cost so far, finished or not; 0 if there is none or its price is unknown."""
+    manifest = find_manifest(folder)
+    if manifest is None or not (model := str(manifest.settings.get("model", ""))):
+        return 0.0
+    provider, _, name = model.partition("/")
+    price = find_price(ModelSpec(provider, name, ()), manifest.details["price"])
+    return sum(map(price, paid_replies(Log(folder / REPLIES)))) if price else 0.0
 
 
 def output_path(folder: Path, name: str, repeat: int) -> Path:

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from icubench.core.files import cache_folder, private_folder
 from icubench.core.progress import note
-from icubench.models.exchange import Exchange, Json
+from icubench.models.exchange import Exchange, Json, Reply
 
 REPLIES = "replies.jsonl"
 
@@ -71,6 +71,10 @@ class Log:
         if self._path.exists():
             with self._path.open("rb") as file:
                 yield from (line for line in file if line.endswith(b"\n"))
+
+
+def paid_replies(log: Log) -> Iterator[Reply]:
+    return (exchange.reply for exchange in map(as_exchange, log) if not exchange.reused)
 
 
 class Cache:

@@ -38,10 +38,12 @@ def for_each(
     try:
         run_blocking(take_all())
     except ExceptionGroup as errors:
-        first: Exception = errors
-        while isinstance(first, ExceptionGroup):
-            first = first.exceptions[0]
+        first = first_error(errors)
         raise first from first.__cause__
+
+
+def first_error(error: Exception) -> Exception:
+    return first_error(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
 
 
 def run_blocking(coroutine: Coroutine[Any, Any, None]) -> None:

@@ -22,11 +22,11 @@ from icubench.models.schemas import reply_schema
 from icubench.models.spec import ModelSpec
 from icubench.runs.budget import Budget
 from icubench.runs.embeddings import Embeddings, endpoint_of
-from icubench.runs.log import REPLIES, Cache, Log, as_exchange, as_record
+from icubench.runs.log import REPLIES, Cache, Log, as_exchange, as_record, paid_replies
 from icubench.runs.options import RunOptions
 
 StandIn = Callable[[str, Request], Reply]
-"""Given a request's key, answers in the model's place. With one, nothing is ever sent."""
+"""Given a request's key, answers in the model's place. With one, no prompt is sent."""
 
 
 class Session:
@@ -42,9 +42,7 @@ class Session:
         stand_in: StandIn | None = None,
     ) -> None:
         self.spec, self.options, self._policy, self._stand_in = spec, options, policy, stand_in
-        self.price = find_price(spec, options.price)
-        if options.budget is not None and self.price is None:
-            raise InputError(f"--budget needs a price, and {spec} has none. Give --price IN,OUT.")
+        self.price = find_price(spec, options.price, needed=options.budget is not None)
         self.calls = self.reused = 0
         self.rewordings: set[str] = set()
         self._slots = Slots(options.concurrency)
@@ -57,9 +55,8 @@ class Session:
         # A user's function can change under its name, so its replies are never shared.
         self._cache = Cache("replies", enabled=not options.no_cache and spec.provider != "python")
         self.budget = Budget(options.budget, self.price, options.max_tokens)
-        for exchange in map(as_exchange, self.log):
-            if not exchange.reused:
-                self.budget.pay(exchange.reply)
+        for reply in paid_replies(self.log):
+            self.budget.pay(reply)
 
         self._embeddings = None
         if retriever:
@@ -67,7 +64,7 @@ class Session:
             shared = Cache("embeddings", enabled=not options.no_cache)
             client = self._client(endpoint) if endpoint else None
             self._embeddings = Embeddings(retriever, client, folder, shared)
-            if not stand_in:  # now, so that a missing encoder shows before anything is paid
+            if not options.dry_run:  # now, so that a missing encoder shows before anything is paid
                 self._embeddings.prepare()
 
     def key(self, request: Request, repeat: int) -> str:
@@ -91,7 +88,7 @@ class Session:
     async def embed(self, texts: Sequence[str]) -> Vectors:
         if self._embeddings is None:
             raise InputError("This work needs an embedding model. Name one with --retriever.")
-        return await self._embeddings.embed(texts, offline=self._stand_in is not None)
+        return await self._embeddings.embed(texts, offline=self.options.dry_run)
 
     async def close(self, *, wait: bool) -> None:
         """With `wait`, calls that are on the wire come back and are saved. No new one starts."""

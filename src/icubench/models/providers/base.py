@@ -1,16 +1,19 @@
 """What a provider does: word a request, post it once, and read the reply."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
 from icubench.models.exchange import Json, Reply, Request
+from icubench.models.faults import FaultError, Kind
 from icubench.models.interface import Outcome, Prompt
 from icubench.models.policy import Policy
 from icubench.models.quirks import Quirks
 from icubench.models.spec import ModelSpec, Settings
+
+T = TypeVar("T")
 
 _REPLY = TypeAdapter(Reply)
 
@@ -55,3 +58,10 @@ def finished(outcome: Outcome, ending: str | None, **parts: Any) -> Reply:
     detail = "" if outcome is Outcome.OK else f"The server ended the reply with '{ending}'."
     given = {name: part for name, part in parts.items() if part is not None}
     return _REPLY.validate_python({"outcome": outcome, "detail": detail, **given})
+
+
+def understood(read: Callable[[object], T], received: object) -> T:
+    try:
+        return read(received)
+    except (LookupError, TypeError, AttributeError, ValueError):
+        raise FaultError(Kind.BROKEN, "The reply is not in this provider's protocol.") from None

@@ -3,18 +3,17 @@
 import asyncio
 import inspect
 import json
-import pkgutil
 import sys
 import threading
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from icubench.core.errors import InputError, missing_extra
 from icubench.core.progress import note
+from icubench.core.user_code import load_object
 from icubench.models.exchange import Json, Reply, Request
 from icubench.models.faults import FaultError, Kind
 from icubench.models.interface import Outcome
@@ -59,18 +58,9 @@ class PythonObject(Provider):
 
     @cached_property
     def _function(self) -> Callable[..., Any]:
-        if (here := str(Path.cwd())) not in sys.path:
-            sys.path.append(here)
-        try:
-            found = pkgutil.resolve_name(self.spec.name)
-            function: object = found() if inspect.isclass(found) else found
-        except Exception as error:
-            raise InputError(
-                f"Cannot load {self.spec} ({type(error).__name__}: {error}). Write "
-                "python/package.module:object, for a module installed or in this folder."
-            ) from error
-        if not callable(function):
-            raise InputError(f"{self.spec} cannot be called. Name a function of the messages.")
+        function = load_object(self.spec.name)
+        if inspect.isclass(function) or not callable(function):
+            raise InputError(f"{self.spec} is not a function. Name one that takes the messages.")
         return function
 
 

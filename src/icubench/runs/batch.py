@@ -1,0 +1,172 @@
+"""Passing a run's requests through a batch file in OpenAI's format, which vLLM also reads."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from icubench.core.errors import InputError
+from icubench.core.files import replacing
+from icubench.core.manifest import Manifest
+from icubench.models.exchange import Exchange, Json, Reply, Request
+from icubench.models.faults import COUNTED, FaultError, classify
+from icubench.models.interface import Outcome
+from icubench.models.policy import Policy
+from icubench.models.providers.base import Provider, understood
+from icubench.models.quirks import Quirk
+from icubench.models.spec import parse_spec
+from icubench.runs.estimate import made_up_reply
+from icubench.runs.execute import finish, run_jobs
+from icubench.runs.folder import EXPORTED, writing
+from icubench.runs.job import Work
+from icubench.runs.log import Log, as_record
+from icubench.runs.options import RunOptions
+from icubench.runs.session import Session, StandIn
+from icubench.runs.summary import RunSummary
+
+_PATHS = {"openai": "/v1/chat/completions", "azure": "/chat/completions"}
+# A file gets no second try, so it uses the spelling that every OpenAI model and vLLM take.
+_QUIRKS = frozenset({Quirk.COMPLETION_TOKENS})
+_NO_REPLY = Reply(Outcome.MISSING)
+
+
+@dataclass(frozen=True)
+class Imported:
+    saved: int
+    errors: Counter[str]  # the requests behind them are still open
+    open_requests: int
+    summary: RunSummary | None  # if the run is now finished
+
+
+class Batches:
+    def __init__(self, work: Work, out: Path, manifest: Manifest, allow_remote: str | None) -> None:
+        settings: dict[str, Any] = manifest.settings
+        if (model := settings.get("model", "")).partition("/")[0] not in _PATHS:
+            raise InputError(f"Batch files are for openai/ and azure/ models, and {out} has none.")
+        if work.input_fingerprint != manifest.input_fingerprint or any(
+            settings.get(name) != value
+            for name, value in json.loads(json.dumps(work.settings)).items()
+        ):
+            raise InputError(f"The benchmark or prompts of {out} have changed. Start a new run.")
+        self._work, self._out, self._policy = work, out, Policy(work.access, allow_remote)
+        self._spec = parse_spec(model, ",".join(manifest.details["servers"]))
+        self._options = RunOptions(
+            **{
+                name: settings[name]
+                for name in ("max_tokens", "temperature", "reasoning", "repeats")
+            },
+            extra_body=json.dumps(settings["extra_body"]),
+            price=manifest.details["price"],
+            no_cache=manifest.details["no_cache"],
+        )
+
+    def export(self, file: Path, limit: int | None) -> tuple[int, bool]:
+        """Write the requests that wait on no other reply. Returns how many, and if that is all.
+
+        The jobs run twice, on made-up replies and on none. What they ask both times is asked
+        whatever the replies turn out to be.
+        """
+        self._policy.check_unseen("batch")
+        if file.exists():
+            raise InputError(f"{file} already exists. Give a new name.")
+        written: set[str] = set()
+
+        def write(key: str, request: Request) -> Reply:
+            if key in asked and key not in written and len(written) != limit:
+                written.add(key)
+                body = session.client.provider.body(request, _QUIRKS)
+                if exported.get(key) is None:
+                    exported.add(key, {"sent": body}, durable=False)
+                line = {"custom_id": key, "method": "POST", "url": path, "body": body}
+                lines.write(json.dumps(line) + "\n")
+            return _NO_REPLY
+
+        with writing(self._out):
+            if asked := self._open_requests():
+                exported, path = Log(self._out / EXPORTED), _PATHS[self._spec.provider]
+                with replacing(file) as scratch, scratch.open("w", encoding="utf-8") as lines:
+                    run_jobs(self._work, self._options, session := self._session(write))
+        return len(written), written == asked
+
+    def import_(self, file: Path) -> Imported:
+        with writing(self._out):
+            exported, session = Log(self._out / EXPORTED), self._session(_no_reply)
+            for number, line in _lines(file):  # all are checked before any is saved
+                if exported.get(line["custom_id"]) is None:
+                    raise InputError(
+                        f"{file}, line {number}: {self._out} exported no such request. "
+                        "Import the file into the run that it was exported from."
+                    )
+            saved, errors = 0, Counter[str]()
+            for _, line in _lines(file):
+                key = line["custom_id"]
+                if session.log.get(key) is not None:
+                    continue
+                try:
+                    reply = _reply(line, session.client.provider)
+                except FaultError as fault:
+                    errors[str(fault)] += 1
+                    continue
+                exchange = Exchange(reply, (exported.get(key) or {})["sent"], line, "batch")
+                session.log.add(key, as_record(session.client.checked(exchange)))
+                saved += 1
+            if still_open := self._open_requests():
+                return Imported(saved, errors, len(still_open), None)
+            summary = finish(self._work, self._out, self._options, self._session(_no_reply))
+            return Imported(saved, errors, 0, summary)
+
+    def _open_requests(self) -> set[str]:
+        keys = set()
+
+        def note(key: str, request: Request) -> Reply:
+            keys.add(key)
+            return made_up_reply(key, request)
+
+        run_jobs(self._work, self._options, self._session(note))
+        return keys
+
+    def _session(self, stand_in: StandIn) -> Session:
+        retriever = self._work.retriever
+        return Session(self._spec, self._options, self._policy, self._out, retriever, stand_in)
+
+
+def _no_reply(key: str, request: Request) -> Reply:
+    return _NO_REPLY
+
+
+def _lines(file: Path) -> Iterator[tuple[int, Json]]:
+    try:
+        with file.open("rb") as lines:
+            for number, text in enumerate(lines, start=1):
+                if text.strip():
+                    yield number, _line(text, f"{file}, line {number}")
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from error
+
+
+def _line(text: bytes, place: str) -> Json:
+    try:
+        line = json.loads(text)
+    except ValueError:
+        raise InputError(f"{place} is not whole JSON. Download the file again.") from None
+    if not (
+        isinstance(line, dict)
+        and isinstance(line.get("custom_id"), str)
+        and isinstance(line.get("response") or line.get("error"), dict | str)
+    ):
+        raise InputError(f"{place} is not a batch reply. Give the file that the service returned.")
+    return line
+
+
+def _reply(line: Json, provider: Provider) -> Reply:
+    response = line["response"] if isinstance(line.get("response"), dict) else {}
+    status = response.get("status_code", 200 if response else 500)
+    if status == 200 and not line.get("error"):
+        return understood(provider.read, response.get("body"))
+    said = json.dumps(line.get("error") or response.get("body"))
+    fault = classify(status if isinstance(status, int) else 500, {}, said)
+    if fault.kind not in COUNTED:
+        raise fault
+    return Reply(COUNTED[fault.kind], detail=str(fault))
