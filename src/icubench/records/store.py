@@ -13,10 +13,39 @@ from functools import cached_property
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 
 from icubench.core.errors import InputError
 from icubench.core.manifest import Manifest, read_manifest
 from icubench.records.events import Event, Kind, Relevance
+
+_ID, _TIME, _TEXT = pa.int64(), pa.timestamp("us"), pa.string()
+
+EVENT_SCHEMA = pa.schema(
+    {
+        "subject_id": _ID,
+        "time": _TIME,
+        "code": _TEXT,
+        "numeric_value": pa.float32(),
+        "text_value": pa.large_string(),
+        "available_time": _TIME,
+        "concept": _TEXT,
+        "unit": _TEXT,
+        "hadm_id": _ID,
+        "stay_id": _ID,
+        "specimen_id": _ID,
+        "specimen_type": _TEXT,
+        "order_id": _ID,
+        "link_order_id": _ID,
+    }
+)
+TEXT_COLUMNS = ("code", "text_value", "concept", "unit", "specimen_type")
+STAY_SCHEMA = pa.schema(
+    dict.fromkeys(["stay_id", "subject_id", "hadm_id"], _ID)
+    | {"enter": _TIME, "leave": _TIME, "care_unit": _TEXT, "age": pa.float64(), "sex": _TEXT}
+    | dict.fromkeys(["admitted", "discharged", "death_time"], _TIME)
+    | dict.fromkeys(["died_in_icu", "died_in_hospital"], pa.bool_())
+)
 
 
 @dataclass(frozen=True)
@@ -86,6 +115,10 @@ class Store:
             Event._make((*row[:2], Kind(row[2]), *row[3:8], Relevance(row[8]), *row[9:], None))
             for row in rows
         ]
+
+
+def shard_path(folder: Path, shard: int) -> Path:
+    return folder / "data" / f"{shard:04}.parquet"
 
 
 def open_store(folder: Path) -> Store:

@@ -1,0 +1,37 @@
+-- A value in its concept's unit. The conversions are named in concepts.toml.
+CREATE MACRO in_unit(value, conversion) AS
+    CASE
+        WHEN conversion IS NULL THEN value
+        WHEN conversion = 'fahrenheit' THEN round((value - 32) / 1.8, 4)
+        WHEN conversion = 'pounds' THEN round(value * 0.45359237, 2)
+        WHEN conversion = 'inches' THEN round(value * 2.54, 2)
+        WHEN conversion = 'negate' THEN 0 - value
+        WHEN conversion = 'per_microlitre' THEN value / 1000
+        -- Fractions become percentages. Flow rates (1 to 20) then fall outside the bounds.
+        WHEN conversion = 'fio2' THEN if(value > 0.2 AND value <= 1, value * 100, value)
+    END;
+
+-- A date without a time would otherwise be known up to a day early.
+CREATE MACRO end_of_day(day) AS day::DATE + INTERVAL 86399 SECONDS;
+
+-- Text without padding, or NULL if it is empty or only the mark of de-identification.
+CREATE MACRO plain(text) AS nullif(nullif(trim(text), ''), '___');
+
+-- Free text in which de-identification left gaps, on one line and without the marks.
+CREATE MACRO prose(text) AS nullif(trim(regexp_replace(text, '(\s|_{3,})+', ' ', 'g')), '');
+
+-- Wording that tells of a decision to let the patient die. "Palliative care" alone does not: it
+-- is in the boilerplate of care plans for patients who recover.
+CREATE MACRO tells_end_of_life(text) AS regexp_matches(
+    text,
+    '\bCMO\b|(?i:comfort[ -](measures|care|focused)|hospice|dying process|brain death|organ don)'
+);
+
+-- Orders that keep a line or a mouth clean, and say nothing about the patient.
+CREATE MACRO drug_relevance(name) AS
+    CASE
+        WHEN tells_end_of_life(name) THEN 'end_of_life'
+        WHEN regexp_matches(name, '(?i)flush|oral rinse|artificial tear|vaccine|^(bag|vial|syringe)')
+            THEN 'routine'
+        ELSE 'clinical'
+    END;

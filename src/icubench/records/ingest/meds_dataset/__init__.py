@@ -1,0 +1,172 @@
+"""MIMIC-IV as a MEDS dataset, made by MIMIC_IV_MEDS or by meds_etl.
+
+Each query in `sql/` that is named after a MIMIC-IV table rebuilds that table from the MEDS rows.
+The raw reader's own queries then run on those tables, so both readers follow the same rules.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePath
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from icubench.core.errors import InputError
+from icubench.core.files import digest
+from icubench.core.manifest import Access
+from icubench.core.progress import progress
+from icubench.records.ingest.files import TableFile, files_in, fingerprint
+from icubench.records.ingest.lookups import concept_lookup, query_over
+from icubench.records.ingest.meds_dataset.names import dictionaries
+from icubench.records.ingest.mimic import COHORT, mimic_source, table_sql
+from icubench.records.ingest.mimic.tables import RECORDS, layout_of
+from icubench.records.ingest.reading import Layout, read_chunks
+from icubench.records.ingest.source import Chunk, Feed, Source, connect, feed_of, read_sql
+
+_EVENT_TABLES = (
+    *("transfers", "services", "omr", "diagnoses_icd", "procedures_icd", "prescriptions", "emar"),
+    *("procedureevents", "inputevents", "outputevents", "labevents", "chartevents"),
+)
+_COHORT_COLUMNS = layout_of(
+    "subject_id hadm_id? icustay_id? visit_id?",
+    times="time end?",
+    texts="code insurance? language? marital_status? race?",
+)
+_EVENT_COLUMNS = layout_of(
+    "subject_id hadm_id? icustay_id? visit_id? order_id? link_order_id? seq_num?",
+    times="time start? end?",
+    numbers="numeric_value?",
+    texts="code text_value? unit? table? route? poe_id? comments? ordercategorydescription?",
+)
+_COHORT_CODES = (
+    r"^(MEDS_|GENDER//|HOSPITAL_|ICU_"
+    r"|MIMIC_IV_(Gender|Admission|Discharge|Insurance|Language|Marital|Race|Transfer))"
+)
+
+_LACKS_RESULT_TIMES = (
+    "This MEDS dataset has no result or charting times: lab results count as known 2 hours after "
+    "the draw, and charted values at once, which is earlier than they were."
+)
+_LACKS_CHARTING_TIMES = (
+    "This MEDS dataset has no charting times: charted values count as known at once, which is "
+    "earlier than they were."
+)
+_MIMIC_IV_MEDS_LACKS = (
+    "It also has no cultures, lab comments, doses on the medication chart or order of diagnoses."
+)
+_MEDS_ETL_LACKS = (
+    "This meds_etl dataset dates observations and lab results only by when they were stored, so "
+    "the two clocks agree on them. It has no ICU stays: ours are made from ward transfers and "
+    "numbered from 1. It has no amounts of inputs and no times of death, and its cultures and "
+    "drugs named only by NDC are not read."
+)
+_NO_DICTIONARY = (
+    "Without --dictionary, items that neither icubench nor the dataset names are dropped as "
+    "unknown. Give it the folder of MIMIC-IV or of its open demo (icubench fetch open-demo)."
+)
+
+
+def find_shards(path: Path) -> list[TableFile]:
+    """The Parquet files of a MEDS dataset: those under `data/`, beside `metadata/`."""
+    files = {PurePath(str(file)): file for file in files_in(path)}
+    roots = {name.parent.parent for name in files if name.parent.name.lower() == "metadata"}
+    shards = {
+        name: root
+        for name in sorted(files)
+        for root in roots
+        if name.suffix == ".parquet" and root / "data" in name.parents and name.name[0] != "."
+    }
+    if len(found := sorted(set(shards.values()))) > 1:
+        raise InputError(f"{found[0]} and {found[1]} are both MEDS datasets. Give one of them.")
+    return [files[name] for name in shards]
+
+
+def open_meds(path: Path, shards: Sequence[TableFile], dictionary: Path | None) -> Source:
+    rows, codes = _scan(shards)
+    from_meds_etl = any(code.startswith("MIMIC_IV_") for code in codes)
+    if not from_meds_etl and not rows["icustay_id"].drop_null():
+        raise InputError(
+            f"{path} is a MEDS dataset without ICU_ADMISSION events that have an icustay_id. Only "
+            "MIMIC-IV as written by MIMIC_IV_MEDS or meds_etl is read directly: give other records "
+            "as a stays table and an events table, with --mapping."
+        )
+    cohort = _cohort_tables(rows, _sql("meds_etl_cohort") if from_meds_etl else "FROM data")
+    described = [
+        file for file in files_in(path) if PurePath(str(file)).match("metadata/codes.parquet")
+    ]
+    names = dictionaries(described[0] if described else None, dictionary)
+    feeds = [feed_of(name, table, table_sql(name)) for name, table in cohort.items()]
+    feeds.append(_events_feed(shards, _sql("meds_etl_events") if from_meds_etl else "FROM data"))
+    content = fingerprint({str(number): shard for number, shard in enumerate(shards)})
+    source = mimic_source(
+        {**cohort, **names},
+        feeds,
+        name="MIMIC-IV (MEDS)",
+        access=Access.RESTRICTED,
+        fingerprint=digest([content, *(table.to_pylist() for table in names.values())]),
+    )
+    # Each rebuilt table is joined to an empty one, which gives it the columns that MEDS lacks.
+    blanks = {f"blank_{name}": RECORDS[name].schema.empty_table() for name in _EVENT_TABLES}
+    blanks["emar_detail"] = RECORDS["emar_detail"].schema.empty_table()
+    notes = [_lacks(codes, from_meds_etl), *([] if dictionary else [_NO_DICTIONARY])]
+    return replace(
+        source,
+        lookups={**source.lookups, **blanks, "concepts": concept_lookup()},
+        notes=[*source.notes, *notes],
+    )
+
+
+def _chunks(shards: Sequence[TableFile], columns: Layout) -> Iterator[Chunk]:
+    for shard in shards:
+        yield from read_chunks(shard, columns)
+
+
+def _scan(shards: Sequence[TableFile]) -> tuple[pa.Table, set[str]]:
+    """The rows about patients, admissions and stays, and all codes in use."""
+    found, codes = [_COHORT_COLUMNS.schema.empty_table()], set()
+    with progress("Finding stays", sum(shard.size for shard in shards)) as advance:
+        for chunk in _chunks(shards, _COHORT_COLUMNS):
+            rows = chunk.load()
+            codes.update(pc.unique(rows["code"]).drop_null().to_pylist())
+            found.append(rows.filter(pc.match_substring_regex(rows["code"], _COHORT_CODES)))
+            advance(chunk.size)
+    return pa.concat_tables(found), codes
+
+
+def _lacks(codes: set[str], from_meds_etl: bool) -> str:
+    if from_meds_etl:
+        return _MEDS_ETL_LACKS
+    has_results = any(code.startswith("LAB//RESULT//") for code in codes)
+    return f"{_LACKS_CHARTING_TIMES if has_results else _LACKS_RESULT_TIMES} {_MIMIC_IV_MEDS_LACKS}"
+
+
+def _cohort_tables(rows: pa.Table, spelled: str) -> Mapping[str, pa.Table]:
+    with connect({"data": rows}) as db:
+        db.sql(query_over(_sql("parts"), spelled=spelled)).create("parts")
+        return {
+            name: db.sql(_sql(name))
+            .to_arrow_table()
+            .select(RECORDS[name].schema.names)
+            .cast(RECORDS[name].schema)
+            for name in COHORT
+        }
+
+
+def _events_feed(shards: Sequence[TableFile], spelled: str) -> Feed:
+    """One feed for all tables, so that the shards are read once."""
+    rebuilt = {
+        name: f"FROM blank_{name} UNION ALL BY NAME ({_sql(name)}\n)" for name in _EVENT_TABLES
+    }
+    queries = [*map(table_sql, _EVENT_TABLES), _sql("unused")]
+    events = " UNION ALL BY NAME ".join(f"FROM ({query}\n)" for query in queries)
+    return Feed(
+        name="data",
+        schema=_EVENT_COLUMNS.schema,
+        size=sum(shard.size for shard in shards),
+        chunks=lambda: _chunks(shards, _EVENT_COLUMNS),
+        sql=query_over(events, spelled=spelled, parts=_sql("parts"), **rebuilt),
+    )
+
+
+def _sql(name: str) -> str:
+    return read_sql(__package__, f"sql/{name}")

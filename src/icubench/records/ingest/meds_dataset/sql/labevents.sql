@@ -1,0 +1,29 @@
+-- LAB//<item> is dated at the draw. LAB//RESULT//<item> is dated at the result, and belongs to the
+-- latest draw of that test before it.
+WITH results AS (
+    SELECT *, time AS charttime, part[3] AS valueuom
+    FROM parts
+    WHERE topic = 'lab' AND part[2] NOT IN ('RESULT', 'SPECIMEN_COLLECTED')
+    UNION ALL BY NAME
+    SELECT result.*, coalesce(draw.time, result.time) AS charttime, result.time AS storetime,
+        result.part[4] AS valueuom
+    FROM (FROM parts WHERE topic = 'lab' AND part[2] = 'RESULT') AS result
+    ASOF LEFT JOIN (
+        FROM parts WHERE topic = 'lab' AND part[2] = 'SPECIMEN_COLLECTED' AND time IS NOT NULL
+    ) AS draw
+        ON draw.subject_id = result.subject_id AND draw.itemid = result.itemid
+        AND draw.time <= result.time
+)
+
+-- Specimen ids are lost, so the blood gas results of one moment count as one specimen, unless the
+-- moment has two kinds: venous values must not pass for arterial ones.
+SELECT
+    subject_id, hadm_id, itemid, charttime, storetime, valueuom, comments,
+    numeric_value AS valuenum, text_value AS value,
+    CASE WHEN concept_group = 'blood_gas'
+        AND count(*) FILTER (concept = 'gas_specimen') OVER (PARTITION BY subject_id, charttime) < 2
+        THEN epoch(charttime)::BIGINT
+    END AS specimen_id
+FROM results
+LEFT JOIN (SELECT itemid, concept FROM items) USING (itemid)
+LEFT JOIN concepts USING (concept)

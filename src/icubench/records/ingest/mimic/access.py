@@ -1,0 +1,67 @@
+"""Who may see a download. It is restricted unless its content proves otherwise."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from icubench.core.errors import InputError
+from icubench.core.files import digest, file_digest
+from icubench.core.manifest import Access, find_manifest
+from icubench.records.ingest.cells import TIME
+from icubench.records.ingest.files import TableFile
+from icubench.records.ingest.mimic.tables import RECORDS
+from icubench.records.ingest.reading import Layout, read_whole
+
+_LARGEST_DEMO_FILE = 200_000_000  # its chartevents is a third of this as plain CSV
+_OPEN_DEMO = {
+    "patients": "7fd0ec0a8a374c70",
+    "admissions": "b3321af8b9b1865e",
+    "icustays": "8ed5973da36964e1",
+    "transfers": "2602015b82b36259",
+    "services": "48e5d54a2c955d49",
+    "omr": "a632db5163c37cca",
+    "diagnoses_icd": "33fefc3533582677",
+    "procedures_icd": "6e26f2cf397d0f2d",
+    "microbiologyevents": "bd35ebc686a33682",
+    "prescriptions": "84b84a2e38fcbdd7",
+    "emar": "18bef9faafa34521",
+    "emar_detail": "65a00856816433e0",
+    "procedureevents": "47dcf3e1e2a50924",
+    "inputevents": "4f7fdc969ab708a2",
+    "outputevents": "d92ff7f4f528fa77",
+    "labevents": "fa0e1b1ff815b64e",
+    "chartevents": "00e7f0bd5e4d77ae",
+}
+"""The `signature` of each table of the MIMIC-IV Clinical Database Demo 2.2."""
+
+
+def access_of(files: Mapping[str, TableFile]) -> Access:
+    if all(map(is_simulated, files.values())):
+        return Access.SIMULATED
+    if all(file.size <= _LARGEST_DEMO_FILE for file in files.values()) and all(
+        signature(name, files[name]) == _OPEN_DEMO[name] for name in RECORDS if name in files
+    ):
+        return Access.OPEN
+    return Access.RESTRICTED
+
+
+def is_simulated(file: TableFile) -> bool:
+    """Whether the generator wrote this very file, as its manifest one folder up attests."""
+    try:
+        manifest = find_manifest(file.path.parent.parent)
+    except InputError:  # some other program's manifest.json
+        return False
+    if manifest is None or manifest.kind != "source" or manifest.access is not Access.SIMULATED:
+        return False
+    written = manifest.details.get("tables", {}).get(f"{file.path.parent.name}/{file.path.name}")
+    return written is not None and written == file_digest(file.path)
+
+
+def signature(name: str, file: TableFile) -> str:
+    """Whose rows a table holds, of what and when: the same in any file format and row order."""
+    columns = RECORDS[name].columns
+    first_time = next((column for column, kind in columns.items() if kind == TIME), None)
+    wanted = {c: kind for c, kind in columns.items() if c in ("subject_id", "itemid", first_time)}
+    table = read_whole(file, Layout(wanted))
+    values = (column.cast("int64").fill_null(0).to_numpy() for column in table.columns)
+    return digest([len(table), *(int(np.sum(v, dtype=np.uint64)) for v in values)])[:16]

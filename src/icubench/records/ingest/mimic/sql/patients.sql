@@ -1,0 +1,33 @@
+-- Birth, sex and death. The hospital's time of death is preferred to the registry's date.
+WITH admitted AS (
+    SELECT
+        subject_id,
+        max(admittime) AS last_admitted,
+        min(coalesce(deathtime, dischtime)) FILTER (
+            (deathtime IS NOT NULL OR hospital_expire_flag = 1)
+            AND coalesce(deathtime, dischtime) >= admittime
+        ) AS died
+    FROM admissions
+    GROUP BY subject_id
+),
+
+lives AS (
+    SELECT
+        subject_id,
+        upper(gender) AS sex,
+        make_timestamp(anchor_year - anchor_age, 1, 1, 0, 0, 0) AS born,
+        -- A date of death before an admission is a clerical error.
+        coalesce(died, if(end_of_day(dod) >= last_admitted, end_of_day(dod), NULL)) AS died
+    FROM patients
+    LEFT JOIN admitted USING (subject_id)
+)
+
+SELECT subject_id, born AS time, 'MEDS_BIRTH' AS code, 'birth' AS kind, 'Birth' AS description,
+    NULL AS text_value
+FROM lives
+UNION ALL
+SELECT subject_id, born, 'GENDER//' || sex, 'sex', 'Sex', sex
+FROM lives WHERE sex IS NOT NULL AND born IS NOT NULL
+UNION ALL
+SELECT subject_id, died, 'MEDS_DEATH', 'death', 'Death', NULL
+FROM lives WHERE died IS NOT NULL

@@ -1,0 +1,29 @@
+-- An order starts and ends in separate events, since its stop time is written in afterwards.
+WITH orders AS (
+    SELECT
+        *,
+        plain(drug) AS name,
+        -- A base is the fluid that a drug is dissolved in, not an order for fluid.
+        if(drug_type = 'BASE', 'BASE//', '') || name AS subject,
+        if(drug_type = 'BASE', 'routine', NULL) AS relevance,
+        CASE
+            WHEN starttime IS NULL THEN 'no time'
+            WHEN name IS NULL THEN 'no name'
+            WHEN stoptime < starttime THEN 'ends before it starts'
+        END AS dropped
+    FROM prescriptions
+)
+
+SELECT
+    subject_id, hadm_id, pharmacy_id AS order_id, name AS description, relevance, dropped,
+    starttime AS time, 'PRESCRIPTION//START//' || subject AS code, 'prescription' AS kind,
+    -- A dose of 0 stands for a sliding scale.
+    plain(concat_ws(' ', nullif(plain(dose_val_rx), '0') || coalesce(' ' || dose_unit_rx, ''), route))
+        AS text_value
+FROM orders
+UNION ALL
+SELECT
+    subject_id, hadm_id, pharmacy_id, name, relevance, NULL,
+    stoptime, 'PRESCRIPTION//END//' || subject, 'prescription_end', NULL
+FROM orders
+WHERE dropped IS NULL AND stoptime IS NOT NULL

@@ -1,0 +1,37 @@
+-- The ICU stays that have a start and a later end. A stay ends at death if that comes first.
+WITH admitted AS (
+    SELECT DISTINCT
+        subject_id, hadm_id, admittime, dischtime,
+        coalesce(deathtime, if(hospital_expire_flag = 1, dischtime, NULL)) AS death_time
+    FROM admissions
+),
+
+-- An organ donor is admitted again after death, and dies a second time in the record.
+first_deaths AS (
+    SELECT subject_id, min(death_time) AS death_time
+    FROM admitted
+    WHERE death_time >= admittime
+    GROUP BY subject_id
+)
+
+SELECT DISTINCT
+    stay_id,
+    icustays.subject_id,
+    icustays.hadm_id,
+    intime AS enter,
+    least(outtime, admitted.death_time) AS leave,
+    first_careunit AS care_unit,
+    anchor_age + year(intime) - anchor_year AS age,  -- anchor_age is the age in anchor_year
+    upper(gender) AS sex,
+    admittime AS admitted,
+    dischtime AS discharged,
+    admitted.death_time,
+    coalesce(admitted.death_time <= outtime, false) AS died_in_icu,
+    admitted.death_time IS NOT NULL AS died_in_hospital
+FROM icustays
+JOIN patients USING (subject_id)
+JOIN admitted USING (subject_id, hadm_id)
+LEFT JOIN first_deaths USING (subject_id)
+WHERE stay_id IS NOT NULL
+    AND outtime IS NOT NULL
+    AND intime < least(outtime, admitted.death_time, first_deaths.death_time)

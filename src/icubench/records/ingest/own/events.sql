@@ -1,0 +1,116 @@
+-- A hospital's events, read through its mapping. Unmapped names stay out, since nobody has checked
+-- that they do not tell the outcome.
+WITH judged AS (
+    SELECT
+        events.subject_id, stay_id, hadm_id, time, end_time, available_time, rank, ended,
+        meaning, concept, label, specimen,
+        if(meaning LIKE 'icd%', NULL, round(number * factor + shift, 6)) AS amount,
+        if(amount IS NULL, prose(value), NULL) AS words,
+        if(amount IS NULL, plain(events.unit), to_unit) AS stored_unit,  -- "<5" is not converted
+        upper(trim(value)) AS icd,
+        CASE
+            WHEN plain(events.name) IS NULL THEN 'no name'
+            WHEN meaning IS NULL
+                THEN 'unmapped: ' || trim(events.name) || coalesce(' [' || plain(events.unit) || ']', '')
+            WHEN meaning = 'ignore' THEN 'ignored by the mapping'
+            WHEN hadm_id IS NULL THEN 'its stay is left out'
+            WHEN meaning LIKE 'icd%' THEN if(
+                regexp_full_match(icd, if(meaning = 'icd9', '[0-9VE]', '[A-Z]') || '\d\w{1,2}\.?\w{0,4}'),
+                NULL, 'not an ICD code (a spreadsheet may have lost a leading zero)'
+            )
+            WHEN time IS NULL THEN 'no time'
+            WHEN end_time < time THEN 'ends before it starts'
+            WHEN meaning IN ('chart', 'lab', 'output', 'note', 'study', 'culture_result')
+                AND plain(value) IS NULL THEN 'no value'
+            WHEN amount NOT BETWEEN low AND high THEN 'out of bounds'
+        END AS dropped
+    FROM events
+    LEFT JOIN mapping
+        ON lower(trim(events.name)) = lower(mapping.name)
+        -- The micro sign and the Greek letter look alike and both occur.
+        AND translate(lower(coalesce(trim(events.unit), '')), 'µ', 'μ')
+            = translate(lower(mapping.unit), 'µ', 'μ')
+    LEFT JOIN (
+        SELECT stay_id, hadm_id,
+            max(greatest(discharged, leave)) OVER (PARTITION BY subject_id, hadm_id) AS ended
+        FROM stays
+    ) USING (stay_id)
+),
+
+kept AS (
+    SELECT *, row_number() OVER (
+        PARTITION BY subject_id ORDER BY time, label, end_time, amount, words, available_time
+    ) AS serial
+    FROM judged
+    WHERE dropped IS NULL
+),
+
+-- A rate holds until the row's end_time, or else until the next rate. A rate of 0 is a stop.
+rates AS (
+    SELECT
+        *,
+        coalesce(lag(coalesce(amount, 1) > 0 AND coalesce(end_time, 'infinity') >= next_time)
+            OVER drug, false) AS was_running,
+        lag(amount) OVER drug = amount AS same_rate
+    FROM (
+        SELECT *, lead(time) OVER (PARTITION BY stay_id, label ORDER BY serial) AS next_time
+        FROM kept
+        WHERE meaning = 'infusion'
+    )
+    WINDOW drug AS (PARTITION BY stay_id, label ORDER BY serial)
+),
+
+steps AS (
+    -- A measurement over an interval, such as urine since the last entry, is known at its end.
+    SELECT * REPLACE (if(meaning IN ('chart', 'lab', 'output'), coalesce(end_time, time), time) AS time),
+        if(meaning = 'end_of_life', 'chart', meaning) AS kind
+    FROM kept
+    WHERE meaning NOT IN ('infusion', 'procedure', 'icd9', 'icd10')
+    UNION ALL BY NAME
+    -- A procedure's value is often its duration, so it is not read.
+    SELECT * EXCLUDE (amount, words, stored_unit), 'procedure' AS kind
+    FROM kept
+    WHERE meaning = 'procedure'
+    UNION ALL BY NAME
+    SELECT * EXCLUDE (words, available_time) REPLACE (
+        end_time AS time, date_diff('minute', time, end_time) AS amount, 'min' AS stored_unit
+    ), 'procedure_end' AS kind
+    FROM kept
+    WHERE meaning = 'procedure' AND end_time IS NOT NULL
+    UNION ALL BY NAME
+    SELECT * REPLACE (nullif(amount, 0) AS amount, CASE
+        WHEN if(was_running, same_rate, amount = 0) THEN 'repeats the rate'
+    END AS dropped), CASE
+        WHEN amount = 0 THEN 'infusion_end' WHEN was_running THEN 'infusion_change'
+        ELSE 'infusion_start'
+    END AS kind
+    FROM rates
+    UNION ALL BY NAME
+    SELECT * EXCLUDE (amount, words, stored_unit, available_time) REPLACE (end_time AS time),
+        'infusion_end' AS kind
+    FROM rates
+    WHERE amount IS DISTINCT FROM 0 AND end_time < coalesce(next_time, 'infinity')
+)
+
+SELECT
+    subject_id, hadm_id, stay_id, time, kind, concept, dropped, label AS description,
+    coalesce(available_time, if(kind = 'lab', time + INTERVAL 2 HOURS, time)) AS available_time,
+    amount AS numeric_value, words AS text_value,
+    if(amount IS NULL AND words IS NULL, NULL, stored_unit) AS unit,
+    if(meaning = 'end_of_life' OR tells_end_of_life(words), 'end_of_life', 'clinical') AS relevance,
+    upper(kind) || '//' || label || if(relevance = 'clinical', '', '//END_OF_LIFE') AS code,
+    if(meaning = 'procedure', serial, NULL) AS order_id,
+    specimen AS specimen_type,
+    CASE WHEN kind = 'lab' THEN dense_rank() OVER (PARTITION BY subject_id ORDER BY time, specimen)
+    END AS specimen_id
+FROM steps
+UNION ALL BY NAME
+-- Whatever time a diagnosis carries, it is taken as coded at discharge.
+SELECT
+    subject_id, hadm_id, ended AS time, 'diagnosis' AS kind, rank AS numeric_value,
+    'DIAGNOSIS//ICD//' || meaning[4:] || '//' || replace(icd, '.', '') AS code,
+    'ICD-' || meaning[4:] || ' ' || icd AS description
+FROM kept
+WHERE meaning LIKE 'icd%'
+UNION ALL BY NAME
+SELECT subject_id, dropped FROM judged WHERE dropped IS NOT NULL

@@ -1,0 +1,79 @@
+"""The file that says what a hospital's own names and units mean."""
+
+import difflib
+from collections.abc import Collection
+from pathlib import Path
+
+import pyarrow as pa
+
+from icubench.core.errors import InputError
+from icubench.core.user_files import Row, column_name, read_table
+from icubench.records.concepts import Concept, concepts
+from icubench.records.ingest.cells import NUMBER, TEXT
+
+KINDS = (
+    *("chart", "lab", "output", "note", "study", "culture_result"),
+    *("infusion", "bolus", "administration", "prescription", "home_medication", "procedure"),
+    *("icd9", "icd10", "end_of_life", "ignore"),
+)
+_SPECIMENS = ("arterial", "venous", "mixed_venous", "central_venous", "capillary")
+_KIND_OF_GROUP = {"output": "output", "vasoactive": "infusion", "support": "procedure"}
+_SCHEMA = pa.schema(
+    dict.fromkeys(["name", "unit", "concept", "meaning", "label", "to_unit", "specimen"], TEXT)
+    | dict.fromkeys(["factor", "shift", "low", "high"], NUMBER)
+)
+
+
+def read_mapping(path: Path) -> pa.Table:
+    """A row for each name and unit. A number is stored as `value * factor + shift`."""
+    entries: dict[tuple[str, str], dict[str, object]] = {}
+    for row in read_table(path, ("name", "unit", "concept")):
+        key = (row.text("name").casefold(), row.cells["unit"].casefold())
+        entry = _entry(row)
+        if entries.setdefault(key, entry) != entry:
+            raise row.error(f"'{row.cells['name']}' is mapped twice in this unit. Keep one row.")
+    if not entries:
+        raise InputError(f"{path} maps nothing. Add a row for each name and unit in the events.")
+    return pa.Table.from_pylist(list(entries.values()), _SCHEMA)
+
+
+def _entry(row: Row) -> dict[str, object]:
+    concept = concepts().get(_choice(row, "concept", concepts()))
+    kind = _choice(row, "kind", KINDS) or (concept and _usual_kind(concept))
+    if not kind:
+        raise row.error(f"it has no concept and no kind. The kinds are: {', '.join(KINDS)}.")
+    unit, factor = row.cells["unit"], row.cells.get("factor")
+    to_unit = (concept and concept.unit) or row.cells.get("to_unit") or unit
+    if to_unit.casefold() != unit.casefold() and not factor:
+        raise row.error(
+            f"'{row.cells['name']}' is in '{unit}' and is stored in '{to_unit}'. "
+            "Fill in 'factor', with 1 if they are the same."
+        )
+    low, high = (concept and concept.bounds) or (None, None)
+    return {
+        "name": row.cells["name"],
+        "unit": unit,
+        "concept": concept and concept.name,
+        "meaning": kind,
+        "label": row.cells.get("label") or (concept.label if concept else row.cells["name"]),
+        "to_unit": to_unit or None,
+        "specimen": _choice(row, "specimen", _SPECIMENS).replace("_", " ") or None,
+        "factor": row.number("factor") if factor else 1,
+        "shift": row.number("offset") if row.cells.get("offset") else 0,
+        "low": low,
+        "high": high,
+    }
+
+
+def _choice(row: Row, column: str, choices: Collection[str]) -> str:
+    """The cell, which is empty or one of `choices`."""
+    word = column_name(row.cells.get(column, ""))
+    if word and word not in choices:
+        nearest = " or ".join(difflib.get_close_matches(word, choices, n=3, cutoff=0))
+        raise row.error(f"there is no {column} '{row.cells[column]}'. Did you mean {nearest}?")
+    return word
+
+
+def _usual_kind(concept: Concept) -> str:
+    is_lab = concept.items[0].itemid < 220000
+    return _KIND_OF_GROUP.get(concept.group, "lab" if is_lab else "chart")

@@ -1,0 +1,30 @@
+"""Choosing the reader for what a folder holds."""
+
+from pathlib import Path
+
+from icubench.core.errors import InputError
+from icubench.records.ingest.files import find_tables
+from icubench.records.ingest.meds_dataset import find_shards, open_meds
+from icubench.records.ingest.mimic import open_mimic
+from icubench.records.ingest.modules import with_modules
+from icubench.records.ingest.own import open_own_tables
+from icubench.records.ingest.source import Source
+
+
+def open_source(path: Path, *, dictionary: Path | None, mapping: Path | None) -> Source:
+    if (path / "manifest.json").is_file() and (path / "metadata" / "stays.parquet").is_file():
+        raise InputError(f"{path} is already a store. Build a benchmark from it.")
+    if mapping and not dictionary:
+        return open_own_tables(path, mapping)
+    # Raw tables come first: they know more than a MEDS copy or a store that lies beside them.
+    is_raw = find_tables(path, ["icustays"])
+    if not (is_raw or mapping) and (shards := find_shards(path)):
+        return open_meds(path, shards, dictionary)
+    if dictionary:
+        raise InputError(
+            "--dictionary is only for a MEDS dataset (data/ and metadata/), without --mapping. "
+            f"Leave it out, or check that {path} is that dataset's own folder."
+        )
+    if not is_raw and (path.suffix.lower() == ".xlsx" or find_tables(path, ["events"])):
+        raise InputError(f"{path} looks like your own tables. Say what they mean with --mapping.")
+    return with_modules(open_mimic(path), path)

@@ -1,0 +1,229 @@
+"""Streaming a table of any size from CSV, gzipped CSV or Parquet, with declared types.
+
+Nothing is inferred from the data and no row is skipped: a cell that does not fit stops the read.
+"""
+
+import codecs
+import csv
+import re
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+from isal import igzip
+
+from icubench.core.errors import InputError
+from icubench.core.user_files import column_name
+from icubench.records.ingest.cells import TEXT, CellError, convert
+from icubench.records.ingest.files import TableFile
+from icubench.records.ingest.source import Chunk, Feed
+
+BLOCK_BYTES = 8 << 20
+LONGEST_ROW = 1 << 20
+_PARQUET_ROWS = 100_000
+_MOST_LINES_ABOVE_HEADER = 20
+_GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns to read. An `optional` one that the file lacks is read as empty."""
+
+    columns: Mapping[str, pa.DataType]
+    optional: Collection[str] = ()
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema(self.columns.items())
+
+    def missing_from(self, header: Collection[str]) -> list[str]:
+        return [name for name in self.columns if name not in header and name not in self.optional]
+
+
+def file_feed(name: str, file: TableFile, layout: Layout, sql: str | None) -> Feed:
+    """A feed of the file. Its header is checked at once, before any long work starts."""
+    column_names(file, layout)
+    return Feed(name, layout.schema, file.size, partial(read_chunks, file, layout), sql)
+
+
+def read_whole(file: TableFile, layout: Layout) -> pa.Table:
+    parts = [chunk.load() for chunk in read_chunks(file, layout)]
+    return pa.concat_tables([layout.schema.empty_table(), *parts])
+
+
+def column_names(file: TableFile, layout: Layout) -> Sequence[str]:
+    """All the file's columns, which must include those that `layout` needs."""
+    with file.open() as raw:
+        if _starts_with(raw, _PARQUET):
+            return _open_parquet(file, raw, layout)[1]
+        return _read_header(file, _text_stream(raw), layout).names
+
+
+def read_chunks(file: TableFile, layout: Layout) -> Generator[Chunk, None, None]:
+    with file.open() as raw:
+        if _starts_with(raw, _PARQUET):
+            yield from _parquet_chunks(file, raw, layout)
+            return
+        stream = _text_stream(raw)
+        header = _read_header(file, stream, layout)
+        position = 0
+        for block in _blocks(file, stream):
+            yield Chunk(raw.tell() - position, partial(_parse, file, header, layout, block))
+            position = raw.tell()
+
+
+def _starts_with(raw: IO[bytes], magic: bytes) -> bool:
+    """Content decides the format, since browsers unpack a download and keep its name."""
+    start = raw.read(len(magic))
+    raw.seek(0)
+    return start == magic
+
+
+def _text_stream(raw: IO[bytes]) -> IO[bytes]:
+    return igzip.IGzipFile(fileobj=raw) if _starts_with(raw, _GZIP) else raw
+
+
+def _open_parquet(
+    file: TableFile, raw: IO[bytes], layout: Layout
+) -> tuple[pq.ParquetFile, list[str]]:
+    try:
+        parquet = pq.ParquetFile(raw, pre_buffer=False, buffer_size=BLOCK_BYTES)
+    except pa.ArrowException as error:
+        raise file.damaged() from error
+    names = [column_name(name) for name in parquet.schema_arrow.names]
+    _check_header(file, names, layout)
+    return parquet, names
+
+
+def _parquet_chunks(file: TableFile, raw: IO[bytes], layout: Layout) -> Iterator[Chunk]:
+    parquet, _ = _open_parquet(file, raw, layout)
+    wanted = [name for name in parquet.schema_arrow.names if column_name(name) in layout.columns]
+    for batch in parquet.iter_batches(_PARQUET_ROWS, columns=wanted):
+        table = pa.table(batch.columns, names=[column_name(name) for name in batch.schema.names])
+        share = file.size * len(batch) // parquet.metadata.num_rows
+        yield Chunk(share, partial(_typed, file, table, layout, decimal_comma=False))
+
+
+@dataclass(frozen=True)
+class _Header:
+    names: Sequence[str]
+    delimiter: str
+
+
+def _read_header(file: TableFile, stream: IO[bytes], layout: Layout) -> _Header:
+    """Read up to the line that names the most of the wanted columns."""
+    best = _Header((), ",")
+    for _ in range(_MOST_LINES_ABOVE_HEADER):
+        line = stream.readline(1 << 16).removeprefix(codecs.BOM_UTF8)
+        if b"\0" in line or b"\r" in line.rstrip():
+            raise InputError(
+                f"{file} is not UTF-8 text with ordinary line ends. Save it as 'CSV UTF-8'."
+            )
+        for delimiter in ",;\t|":
+            cells = next(csv.reader([line.decode(errors="replace").rstrip()], delimiter=delimiter))
+            header = _Header([column_name(cell) for cell in cells], delimiter)
+            if len(layout.missing_from(header.names)) < len(layout.missing_from(best.names)):
+                best = header
+        if not layout.missing_from(best.names):
+            break
+    _check_header(file, best.names, layout)
+    return best
+
+
+def _check_header(file: TableFile, names: Sequence[str], layout: Layout) -> None:
+    if file.size == 0:
+        raise file.damaged()
+    if missing := layout.missing_from(names):
+        raise InputError(
+            f"{file} has no column '{missing[0]}'. Use the table with all its original columns."
+        )
+    if twice := [name for name in layout.columns if names.count(name) > 1]:
+        raise InputError(f"{file} has two columns named '{twice[0]}'. Rename or delete one.")
+
+
+def _blocks(file: TableFile, stream: IO[bytes]) -> Iterator[bytes]:
+    """Whole rows, a few megabytes at a time. A line break inside quotes does not end a row."""
+    while block := stream.read(BLOCK_BYTES):
+        lines, length = [block], 0
+        quotes = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"')))
+        while line := stream.readline(LONGEST_ROW):
+            lines.append(line)
+            length, quotes = length + len(line), quotes + line.count(b'"')
+            if length >= LONGEST_ROW or quotes % 2 == 0:
+                break
+        if length >= LONGEST_ROW or quotes % 2:
+            raise InputError(
+                f"{file} has a quote that is never closed, or a row longer than "
+                f"{LONGEST_ROW:,} bytes. Download or export it again."
+            )
+        yield b"".join(lines)
+
+
+def _parse(file: TableFile, header: _Header, layout: Layout, block: bytes) -> pa.Table:
+    types = {name: kind for name, kind in layout.columns.items() if name in header.names}
+    try:
+        table = _split(header, types, block)
+    except pa.ArrowInvalid:  # not as PhysioNet writes it, so take the slow and tolerant way
+        table = _split_as_text(file, header, types, block)
+    table = _typed(file, table, layout, decimal_comma=header.delimiter != ",")
+    if all(table[name].null_count for name in types):  # a spreadsheet's empty rows are ",,,"
+        filled = [pc.is_valid(table[name]) for name in types]
+        table = table.filter(reduce(pc.or_, filled))
+    return table
+
+
+def _split(header: _Header, types: Mapping[str, pa.DataType], block: bytes) -> pa.Table:
+    return pyarrow.csv.read_csv(
+        pa.py_buffer(block),
+        pyarrow.csv.ReadOptions(
+            column_names=header.names, use_threads=False, block_size=len(block) + 1
+        ),
+        pyarrow.csv.ParseOptions(delimiter=header.delimiter),
+        # Only an empty field is missing: "None" and "NA" are things that nurses chart.
+        pyarrow.csv.ConvertOptions(
+            column_types=types,
+            include_columns=list(types),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    )
+
+
+def _split_as_text(
+    file: TableFile, header: _Header, names: Collection[str], block: bytes
+) -> pa.Table:
+    try:
+        block.decode()
+    except UnicodeDecodeError:
+        block = block.decode("cp1252", errors="replace").encode()
+    block = re.sub(rb"(?m)^[ \t,;]+\r*$", b"", block)
+    try:
+        table = _split(header, dict.fromkeys(names, TEXT), block + b"\n")
+    except pa.ArrowInvalid as error:
+        counts = re.search(r"Expected \d+ columns, got \d+", str(error))
+        raise InputError(
+            f"{file} has a row that does not fit its header"
+            f"{f' ({counts[0].lower()})' if counts else ''}. "
+            "The file is truncated or was edited: download or export it again."
+        ) from None  # the parser's message quotes the patient's row
+    first = table.column_names[0]  # files that were pasted together repeat their header
+    return table.filter(pc.fill_null(pc.not_equal(pc.utf8_lower(table[first]), first), True))
+
+
+def _typed(file: TableFile, table: pa.Table, layout: Layout, *, decimal_comma: bool) -> pa.Table:
+    columns = []
+    for name, kind in layout.columns.items():
+        if name not in table.column_names:
+            columns.append(pa.nulls(len(table), kind))
+            continue
+        try:
+            columns.append(convert(table[name], kind, decimal_comma=decimal_comma))
+        except CellError as error:
+            raise InputError(f"{file}: the column '{name}' holds {error}") from None
+    return pa.table(columns, schema=layout.schema)

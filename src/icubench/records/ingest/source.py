@@ -1,0 +1,81 @@
+"""What a reader hands to `pipeline.write_store`."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import NamedTuple
+
+import duckdb
+import pyarrow as pa
+
+from icubench.core.manifest import Access
+
+CODE_SCHEMA = pa.schema(dict.fromkeys(["code", "kind", "description", "relevance"], pa.string()))
+READ = "read"
+Tally = Counter[tuple[str, str]]
+"""Numbers of rows by table and fate: `READ`, or the reason they were dropped."""
+
+
+class Chunk(NamedTuple):
+    """Part of a table. `load` runs on a worker thread, so the slow work belongs in it."""
+
+    size: int  # its share of the feed's `size`
+    load: Callable[[], pa.Table]
+
+
+@dataclass(frozen=True)
+class Feed:
+    """A table with a `subject_id` column, and the query that turns its rows into events.
+
+    `sql` sees, for one group of patients, every feed by its name, without exact duplicates; also
+    `stays`, the source's lookups and views, and the macros of `macros.sql`. It selects
+    `subject_id`, `time` and `code`, and any of these:
+
+    - the store's other columns (`available_time` is `time` if left out, and never earlier);
+    - `kind`, `description` and `relevance`, unless the source's `codes` has them. They depend on
+      the code alone;
+    - `dropped`, the reason to leave a row out. A dropped row of the table gives one such row.
+    """
+
+    name: str
+    schema: pa.Schema
+    size: int  # in bytes on disk
+    chunks: Callable[[], Iterator[Chunk]]
+    sql: str | None = None  # None if the table only serves the queries of other feeds
+    copied: Mapping[str, str] = field(default_factory=dict)
+    """A shortcut for a large table whose query gives one event for each row: the event columns,
+    `subject_id` among them, that are plain copies of a table column and affect nothing else."""
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    access: Access
+    fingerprint: str
+    stays: pa.Table  # the fields of `store.Stay`; only these patients are stored
+    feeds: Sequence[Feed]
+    lookups: Mapping[str, pa.Table] = field(default_factory=dict)
+    codes: pa.Table | None = None  # in CODE_SCHEMA
+    notes: Sequence[str] = ()  # what the source lacks
+    views: Mapping[str, str] = field(default_factory=dict)  # queries that several feeds share
+
+
+def feed_of(name: str, table: pa.Table, sql: str | None) -> Feed:
+    """A feed of a table that is already in memory."""
+    whole = Chunk(table.nbytes, lambda: table)
+    return Feed(name, table.schema, table.nbytes, lambda: iter([whole]), sql)
+
+
+def read_sql(package: str, path: str) -> str:
+    return (files(package) / f"{path}.sql").read_text(encoding="utf-8")
+
+
+def connect(tables: Mapping[str, pa.Table], **config: str) -> duckdb.DuckDBPyConnection:
+    """A database on one thread that holds `tables` and the macros of `macros.sql`."""
+    db = duckdb.connect(config={"threads": 1, **config})
+    db.execute("SET enable_progress_bar = false")
+    db.execute(read_sql(__package__, "macros"))
+    for name, table in tables.items():
+        db.register(name, table)
+    return db

@@ -1,0 +1,100 @@
+"""The first pass: each table is read once, and its rows are set aside by shard."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from icubench.core.files import write_text
+from icubench.records.ingest.source import Chunk, Feed
+from icubench.records.ingest.workers import in_order
+
+PATIENTS_PER_SHARD = 128
+"""About a million rows of MIMIC-IV, which sort in memory."""
+
+_COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+
+
+class _Index(BaseModel):
+    """Written last, so a table that has one need not be read again."""
+
+    rows_read: int = 0
+    rows_kept: int = 0
+    pieces: dict[int, list[tuple[int, int]]] = {}  # by shard: offset and length in the file
+
+
+@dataclass(frozen=True)
+class Spill:
+    feed: Feed
+    path: Path
+    index: _Index
+
+    def rows_of(self, shard: int) -> pa.Table:
+        with pa.OSFile(str(self.path)) as file:
+            pieces = [
+                pa.ipc.open_stream(file.read_at(length, offset)).read_all()
+                for offset, length in self.index.pieces.get(shard, ())
+            ]
+        return pa.concat_tables(pieces or [self.feed.schema.empty_table()])
+
+
+def spill(
+    feed: Feed,
+    subjects: NDArray[np.int64],
+    folder: Path,
+    threads: int,
+    advance: Callable[[float], None],
+) -> Spill:
+    """Set aside the rows of `subjects`, which are sorted and fill the shards in that order."""
+    path, index_path = folder / f"{feed.name}.arrows", folder / f"{feed.name}.json"
+    if index_path.exists():
+        advance(feed.size)
+        return Spill(feed, path, _Index.model_validate_json(index_path.read_bytes()))
+    index = _Index()
+    with path.open("wb") as file:
+        for size, rows, pieces in in_order(partial(_divide, subjects), feed.chunks(), threads):
+            index.rows_read += rows
+            for shard, kept, content in pieces:
+                index.rows_kept += kept
+                index.pieces.setdefault(shard, []).append((file.tell(), len(content)))
+                file.write(content)
+            advance(size)
+        file.flush()
+        os.fsync(file.fileno())
+    write_text(index_path, index.model_dump_json())
+    return Spill(feed, path, index)
+
+
+def _divide(
+    subjects: NDArray[np.int64], chunk: Chunk
+) -> tuple[int, int, list[tuple[int, int, pa.Buffer]]]:
+    table = chunk.load()
+    pieces = [(shard, len(rows), _packed(rows)) for shard, rows in _by_shard(table, subjects)]
+    return chunk.size, len(table), pieces
+
+
+def _by_shard(table: pa.Table, subjects: NDArray[np.int64]) -> Iterator[tuple[int, pa.Table]]:
+    ids = table["subject_id"].fill_null(subjects[0] - 1).to_numpy()
+    places = np.searchsorted(subjects, ids)
+    shards = np.where(subjects.take(places, mode="clip") == ids, places // PATIENTS_PER_SHARD, -1)
+    if np.any(shards[1:] < shards[:-1]):  # the big tables mostly come in order of patient
+        order = np.argsort(shards, kind="stable")
+        order = order[shards[order] >= 0]
+        table, shards = table.take(order), shards[order]
+    starts = np.flatnonzero(np.diff(shards, prepend=-1)).tolist()
+    for start, end in itertools.pairwise([*starts, len(shards)]):
+        yield int(shards[start]), table.slice(start, end - start)
+
+
+def _packed(rows: pa.Table) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, rows.schema, options=_COMPRESSED) as writer:
+        writer.write_table(rows)
+    return sink.getvalue()
