@@ -139,6 +139,11 @@ def _described(benchmark: "Benchmark", labels: "LabelSet", making: Result) -> Re
 def _oracle_notes(found: Mapping[str, Any]) -> Iterator[str]:
     for outcome, count in found.get("unlabelled", {}).items():
         yield f"{count} windows have no label: the model's answer ended as {outcome}."
+    if count := found.get("refitted"):
+        yield (
+            f"{count} windows were labelled from a shorter prompt, since the server refused the "
+            "first size. Give the model's true --context-tokens to spare those requests."
+        )
     if count := found.get("outlined"):
         yield (
             f"For {count} windows the stay did not fit the context. The Oracle saw all of it in "

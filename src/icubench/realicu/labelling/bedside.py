@@ -8,7 +8,8 @@ from icubench.realicu.labelling.chart import Chart
 from icubench.realicu.labelling.criteria import contraindications, problems
 from icubench.realicu.labelling.readings import Readings
 from icubench.realicu.labelling.status import SETTLING, direction
-from icubench.realicu.system import System, Tools
+from icubench.realicu.system import System
+from icubench.realicu.tools import Tools
 
 _LOOK_BACK = timedelta(hours=4)
 

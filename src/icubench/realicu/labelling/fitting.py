@@ -5,6 +5,8 @@ an outline of the whole stay takes up to half of what is left, and the rest goes
 nearest the one under review, in full.
 """
 
+import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -27,7 +29,8 @@ _OUTLINED = (
     *("lactate", "ph", "pco2", "creatinine", "sodium", "potassium", "bilirubin_total"),
     *("hemoglobin", "platelets", "wbc", "inr"),
 )
-_ENDINGS = (Kind.DIAGNOSIS, Kind.BILLED_PROCEDURE, Kind.DISCHARGE, Kind.DEATH)
+_ENDINGS = (Kind.DEATH, Kind.DISCHARGE, Kind.DIAGNOSIS, Kind.BILLED_PROCEDURE)
+_NOTHING_FOUND = re.compile(r"\b(no|not)\b|^negative|negative for", re.IGNORECASE)
 _HEADINGS_TOKENS = 80
 
 
@@ -74,11 +77,12 @@ class StayRecord:
 
     def _fit_shared(self, tokens: int) -> SharedPart:
         known, entered = self._known, self._entered
-        endings = (event for event in known.later_events if event.kind in _ENDINGS)
+        endings = [event for event in known.later_events if event.kind in _ENDINGS]
+        endings.sort(key=lambda event: (_ENDINGS.index(event.kind), event.value or 0))  # by rank
         history = render_events(known.course.patient.history, entered).splitlines()
         background = {
             "Discharge summary": known.discharge_summary or "",
-            "How the admission ended": render_events(endings, entered).replace("; ", "\n"),
+            "How the admission ended": _joined(render_events([e], entered) for e in endings),
             "Before ICU entry, newest first": "\n".join(reversed(history)),
         }
         whole = _joined([*self._windows, render_events(self._last_events, entered)])
@@ -117,9 +121,10 @@ class StayRecord:
         while True:
             outline = _outline(events, self._entered, hours)
             size = estimate_tokens(outline)
-            if size <= tokens or hours >= self._known.hours:
+            if size <= max(tokens, 1) or hours >= self._known.hours:
                 return hours, outline
-            hours *= 4 if size > 4 * tokens else 2
+            # Blocks twice as long can at best halve the text, so some sizes need no trying.
+            hours *= 2 ** math.ceil(math.log2(size / max(tokens, 1)))
 
     def _neighbours(self, index: int, tokens: int) -> tuple[str, str]:
         """As many windows as fit, taken in turn from each side."""
@@ -165,7 +170,9 @@ def _block(events: Sequence[Event]) -> str:
             drugs |= {d.name: None for d in drugs_in(event.name) if "fluid" not in d.classes}
         elif event.kind is Kind.PROCEDURE and event.relevance is not Relevance.ROUTINE:
             done[event.name] = None
-        elif event.kind is Kind.CULTURE_RESULT or event.relevance is Relevance.END_OF_LIFE:
+        elif event.relevance is Relevance.END_OF_LIFE:
+            done["end-of-life care"] = None
+        elif event.kind is Kind.CULTURE_RESULT and not _NOTHING_FOUND.search(event.text or "no"):
             done[describe(event).partition(";")[0]] = None  # without the sensitivities
         elif event.value is not None:
             for topic in topics(event):

@@ -80,7 +80,7 @@ class OracleJob:
         self, model: Model, record: StayRecord, window: Window, tokens: int
     ) -> dict[str, Any]:
         tools = Tools(model, self.templates, Settings(), Random(0))
-        actions = {event.id for event in gradable(window)}
+        actions = {event.id for event in gradable(window) if event.id is not None}
         # Token counts are estimates, so a server may yet find the prompt too long.
         for halvings in range(_MOST_HALVINGS + 1):
             room = tokens >> halvings
@@ -112,7 +112,7 @@ def _as_label(
     reply: OracleReply,
     window: Window,
     shown: Container[int],
-    gradable_ids: Container[int | None],
+    gradable_ids: Container[int],
 ) -> WindowLabel:
     actions: dict[str, GradedAction] = {}
     for item in reply.recorded_actions:

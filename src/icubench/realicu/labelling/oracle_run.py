@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,11 @@ from icubench.realicu.label_files import StayLabels
 from icubench.realicu.label_sets import LabelSet, Maker, existing_label_set, write_label_set
 from icubench.realicu.labelling.oracle import LABEL, RECORDS, OracleJob
 from icubench.realicu.window_sets import WindowSet
-from icubench.runs.execute import RunSummary, execute
+from icubench.runs.execute import execute
 from icubench.runs.folder import open_run
 from icubench.runs.job import Work
 from icubench.runs.options import RunOptions
+from icubench.runs.summary import RunSummary
 
 ASSUMED_CONTEXT = 128_000
 _LEAST_ROOM = 1000
@@ -38,8 +40,11 @@ def label_by_oracle(
         "windows": chosen.fingerprint[:12],
         "prompts": digest(templates.sources)[:12],
         "prompt_tokens": tokens,
+        **asdict(options.settings),
     }
-    if existing_label_set(benchmark, name, maker, settings) and options.retry_failed:
+    if existing := existing_label_set(benchmark, name, maker, settings):
+        if not options.retry_failed:
+            return existing, RunSummary(True, 0, 0, {"input": 0, "output": 0}, 0.0)
         raise InputError(
             f"The label set '{name}' is finished, and scores may rest on it. To ask again about "
             f"its failures, delete {benchmark.folder / name} and repeat this command. "
@@ -72,7 +77,7 @@ def label_by_oracle(
             f"{rows[0]['outcome']} ({rows[0]['detail']}). Use another --name with a larger "
             "--max-tokens, the true --context-tokens or another model."
         )
-    stays, details = _stays(benchmark, rows), _account(rows)
+    stays, details = _stays(benchmark, rows), _account(rows, tokens)
     return write_label_set(
         benchmark, name, maker, stays, settings=settings, details=details
     ), summary
@@ -103,12 +108,13 @@ def _stays(benchmark: Benchmark, rows: Sequence[Mapping[str, Any]]) -> Iterator[
         yield StayLabels(stay.name, stay.enter, stay.leave, tuple(windows[stay.name]))
 
 
-def _account(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def _account(rows: Sequence[Mapping[str, Any]], tokens: int) -> dict[str, Any]:
     labelled = [row for row in rows if "label" in row]
     return {
         "unlabelled": dict(Counter(row["outcome"] for row in rows if "label" not in row)),
         "invented_citations": sum(row["invented_citations"] for row in labelled),
         "ungraded_actions": sum(row["ungraded_actions"] for row in labelled),
+        "refitted": sum(row["room"] < tokens for row in labelled),
         "outlined": sum(bool(row["block_hours"]) for row in labelled),
         "shortened": dict(Counter(title for row in labelled for title in row["shortened"])),
     }
