@@ -57,7 +57,7 @@ def test_predictions_come_back_as_written(tmp_path_factory, assessment, advice, 
 def test_sample_ids_name_one_of_the_two_sets_that_the_authors_tools_accept():
     made = Prediction(STAY, 1.5, 2, "recommendation", Recommendation())
     assert [prediction_record(made, name)["sample_id"] for name in ("gold", "rules", None)] == [
-        f"{name}/1_11/1.500000|2.000000" for name in ("gold", "scale", "scale")
+        f"{name}/1_301/1.500000|2.000000" for name in ("gold", "scale", "scale")
     ]
 
 
@@ -96,7 +96,7 @@ def score(cli, files):
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: f"\n{text}\n \n".replace("}\n{", "}\n\n{").encode(),
         lambda text: text.rstrip().replace('"stable"', '" Stable"').encode(),
-        lambda text: text.replace("01T0", "01 0").replace(', "error": null', "").encode(),
+        lambda text: text.replace("14T0", "14 0").replace(', "error": null', "").encode(),
     ],
 )
 def test_a_file_reads_the_same_however_it_was_saved(score, files, which, resave):
@@ -127,10 +127,10 @@ def test_a_sample_id_is_opaque(score, files):
         ("labels", '"Vancomycin"', '" "', "window_outputs[1].reference_labels.action_review"),
         ("labels", '"red_flags": true', '"red_flags": "no"', "Write true or false"),
         ("labels", '"red_flags": []', '"red_flags": null', "red_flags must be a list"),
-        ("labels", "2150-03-01T09:40:00", "01/03/2150 09:40", "Write a time such as"),
-        ("labels", "2150-03-01T09:40:00", "2150-03-01T09:40:00Z", "time zone"),
-        ("labels", '"stay_id": "1_11"', '"stay_id": "1_12"', "must be named 1_12.json"),
-        ("labels", "gold/1_11/1.0", "gold/2_22/1.0", "must have the form <set>/1_11/<key>"),
+        ("labels", "2150-03-14T09:30:00", "14/03/2150 09:30", "Write a time such as"),
+        ("labels", "2150-03-14T09:30:00", "2150-03-14T09:30:00Z", "time zone"),
+        ("labels", '"stay_id": "1_301"', '"stay_id": "1_12"', "must be named 1_12.json"),
+        ("labels", "gold/1_301/1.0", "gold/2_22/1.0", "must have the form <set>/1_301/<key>"),
         ("labels", '"window_index": 2,', '"window_index": 2,,', "not valid JSON"),
         ("predictions", '"deteriorating"', '"worse"', 'overall.label is "worse"'),
         ("predictions", '"recommendation"', '"active_risks"', "patient_status, recommendation"),

@@ -1,22 +1,26 @@
 """Hand-made RealICU labels and predictions. Windows are named by the hour at which they start."""
 
 import json
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from icubench.realicu.answers import Finding, GradedAction, WindowLabel
+from icubench.realicu.benchmark import open_benchmark
 from icubench.realicu.label_files import StayLabels, label_file_text
+from icubench.realicu.label_sets import Maker, write_label_set
+from support.raw_tables import ENTRY, RawTables
+from support.systems import build
 
-ENTER = datetime(2150, 3, 1, 8, 10)
-STAY, OTHER_STAY = "1_11", "2_22"
+STAY, OTHER_STAY = "1_301", "2_302"
+TEST_LABELS = Maker(kind="test")
 
 
-def label(hour, status=None, *, problems=None, actions=None, flags=None, enter=ENTER):
+def label(hour, status=None, *, problems=None, actions=None, flags=None):
     """List items are names, or whole `Finding`s and `GradedAction`s."""
 
     def items(given, make):
         return given if given is None else tuple(make(x) if type(x) is str else x for x in given)
 
-    start = enter + timedelta(hours=hour)
+    start = ENTRY + timedelta(hours=hour)
     return WindowLabel(
         index=int(hour * 2),
         start=start,
@@ -29,7 +33,7 @@ def label(hour, status=None, *, problems=None, actions=None, flags=None, enter=E
 
 
 def stay_labels(stay, windows):
-    return StayLabels(stay, ENTER, ENTER + timedelta(days=40), tuple(windows))
+    return StayLabels(stay, ENTRY, ENTRY + timedelta(days=40), tuple(windows))
 
 
 def write_labels(folder, windows_by_stay):
@@ -37,6 +41,21 @@ def write_labels(folder, windows_by_stay):
     for stay, windows in windows_by_stay.items():
         (folder / f"{stay}.json").write_text(label_file_text(stay_labels(stay, windows), "gold"))
     return folder
+
+
+def two_stay_benchmark(folder, **options):
+    """`STAY` has sepsis and `OTHER_STAY` heart failure. Both last 16 hours."""
+    raw = RawTables()
+    for subject, code in ((1, "A419"), (2, "I509")):
+        raw.stay(subject, hours=16).diagnosis(code)
+        for hour in range(32):
+            raw.chart(220045, hour / 2 + 0.1, 60 + 20 * subject + hour)
+    return build(raw, folder, **options)
+
+
+def add_label_set(bench, name, windows_by_stay, maker=TEST_LABELS):
+    stays = [stay_labels(stay, windows) for stay, windows in windows_by_stay.items()]
+    return write_label_set(open_benchmark(bench), name, maker, stays)
 
 
 def assessed(hour, status="stable", problems=(), *, stay=STAY):

@@ -149,7 +149,9 @@ def open_label_set(benchmark: Benchmark, name: str | None = None) -> LabelSet:
     else:
         problem = "has several label sets" if name is None else f"has no label set '{name}'"
         raise InputError(f"{benchmark.folder} {problem}. Name one of: {', '.join(names)}.")
-    if labels.manifest is not None:
+    if labels.manifest is None:
+        _check_stays(benchmark, labels)
+    else:
         _check_made_on(benchmark, labels.folder.parent, labels.manifest)
     return labels
 
@@ -177,6 +179,18 @@ def _check_made_on(benchmark: Benchmark, folder: Path, manifest: Manifest) -> No
         f"The labels in {folder} were made on {difference}. "
         "Use them with the benchmark they were made on, or label this one again."
     )
+
+
+def _check_stays(benchmark: Benchmark, labels: LabelSet) -> None:
+    """Without a manifest, all that can be checked is that the hours count from the same entry."""
+    entries = {stay.name: stay.enter for stay in benchmark.stays}
+    for stay in labels.stays:
+        if entries.get(stay.stay) != stay.enter:
+            problem = "another enter_time for that" if stay.stay in entries else "no such"
+            raise InputError(
+                f"{labels.folder / stay.stay}.json: {benchmark.folder} has {problem} stay. "
+                "Use the labels with the benchmark they were made on, or remove the file."
+            )
 
 
 def _plan(benchmark: Benchmark, maker: Maker, settings: Mapping[str, JsonValue] | None) -> Plan:
