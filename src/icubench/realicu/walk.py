@@ -9,7 +9,14 @@ from typing import Any
 from icubench.core.errors import InputError
 from icubench.core.templates import Templates
 from icubench.models.interface import Model
-from icubench.realicu.answers import Assessment, Failure, Finding, Prediction, Recommendation
+from icubench.realicu.answers import (
+    STATUSES,
+    Assessment,
+    Failure,
+    Finding,
+    Prediction,
+    Recommendation,
+)
 from icubench.realicu.course import Course, Window
 from icubench.realicu.masking import masked
 from icubench.realicu.prediction_files import Question, prediction_file, prediction_record
@@ -94,16 +101,30 @@ class Walk:
         self, task: Question, said: object, tools: Tools, seen: "_Seen"
     ) -> Prediction:
         if isinstance(said, View):
+            if not find_system(self.system).needs_model:
+                raise InputError(
+                    f"The system {self.system} leaves {task} to the predictor. "
+                    "Answer it in the system, or set needs_model = True."
+                )
             said = await _PREDICTORS[task](tools, said)
+        answer, window = _citing_only(self._checked(task, said), seen, tools), seen.window
+        return Prediction(
+            self.name, window.start_hour, window.end_hour, task, answer, **asdict(tools.tally)
+        )
+
+    def _checked(self, task: Question, said: object) -> _Said:
+        """A user's mistake must show now, not when the paid run comes to be scored."""
         if not isinstance(said, _Said) or not isinstance(said, _ANSWER_TYPES[task] | Failure):
             raise InputError(
                 f"The system {self.system} gave a {type(said).__name__} for {task}. "
                 f"Return a View, a Failure or an instance of {_ANSWER_TYPES[task].__name__}."
             )
-        answer, window = _citing_only(said, seen, tools), seen.window
-        return Prediction(
-            self.name, window.start_hour, window.end_hour, task, answer, **asdict(tools.tally)
-        )
+        if isinstance(said, Assessment) and said.status not in STATUSES:
+            raise InputError(
+                f"The system {self.system} gave the status {said.status!r}. "
+                f"Give one of {', '.join(STATUSES)}."
+            )
+        return said
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def history_text(patient: Patient, tokens: int) -> str:
             kept.append(event)
             tokens -= cost
     omitted = len(newest_first) - len(kept)
-    text = render_events(kept, patient.entered)
+    text = render_events(reversed(kept), patient.entered)
     return f"({omitted} entries are left out for length)\n{text}" if omitted and text else text
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import lru_cache
 from heapq import nlargest
 
 from icubench.realicu.course import WINDOW_HOURS
@@ -12,6 +13,7 @@ from icubench.realicu.systems.icu_evo.memory import (
     Memory,
     Support,
 )
+from icubench.records.events import Event
 from icubench.records.render import render_events
 
 _EVENTS_PER_SIDE = 2  # of a hypothesis; the latest
@@ -31,8 +33,7 @@ def critical_events_text(
     critical: Sequence[CriticalEvent], most: int, memory: Memory, entered: datetime
 ) -> str:
     lines = [
-        render_events([memory.events[item.event_id]], entered)
-        + (f" ({item.reason})" if item.reason else "")
+        _line(memory.events[item.event_id], entered) + (f" ({item.reason})" if item.reason else "")
         for item in critical[-most:]
     ]
     return _with_omitted(lines, len(critical), "earlier")
@@ -45,7 +46,7 @@ def hypotheses_text(
 
     def side(name: str, support: Support) -> str:
         latest = support.events[-_EVENTS_PER_SIDE:]
-        shown = [render_events([memory.events[event_id]], entered) for event_id in latest]
+        shown = [_line(memory.events[event_id], entered) for event_id in latest]
         shown += ["trends"] if support.trends else []
         return f"\n  {name} ({len(support)}): {' | '.join(shown)}" if support else ""
 
@@ -58,6 +59,11 @@ def hypotheses_text(
         for one in sorted(strongest, key=lambda one: one.number)
     ]
     return _with_omitted(lines, len(every), "weaker")
+
+
+@lru_cache(maxsize=10_000)  # the same events are shown at window after window
+def _line(event: Event, entered: datetime) -> str:
+    return render_events([event], entered)
 
 
 def _with_omitted(lines: list[str], total: int, which: str) -> str:
