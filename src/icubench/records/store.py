@@ -1,19 +1,27 @@
 """Reading a store: a MEDS dataset whose extra columns hold what the benchmarks need.
 
-data/*.parquet           subject_id, time, code, numeric_value, text_value (MEDS), and
-                         available_time, concept, unit, hadm_id, stay_id, specimen_id,
-                         specimen_type, order_id, link_order_id
+data/*.parquet           `EVENT_SCHEMA`, sorted by patient and time
 metadata/codes.parquet   code, description, parent_codes (MEDS), and kind, relevance
-metadata/stays.parquet   the fields of `Stay`
+metadata/stays.parquet   the fields of `Stay`, and the shard that holds the patient's events
 """
 
-from dataclasses import dataclass, fields
+import glob
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import repeat
 from pathlib import Path
+from typing import Any
 
 import duckdb
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from icubench.core.errors import InputError
 from icubench.core.manifest import Manifest, read_manifest
@@ -46,6 +54,12 @@ STAY_SCHEMA = pa.schema(
     | dict.fromkeys(["admitted", "discharged", "death_time"], _TIME)
     | dict.fromkeys(["died_in_icu", "died_in_hospital"], pa.bool_())
 )
+_VIEWS = {
+    "events": "data/[0-9]*.parquet",
+    "codes": "metadata/codes.parquet",
+    "stays": "metadata/stays.parquet",
+}
+_EVENT_FIELDS = {"available_time": "available", "numeric_value": "value", "text_value": "text"}
 
 
 @dataclass(frozen=True)
@@ -79,47 +93,111 @@ class Store:
     def connect(self) -> duckdb.DuckDBPyConnection:
         """A database with the views `events`, `codes` and `stays`."""
         db = duckdb.connect()
-        db.read_parquet(str(self.folder / "data" / "*.parquet")).create_view("events")
-        for name in ("codes", "stays"):
-            db.read_parquet(str(self.folder / "metadata" / f"{name}.parquet")).create_view(name)
+        folder = Path(glob.escape(str(self.folder)))
+        for name, pattern in _VIEWS.items():
+            db.read_parquet(str(folder / pattern), hive_partitioning=False).create_view(name)
         return db
 
     @cached_property
     def stays(self) -> tuple[Stay, ...]:
         """Every stay, in order of id."""
-        columns = ", ".join(field.name for field in fields(Stay))
-        with self.connect() as db:
-            rows = db.sql(f"SELECT {columns} FROM stays ORDER BY stay_id").fetchall()
-        return tuple(Stay(*row) for row in rows)
+        return _as_stays(self._stay_table)
 
     def stay(self, name: str | int) -> Stay:
         """The stay named by its `stay_id`, or as `<subject_id>_<stay_id>`."""
-        for stay in self.stays:
-            if str(name).strip() in (str(stay.stay_id), f"{stay.subject_id}_{stay.stay_id}"):
-                return stay
+        if ids := re.fullmatch(r"(?:(\d+)_)?(\d{1,18})", str(name).strip()):
+            for stay in _as_stays(self._stays_with("stay_id", int(ids[2]))):
+                if ids[1] in (None, str(stay.subject_id)):
+                    return stay
         raise InputError(f"{self.folder} has no ICU stay {name}. Give a stay_id from icustays.")
 
-    def events(self, subject_id: int) -> list[Event]:
-        """A patient's whole record, future and all, in a fixed order by the time it happened."""
-        with self.connect() as db:
-            rows = db.execute(
-                """
-                SELECT time, available_time, kind, description,
-                       numeric_value::VARCHAR::DOUBLE, unit, text_value, concept, relevance, code,
-                       hadm_id, stay_id, specimen_id, specimen_type, order_id, link_order_id
-                FROM events JOIN codes USING (code) WHERE subject_id = ? ORDER BY ALL
-                """,
-                [subject_id],
-            ).fetchall()
-        return [
-            Event._make((*row[:2], Kind(row[2]), *row[3:8], Relevance(row[8]), *row[9:], None))
-            for row in rows
-        ]
+    def events(
+        self, subject_id: int, start: datetime | None = None, end: datetime | None = None
+    ) -> list[Event]:
+        """A patient's record, future and all, in a fixed order by the time it happened.
+
+        `start` and `end` narrow it to what happened between them, both included.
+        """
+        if not len(shards := self._stays_with("subject_id", subject_id)["shard"]):
+            return []
+        rows = _read_patient(shard_path(self.folder, shards[0].as_py()), subject_id)
+        if start is not None:
+            rows = rows.filter(pc.greater_equal(rows["time"], start))
+        if end is not None:
+            rows = rows.filter(pc.less_equal(rows["time"], end))
+        return _as_events(rows, self._codes) if len(rows) else []
+
+    def _stays_with(self, column: str, value: int) -> pa.Table:
+        return self._stay_table.filter(pc.equal(self._stay_table[column], value))
+
+    @cached_property
+    def _stay_table(self) -> pa.Table:
+        return pq.ParquetFile(self.folder / _VIEWS["stays"]).read()
+
+    @cached_property
+    def _codes(self) -> pa.Table:
+        return pq.ParquetFile(self.folder / _VIEWS["codes"]).read()
+
+
+def open_store(folder: Path) -> Store:
+    manifest = read_manifest(folder, "store")
+    shards = (shard_path(folder, shard) for shard in range(manifest.details["shards"]))
+    for path in (*shards, folder / _VIEWS["codes"], folder / _VIEWS["stays"]):
+        if not _is_whole_parquet(path):
+            raise InputError(
+                f"{path} is missing or cut short. Copy the store again, or delete it and "
+                "repeat `icubench ingest`."
+            )
+    return Store(folder, manifest)
 
 
 def shard_path(folder: Path, shard: int) -> Path:
     return folder / "data" / f"{shard:04}.parquet"
 
 
-def open_store(folder: Path) -> Store:
-    return Store(folder, read_manifest(folder, "store"))
+def _is_whole_parquet(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            file.seek(-4, os.SEEK_END)
+            return file.read() == b"PAR1"
+    except OSError:
+        return False
+
+
+def _as_stays(table: pa.Table) -> tuple[Stay, ...]:
+    return tuple(Stay(**row) for row in table.select(STAY_SCHEMA.names).to_pylist())
+
+
+def _read_patient(shard: Path, subject_id: int) -> pa.Table:
+    with pq.ParquetFile(shard, read_dictionary=TEXT_COLUMNS) as file:
+        ranges = (
+            file.metadata.row_group(i).column(0).statistics for i in range(file.num_row_groups)
+        )
+        groups = [i for i, ids in enumerate(ranges) if ids and ids.min <= subject_id <= ids.max]
+        rows = file.read_row_groups(groups, use_threads=False)
+    first, last = np.searchsorted(rows["subject_id"].to_numpy(), [subject_id, subject_id + 1])
+    return rows.slice(first, last - first).cast(EVENT_SCHEMA)
+
+
+def _as_events(rows: pa.Table, codes: pa.Table) -> list[Event]:
+    """Each distinct value becomes a Python object once, which is several times faster."""
+    columns = {}
+    for name in EVENT_SCHEMA.names[1:]:
+        encoded = pc.dictionary_encode(rows[name]).combine_chunks()
+        values, places = encoded.dictionary, encoded.indices.fill_null(-1).to_numpy()
+        if name == "numeric_value":  # through text, so that 36.6 does not become 36.59999847
+            values = values.cast(_TEXT).cast(pa.float64())
+        if name == "code":
+            described = codes.take(pc.index_in(values, codes["code"])).to_pydict()
+            columns["name"] = _spread(described["description"], places)
+            columns["kind"] = _spread(map(Kind, described["kind"]), places)
+            columns["relevance"] = _spread(map(Relevance, described["relevance"]), places)
+        distinct = values.to_numpy(zero_copy_only=False).tolist()
+        columns[_EVENT_FIELDS.get(name, name)] = _spread(distinct, places)
+    fields = zip(*(columns.get(field, repeat(None)) for field in Event._fields), strict=False)
+    return list(map(tuple.__new__, repeat(Event), fields))
+
+
+def _spread(values: Iterable[object], places: NDArray[np.int32]) -> Any:
+    """The value at each place, and None for -1."""
+    return np.array([*values, None], dtype=object)[places].tolist()

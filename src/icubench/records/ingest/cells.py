@@ -5,6 +5,9 @@ import pyarrow.compute as pc
 
 ID, NUMBER, TIME, TEXT = pa.int64(), pa.float64(), pa.timestamp("us"), pa.string()
 
+_WORDS_FOR_MISSING = ["NA", "NaN", "nan", "NaT", "NULL"]
+_LARGEST_NUMBER = 1e38  # the store keeps 32-bit numbers
+_THOUSANDS = r"^-?[1-9]\d?\d?({}\d\d\d)+$"
 _YEAR_LAST = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{4})\b"
 
 
@@ -16,34 +19,54 @@ class CellError(Exception):
 
 
 def convert(column: pa.ChunkedArray, wanted: pa.DataType, *, decimal_comma: bool) -> pa.Array:
-    if column.type == wanted:
-        return column
+    """`column` as `ID`, `NUMBER`, `TIME` or `TEXT`. `decimal_comma` says that commas are likely."""
+    if wanted == TEXT:
+        return _text(column, decimal_comma)
     if pa.types.is_timestamp(column.type) and column.type.tz:
         column = pc.local_timestamp(column)
     if wanted == TIME and pa.types.is_temporal(column.type):
         return column.cast(TIME, safe=False)
-    text = pc.utf8_trim_whitespace(column.cast(TEXT))
-    text = pc.if_else(pc.equal(text, ""), None, text)
-    if wanted == TEXT:
-        return text
-    text = pc.if_else(pc.is_in(text, pa.array(["NA", "NaN", "nan", "NaT", "NULL"])), None, text)
-    if wanted == ID:
-        whole = pc.replace_substring_regex(text, r"[.,]0{1,2}$", "")
-        return _cast(whole, ID, ", which is not a plain whole number.")
-    if wanted == NUMBER:
-        if decimal_comma:
-            _refuse_mixed_marks(text)
-            text = pc.replace_substring(text, ",", ".")
-        return _cast(text, NUMBER, ", which is not a plain number. Remove units and separators.")
-    return _times(text)
+    if column.type != wanted:
+        text = _text(column, decimal_comma=False)
+        text = pc.if_else(pc.is_in(text, pa.array(_WORDS_FOR_MISSING)), None, text)
+        if wanted == TIME:
+            return _times(text)
+        column = _ids(text) if wanted == ID else _numbers(text, decimal_comma)
+    if wanted == NUMBER:  # "NaN" and "inf" are no measurements
+        return pc.if_else(pc.less(pc.abs(column), _LARGEST_NUMBER), column, None)
+    return column
 
 
-def _refuse_mixed_marks(text: pa.Array) -> None:
-    grouped = _first(text, r"^-?[1-9]\d{0,2}\.\d{3}$")
-    if grouped and _first(text, ","):
-        raise CellError(
-            grouped, ", where the point could mark thousands or decimals. Save it without grouping."
-        )
+def _text(column: pa.ChunkedArray, decimal_comma: bool) -> pa.Array:
+    text = pc.ascii_trim_whitespace(column.cast(TEXT))
+    if pc.min(pc.binary_length(text)).as_py() == 0:
+        text = pc.if_else(pc.equal(text, ""), None, text)
+    if decimal_comma:  # doses and results are text, and a spreadsheet rewrites them too
+        pointed = pc.replace_substring_regex(text, r"^(-?\d+),(\d+)$", r"\1.\2")
+        text = pc.if_else(pc.match_substring_regex(text, _THOUSANDS.format(",")), text, pointed)
+    return text
+
+
+def _ids(text: pa.Array) -> pa.Array:
+    whole = pc.replace_substring_regex(text, r"[.,]0{1,2}$", "")
+    return _cast(whole, ID, ", which is not a plain whole number. Use the original file.")
+
+
+def _numbers(text: pa.Array, decimal_comma: bool) -> pa.Array:
+    if with_comma := _first(text, ","):
+        not_grouped = text.filter(pc.invert(pc.match_substring_regex(text, _THOUSANDS.format(","))))
+        if decimal_comma or _first(not_grouped, ","):
+            unclear = _first(text, _THOUSANDS.format(r"\."))
+        else:
+            unclear = with_comma
+        if unclear:
+            raise CellError(
+                unclear,
+                ", where the mark could stand for thousands or decimals. "
+                "Save it with a decimal point and no thousands separator.",
+            )
+        text = pc.replace_substring_regex(text, r"^(-?\d*),(\d+([eE][+-]?\d+)?)$", r"\1.\2")
+    return _cast(text, NUMBER, ", which is not a plain number. Remove units and separators.")
 
 
 def _times(text: pa.Array) -> pa.Array:

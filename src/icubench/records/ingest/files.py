@@ -11,10 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+import pyarrow as pa
 from isal import isal_zlib
 
 from icubench.core.errors import InputError
 from icubench.core.files import digest
+from icubench.core.progress import note
 
 DEEPEST_NESTING = 6
 MOST_FILES = 100_000
@@ -22,6 +24,7 @@ _FORMATS = ("csv.gz", "csv", "parquet", "xlsx")
 _TABLE_FILE = re.compile(r"(\w.*?)\.(csv\.gz|csv|parquet|xlsx)")
 # Hidden folders, and the folders that hold a patient's ECG or X-ray images by the million.
 _SKIPPED_FOLDER = re.compile(r"\..*|p\d+")
+_DAMAGE = (EOFError, isal_zlib.error, zlib.error, zipfile.BadZipFile, pa.ArrowInvalid)
 
 
 @dataclass(frozen=True)
@@ -43,16 +46,25 @@ class TableFile:
                     yield stack.enter_context(self.path.open("rb"))
                 else:
                     archive = stack.enter_context(zipfile.ZipFile(self.path))
-                    yield stack.enter_context(archive.open(self.member))
+                    yield stack.enter_context(_open_member(archive, self.member))
             except OSError as error:
                 if error.errno:
                     raise InputError(f"Cannot read {self}: {error.strerror}.") from error
                 raise self.damaged() from error
-            except (EOFError, isal_zlib.error, zlib.error, zipfile.BadZipFile) as error:
+            except _DAMAGE as error:
                 raise self.damaged() from error
 
     def damaged(self) -> InputError:
         return InputError(f"{self} is truncated or damaged. Download or copy it again.")
+
+
+def _open_member(archive: zipfile.ZipFile, member: str) -> IO[bytes]:
+    try:
+        return archive.open(member)
+    except RuntimeError as error:
+        raise InputError(
+            f"{archive.filename} has a password or an unusual compression. Unpack it first."
+        ) from error
 
 
 def table_file(path: Path) -> TableFile:
@@ -136,4 +148,6 @@ def _only_copy(name: str, files: list[TableFile]) -> TableFile:
             f"There are two {name} tables: {first} and {second}. "
             "Give the folder of one dataset, or move one of them away."
         )
+    if len(files) > 1:
+        note(f"Reading {files[0]}, and not {files[1].path.name} beside it.")
     return files[0]

@@ -1,12 +1,9 @@
 """Writing a store from any source, in two passes that resume where they were interrupted."""
 
-import json
-import math
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +13,17 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from icubench.core.errors import InputError
-from icubench.core.files import digest, replacing, write_text
+from icubench.core.files import digest
 from icubench.core.manifest import Manifest, Plan
 from icubench.core.progress import progress
 from icubench.core.stage import build_stage
+from icubench.records.ingest.metadata import write_metadata
 from icubench.records.ingest.resources import Resources, check_disk_space
-from icubench.records.ingest.shards import write_shard
-from icubench.records.ingest.source import READ, Source, Tally, connect, read_sql
+from icubench.records.ingest.shards import Shards
+from icubench.records.ingest.source import Source, Tally, read_sql
 from icubench.records.ingest.spill import PATIENTS_PER_SHARD, Spill, spill
 from icubench.records.ingest.workers import in_order
-from icubench.records.store import EVENT_SCHEMA, STAY_SCHEMA, shard_path
+from icubench.records.store import STAY_SCHEMA, shard_path
 
 LONGEST_STAY_DAYS = 1000
 
@@ -39,7 +37,10 @@ def write_store(
         kind="store",
         access=source.access,
         input_fingerprint=source.fingerprint,
-        settings={"subjects": None if subjects is None else digest(sorted(subjects))[:12]},
+        settings={
+            "subjects": None if subjects is None else digest(sorted(subjects))[:12],
+            "rules": _rules(source),
+        },
     )
     write = partial(_write, chosen, resources, len(chosen.stays) / len(source.stays))
     return build_stage(out, plan, write, resumable=True)
@@ -75,8 +76,16 @@ def _choose_stays(source: Source, subjects: Collection[int] | None) -> Source:
     return replace(source, stays=stays, notes=notes)
 
 
+def _rules(source: Source) -> str:
+    """Changes with the queries and concepts, so that a store never mixes old rules with new."""
+    shared = [read_sql(__package__, name) for name in ("macros", "codes")]
+    queries = [*shared, *source.views.values(), *(feed.sql for feed in source.feeds)]
+    return digest([queries, [repr(table.to_pydict()) for table in source.lookups.values()]])[:12]
+
+
 def _write(source: Source, resources: Resources, share: float, work: Path) -> dict[str, Any]:
-    scratch = work / "scratch"
+    scratch, spent = work / "scratch", work / "spent"
+    shutil.rmtree(spent, ignore_errors=True)
     for folder in (scratch, work / "data", work / "metadata"):
         folder.mkdir(exist_ok=True)
     check_disk_space(work, source.feeds, share)
@@ -86,70 +95,34 @@ def _write(source: Source, resources: Resources, share: float, work: Path) -> di
             spill(feed, subjects, scratch, resources.workers, advance) for feed in source.feeds
         ]
 
-    tally = Tally()
-    outsider = "patient has no ICU stay" if share == 1 else "patient is not on the list"
-    for table in spills:
-        tally[table.feed.name, READ] = table.index.rows_read
-        tally[table.feed.name, outsider] = table.index.rows_read - table.index.rows_kept
-    shards = range(math.ceil(len(subjects) / PATIENTS_PER_SHARD))
-    finish = partial(_finish_shard, source, spills, resources, work)
-    with progress("Sorting events", len(shards)) as advance:
-        for dropped in in_order(finish, shards, resources.workers):
+    shards = Shards(source, spills, work, scratch, resources.rows_per_worker)
+    numbers = range(pc.max(source.stays["shard"]).as_py() + 1)
+    tally, codes = Tally(), set[tuple[str | None, ...]]()
+    with progress("Sorting events", len(numbers)) as advance:
+        for dropped, used in in_order(shards.finish, numbers, resources.workers):
             tally.update(dropped)
+            codes.update(map(tuple, used))
             advance(1)
 
-    _write_metadata(source, work)
-    shutil.rmtree(scratch)
+    write_metadata(source, codes, work / "metadata")
+    shutil.rmtree(scratch.rename(spent))  # a half-deleted scratch folder must not be resumed
+    outsider = "patient has no usable ICU stay" if share == 1 else "patient is not on the list"
     return {
         "source": source.name,
         "patients": len(subjects),
         "stays": len(source.stays),
-        "events": sum(pq.read_metadata(shard_path(work, shard)).num_rows for shard in shards),
-        "tables": {feed.name: _fates(tally, feed.name) for feed in source.feeds},
+        "events": sum(pq.read_metadata(shard_path(work, number)).num_rows for number in numbers),
+        "shards": len(numbers),
+        "tables": {
+            table.feed.name: _fates(table, tally, outsider) for table in spills if table.feed.size
+        },
         "notes": list(source.notes),
     }
 
 
-def _finish_shard(
-    source: Source, spills: Sequence[Spill], resources: Resources, work: Path, shard: int
-) -> Tally:
-    receipt = work / "scratch" / f"{shard}.tally"
-    if not receipt.exists():
-        rows = {table.feed.name: table.rows_of(shard) for table in spills}
-        stays = source.stays.filter(pc.field("shard") == shard).drop_columns("shard")
-        with (
-            connect({**source.lookups, "stays": stays}) as db,
-            replacing(shard_path(work, shard)) as target,
-        ):
-            tally, codes = write_shard(db, source, rows, target)
-        with replacing(receipt.with_suffix(".codes")) as target:
-            pq.write_table(codes, target)
-        write_text(receipt, json.dumps(list(tally.items())))
-    return Tally({tuple(key): count for key, count in json.loads(receipt.read_text())})
-
-
-def _fates(tally: Tally, table: str) -> dict[str, Any]:
-    dropped = {why: rows for (name, why), rows in sorted((+tally).items()) if name == table}
-    read = dropped.pop(READ, 0)
+def _fates(table: Spill, tally: Tally, outsider: str) -> dict[str, Any]:
+    read = table.index.rows_read
+    dropped = {why: rows for (name, why), rows in tally.items() if name == table.feed.name}
+    dropped[outsider] = read - sum(map(table.count, table.index.pieces))
+    dropped = {why: rows for why, rows in sorted(dropped.items()) if rows}
     return {"read": read, "kept": read - sum(dropped.values()), "dropped": dropped}
-
-
-def _write_metadata(source: Source, work: Path) -> None:
-    folder = work / "metadata"
-    used = pa.concat_tables(map(pq.read_table, sorted((work / "scratch").glob("*.codes"))))
-    known = used.slice(0, 0) if source.codes is None else source.codes
-    with connect({"used": used, "known": known}) as db:
-        codes = db.sql(read_sql(__package__, "codes")).to_arrow_table()
-    codes = codes.append_column("parent_codes", pa.nulls(len(codes), pa.list_(pa.string())))
-    pq.write_table(codes, folder / "codes.parquet")
-    pq.write_table(source.stays, folder / "stays.parquet")
-    dataset = {
-        "dataset_name": source.name,
-        "etl_name": "icubench",
-        "etl_version": version("icubench"),
-        "meds_version": version("meds"),
-        "raw_source_id_columns": [name for name in EVENT_SCHEMA.names[1:] if name.endswith("_id")],
-        "code_modifier_columns": ["unit", "specimen_type"],
-        "other_extension_columns": ["available_time", "concept"],
-    }
-    write_text(folder / "dataset.json", json.dumps(dataset, indent=2) + "\n")

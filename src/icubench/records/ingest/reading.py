@@ -26,6 +26,7 @@ from icubench.records.ingest.source import Chunk, Feed
 
 BLOCK_BYTES = 8 << 20
 LONGEST_ROW = 1 << 20
+_SPREADSHEET_ROWS = 1_048_576
 _PARQUET_ROWS = 100_000
 _MOST_LINES_ABOVE_HEADER = 20
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
@@ -49,7 +50,9 @@ class Layout:
 def file_feed(name: str, file: TableFile, layout: Layout, sql: str | None) -> Feed:
     """A feed of the file. Its header is checked at once, before any long work starts."""
     column_names(file, layout)
-    return Feed(name, layout.schema, file.size, partial(read_chunks, file, layout), sql)
+    with file.open() as raw:
+        compressed = _starts_with(raw, _GZIP) or _starts_with(raw, _PARQUET)
+    return Feed(name, layout.schema, file.size, partial(read_chunks, file, layout), sql, compressed)
 
 
 def read_whole(file: TableFile, layout: Layout) -> pa.Table:
@@ -72,10 +75,16 @@ def read_chunks(file: TableFile, layout: Layout) -> Generator[Chunk, None, None]
             return
         stream = _text_stream(raw)
         header = _read_header(file, stream, layout)
-        position = 0
+        position = lines = 0
         for block in _blocks(file, stream):
+            lines += _count(block, "\n")
             yield Chunk(raw.tell() - position, partial(_parse, file, header, layout, block))
             position = raw.tell()
+    if lines + 1 == _SPREADSHEET_ROWS:
+        raise InputError(
+            f"{file} ends at row {_SPREADSHEET_ROWS:,}, where a spreadsheet cuts a table off. "
+            "Use the original file."
+        )
 
 
 def _starts_with(raw: IO[bytes], magic: bytes) -> bool:
@@ -92,10 +101,7 @@ def _text_stream(raw: IO[bytes]) -> IO[bytes]:
 def _open_parquet(
     file: TableFile, raw: IO[bytes], layout: Layout
 ) -> tuple[pq.ParquetFile, list[str]]:
-    try:
-        parquet = pq.ParquetFile(raw, pre_buffer=False, buffer_size=BLOCK_BYTES)
-    except pa.ArrowException as error:
-        raise file.damaged() from error
+    parquet = pq.ParquetFile(raw, pre_buffer=False, buffer_size=1 << 20)
     names = [column_name(name) for name in parquet.schema_arrow.names]
     _check_header(file, names, layout)
     return parquet, names
@@ -104,7 +110,7 @@ def _open_parquet(
 def _parquet_chunks(file: TableFile, raw: IO[bytes], layout: Layout) -> Iterator[Chunk]:
     parquet, _ = _open_parquet(file, raw, layout)
     wanted = [name for name in parquet.schema_arrow.names if column_name(name) in layout.columns]
-    for batch in parquet.iter_batches(_PARQUET_ROWS, columns=wanted):
+    for batch in parquet.iter_batches(_PARQUET_ROWS, columns=wanted, use_threads=False):
         table = pa.table(batch.columns, names=[column_name(name) for name in batch.schema.names])
         share = file.size * len(batch) // parquet.metadata.num_rows
         yield Chunk(share, partial(_typed, file, table, layout, decimal_comma=False))
@@ -151,7 +157,7 @@ def _blocks(file: TableFile, stream: IO[bytes]) -> Iterator[bytes]:
     """Whole rows, a few megabytes at a time. A line break inside quotes does not end a row."""
     while block := stream.read(BLOCK_BYTES):
         lines, length = [block], 0
-        quotes = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"')))
+        quotes = _count(block, '"')
         while line := stream.readline(LONGEST_ROW):
             lines.append(line)
             length, quotes = length + len(line), quotes + line.count(b'"')
@@ -165,13 +171,18 @@ def _blocks(file: TableFile, stream: IO[bytes]) -> Iterator[bytes]:
         yield b"".join(lines)
 
 
+def _count(block: bytes, character: str) -> int:
+    """Many times faster than `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+
+
 def _parse(file: TableFile, header: _Header, layout: Layout, block: bytes) -> pa.Table:
     types = {name: kind for name, kind in layout.columns.items() if name in header.names}
     try:
         table = _split(header, types, block)
     except pa.ArrowInvalid:  # not as PhysioNet writes it, so take the slow and tolerant way
         table = _split_as_text(file, header, types, block)
-    table = _typed(file, table, layout, decimal_comma=header.delimiter != ",")
+    table = _typed(file, table, layout, decimal_comma=header.delimiter == ";")
     if all(table[name].null_count for name in types):  # a spreadsheet's empty rows are ",,,"
         filled = [pc.is_valid(table[name]) for name in types]
         table = table.filter(reduce(pc.or_, filled))

@@ -12,9 +12,8 @@ import pyarrow as pa
 from icubench.core.manifest import Access
 
 CODE_SCHEMA = pa.schema(dict.fromkeys(["code", "kind", "description", "relevance"], pa.string()))
-READ = "read"
 Tally = Counter[tuple[str, str]]
-"""Numbers of rows by table and fate: `READ`, or the reason they were dropped."""
+"""Numbers of dropped rows by table and reason."""
 
 
 class Chunk(NamedTuple):
@@ -43,9 +42,11 @@ class Feed:
     size: int  # in bytes on disk
     chunks: Callable[[], Iterator[Chunk]]
     sql: str | None = None  # None if the table only serves the queries of other feeds
+    compressed: bool = True  # whether `size` counts compressed bytes
     copied: Mapping[str, str] = field(default_factory=dict)
-    """A shortcut for a large table whose query gives one event for each row: the event columns,
-    `subject_id` among them, that are plain copies of a table column and affect nothing else."""
+    """A shortcut for a large table whose query gives one event for each row and takes its
+    `subject_id`, `hadm_id`, `stay_id`, `time` and `available_time` straight from columns that it
+    uses for nothing else: the name of each one's column."""
 
 
 @dataclass(frozen=True)
@@ -63,17 +64,18 @@ class Source:
 
 def feed_of(name: str, table: pa.Table, sql: str | None) -> Feed:
     """A feed of a table that is already in memory."""
-    whole = Chunk(table.nbytes, lambda: table)
-    return Feed(name, table.schema, table.nbytes, lambda: iter([whole]), sql)
+    whole = Chunk(table.nbytes if len(table) else 0, lambda: table)
+    return Feed(name, table.schema, whole.size, lambda: iter([whole]), sql)
 
 
 def read_sql(package: str, path: str) -> str:
     return (files(package) / f"{path}.sql").read_text(encoding="utf-8")
 
 
-def connect(tables: Mapping[str, pa.Table], **config: str) -> duckdb.DuckDBPyConnection:
+def connect(tables: Mapping[str, pa.Table]) -> duckdb.DuckDBPyConnection:
     """A database on one thread that holds `tables` and the macros of `macros.sql`."""
-    db = duckdb.connect(config={"threads": 1, **config})
+    # Without a temporary folder, no patient row can be spilled outside the store.
+    db = duckdb.connect(config={"threads": 1, "temp_directory": ""})
     db.execute("SET enable_progress_bar = false")
     db.execute(read_sql(__package__, "macros"))
     for name, table in tables.items():

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
@@ -20,14 +21,14 @@ PATIENTS_PER_SHARD = 128
 """About a million rows of MIMIC-IV, which sort in memory."""
 
 _COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+_ON_THIS_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 
 
 class _Index(BaseModel):
     """Written last, so a table that has one need not be read again."""
 
     rows_read: int = 0
-    rows_kept: int = 0
-    pieces: dict[int, list[tuple[int, int]]] = {}  # by shard: offset and length in the file
+    pieces: dict[int, list[tuple[int, int, int]]] = {}  # by shard: rows, offset and length
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,21 @@ class Spill:
     path: Path
     index: _Index
 
-    def rows_of(self, shard: int) -> pa.Table:
+    def count(self, shard: int) -> int:
+        return sum(rows for rows, _, _ in self.index.pieces.get(shard, ()))
+
+    def rows_of(self, shard: int, only: pa.Array | None) -> pa.Table:
+        """The shard's rows, or those of `only` some of its patients."""
+        pieces = [self.feed.schema.empty_table()]
         with pa.OSFile(str(self.path)) as file:
-            pieces = [
-                pa.ipc.open_stream(file.read_at(length, offset)).read_all()
-                for offset, length in self.index.pieces.get(shard, ())
-            ]
-        return pa.concat_tables(pieces or [self.feed.schema.empty_table()])
+            for _, offset, length in self.index.pieces.get(shard, ()):
+                file.seek(offset)
+                rows = pa.ipc.open_stream(file.read_buffer(length), options=_ON_THIS_THREAD)
+                piece = rows.read_all()
+                if only is not None:
+                    piece = piece.filter(pc.is_in(piece["subject_id"], only))
+                pieces.append(piece)
+        return pa.concat_tables(pieces[1:] or pieces)
 
 
 def spill(
@@ -62,8 +71,7 @@ def spill(
         for size, rows, pieces in in_order(partial(_divide, subjects), feed.chunks(), threads):
             index.rows_read += rows
             for shard, kept, content in pieces:
-                index.rows_kept += kept
-                index.pieces.setdefault(shard, []).append((file.tell(), len(content)))
+                index.pieces.setdefault(shard, []).append((kept, file.tell(), len(content)))
                 file.write(content)
             advance(size)
         file.flush()

@@ -18,7 +18,7 @@ from icubench.records.ingest.reading import Layout, column_names, file_feed, rea
 from icubench.records.ingest.source import Feed, Source, connect, feed_of, read_sql
 
 COHORT = ("patients", "admissions", "icustays")
-_COPIED_FROM_CHART = {
+COPIED_FROM_CHART = {
     "subject_id": "subject_id",
     "hadm_id": "hadm_id",
     "stay_id": "stay_id",
@@ -66,6 +66,11 @@ def mimic_source(
     with connect({**whole, "items": items}) as db:
         stays = db.sql(table_sql("stays")).to_arrow_table()
         codes = db.sql(table_sql("known_codes")).to_arrow_table()
+    if (unusable := len(whole["icustays"]["stay_id"].unique()) - len(stays)) > 0:
+        notes.append(
+            f"ICU stays left out: {unusable:,}. A stay needs a known patient and admission, and a "
+            "start that comes before both its end and the patient's death."
+        )
     views = {"admission_ends": table_sql("admission_ends")}
     return Source(name, access, fingerprint, stays, feeds, {"items": items}, codes, notes, views)
 
@@ -79,7 +84,7 @@ def _feed(name: str, file: TableFile | None) -> Feed:
     if file is None:
         return feed_of(name, RECORDS[name].schema.empty_table(), sql)
     feed = file_feed(name, file, RECORDS[name], sql)
-    return replace(feed, copied=_COPIED_FROM_CHART) if name == "chartevents" else feed
+    return replace(feed, copied=COPIED_FROM_CHART) if name == "chartevents" else feed
 
 
 def _check_tables(path: Path, files: Mapping[str, TableFile]) -> None:

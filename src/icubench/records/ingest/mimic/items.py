@@ -65,11 +65,13 @@ def _item_row(entry: Mapping[str, Any], measures: tuple[Concept, Item] | None) -
             "copies_lab": entry.get("category") == "Labs" and "Clotting Time" not in label,
         }
     concept, item = measures
+    imperial = item.convert in ("pounds", "inches")
     low, high = concept.bounds or (None, None)
     if item.convert not in (None, "negate"):  # the item's own label names the old unit
         row["name"] = concept.label
     return row | {
-        "relevance": Relevance.CLINICAL,
+        # Pounds and inches are charted beside the same measurement in kilograms or centimetres.
+        "relevance": Relevance.ROUTINE if imperial else Relevance.CLINICAL,
         "copies_lab": False,
         "concept": concept.name,
         "unit": concept.unit,

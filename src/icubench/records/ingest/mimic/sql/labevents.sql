@@ -1,18 +1,19 @@
 -- A test happens at the draw and is known at the result. Rows without an admission are kept:
 -- they are the emergency department's.
-WITH results AS (
+WITH results AS NOT MATERIALIZED (
     SELECT
         *,
         in_unit(valuenum, conversion) AS number,
         -- Some results ("<0.01", "NEG") are only the first words of the comment. The rest of a
         -- comment is canned interpretation, which can name a diagnosis.
-        CASE WHEN valuenum IS NULL THEN plain(regexp_extract(
-            coalesce(plain(value), comments), '^([^_]{1,24}?)[ *]*(\.\s|\.?$)', 1
-        )) END AS words
+        CASE WHEN valuenum IS NULL THEN nullif(rtrim(regexp_extract(
+            coalesce(nullif(value, '___'), comments), '^[^_]{1,24}?(\.\s|\.?$)'
+        ), '.* '), '') END AS words
     FROM labevents
     LEFT JOIN items USING (itemid)
 ),
 
+-- Whoever draws a blood gas knows its vessel, so every result of the specimen may carry it.
 gases AS (
     SELECT
         subject_id, specimen_id,
@@ -26,11 +27,10 @@ gases AS (
 )
 
 SELECT
-    subject_id, hadm_id, specimen_id, specimen_type,
+    subject_id, hadm_id, specimen_id, specimen_type, concept,
     charttime AS time,
     coalesce(storetime, charttime + INTERVAL 2 HOURS) AS available_time,
     'LAB//' || itemid AS code,
-    concept,
     number AS numeric_value,
     if(concept = 'gas_specimen', specimen_type, words) AS text_value,
     if(concept IS NULL, plain(valueuom), unit) AS unit,
@@ -38,7 +38,7 @@ SELECT
         WHEN name IS NULL THEN 'unknown item'
         WHEN number IS NULL AND (words IS NULL OR words IN ('HOLD', 'DONE', 'UNABLE TO REPORT'))
             THEN 'no value'
-        WHEN number NOT BETWEEN low AND high THEN 'out of bounds'
+        WHEN number NOT BETWEEN low AND high OR NOT isfinite(number) THEN 'out of bounds'
     END AS dropped
 FROM results
 LEFT JOIN gases USING (subject_id, specimen_id)
