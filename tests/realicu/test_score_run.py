@@ -206,7 +206,7 @@ def test_a_judge_sorts_harms_once_and_later_scoring_finds_them(score):
 
 
 def test_a_judge_is_held_to_the_data_policy(score):
-    refused = score("--judge", "python/json:dumps", "--matcher", "judge", expect=2)
+    refused = score("--judge", "python/json:dumps", expect=2)
     assert "--allow-remote python" in refused["error"]
 
 
