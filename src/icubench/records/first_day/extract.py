@@ -2,11 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from functools import cache, partial
 from importlib.resources import files
 from math import nan
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 
 from icubench.core.progress import progress
@@ -27,9 +31,9 @@ from icubench.records.first_day.scores import add_scores
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-    from icubench.records.store import Store
+    from icubench.records.store import Stay, Store
 
-_PATIENTS_A_BATCH = 1000  # memory follows this, not the size of the store
+_PATIENTS_A_BATCH = 500  # memory follows this, not the size of the store
 
 # Each makes the table of its name, and may read those before it.
 _TABLES = ("cohort", "known", "ventilation", "gases", "gcs_assessments", "body")
@@ -58,21 +62,43 @@ def first_day_batches(
 ) -> Iterator[pa.RecordBatch]:
     """The rows of `first_day_features`, a batch of patients at a time."""
     wanted = None if stay_ids is None else set(stay_ids)
-    stays_of: dict[int, list[int]] = defaultdict(list)
+    stays_of: dict[int, list[Stay]] = defaultdict(list)
     for stay in store.stays:
         if wanted is None or stay.stay_id in wanted:
-            stays_of[stay.subject_id].append(stay.stay_id)
+            stays_of[stay.subject_id].append(stay)
     patients = sorted(stays_of)
-    with store.connect() as db, progress("First-day features", len(patients)) as advance:
-        _set(db, **asdict(conventions), whole_stay_gases=conventions.whole_stay_gases)
+    batches = [
+        [
+            stay
+            for patient in patients[start : start + _PATIENTS_A_BATCH]
+            for stay in stays_of[patient]
+        ]
+        for start in range(0, len(patients), _PATIENTS_A_BATCH)
+    ]
+    # With two batches under way, Python scores one while DuckDB summarises the other.
+    pool = ThreadPoolExecutor(2)
+    try:
+        with progress("First-day features", sum(map(len, batches))) as advance:
+            for rows in pool.map(partial(_compute, store, conventions), batches):
+                yield rows
+                advance(len(rows))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _compute(store: "Store", conventions: Conventions, stays: list["Stay"]) -> pa.RecordBatch:
+    with store.connect() as db:
+        _set(
+            db,
+            **asdict(conventions),
+            whole_stay_gases=conventions.whole_stay_gases,
+            stay_ids=[stay.stay_id for stay in stays],
+            first_patient=stays[0].subject_id,
+            last_patient=stays[-1].subject_id,
+        )
         _define_lookups(db)
-        for start in range(0, len(patients), _PATIENTS_A_BATCH):
-            batch = patients[start : start + _PATIENTS_A_BATCH]
-            stays = [stay_id for patient in batch for stay_id in stays_of[patient]]
-            _set(db, first_patient=batch[0], last_patient=batch[-1], stay_ids=stays)
-            days = _summarise(db)
-            yield _as_batch([add_scores(days[stay_id]) for stay_id in stays])
-            advance(len(batch))
+        days = _summarise(db)
+    return _as_batch([add_scores(days[stay.stay_id]) for stay in stays])
 
 
 def schema() -> pa.Schema:
@@ -117,24 +143,31 @@ def _is_antibiotic(name: str) -> bool:
 def _summarise(db: "DuckDBPyConnection") -> Mapping[int, dict[str, Any]]:
     """Every feature that is no score, and every input of the scores. What is absent is NaN."""
     for name in _TABLES:
-        db.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS {_sql(name)}")
-    days: dict[int, dict[str, Any]] = defaultdict(lambda: defaultdict(lambda: nan))
+        db.execute(f"CREATE TEMP TABLE {name} AS {_sql(name)}")
+    gaps = {feature.name: nan for feature in catalogue() if not feature.is_text}
+    days: dict[int, dict[str, Any]] = defaultdict(lambda: defaultdict(lambda: nan, gaps))
     for name in _VALUES:
         for row in db.sql(_sql(name)).to_arrow_table().to_pylist():
             days[row["stay_id"]].update(item for item in row.items() if item[1] is not None)
     for stay_id, measure, *values in db.sql(_sql("summaries")).fetchall():
-        for summary, value in zip((*SUMMARIES, "icu_min", "icu_max"), values, strict=True):
-            if value is not None:
-                days[stay_id][f"{measure}_{summary}"] = value
+        days[stay_id].update(zip(_summary_names(measure), values, strict=True))
     for stay_id, feature, value in db.sql(_sql("chest_xray")).fetchall():
         days[stay_id][feature] = value
     return days
 
 
+@cache
+def _summary_names(measure: str) -> tuple[str, ...]:
+    return tuple(f"{measure}_{summary}" for summary in (*SUMMARIES, "icu_min", "icu_max"))
+
+
 def _as_batch(days: list[dict[str, Any]]) -> pa.RecordBatch:
     columns = schema()
-    arrays = [
-        pa.array([day.get(field.name) for day in days], field.type, from_pandas=True)  # NaN: null
-        for field in columns
-    ]
-    return pa.RecordBatch.from_arrays(arrays, schema=columns)
+    numeric = [field.name for field in columns if field.type == pa.float64()]
+    matrix = np.array([*map(itemgetter(*numeric), days)], dtype=float).T
+    arrays = {
+        name: pa.array(values, mask=np.isnan(values))
+        for name, values in zip(numeric, matrix, strict=True)
+    }
+    others = {name: [day.get(name) for day in days] for name in columns.names if name not in arrays}
+    return pa.record_batch(arrays | others, schema=columns)

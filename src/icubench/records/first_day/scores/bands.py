@@ -4,7 +4,9 @@ Bands map the lowest value of each band to its points: {0: 11, 40: 2, 70: 0} giv
 2 from 40 up to 70, and 0 from 70. The first band is open below. A gap gives a gap.
 """
 
-from collections.abc import Collection, Mapping
+from bisect import bisect_right
+from collections.abc import Mapping
+from itertools import filterfalse
 from math import inf, isnan, nan, nextafter
 from typing import Any
 
@@ -32,13 +34,15 @@ def worse_extreme(day: Day, measure: str, bands: Bands) -> float:
 
 
 def worst(*points: float) -> float:
-    return max((each for each in points if not isnan(each)), default=nan)
+    return max(filterfalse(isnan, points), default=nan)
 
 
 def total(*points: float) -> float:
     """The sum, in which what was not measured counts as normal."""
-    return sum(each for each in points if not isnan(each))
+    return sum(filterfalse(isnan, points))
 
 
-def _start(value: float, starts: Collection[float]) -> float:
-    return max((start for start in starts if start <= value), default=min(starts))
+def _start(value: float, bands: Mapping[float, object]) -> float:
+    """Where the band that holds `value` starts. Bands are written in rising order."""
+    starts = list(bands)
+    return starts[bisect_right(starts, value, lo=1) - 1]

@@ -1,10 +1,12 @@
+-- Observations that are words or totals, which `summaries.sql` cannot summarise.
 SELECT
     stay_id,
     arg_min(text, (time, text)) FILTER (concept = 'heart_rhythm') AS heart_rhythm_first,
     arg_max(text, (time, text)) FILTER (concept = 'heart_rhythm') AS heart_rhythm_last,
     max(CASE lower(text) WHEN 'positive' THEN 1 WHEN 'negative' THEN 0 END)
         FILTER (concept = 'delirium') AS delirium,
-    max(regexp_matches(text, '(?i)\btrach')::INTEGER) FILTER (concept = 'o2_device') AS tracheostomy,
+    max(regexp_matches(text, '(?i)\btrach')::INTEGER)
+        FILTER (concept = 'o2_device') AS tracheostomy,
     -- "<0.01" has no value to summarise, and is the very result that rules out an infarct.
     max(coalesce(text LIKE '<%', false)::INTEGER)
         FILTER (concept = 'troponin_t') AS troponin_t_undetectable,

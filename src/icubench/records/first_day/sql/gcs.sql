@@ -1,3 +1,4 @@
+-- The day's worst Glasgow Coma Scale, and when the verbal part could not be tested.
 SELECT
     stay_id,
     min(total) AS gcs_min,

@@ -5,7 +5,8 @@ WITH antibiotics AS (
     SELECT stay_id, time
     FROM known
     WHERE role = 'antibiotic' AND in_day
-        AND NOT regexp_matches(coalesce(text, ''), '\b(TP|O[UDS]|A[UDS]|EYES?|EARS?)\b')  -- routes
+        -- Routes to the skin, nose, eyes and ears.
+        AND NOT regexp_matches(coalesce(text, ''), '\b(TP|NU|[OA][UDS]|EYES?|EARS?)\b')
 ),
 onsets AS (
     SELECT stay_id, least(antibiotics.time, min(cultures.time)) AS onset

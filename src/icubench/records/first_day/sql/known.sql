@@ -11,7 +11,8 @@ SELECT
     ) AS this_admission,
     kind, role, code, description, concept, concept_group,
     numeric_value::VARCHAR::DOUBLE AS value,  -- directly, float32's 7.35 would become 7.3499999
-    unit, text_value AS text, specimen_id, specimen_type
+    coalesce(specimen_id, 0) AS specimen_id,  -- without ids, results of one time are one specimen
+    specimen_type, unit, text_value AS text
 FROM events
 JOIN cohort USING (subject_id)  -- not by admission: many laboratory results have none
 JOIN code_roles USING (code)

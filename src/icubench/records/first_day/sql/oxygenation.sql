@@ -22,7 +22,8 @@ SELECT
     min(pao2fio2ratio) FILTER (arterial AND in_day AND NOT ventilated) AS sofa_pf_unventilated,
     min(pao2fio2ratio) FILTER (arterial AND after_entry AND supported) AS saps_pf,
     min(pao2fio2ratio) FILTER (in_stay AND supported) AS lods_pf,
-    max(po2) FILTER (arterial AND in_stay AND NOT ventilated AND coalesce(fio2, 21) < 50) AS aps_po2,
+    max(po2)
+        FILTER (arterial AND in_stay AND NOT ventilated AND coalesce(fio2, 21) < 50) AS aps_po2,
     max(aado2) FILTER (arterial AND in_stay AND ventilated AND fio2 >= 50) AS aps_aado2,
     list([ph, pco2]) FILTER (arterial AND in_stay AND ph + pco2 IS NOT NULL) AS aps_ph_and_pco2
 FROM judged

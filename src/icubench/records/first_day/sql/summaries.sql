@@ -1,65 +1,55 @@
 -- First, last, lowest, highest and mean of each measure; then its extremes after ICU entry, for
--- SAPS II. Readings of one moment (a cuff and an arterial line) are averaged first.
-WITH readings AS (
-    SELECT * FROM known WHERE in_day AND value IS NOT NULL
+-- SAPS II.
+WITH readings AS NOT MATERIALIZED (
+    FROM known WHERE in_day AND value IS NOT NULL AND kind IN ('chart', 'lab', 'other')
 ),
-gas_readings AS (
-    SELECT stay_id, time, after_entry, specimen_id, concept, value, specimen_type
-    FROM readings
-    WHERE concept_group = 'blood_gas'
-),
--- The analyser's own pO2 is what makes a specimen a blood gas: see gases.sql.
 arterial AS (FROM gases WHERE in_day AND specimen_type = 'arterial'),
 measured AS (
-    SELECT stay_id, time, after_entry, specimen_id, concept AS measure, value
+    -- Vital signs of one moment (a cuff and a line) are averaged. Most zeros are a loose lead.
+    SELECT
+        stay_id, time, after_entry, concept AS measure,
+        round(avg(value), if(concept = 'temperature', 2, 6)) AS value
     FROM readings
-    WHERE kind IN ('chart', 'lab', 'other') AND concept <> 'gcs_verbal'
-        AND (value > 0 OR concept_group <> 'vital')  -- most zeros are a lead that came off
+    WHERE concept_group = 'vital' AND readings.value > 0
+    GROUP BY stay_id, time, after_entry, concept
 
     UNION ALL
-    SELECT stay_id, time, after_entry, NULL, 'gcs_verbal', verbal FROM gcs_assessments
+    SELECT stay_id, time, after_entry, concept, value
+    FROM readings
+    WHERE concept_group <> 'vital' AND concept <> 'gcs_verbal'
+
+    UNION ALL
+    SELECT stay_id, time, after_entry, 'gcs_verbal', verbal FROM gcs_assessments
 
     UNION ALL
     SELECT
-        stay_id, time, after_entry, specimen_id,
-        'abg_' || regexp_replace(concept, '^gas_|_ionised$', ''), value
-    FROM gas_readings AS reading
-    WHERE EXISTS (
-        FROM arterial
-        WHERE (arterial.stay_id, arterial.time) = (reading.stay_id, reading.time)
-            AND arterial.specimen_id IS NOT DISTINCT FROM reading.specimen_id
-    )
+        stay_id, time, after_entry, 'abg_' || regexp_replace(concept, '^gas_|_ionised$', ''), value
+    FROM readings SEMI JOIN arterial USING (stay_id, time, specimen_id)
+    WHERE concept_group = 'blood_gas'
 
     UNION ALL
-    SELECT stay_id, time, after_entry, specimen_id, 'abg_pao2fio2ratio', pao2fio2ratio FROM arterial
+    SELECT stay_id, time, after_entry, 'abg_pao2fio2ratio', pao2fio2ratio FROM arterial
 
     UNION ALL
-    SELECT stay_id, time, after_entry, specimen_id, 'abg_aado2_calc', aado2_calc FROM arterial
+    SELECT stay_id, time, after_entry, 'abg_aado2_calc', aado2_calc FROM arterial
 
     UNION ALL
-    SELECT stay_id, time, after_entry, specimen_id, 'vbg_' || concept, value
-    FROM gas_readings
+    SELECT stay_id, time, after_entry, 'vbg_' || concept, value
+    FROM readings
     WHERE specimen_type LIKE '%venous' AND concept IN ('ph', 'pco2', 'so2')
 
     -- Where the laboratory gives only a percentage, the count follows from the white cells.
     UNION ALL
-    SELECT share.stay_id, share.time, share.after_entry, share.specimen_id,
-        'abs_' || share.concept, round(share.value * total.value / 100, 4)
+    SELECT
+        stay_id, time, share.after_entry, 'abs_' || share.concept,
+        round(share.value * total.value / 100, 4)
     FROM readings AS share
-    JOIN readings AS total USING (stay_id, specimen_id)
-    ANTI JOIN readings AS counted
-        ON (counted.stay_id, counted.specimen_id) = (share.stay_id, share.specimen_id)
-        AND counted.concept = 'abs_' || share.concept
+    JOIN readings AS total USING (stay_id, time, specimen_id)
     WHERE total.concept = 'wbc'
         AND share.concept IN ('neutrophils', 'lymphocytes', 'monocytes', 'eosinophils', 'basophils')
-),
-moments AS (
-    SELECT
-        stay_id, measure, time, after_entry, specimen_id,
-        round(avg(value), if(measure = 'temperature', 2, 6)) AS value
-    FROM measured
-    WHERE measured.value IS NOT NULL
-    GROUP BY stay_id, measure, time, after_entry, specimen_id
+        AND (stay_id, time, specimen_id, 'abs_' || share.concept) NOT IN (
+            SELECT (stay_id, time, specimen_id, concept) FROM readings WHERE concept LIKE 'abs%'
+        )
 )
 SELECT
     stay_id,
@@ -68,8 +58,9 @@ SELECT
     max((time, value))[2],
     min(value),
     max(value),
-    avg(value::DECIMAL(18, 6)),  -- exact, so the order of adding cannot change the last digit
-    min(value) FILTER (after_entry),
-    max(value) FILTER (after_entry)
-FROM moments
+    avg(try_cast(value AS DECIMAL(18, 6))),  -- exact, so the order of adding changes no digit
+    coalesce(min(value) FILTER (after_entry), 'NaN'),
+    coalesce(max(value) FILTER (after_entry), 'NaN')
+FROM measured
+WHERE value IS NOT NULL
 GROUP BY stay_id, measure
