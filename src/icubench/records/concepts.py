@@ -9,6 +9,9 @@ from typing import Any, Literal
 
 Conversion = Literal["fahrenheit", "pounds", "inches", "fio2", "negate", "per_microlitre"]
 
+FIRST_ICU_ITEM = 220_000
+"""Item ids from here on are those of d_items; the ones below, of d_labitems."""
+
 
 @dataclass(frozen=True)
 class Item:
@@ -17,6 +20,10 @@ class Item:
     itemid: int
     label: str
     convert: Conversion | None = None
+
+    @property
+    def is_lab(self) -> bool:
+        return self.itemid < FIRST_ICU_ITEM
 
 
 @dataclass(frozen=True)
