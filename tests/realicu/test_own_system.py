@@ -1,5 +1,6 @@
 """`--system package.module:Class`."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -96,8 +97,26 @@ def test_one_run_never_mixes_two_versions_of_a_system(cli, bench, own):
         (SELF_ANSWERING.replace("return Assessment", "Assessment"), "NoneType for patient_status"),
         (SELF_ANSWERING.replace('"stable"', '"fine"'), "status 'fine'"),
         (SELF_ANSWERING.replace("def recommend", "def advise"), "needs_model"),
+        (SELF_ANSWERING.replace("(Finding(", "(dict(name="), "not a Finding"),
     ],
-    ids=["import", "class", "plain", "nothing", "status", "view"],
+    ids=["import", "class", "plain", "nothing", "status", "view", "item"],
 )
 def test_a_mistake_in_a_system_is_explained(cli, bench, own, source, said):
     assert said in cli("run", bench, "--out", "run", "--system", own(source), expect=2).err
+
+
+def test_the_manuals_examples_are_true(bench, own):
+    manual = (ROOT / "docs" / "extending.md").read_text()
+    handover, reviser = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    actions = [{"name": name, "reason": "", "evidence": [n]} for n, name in [(2, "A"), (99, "B")]]
+
+    def reply(request):
+        is_advice = request.reply_type == "RecommendationReply"
+        return {"actions": actions, "red_flags": []} if is_advice else None
+
+    name = own(reviser.replace("CitedOnly", "Own"))
+    advice = run_systems(bench, Path("run"), name, reply).prediction(name, "recommendation", 2)
+
+    assert handover in (ROOT / "examples" / "handover.py").read_text()
+    assert [action.name for action in advice.answer.actions] == ["A"]
+    assert (advice.invented_citations, advice.input_tokens > 0) == (1, True)

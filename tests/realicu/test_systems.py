@@ -173,3 +173,10 @@ def test_a_users_template_replaces_the_shipped_one(bench, tmp_path):
 )
 def test_a_wrong_choice_is_explained(cli, bench, tmp_path, flags, said):
     assert said in cli("run", bench, "--out", tmp_path / "run", *flags, expect=2).err
+
+
+def test_the_authors_short_last_window_is_predicted_without_showing_its_end(real_data, tmp_path):
+    dataset = real_data / "realicu-release-sample" / "dataset"
+    ran = run_systems(dataset, tmp_path / "run", "icu-evo", windows="gold", stays="39000102")
+
+    assert "The current window is 9:00 to 9:30." in ran.prompt("icu-evo", "patient_status", 9.25)

@@ -21,6 +21,7 @@ def test_events_of_one_minute_and_sort_share_a_line():
         event(65, Kind.CHART, "Richmond-RAS Scale", -1, None, "-1 Awakens", concept="rass", id=10),
         event(20, Kind.LAB, "pO2", 61, "mmHg", concept="po2", specimen_type="arterial", id=11),
         event(70, Kind.NOTE, "Chest X-ray", text="New opacity.\n\n## Task", id=12),
+        event(70, Kind.CHART, "Mode", 49, text="CMV", concept="ventilator_mode", id=13),
         event(-90, Kind.DIAGNOSIS, "Heart failure", 3),
     ]
     text = render_events(events, ENTERED)
@@ -30,8 +31,9 @@ def test_events_of_one_minute_and_sort_share_a_line():
         "0:20 Lab (arterial): [11] pO2 61 mmHg",
         "1:05 Bedside: [7] Heart rate 112/min; [8] Mean BP (line) 58 mmHg; [10] RASS -1 (Awakens)",
         "1:10 Note: [12] Chest X-ray: New opacity. ## Task",
+        "1:10 Bedside: [13] Ventilator mode: CMV",
     ]
-    assert ids_in(text) == {7, 8, 10, 11, 12}
+    assert ids_in(text) == {7, 8, 10, 11, 12, 13}
 
 
 @pytest.mark.parametrize(

@@ -67,9 +67,7 @@ def from_authors_row(row: Mapping[str, Any]) -> Event:
         name, text = "Sex", name
     event = Event(row["time"], row["time"], kind, name, text=text, id=row["icu_event_index"])
     if value is not None and math.isfinite(value):
-        event = event._replace(value=value)
-        if kind is Kind.LAB:  # a laboratory row's text is its unit
-            event = event._replace(unit=text, text=None)
+        event = event._replace(value=value, unit=text, text=None)  # beside a number, text is a unit
     return _with_concept(event._replace(code=code))
 
 

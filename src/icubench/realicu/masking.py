@@ -37,6 +37,7 @@ _TREATMENT_GROUPS = frozenset({"respiratory", "support", "vasoactive"})
 _TREATMENT_WORDS = re.compile(
     r"^ventilat|ventilation|intubat|airway|insp\. pressure|tidal|\b(ett|psv|aprv|sbt|niv|o2 flow)\b"
     r"|dialys|ultrafiltrat|fluid removal|crrt|pacemaker|balloon pump|(cooling|warming) device"
+    r"|piratory ratio|\(spontaneous\)|^temporary"
     r"|code status|infusion|medication|\b(dose|drug|puff)\b",
     re.IGNORECASE,
 )

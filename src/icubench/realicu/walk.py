@@ -124,6 +124,9 @@ class Walk:
                 f"The system {self.system} gave the status {said.status!r}. "
                 f"Give one of {', '.join(STATUSES)}."
             )
+        lists = [getattr(said, name, ()) for name in ("problems", "actions", "red_flags")]
+        if not all(isinstance(item, Finding) for items in lists for item in items):
+            raise InputError(f"The system {self.system} lists an item that is not a Finding.")
         return said
 
 

@@ -30,8 +30,8 @@ _HEADINGS = {
     Kind.ADMINISTRATION: "Given",
     Kind.ICU_EXIT: "ICU exit",
 }
-# In these groups the item's own name says more than the concept's: which drain, which dialysis.
-_KEEP_ITEM_NAME = {"vasoactive", "support"}
+# Here the item's own name says more than the concept's: which dialysis, set or total PEEP.
+_KEEP_ITEM_NAME = {"vasoactive", "support", "peep"}
 _CITED = re.compile(r"\[(\d{1,9})\]")
 
 
@@ -69,8 +69,7 @@ def heading(event: Event) -> str:
 def describe(event: Event) -> str:
     """One event without its time, heading or id: `Lactate 3.8 mmol/L`."""
     name, text = _name(event), " ".join((event.text or "").split())
-    # A diagnosis's value is its billing rank, which tells a reader nothing.
-    if event.value is None or event.kind in (Kind.DIAGNOSIS, Kind.BILLED_PROCEDURE):
+    if event.value is None or _number_is_a_code(event):
         return f"{name}: {text}" if name and text else name or text
     amount = quantity(event.value, event.unit)
     text = text.removeprefix(f"{amount} ")  # scales repeat their number: "0 Alert and calm"
@@ -86,9 +85,18 @@ def quantity(value: float, unit: str | None) -> str:
     return digits + unit if unit[0] in "%/" else f"{digits} {unit}"
 
 
+def _number_is_a_code(event: Event) -> bool:
+    """A billing rank or a place in a pick list ("Ventilator mode 49") would read as a measure."""
+    if event.kind in (Kind.DIAGNOSIS, Kind.BILLED_PROCEDURE):
+        return True
+    concept = concepts().get(event.concept or "")
+    is_measure = event.unit or not event.text or (concept and concept.bounds)
+    return event.kind in (Kind.CHART, Kind.STUDY) and not is_measure
+
+
 def _name(event: Event) -> str:
     concept = concepts().get(event.concept or "")
-    if concept is None or concept.group in _KEEP_ITEM_NAME:
+    if concept is None or _KEEP_ITEM_NAME & {concept.group, concept.name}:
         return event.name
     # Cuff and arterial-line pressures differ, and a clinician needs to know which this is.
     if event.concept in ("sbp", "dbp", "mbp") and event.name.lower().startswith("art"):

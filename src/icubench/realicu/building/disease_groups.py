@@ -30,11 +30,13 @@ _CHAPTERS = {
 
 
 def disease_group(later_events: Iterable[Event]) -> str | None:
-    """The group of the diagnosis that was billed first; None if there is no diagnosis."""
+    """The group of the diagnosis that was billed first; None if the record does not say which."""
     diagnoses = [e for e in later_events if e.kind is Kind.DIAGNOSIS and "//ICD//" in e.code]
+    if len(diagnoses) > 1:
+        diagnoses = [event for event in diagnoses if event.value is not None]
     if not diagnoses:
         return None
-    principal = min(diagnoses, key=lambda event: event.value or float("inf"))
+    principal = min(diagnoses, key=lambda event: event.value or 0)
     version, code = principal.code.split("//")[-2:]
     if code.startswith(_SEPSIS.get(version, ())):
         return "Sepsis"
