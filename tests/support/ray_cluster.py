@@ -30,11 +30,11 @@ class RayCluster:
 
 
 @contextmanager
-def two_nodes(second_host="127.0.0.1"):
+def two_nodes():
     with tempfile.TemporaryDirectory(prefix="ray") as folder:  # short, as sockets live in it
         tests = str(Path(__file__).parents[1])
         with subprocess.Popen(
-            [sys.executable, "-m", "support.ray_cluster", second_host],
+            [sys.executable, "-m", "support.ray_cluster"],
             env=os.environ | ENVIRONMENT | {"RAY_TMPDIR": folder, "PYTHONPATH": tests},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -45,20 +45,19 @@ def two_nodes(second_host="127.0.0.1"):
             yield RayCluster(address, process)
 
 
-def _serve(second_host):
+def _serve():
     from unittest.mock import patch
 
     from ray._private.node import Node
     from ray.cluster_utils import Cluster
 
     node = {"num_cpus": 1, "object_store_memory": 80 * 2**20, "include_log_monitor": False}
+    node["node_ip_address"] = "127.0.0.1"
     quick_to_notice = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 300}
     with patch.object(Node, "start_api_server"):
         cluster = Cluster(enable_token_auth=False)
-        cluster.add_node(
-            node_ip_address="127.0.0.1", no_monitor=True, _system_config=quick_to_notice, **node
-        )
-        second = cluster.add_node(node_ip_address=second_host, **node)
+        cluster.add_node(no_monitor=True, _system_config=quick_to_notice, **node)
+        second = cluster.add_node(**node)
     print(cluster.address, flush=True)
     for _ in sys.stdin:
         cluster.remove_node(second, allow_graceful=False)
@@ -67,4 +66,4 @@ def _serve(second_host):
 
 
 if __name__ == "__main__":
-    _serve(sys.argv[1])
+    _serve()

@@ -92,7 +92,8 @@ class Choice:
 
         if self.limit is not None and self.limit < 1:
             raise InputError(f"--limit is {self.limit}. Give a number above 0.")
-        chosen = asdict(self) | {"prompts": Path(self.prompts) if self.prompts else None}
+        chosen = asdict(self)
+        chosen["prompts"] = Path(self.prompts) if self.prompts else None
         manifest = find_manifest(benchmark)
         if manifest is None or manifest.kind != "supmimic":
             from icubench.realicu import work as realicu

@@ -22,9 +22,8 @@ from icubench.models.quirks import Quirks, next_quirk
 T = TypeVar("T")
 
 FIRST_WAIT = 0.5
-_LONGEST_BACKOFF = 60
+_LONGEST_BACKOFF = 20
 _LONGEST_ASKED_WAIT = 900
-_FAULTS_THAT_DROP_A_REPLICA = 3
 _SECONDS_BETWEEN_NOTES = 5
 _PASSING = (Kind.BUSY, Kind.BROKEN, Kind.UNREACHABLE)
 _TRIAL = Prompt("Reply in JSON.", "This is a test of the connection. Keep your reply short.")
@@ -93,6 +92,7 @@ class Client:
             try:
                 received = await self.provider.post(server, body)
                 self._reached = True
+                self._replicas.answered(server)
                 return understood(read, received), received, server
             except FaultError as fault:
                 self._reached |= fault.kind is not Kind.UNREACHABLE
@@ -104,13 +104,8 @@ class Client:
             raise fault
         if fault.kind is Kind.BUSY:
             self._limits.on_busy()
-        dead = fault.kind is Kind.UNREACHABLE or count % _FAULTS_THAT_DROP_A_REPLICA == 0
-        if dead and count <= retries + len(self.provider.spec.servers):
-            was_live = server in self._replicas.live
-            if self._replicas.drop(server):
-                if was_live:
-                    note(f"{server} is out of use for now ({fault}). Other replicas take its work.")
-                return
+        elif self._replicas.failed(server, fault) and count <= retries + len(self._replicas):
+            return
         # An address at which nothing has ever answered is more likely wrong than briefly down.
         if count > (retries if self._reached else min(retries, 2)):
             raise fault
@@ -122,7 +117,7 @@ class Client:
         wait = max(fault.wait or 0, backoff * random.uniform(0.5, 1))  # jitter shapes no result
         if wait >= _SECONDS_BETWEEN_NOTES or time.monotonic() >= self._next_note:
             self._next_note = time.monotonic() + _SECONDS_BETWEEN_NOTES
-            note(f"Waiting {wait:.1f} s before retry {count} of {retries}: {str(fault)[:120]!r}")
+            note(f"Waiting {wait:.1f} s before retry {count} of {retries}: {str(fault)[:120]}")
         await self._wait(wait)
 
     async def _wait(self, seconds: float) -> None:
@@ -130,7 +125,7 @@ class Client:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), seconds)
         if self._stopping.is_set():
-            raise asyncio.CancelledError
+            raise StoppedError("The run is stopping.")
 
     async def _outcome_of(
         self, fault: FaultError, request: Request, quirks: Quirks, name: str

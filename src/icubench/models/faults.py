@@ -56,7 +56,8 @@ _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 def classify(status: int, headers: Mapping[str, str], body: str) -> FaultError:
     """The body is read before the status, since llama.cpp has sent overflows as 500."""
-    said = f"HTTP {status}: {' '.join(body.split())[:_LONGEST_MESSAGE]}"
+    line = "".join(filter(str.isprintable, " ".join(body.split())[:_LONGEST_MESSAGE]))
+    said = f"HTTP {status}: {line}"
     if cure := _cure(status, body):
         return FaultError(Kind.FATAL, f"{said} {cure}", body)
     if status == 413 or (status != 429 and _OVERFLOW.search(body)):

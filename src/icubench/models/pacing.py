@@ -7,7 +7,11 @@ from collections import deque
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
+from icubench.core.progress import note
+from icubench.models.faults import FaultError, Kind
+
 _SECONDS_OUT_OF_USE = 120
+_FAULTS_OF_THE_DEAD = 5
 
 
 class Slots:
@@ -69,6 +73,10 @@ class Replicas:
 
     def __init__(self, servers: Sequence[str]) -> None:
         self._back_at = dict.fromkeys(servers, 0.0)
+        self._faults_in_a_row = dict.fromkeys(servers, 0)
+
+    def __len__(self) -> int:
+        return len(self._back_at)
 
     @property
     def live(self) -> list[str]:
@@ -80,9 +88,16 @@ class Replicas:
             self.live, key=lambda server: hashlib.sha256(f"{server} {name}".encode()).digest()
         )
 
-    def drop(self, server: str) -> bool:
-        """Take a server out of use for a while, unless it is the last."""
-        if self.live == [server]:
-            return False
-        self._back_at[server] = time.monotonic() + _SECONDS_OUT_OF_USE
-        return True
+    def answered(self, server: str) -> None:
+        self._faults_in_a_row[server] = 0
+
+    def failed(self, server: str, fault: FaultError) -> bool:
+        """Whether the server is out of use after this fault. The last one never is."""
+        self._faults_in_a_row[server] += 1
+        dead = (
+            fault.kind is Kind.UNREACHABLE or self._faults_in_a_row[server] >= _FAULTS_OF_THE_DEAD
+        )
+        if dead and server in self.live and len(self.live) > 1:
+            note(f"{server} is out of use for now, and other replicas take its work: {fault}")
+            self._back_at[server] = time.monotonic() + _SECONDS_OUT_OF_USE
+        return server not in self.live

@@ -67,6 +67,7 @@ def _validated(text: str, reply_type: type[ReplyT]) -> ReplyT:
     value = reply_type.model_validate(json.loads(text, strict=False, parse_constant=_not_a_number))
     if not value.model_fields_set:  # defaults alone are not the model's answer
         raise ValueError("it has none of the fields asked for")
+    value.model_dump_json()  # a `ValueError` for half a Unicode pair, which no file can hold
     return value
 
 

@@ -53,7 +53,7 @@ def example(schema: Json, draw: random.Random) -> Any:
             length = max(schema.get("minItems", 0), (schema.get("maxItems", 4) + 1) // 2)
             return [example(schema.get("items", {}), draw) for _ in range(length)]
         case "integer" | "number":
-            low = schema.get("minimum", min(1, schema.get("maximum", 1)))
+            low: Any = schema.get("minimum", min(1, schema.get("maximum", 1)))
             between = draw.randint if schema["type"] == "integer" else draw.uniform
             return between(low, schema.get("maximum", low + 9))
         case "boolean":

@@ -6,6 +6,7 @@ log, one budget and one data policy, no key leaves this machine, and a dead work
 
 import asyncio
 import itertools
+import logging
 import os
 import socket
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -43,9 +44,7 @@ class Cluster:
     """Only the nodes that were there at the start, and passed the data policy, are ever used."""
 
     def __init__(self, policy: Policy, most_workers: int | None) -> None:
-        import ray
-
-        nodes = [node for node in ray.nodes() if node["Alive"]]
+        nodes = _live_nodes()
         for node in nodes:
             policy.check(node["NodeManagerAddress"])
         turns = sorted(
@@ -99,7 +98,7 @@ class Cluster:
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
         if any(place.actor is None for place in self._places):
-            alive = {node["NodeID"] for node in ray.nodes() if node["Alive"]}
+            alive = {node["NodeID"] for node in _live_nodes()}
             self._places = [place for place in self._places if place.node in alive]
         if not self._places:
             raise StoppedError("The Ray cluster has no live node with a processor. Add one.")
@@ -128,7 +127,7 @@ def joined(address: str, policy: Policy, most_workers: int | None = None) -> Ite
     if ray.is_initialized():
         raise InputError("This process has already joined a Ray cluster. Call ray.shutdown().")
     try:
-        ray.init(address, log_to_driver=False, logging_level="ERROR")
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, RuntimeError, ValueError) as error:
         raise StoppedError(f"Cannot join the Ray cluster at {address}: {error}") from error
     try:
@@ -162,6 +161,12 @@ def spread(
         shared = ray.put(function)
         for_each(range(len(items)), apply, cluster.size, session=None)
     return [results[number] for number in range(len(items))]
+
+
+def _live_nodes() -> list[Any]:
+    import ray
+
+    return [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
 
 
 def _knock(address: str) -> None:

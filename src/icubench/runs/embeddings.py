@@ -91,7 +91,8 @@ class Embeddings:
 def _read(received: Any, count: int) -> Vectors:
     by_index = {row["index"]: row["embedding"] for row in received["data"]}
     vectors = np.array([by_index[index] for index in range(count)], np.float32)
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-12))
+    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    return vectors
 
 
 def _stand_in(text: str, kept: Vectors | None) -> Vectors:

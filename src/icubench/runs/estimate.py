@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from icubench.models.exchange import Reply, Request
 from icubench.models.interface import Outcome, estimate_tokens
-from icubench.models.prices import Price
 from icubench.models.schemas import example, reply_schema
+from icubench.runs.session import Session
 from icubench.runs.summary import RunSummary
 
 
@@ -28,8 +28,10 @@ class Estimate:
         self._calls[key] = replace(reply, text="")
         return reply
 
-    def summary(self, made_up: RunSummary, price: Price | None, max_tokens: int) -> RunSummary:
-        calls = self._calls.values()
+    def summary(self, made_up: RunSummary, session: Session | None) -> RunSummary:
+        if session is None:
+            return replace(made_up, finished=False)
+        calls, price, max_tokens = self._calls.values(), session.price, session.options.max_tokens
         note = "Dry run: nothing was sent. Tokens are estimated from lengths, without reasoning."
         if price:
             most = sum(price(replace(call, output_tokens=max_tokens)) for call in calls)

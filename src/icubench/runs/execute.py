@@ -40,11 +40,11 @@ def execute(
     estimate = Estimate() if options.dry_run else None
     details = _details(work, model, options) | dict(details or {})
     with writing(out):
-        session = Session(model, options, policy, out, work.retriever, estimate) if model else None
         begin(out, _plan(work, model, options), details | benchmark_details(work.benchmark, out))
+        session = Session(model, options, policy, out, work.retriever, estimate) if model else None
         if estimate:
             summary = run_jobs(work, options, session)
-            summary = estimate.summary(summary, session and session.price, options.max_tokens)
+            summary = estimate.summary(summary, session)
             return replace(summary, notes=(*summary.notes, *work.access.notices))
         ray = options.ray
         with joined(ray, policy, options.concurrency) if ray else nullcontext() as cluster:

@@ -146,7 +146,8 @@ def benchmark_details(benchmark: Path, out: Path) -> Json:
 
 
 def find_benchmark(folder: Path, manifest: Manifest) -> Path:
-    places = [(folder.resolve() / place).resolve() for place in manifest.details["benchmark"]]
+    recorded: list[str] = manifest.details["benchmark"]
+    places = [(folder.resolve() / place).resolve() for place in recorded]
     for place in filter(Path.is_dir, places):
         found = find_manifest(place)
         if (found.fingerprint if found else None) == manifest.details["benchmark_fingerprint"]:

@@ -52,6 +52,5 @@ class Judge:
             for_each(range(len(prompts)), ask, self.options.concurrency, session)
         self._calls, self.summary = session.calls, summarise(self._accounts, session)
         if self._estimate:
-            made_up = self.summary
-            self.summary = self._estimate.summary(made_up, session.price, self.options.max_tokens)
+            self.summary = self._estimate.summary(self.summary, session)
         return answers

@@ -57,7 +57,7 @@ class Log:
 
     def add(self, key: str, record: Json, *, durable: bool = True) -> None:
         line = json.dumps({"key": key, **record}).encode() + b"\n"
-        with open(self._path, "ab", opener=_privately) as file:
+        with open(self._path, "ab", opener=privately) as file:
             if file.tell() > self._end:  # a kill or a full disk left half a line
                 file.truncate(self._end)
             file.write(line)
@@ -99,7 +99,7 @@ class Cache:
         if self._folder:
             with self._or_do_without():
                 scratch = private_folder(self._folder / key[:2]) / f"{key}.{os.getpid()}"
-                with open(scratch, "wb", opener=_privately) as file:
+                with open(scratch, "wb", opener=privately) as file:
                     file.write(json.dumps(record).encode())
                 scratch.replace(scratch.with_name(key))
 
@@ -120,5 +120,5 @@ def _parsed(content: bytes) -> Json | None:
     return record
 
 
-def _privately(path: str, flags: int) -> int:
+def privately(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)

@@ -10,6 +10,7 @@ from pathlib import Path
 from icubench.core.files import private_folder
 from icubench.runs.folder import SUMMARY, output_path
 from icubench.runs.job import Records
+from icubench.runs.log import privately
 
 
 class Output:
@@ -34,7 +35,7 @@ class Output:
         for (name, repeat), places in sorted(self._places.items()):
             path = output_path(self._folder, name, repeat)
             private_folder(path.parent)
-            with path.open("wb") as file:
+            with open(path, "wb", opener=privately) as file:
                 for at in sorted(range(0, len(places), 3), key=places.__getitem__):
                     self._waiting.seek(places[at + 1])
                     file.write(text := self._waiting.read(places[at + 2]))

@@ -26,8 +26,9 @@ def for_each(
         interrupted = False
         try:
             async with asyncio.TaskGroup() as group:
-                for _ in range(width):
-                    group.create_task(take_items())
+                takers = [group.create_task(take_items()) for _ in range(width)]
+            for taker in takers:
+                taker.result()  # a group passes over a cancelled task, and so over its item
         except asyncio.CancelledError:
             interrupted = True
             raise
@@ -35,11 +36,14 @@ def for_each(
             if session:
                 await session.close(wait=not interrupted)
 
+    error: Exception | None = None
     try:
         run_blocking(take_all())
     except ExceptionGroup as errors:
-        first = first_error(errors)
-        raise first from first.__cause__
+        error = first_error(errors)
+    # The session's comes first, and ends the run even if a job swallowed it.
+    if error := (session.failure if session else None) or error:
+        raise error
 
 
 def first_error(error: Exception) -> Exception:

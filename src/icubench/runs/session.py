@@ -44,6 +44,7 @@ class Session:
         self.spec, self.options, self._policy, self._stand_in = spec, options, policy, stand_in
         self.price = find_price(spec, options.price, needed=options.budget is not None)
         self.calls = self.reused = 0
+        self.failure: Exception | None = None  # what first stopped a call, whoever caught it
         self.rewordings: set[str] = set()
         self._slots = Slots(options.concurrency)
         self._stopping = asyncio.Event()
@@ -129,7 +130,8 @@ class Session:
                     exchange = await self.client.complete(request, name)
                     self.budget.pay(exchange.reply)
                 self._save(key, exchange)
-            except Exception:
+            except Exception as error:
+                self.failure = self.failure or error
                 self._stopping.set()  # before the slot passes to the next request
                 raise
             self._slots.speed_up()

@@ -1,0 +1,1 @@
+from support.model_fixtures import quick_and_keyless  # noqa: F401

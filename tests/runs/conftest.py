@@ -1,0 +1,12 @@
+import pytest
+
+from icubench import api
+from support.model_fixtures import quick_and_keyless  # noqa: F401
+
+
+@pytest.fixture(scope="session")
+def realicu_bench(simulated_store, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "bench"
+    api.realicu_build(simulated_store, out=folder, size=4)
+    api.realicu_label(folder, by="rules")
+    return folder

@@ -1,0 +1,61 @@
+"""A real two-node Ray cluster on loopback. It is slow to start, so one test uses it for all."""
+
+import itertools
+import os
+import threading
+
+import pytest
+
+from icubench.core.errors import InputError, StoppedError
+from icubench.core.manifest import Access
+from icubench.models.policy import Policy
+from icubench.runs import cluster
+from support import ray_cluster
+from support.fake_server import serve
+
+
+def test_a_cluster_that_loses_a_node_gives_one_machines_results(
+    cli, realicu_bench, tmp_path, monkeypatch
+):
+    for name, value in ray_cluster.ENVIRONMENT.items():
+        monkeypatch.setenv(name, value)
+    count, killed = itertools.count(), threading.Event()
+
+    def kill_midway(request):
+        if next(count) == 25:
+            ray.kill_second_node()
+            killed.set()
+
+    def run(name, server, *more):
+        model = ("--model", "openai/fake", "--base-url", server.url, "--retriever", "words")
+        words = ("--system", "icu-evo,rag", "--until", 8, "--json", *model, *more)
+        finished = cli("run", realicu_bench, "--out", tmp_path / name, *words)
+        files = {path.name: path.read_bytes() for path in (tmp_path / name).glob("predictions/*")}
+        return finished, files
+
+    with serve() as server:
+        alone, expected = run("alone", server)
+    with ray_cluster.two_nodes() as ray, serve(kill_midway) as server:
+        nodes = cluster.spread(
+            lambda _: os.getppid(), range(4), address=ray.address, access=Access.RESTRICTED
+        )
+        spread, files = run("spread", server, "--ray", ray.address)
+    assert len(set(nodes)) == 2
+    assert killed.is_set()
+    assert "worker was lost" in spread.err
+    assert (files, spread.json) == (expected, alone.json)  # so no call was made twice
+
+
+def test_a_node_on_another_machine_needs_consent_too(monkeypatch):
+    nodes = [{"NodeID": "a", "NodeManagerAddress": "192.0.2.7", "Resources": {"CPU": 2}}]
+    monkeypatch.setattr(cluster, "_live_nodes", lambda: nodes)
+    with pytest.raises(InputError, match=r"--allow-remote 192\.0\.2\.7"):
+        cluster.Cluster(Policy(Access.RESTRICTED), None)
+    assert cluster.Cluster(Policy(Access.RESTRICTED, "192.0.2.7"), None).size == 2
+
+
+def test_a_dead_address_is_named_at_once():
+    with serve() as gone:
+        pass
+    with pytest.raises(StoppedError, match="Cannot reach Ray"):
+        cluster.spread(abs, [1], address=f"127.0.0.1:{gone.server_port}", access=Access.OPEN)

@@ -1,0 +1,71 @@
+"""Prices, dry runs and budgets."""
+
+import pytest
+
+from icubench.core.errors import InputError, StoppedError
+from icubench.runs.folder import open_run, paid_for
+from support.fake_server import completion, serve
+from support.toy_work import GOOD, questions, run_toy
+
+A_CENT_A_TOKEN = "0,10000"  # for output; GOOD is eight tokens long
+
+
+def test_the_listed_price_counts_cached_input_at_its_own_rate(tmp_path):
+    def reply(request):
+        response = completion(request, GOOD, prompt_tokens=1000)
+        response.body["usage"]["prompt_tokens_details"] = {"cached_tokens": 400}
+        return response
+
+    with serve(reply) as server:
+        summary = run_toy(questions(1), tmp_path / "run", server.url, "openai/gpt-4o-mini")
+    assert summary.cost == pytest.approx((600 * 0.15 + 400 * 0.075 + 8 * 0.6) / 1e6)
+
+
+def test_an_unknown_price_is_not_zero_and_cannot_be_budgeted(tmp_path):
+    with serve() as server:
+        assert run_toy(questions(1), tmp_path / "a", server.url).cost is None
+        with pytest.raises(InputError, match="--price IN,OUT"):
+            run_toy(questions(1), tmp_path / "b", server.url, budget=1)
+
+
+def test_a_dry_run_counts_dependent_calls_and_then_what_is_left(tmp_path):
+    jobs, out = questions(3, steps=4, chained=True), tmp_path / "run"
+    with serve() as server:
+        dry = run_toy(jobs, out, server.url, dry_run=True, price="2,3", repeats=2)
+        assert not server.connections
+        with pytest.raises(InputError, match="unfinished"):
+            open_run(out)
+        real = run_toy(jobs, out, server.url, repeats=2)
+        after = run_toy(jobs, out, server.url, dry_run=True, repeats=2)
+    assert (dry.finished, dry.calls, real.calls, after.calls, after.cached) == (
+        False,
+        24,
+        24,
+        0,
+        24,
+    )
+    assert dry.cost == pytest.approx((2 * dry.tokens["input"] + 3 * dry.tokens["output"]) / 1e6)
+    assert real.tokens["input"] <= dry.tokens["input"] <= 2 * real.tokens["input"]
+
+
+@pytest.mark.parametrize("max_tokens", [8, 4096])
+def test_a_budget_stops_the_run_holds_when_repeated_and_can_be_raised(tmp_path, max_tokens):
+    out, options = tmp_path / "run", {"price": A_CENT_A_TOKEN, "max_tokens": max_tokens}
+    with serve(lambda _: GOOD) as server:
+        for _ in range(2):
+            with pytest.raises(StoppedError, match=r"\$0\.4000 is spent.*--budget"):
+                run_toy(questions(20), out, server.url, budget=0.45, **options)
+            assert len(server.requests) == 5
+        assert paid_for(out) == pytest.approx(0.4)
+        summary = run_toy(questions(20), out, server.url, budget=2, **options)
+    assert (summary.calls, summary.cost, len(server.requests)) == (15, pytest.approx(1.6), 20)
+
+
+def test_a_budget_holds_on_a_server_that_reports_no_usage(tmp_path):
+    def reply(request):
+        response = completion(request, GOOD)
+        del response.body["usage"]
+        return response
+
+    with serve(reply) as server, pytest.raises(StoppedError, match="budget"):
+        run_toy(questions(20), tmp_path / "run", server.url, price=A_CENT_A_TOKEN, budget=0.5)
