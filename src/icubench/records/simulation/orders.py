@@ -9,7 +9,7 @@ from icubench.records.simulation.knowledge import Treatment, item, treatments
 from icubench.records.simulation.tables import Sheet
 
 _MINUTE, _HOUR = timedelta(minutes=1), timedelta(hours=1)
-_CARRIER_ML_PER_HOUR = 5
+_CARRIER, _CARRIER_ML_PER_HOUR = "NaCl 0.9%", 5
 
 
 class _Span(NamedTuple):
@@ -62,7 +62,7 @@ def _drip(sheet: Sheet, treatment: Treatment, spans: Sequence[_Span]) -> None:
         _input(sheet, treatment.item, **shared, **drug, rateuom=treatment.unit)
         flow = _CARRIER_ML_PER_HOUR * level
         fluid = {"amount": round(flow * hours, 2), "amountuom": "ml", "rate": flow}
-        _input(sheet, "NaCl 0.9%", "Mixed solution", **shared, **fluid, rateuom="mL/hour")
+        _input(sheet, _CARRIER, **shared, **fluid, rateuom="mL/hour")
 
 
 def _support(sheet: Sheet, treatment: Treatment, span: _Span) -> None:
@@ -106,7 +106,8 @@ def _single_input(sheet: Sheet, treatment: Treatment, time: datetime) -> None:
     )
 
 
-def _input(sheet: Sheet, name: str, role: str = "Main order parameter", **cells: object) -> None:
+def _input(sheet: Sheet, name: str, /, **cells: object) -> None:
+    role = "Mixed solution" if name == _CARRIER else "Main order parameter"
     sheet.add(
         "inputevents",
         itemid=item(name).itemid,

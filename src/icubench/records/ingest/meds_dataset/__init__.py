@@ -1,10 +1,10 @@
 """MIMIC-IV as a MEDS dataset, made by MIMIC_IV_MEDS or by meds_etl.
 
-Each query in `sql/` that is named after a MIMIC-IV table rebuilds that table from the MEDS rows.
-The raw reader's own queries then run on those tables, so both readers follow the same rules.
+Its rows are rebuilt into MIMIC-IV's tables and given to the raw reader's own queries, so that both
+readers follow the same rules.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
 
@@ -15,28 +15,20 @@ from icubench.core.errors import InputError
 from icubench.core.files import digest
 from icubench.core.manifest import Access
 from icubench.core.progress import progress
+from icubench.records.ingest.columns import conform
 from icubench.records.ingest.files import TableFile, files_in, fingerprint
 from icubench.records.ingest.lookups import concept_lookup, query_over
+from icubench.records.ingest.meds_dataset.feeds import blank_tables, event_feeds, meds_sql
 from icubench.records.ingest.meds_dataset.names import dictionaries
 from icubench.records.ingest.mimic import COHORT, mimic_source, table_sql
 from icubench.records.ingest.mimic.tables import RECORDS, layout_of
-from icubench.records.ingest.reading import Layout, read_chunks
-from icubench.records.ingest.source import Chunk, Feed, Source, connect, feed_of, read_sql
+from icubench.records.ingest.reading import read_chunks
+from icubench.records.ingest.source import Source, connect, feed_of
 
-_EVENT_TABLES = (
-    *("transfers", "services", "omr", "diagnoses_icd", "procedures_icd", "prescriptions", "emar"),
-    *("procedureevents", "inputevents", "outputevents", "labevents", "chartevents"),
-)
 _COHORT_COLUMNS = layout_of(
     "subject_id hadm_id? icustay_id? visit_id?",
     times="time end?",
     texts="code insurance? language? marital_status? race?",
-)
-_EVENT_COLUMNS = layout_of(
-    "subject_id hadm_id? icustay_id? visit_id? order_id? link_order_id? seq_num?",
-    times="time start? end?",
-    numbers="numeric_value?",
-    texts="code text_value? unit? table? route? poe_id? comments? ordercategorydescription?",
 )
 _COHORT_CODES = (
     r"^(MEDS_|GENDER//|HOSPITAL_|ICU_"
@@ -90,42 +82,34 @@ def open_meds(path: Path, shards: Sequence[TableFile], dictionary: Path | None) 
             "MIMIC-IV as written by MIMIC_IV_MEDS or meds_etl is read directly: give other records "
             "as a stays table and an events table, with --mapping."
         )
-    cohort = _cohort_tables(rows, _sql("meds_etl_cohort") if from_meds_etl else "FROM data")
+    cohort = _cohort_tables(rows, meds_sql("meds_etl_cohort") if from_meds_etl else "FROM data")
     described = [
         file for file in files_in(path) if PurePath(str(file)).match("metadata/codes.parquet")
     ]
     names = dictionaries(described[0] if described else None, dictionary)
     feeds = [feed_of(name, table, table_sql(name)) for name, table in cohort.items()]
-    feeds.append(_events_feed(shards, _sql("meds_etl_events") if from_meds_etl else "FROM data"))
+    feeds += event_feeds(shards, meds_sql("meds_etl_events") if from_meds_etl else "FROM data")
     content = fingerprint({str(number): shard for number, shard in enumerate(shards)})
     source = mimic_source(
         {**cohort, **names},
         feeds,
         name="MIMIC-IV (MEDS)",
         access=Access.RESTRICTED,
-        fingerprint=digest([content, *(table.to_pylist() for table in names.values())]),
+        fingerprint=digest([content, *(table.to_pydict() for table in names.values())]),
     )
-    # Each rebuilt table is joined to an empty one, which gives it the columns that MEDS lacks.
-    blanks = {f"blank_{name}": RECORDS[name].schema.empty_table() for name in _EVENT_TABLES}
-    blanks["emar_detail"] = RECORDS["emar_detail"].schema.empty_table()
     notes = [_lacks(codes, from_meds_etl), *([] if dictionary else [_NO_DICTIONARY])]
     return replace(
         source,
-        lookups={**source.lookups, **blanks, "concepts": concept_lookup()},
+        lookups={**source.lookups, **blank_tables(), "concepts": concept_lookup()},
         notes=[*source.notes, *notes],
     )
-
-
-def _chunks(shards: Sequence[TableFile], columns: Layout) -> Iterator[Chunk]:
-    for shard in shards:
-        yield from read_chunks(shard, columns)
 
 
 def _scan(shards: Sequence[TableFile]) -> tuple[pa.Table, set[str]]:
     """The rows about patients, admissions and stays, and all codes in use."""
     found, codes = [_COHORT_COLUMNS.schema.empty_table()], set()
     with progress("Finding stays", sum(shard.size for shard in shards)) as advance:
-        for chunk in _chunks(shards, _COHORT_COLUMNS):
+        for chunk in (c for shard in shards for c in read_chunks(shard, _COHORT_COLUMNS)):
             rows = chunk.load()
             codes.update(pc.unique(rows["code"]).drop_null().to_pylist())
             found.append(rows.filter(pc.match_substring_regex(rows["code"], _COHORT_CODES)))
@@ -142,31 +126,8 @@ def _lacks(codes: set[str], from_meds_etl: bool) -> str:
 
 def _cohort_tables(rows: pa.Table, spelled: str) -> Mapping[str, pa.Table]:
     with connect({"data": rows}) as db:
-        db.sql(query_over(_sql("parts"), spelled=spelled)).create("parts")
+        db.sql(query_over(meds_sql("parts"), spelled=spelled)).create("parts")
         return {
-            name: db.sql(_sql(name))
-            .to_arrow_table()
-            .select(RECORDS[name].schema.names)
-            .cast(RECORDS[name].schema)
+            name: conform(db.sql(meds_sql(name)).to_arrow_table(), RECORDS[name].schema)
             for name in COHORT
         }
-
-
-def _events_feed(shards: Sequence[TableFile], spelled: str) -> Feed:
-    """One feed for all tables, so that the shards are read once."""
-    rebuilt = {
-        name: f"FROM blank_{name} UNION ALL BY NAME ({_sql(name)}\n)" for name in _EVENT_TABLES
-    }
-    queries = [*map(table_sql, _EVENT_TABLES), _sql("unused")]
-    events = " UNION ALL BY NAME ".join(f"FROM ({query}\n)" for query in queries)
-    return Feed(
-        name="data",
-        schema=_EVENT_COLUMNS.schema,
-        size=sum(shard.size for shard in shards),
-        chunks=lambda: _chunks(shards, _EVENT_COLUMNS),
-        sql=query_over(events, spelled=spelled, parts=_sql("parts"), **rebuilt),
-    )
-
-
-def _sql(name: str) -> str:
-    return read_sql(__package__, f"sql/{name}")

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from icubench.core.errors import InputError
 from icubench.core.manifest import Access
 from icubench.core.user_files import Row, read_table
-from icubench.records.ingest.cells import ID, NUMBER, TEXT, CellError, convert
+from icubench.records.ingest.cells import NUMBER, TEXT, TIME, CellError, convert
 from icubench.records.ingest.files import TableFile, find_tables, fingerprint, table_file
 from icubench.records.ingest.mimic.tables import layout_of
 from icubench.records.ingest.own.mapping import read_mapping
@@ -25,9 +25,8 @@ _STAYS = layout_of(
     numbers="age?",
     texts="died_in_icu died_in_hospital? sex? care_unit?",
 )
-_EVENTS = layout_of(
-    "stay_id rank?", times="time available_time? end_time?", texts="name value unit?"
-)
+# Times are read as text at first, since a parsed date cannot be told from midnight.
+_EVENTS = layout_of("stay_id rank?", texts="time available_time? end_time? name value unit?")
 _SEXES = {"": None, "f": "F", "female": "F", "m": "M", "male": "M", "u": None, "unknown": None}
 _NUMERAL = r"^[+-]?([\d.,]*\d[.,]?)([eE][+-]?\d+)?$"
 
@@ -121,13 +120,18 @@ def _events_feed(file: TableFile, stays: pa.Table) -> tuple[Feed, Sequence[str]]
         for chunk in feed.chunks():
             yield Chunk(chunk.size, partial(_completed, file, stays, chunk))
 
-    schema = feed.schema.append(pa.field("subject_id", ID)).append(pa.field("number", NUMBER))
+    schema = _completed(file, stays, Chunk(0, feed.schema.empty_table)).schema
     return replace(feed, schema=schema, chunks=chunks), columns
 
 
 def _completed(file: TableFile, stays: pa.Table, chunk: Chunk) -> pa.Table:
-    """The chunk's rows with their patient, and with their value as a number if it is one."""
+    """The chunk's rows with their times, their patient, and their value as a number if it is."""
     events = chunk.load()
+    for name in ("time", "available_time", "end_time"):
+        # A date alone would read as midnight, and so be known up to a day early.
+        text = pc.replace_substring_regex(events[name], r"^\s*([\d./-]+)\s*$", r"\1 23:59:59")
+        text = pc.replace_substring_regex(text, r"(:\d\d)\.\d+", r"\1")  # whole seconds suffice
+        events = events.drop_columns(name).append_column(name, _converted(file, name, text, TIME))
     subjects = stays["subject_id"].take(pc.index_in(events["stay_id"], stays["stay_id"]))
     value = pc.utf8_trim_whitespace(events["value"])
     numerals = pc.if_else(pc.match_substring_regex(value, _NUMERAL), value, None)

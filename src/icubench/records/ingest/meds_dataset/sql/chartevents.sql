@@ -1,5 +1,7 @@
+-- Straight from the `data` of either converter, a chunk at a time.
 SELECT
-    subject_id, hadm_id, icustay_id AS stay_id, itemid, time AS charttime,
-    numeric_value AS valuenum, text_value AS value, part[3] AS valueuom
-FROM parts
-WHERE topic = 'chart'
+    subject_id, coalesce(hadm_id, visit_id) AS hadm_id, icustay_id AS stay_id, time AS charttime,
+    regexp_extract(code, '/(\d{6})', 1)::BIGINT AS itemid,
+    numeric_value AS valuenum, text_value AS value,
+    coalesce(unit, nullif(regexp_extract(code, '\d//(.+)', 1), 'UNK')) AS valueuom
+FROM data

@@ -24,11 +24,10 @@ intervals AS (
 )
 
 SELECT
-    subject_id, visit_id AS hadm_id, time, numeric_value, unit, route, comments, seq_num,
-    coalesce(text_value, if("table" = 'icu/chartevents', numeric_value::VARCHAR, NULL)) AS text_value,
+    subject_id, visit_id AS hadm_id, time, numeric_value, text_value, unit, route, comments, seq_num,
+    poe_id, icustay_id, link_order_id,  -- always empty in this spelling
     CASE
         WHEN family = 'MIMIC_IV_LABITEM' THEN 'LAB//RESULT//' || item || '//' || uom
-        WHEN "table" = 'icu/chartevents' THEN 'LAB//' || item || '//' || uom
         WHEN "table" = 'icu/outputevents' THEN 'SUBJECT_FLUID_OUTPUT//' || item || '//' || uom
         -- A bolus has no amount here, so it becomes a dose of unknown size.
         WHEN is_bolus THEN 'MEDICATION//' || coalesce(items.name, 'UNK') || '//Administered'

@@ -6,7 +6,6 @@ WITH codes AS (
         -- The item id is the second part, or the third after START, RESULT and the like.
         coalesce(try_cast(part[2] AS BIGINT), try_cast(part[3] AS BIGINT)) AS itemid,
         CASE
-            WHEN part[1] = 'LAB' THEN if(itemid >= 220000, 'chart', 'lab')
             WHEN part[2] = 'ICD' THEN lower(part[1]) || '_icd'
             WHEN part[1] = 'MEDICATION' AND part[2] IN ('START', 'STOP') THEN 'prescription'
             WHEN regexp_matches(code, '^(Blood Pressure|BMI|Height|Weight|eGFR)') THEN 'outpatient'

@@ -1,0 +1,95 @@
+"""The events of a MEDS dataset, as feeds for the raw reader's queries.
+
+Each query in `sql/` that is named after a MIMIC-IV table rebuilds that table from the MEDS rows.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from icubench.records.ingest.columns import conform
+from icubench.records.ingest.files import TableFile
+from icubench.records.ingest.lookups import query_over
+from icubench.records.ingest.mimic import COPIED_FROM_CHART, table_sql
+from icubench.records.ingest.mimic.tables import RECORDS, layout_of
+from icubench.records.ingest.reading import read_chunks
+from icubench.records.ingest.source import Chunk, Feed, connect, read_sql
+
+_OTHER_TABLES = (
+    *("transfers", "services", "omr", "diagnoses_icd", "procedures_icd", "prescriptions", "emar"),
+    *("procedureevents", "inputevents", "outputevents", "labevents"),
+)
+_COLUMNS = layout_of(
+    "subject_id hadm_id? icustay_id? visit_id? order_id? link_order_id? seq_num?",
+    times="time start? end?",
+    numbers="numeric_value?",
+    texts="code text_value? unit? table? route? poe_id? comments? ordercategorydescription?",
+)
+
+
+def meds_sql(name: str) -> str:
+    return read_sql(__package__, f"sql/{name}")
+
+
+def event_feeds(shards: Sequence[TableFile], spelled: str) -> list[Feed]:
+    """Chart events, which are most rows, and all others. `spelled` respells the others' codes."""
+    size = sum(shard.size for shard in shards)
+
+    def chunks(select: Callable[[Chunk], pa.Table]) -> Iterator[Chunk]:
+        for shard in shards:
+            for chunk in read_chunks(shard, _COLUMNS):
+                yield Chunk(chunk.size // 2, partial(select, chunk))
+
+    chart = Feed(
+        name="chartevents",
+        schema=RECORDS["chartevents"].schema,
+        size=size // 2,
+        chunks=partial(chunks, _chart_rows),
+        sql=table_sql("chartevents"),
+        copied=COPIED_FROM_CHART,
+    )
+    others = Feed(
+        name="other_events",
+        schema=_COLUMNS.schema,
+        size=size // 2,
+        chunks=partial(chunks, _other_rows),
+        sql=_other_events(spelled),
+    )
+    return [chart, others]
+
+
+def blank_tables() -> dict[str, pa.Table]:
+    """Joined to a rebuilt table, its blank gives it the columns that MEDS lacks."""
+    blanks = {f"blank_{name}": RECORDS[name].schema.empty_table() for name in _OTHER_TABLES}
+    return blanks | {"emar_detail": RECORDS["emar_detail"].schema.empty_table()}
+
+
+def _is_charted(rows: pa.Table) -> pa.ChunkedArray:
+    """MIMIC_IV_MEDS files chart events under LAB, where only their longer item ids tell them."""
+    by_code = pc.match_substring_regex(rows["code"], r"^LAB//\d{6}//")
+    return pc.or_kleene(by_code, pc.equal(rows["table"], "icu/chartevents")).fill_null(False)
+
+
+def _chart_rows(chunk: Chunk) -> pa.Table:
+    rows = chunk.load()
+    with connect({"data": rows.filter(_is_charted(rows))}) as db:
+        charted = db.sql(meds_sql("chartevents")).to_arrow_table()
+    return conform(charted, RECORDS["chartevents"].schema)
+
+
+def _other_rows(chunk: Chunk) -> pa.Table:
+    rows = chunk.load()
+    return rows.filter(pc.invert(_is_charted(rows)))
+
+
+def _other_events(spelled: str) -> str:
+    rebuilt = {
+        name: f"FROM blank_{name} UNION ALL BY NAME ({meds_sql(name)}\n)" for name in _OTHER_TABLES
+    }
+    queries = [*map(table_sql, _OTHER_TABLES), meds_sql("unused")]
+    events = " UNION ALL BY NAME ".join(f"FROM ({query}\n)" for query in queries)
+    return query_over(
+        events, data="FROM other_events", spelled=spelled, parts=meds_sql("parts"), **rebuilt
+    )

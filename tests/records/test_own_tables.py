@@ -1,0 +1,195 @@
+"""A hospital's own tables, starting from the worked example."""
+
+import re
+import shutil
+from datetime import datetime
+from pathlib import Path
+
+import pandas
+import pytest
+
+from icubench import api
+from icubench.realicu.benchmark import open_benchmark
+from icubench.records.events import Kind
+from icubench.records.store import open_store
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "own-data"
+TABLES = ("stays", "events", "mapping")
+TIMES = ("enter", "leave", "admitted", "discharged", "time", "available_time", "end_time")
+
+
+def march(clock, day=14):
+    return datetime.fromisoformat(f"2031-03-{day} {clock}")
+
+
+def record(store):
+    return store.stays, store.events(1), store.events(2)
+
+
+def ingest(source, mapping=None):
+    api.ingest(source, out=source.parent / "store", mapping=mapping or source / "mapping.csv")
+    return open_store(source.parent / "store")
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    return ingest(shutil.copytree(EXAMPLE, tmp_path_factory.mktemp("own") / "source"))
+
+
+@pytest.fixture
+def source(tmp_path):
+    return shutil.copytree(EXAMPLE, tmp_path / "source")
+
+
+def edit(path, old, new):
+    assert old in path.read_text(encoding="utf-8")
+    path.write_text(path.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
+
+
+def test_the_example_runs_as_its_page_says_and_lists_what_is_unmapped(cli, tmp_path, monkeypatch):
+    shutil.copytree(EXAMPLE, tmp_path / "examples" / "own-data")
+    monkeypatch.chdir(tmp_path)
+    ingesting, showing = re.findall(r"    icubench (.*)", (EXAMPLE / "README.md").read_text())
+    assert cli(*ingesting.split(), "--json").json["unmapped"] == {
+        "Pressure sore score [points]": 2,
+        "Crea [mg/dL]": 1,
+    }
+    shown = cli(*showing.split()).out
+    assert "Norepinephrine" in shown
+    assert "A41" not in shown
+
+
+def test_values_reach_their_concepts_unit_and_bounds(store):
+    values = {}
+    for event in store.events(1):
+        values.setdefault((event.concept, event.unit), []).append(event.value)
+    assert values["creatinine", "mg/dL"] == pytest.approx([177 / 88.4], abs=0.001)
+    assert values["po2", "mmHg"] == pytest.approx([73.5], abs=0.01)
+    assert values["temperature", "°C"] == pytest.approx([39.1, 38], abs=0.001)
+    assert values["heart_rate", "/min"] == [124, 116, 102, 84]
+    assert store.manifest.details["tables"]["events"]["dropped"]["out of bounds"] == 1
+    [bound] = [event for event in store.events(1) if event.name == "Procalcitonin"]
+    assert (bound.value, bound.text, bound.unit) == (None, ">100", "µg/L")
+
+
+def test_nothing_is_dated_before_it_could_be_known(store):
+    known = {(e.concept or e.code, e.value): e.available for e in store.events(1)}
+    assert known["lactate", 4.6] == march("08:28")
+    assert known["urine", 620] == march("20:00")
+    assert known["DIAGNOSIS//ICD//10//A419", 1] == march("11:00", day=21)
+    ventilation = [e for e in store.events(2) if e.concept == "invasive_ventilation"]
+    assert [(e.kind, e.value, e.available) for e in ventilation] == [
+        (Kind.PROCEDURE, None, datetime(2031, 4, 2, 23, 10)),
+        (Kind.PROCEDURE_END, 690, datetime(2031, 4, 3, 10, 40)),
+    ]
+
+
+def test_a_date_alone_is_the_end_of_that_day(source):
+    edit(
+        source / "events.csv",
+        "2031-03-14 08:25,Hb,112,g/L,2031-03-14 09:05",
+        "2031-03-14,Hb,112,g/L,",
+    )
+    assert [e.time for e in ingest(source).events(1) if e.concept == "hemoglobin"] == [
+        march("23:59:59")
+    ]
+
+
+def test_an_icd9_code_that_lost_its_zero_is_counted_out(source):
+    edit(source / "mapping.csv", "icd10", "icd9")
+    for old, new in (("A41.9", "38.9"), ("N17.9", "584.9"), ("J96.01", "V14.0")):
+        edit(source / "events.csv", old, new)
+    store = ingest(source)
+    codes = [e.code for e in (*store.events(1), *store.events(2)) if e.kind is Kind.DIAGNOSIS]
+    assert codes == ["DIAGNOSIS//ICD//9//5849", "DIAGNOSIS//ICD//9//V140"]
+    assert "leading zero" in str(store.manifest.details["tables"]["events"]["dropped"])
+
+
+def test_rates_become_starts_changes_and_stops(source):
+    with (source / "events.csv").open("a", encoding="utf-8") as file:
+        for clock, rate, end in (("11:00", 0.2, ""), ("18:00", 0.05, "2031-03-14 19:00")):
+            file.write(f"501,2031-03-14 {clock},NORADRENALINE ,{rate},μg/kg/min,,{end},\n")
+    steps = [e for e in ingest(source).events(1) if e.concept == "norepinephrine"]
+    assert [(e.kind, e.value, e.unit, e.available) for e in steps] == [
+        (Kind.INFUSION_START, 0.1, "mcg/kg/min", march("08:45")),
+        (Kind.INFUSION_CHANGE, 0.2, "mcg/kg/min", march("10:05")),
+        (Kind.INFUSION_END, None, None, march("16:05")),
+        (Kind.INFUSION_START, 0.05, "mcg/kg/min", march("18:00")),
+        (Kind.INFUSION_END, None, None, march("19:00")),
+    ]
+
+
+def test_both_benchmarks_read_the_store(store, cli, tmp_path):
+    assert [(stay.died_in_icu, stay.death_time) for stay in store.stays] == [
+        (False, None),
+        (True, datetime(2031, 4, 3, 11, 25)),
+    ]
+    cli("realicu", "build", store.folder, "--stays", "501,502", "--out", tmp_path / "bench")
+    assert open_benchmark(tmp_path / "bench").stay(502).end == datetime(2031, 4, 3, 10, 10)
+    cli("supmimic", "features", store.folder, "--out", tmp_path / "features.parquet")
+    features = pandas.read_parquet(tmp_path / "features.parquet").set_index("stay_id")
+    assert features.loc[501, "heart_rate_max"] == 124
+
+
+def test_without_result_times_labs_wait_two_hours(source):
+    events = pandas.read_csv(source / "events.csv").drop(columns="available_time")
+    events.to_csv(source / "events.csv")  # as pandas saves it: an index column, and 1.0 for 1
+    store = ingest(source)
+    assert {e.available for e in store.events(1) if e.concept == "po2"} == {march("10:20")}
+    assert "no available_time" in store.manifest.details["notes"][0]
+
+
+def read_frames():
+    frames = {name: pandas.read_csv(EXAMPLE / f"{name}.csv") for name in TABLES}
+    for frame in frames.values():
+        for column in frame.columns.intersection(TIMES):
+            frame[column] = pandas.to_datetime(frame[column])
+    return frames
+
+
+@pytest.mark.parametrize("form", ["parquet", "xlsx", "csv"])
+def test_other_formats_give_the_same_store(store, tmp_path, form):
+    (source := tmp_path / "source").mkdir()
+    for name, frame in read_frames().items():
+        path = source / f"{name.title()}.{form}"
+        if form == "csv":  # as a spreadsheet saves it in much of Europe
+            frame = frame.replace(r"^(\d+)\.(\d+)$", r"\1,\2", regex=True).rename(columns=str.upper)
+            frame.to_csv(path, sep=";", decimal=",", encoding="utf-8-sig", lineterminator="\r\n")
+        else:
+            (frame.to_parquet if form == "parquet" else frame.to_excel)(path, index=False)
+    assert record(ingest(source, source / f"Mapping.{form}")) == record(store)
+
+
+def test_one_workbook_can_hold_all_three(store, tmp_path):
+    with pandas.ExcelWriter(book := tmp_path / "icu.xlsx") as writer:
+        for name, frame in read_frames().items():
+            frame.to_excel(writer, sheet_name=name, index=False)
+    assert record(ingest(book, book)) == record(store)
+
+
+@pytest.mark.parametrize(
+    ("table", "old", "new", "message"),
+    [
+        ("mapping", "creatinine,,0.011312", "creatinine,,", "stored in 'mg/dL'"),
+        ("mapping", "hemoglobin", "haemoglobin", "Did you mean hemoglobin"),
+        ("mapping", "Bed number,,,ignore", "Bed number,,,", "no concept and no kind"),
+        ("mapping", "Sats,%,spo2", "MAP,mmhg,sbp", "mapped twice"),
+        ("stays", "502,2", "ICU-502,2", "ICU-502"),
+        ("stays", "502,2", "501,2", "belongs to two patients"),
+        ("stays", ",yes,", ",,", "'died_in_icu' is empty"),
+        ("stays", ",M,", ",2,", "Write F or M"),
+        ("events", "Hb,112", 'Hb,"1,120"', "1,120"),
+        ("events", "stay_id,time", "stay,time", "no column 'stay_id'"),
+    ],
+)
+def test_a_mistake_is_named(cli, source, tmp_path, table, old, new, message):
+    edit(source / f"{table}.csv", old, new)
+    words = ("ingest", source, "--mapping", source / "mapping.csv", "--out", tmp_path / "store")
+    error = cli(*words, expect=2).err
+    assert message in error
+    assert f"{table}.csv" in error
+    assert not (tmp_path / "store").exists()
+
+
+def test_own_tables_without_a_mapping_are_told_so(cli, source, tmp_path):
+    assert "--mapping" in cli("ingest", source, "--out", tmp_path / "store", expect=2).err
