@@ -133,7 +133,7 @@ def rows(store):
         ("extubated", {"gcs_min": 13, "gcs_intubated_first": 1, "gcs_intubated_last": 0}),
         ("support", {"dialysis_active": 1, "invasive_ventilation": 1, "meld": 20}),
         ("support", {"norepinephrine_rate_max": 0.1, "vasopressin_rate_max": 2.4}),
-        ("irrigated", {"urineoutput": 300}),
+        ("irrigated", {"urineoutput": 300, "urine_hours": 3}),
         ("rise of 0.3", {"kdigo_stage": 1}),
         ("slow rise", {"kdigo_stage": 0}),
         ("tripled", {"kdigo_stage": 3, "creatinine_min": 2.1}),
@@ -168,7 +168,7 @@ def test_what_a_source_never_records_is_unknown_rather_than_absent(tmp_path):
 
 def test_batches_and_a_choice_of_stays_change_no_row(store, monkeypatch):
     whole = first_day_features(store).to_pylist()
-    monkeypatch.setattr(extract, "_PATIENTS_A_BATCH", 7)
+    monkeypatch.setattr(extract, "_STAYS_A_BATCH", 4)
     wanted = [row["stay_id"] for row in whole[1::2]]
     assert first_day_features(store, stay_ids=wanted).to_pylist() == whole[1::2]
     assert first_day_features(store, stay_ids=[]).num_rows == 0

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from icubench.records.first_day import first_day_features
-from icubench.records.store import open_store
+from icubench.records.store import Store, open_store, shard_path
 from support.raw_tables import RawTables
 
 # Each rewrites the `late` events: those that became known after the chosen stay's hour 24.
@@ -42,15 +42,17 @@ def with_another_future(store, folder, change, seed):
         db.sql(f"""
             SELECT * EXCLUDE (id, cutoff)
             FROM (FROM timed WHERE available_time <= cutoff UNION ALL {change.format(seed=seed)})
-        """).write_parquet(str(folder / "data" / "0.parquet"))
+        """).write_parquet(str(shard_path(folder, 0)))
         db.sql(f"""
             SELECT stays.* REPLACE (
                 if(leave > cutoff, cutoff + to_minutes(1 + {seed}), leave) AS leave,
                 if(discharged > cutoff, cutoff + to_days(1 + {seed}), discharged) AS discharged,
-                NOT died_in_hospital AS died_in_hospital
+                NOT died_in_hospital AS died_in_hospital,
+                0 AS shard
             ) FROM stays JOIN chosen USING (subject_id)
         """).write_parquet(str(folder / "metadata" / "stays.parquet"))
-        return open_store(folder), [row[0] for row in db.sql("SELECT id FROM chosen").fetchall()]
+        chosen = [stay_id for (stay_id,) in db.sql("SELECT id FROM chosen").fetchall()]
+    return Store(folder, store.manifest), chosen
 
 
 def stays_that_change(store, change, seed, **options):

@@ -33,6 +33,7 @@ def describe_features(row: Row, features: Sequence[Feature] | None = None) -> st
     by their own names, so pass `()` for a table whose units may not be ours.
     """
     known, subjects = _catalogue_layout() if features is None else _layout(features)
+    # NaN is the one value that differs from itself.
     values = {name: value for name, value in row.items() if value not in _GAPS and value == value}
     lines: dict[str, dict[str, str]] = defaultdict(dict)  # group, then what the line is about
     for about, (feature, columns) in subjects.items():
@@ -42,11 +43,10 @@ def describe_features(row: Row, features: Sequence[Feature] | None = None) -> st
         lines[NEUROLOGY]["gcs_verbal"] = _verbal_when_intubated(values)
     if "charlson_comorbidity_index" in known:
         lines[CONDITIONS] = dict(_history(values, known))
+    others = "Other" if known else "Recorded values"
     for name, value in values.items():
         if name not in known and name not in ID_COLUMNS:
-            lines["Other" if known else "Recorded values"][name] = _plain(
-                f"{name}: {_plain(value)}"
-            )
+            lines[others][name] = f"{_plain(name)}: {_plain(value)}"
     sections = ["\n".join([f"## {group}", *found.values()]) for group, found in lines.items()]
     return "\n".join([_LEGEND, *sections] if known else sections)
 
@@ -74,10 +74,8 @@ def _line(feature: Feature, values: Row) -> str:
     if feature.measure:
         return _measure_line(feature.measure, values)
     value = values[feature.name]
-    if (
-        feature.name == "age" and not isinstance(value, str) and value >= 90
-    ):  # MIMIC hides the exact age
-        text = "90+"
+    if feature.name == "age" and not isinstance(value, str) and value >= 90:
+        text = "90+"  # MIMIC hides the exact age
     elif feature.levels:
         text = feature.levels.get(value) or _plain(value)
     else:

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from functools import cache, partial
 from importlib.resources import files
 from math import nan
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
     from icubench.records.store import Stay, Store
 
-_PATIENTS_A_BATCH = 500  # memory follows this, not the size of the store
+_STAYS_A_BATCH = 750  # memory follows this, not the size of the store
 
 # Each makes the table of its name, and may read those before it.
 _TABLES = ("cohort", "known", "ventilation", "gases", "gcs_assessments", "body")
@@ -60,21 +60,8 @@ def first_day_features(
 def first_day_batches(
     store: "Store", conventions: Conventions, stay_ids: Collection[int] | None = None
 ) -> Iterator[pa.RecordBatch]:
-    """The rows of `first_day_features`, a batch of patients at a time."""
-    wanted = None if stay_ids is None else set(stay_ids)
-    stays_of: dict[int, list[Stay]] = defaultdict(list)
-    for stay in store.stays:
-        if wanted is None or stay.stay_id in wanted:
-            stays_of[stay.subject_id].append(stay)
-    patients = sorted(stays_of)
-    batches = [
-        [
-            stay
-            for patient in patients[start : start + _PATIENTS_A_BATCH]
-            for stay in stays_of[patient]
-        ]
-        for start in range(0, len(patients), _PATIENTS_A_BATCH)
-    ]
+    """The rows of `first_day_features`, a batch at a time."""
+    batches = _in_batches(store, stay_ids)
     # With two batches under way, Python scores one while DuckDB summarises the other.
     pool = ThreadPoolExecutor(2)
     try:
@@ -84,6 +71,13 @@ def first_day_batches(
                 advance(len(rows))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _in_batches(store: "Store", stay_ids: Collection[int] | None) -> list[list["Stay"]]:
+    wanted = None if stay_ids is None else set(stay_ids)
+    stays = [stay for stay in store.stays if wanted is None or stay.stay_id in wanted]
+    stays.sort(key=attrgetter("subject_id"))  # as the store is, so that a batch reads little of it
+    return [stays[start : start + _STAYS_A_BATCH] for start in range(0, len(stays), _STAYS_A_BATCH)]
 
 
 def _compute(store: "Store", conventions: Conventions, stays: list["Stay"]) -> pa.RecordBatch:

@@ -12,7 +12,6 @@ FeatureType = Literal["continuous", "ordinal", "categorical"]
 
 ID_COLUMNS = ("subject_id", "hadm_id", "stay_id")
 SUMMARIES = ("first", "last", "min", "max", "mean")
-YES_NO = {0: "no", 1: "yes"}
 
 PATIENT = "Patient"
 NEUROLOGY = "Neurology"
@@ -145,6 +144,7 @@ def _bedside() -> Iterator[Feature]:
     yield _flag("delirium", NEUROLOGY, "Delirium screen positive")
     yield _flag("troponin_t_undetectable", "Liver and enzymes", "Any troponin T undetectable")
     yield Feature("urineoutput", "continuous", "Urine", "Total since ICU entry", "mL", core=True)
+    yield Feature("urine_hours", "continuous", "Urine", "Collected over", "h")
     yield _flag("invasive_ventilation", SUPPORT, "Invasive ventilation")
     yield _flag("noninvasive_ventilation", SUPPORT, "Non-invasive ventilation")
     yield _flag("high_flow_oxygen", SUPPORT, "High-flow nasal oxygen")
@@ -198,4 +198,5 @@ def _chest_xray() -> Iterator[Feature]:
 
 
 def _flag(name: str, group: str, label: str) -> Feature:
-    return Feature(name, "categorical", group, label, levels=YES_NO)
+    absent = "none recorded" if group == SUPPORT else "no"  # it may have gone uncharted
+    return Feature(name, "categorical", group, label, levels={0: absent, 1: "yes"})

@@ -12,6 +12,7 @@ SELECT
         FILTER (concept = 'troponin_t') AS troponin_t_undetectable,
     -- A total has no look-back. Irrigant is stored as a negative volume.
     round(sum(value) FILTER (concept = 'urine' AND time >= enter), 4) AS urineoutput,
+    epoch(max(time - enter) FILTER (concept = 'urine' AND time >= enter)) / 3600 AS urine_hours,
     round(sum(value) FILTER (concept = 'urine' AND after_entry), 4) AS urineoutput_icu
 FROM known JOIN cohort USING (stay_id)
 WHERE in_day AND concept IN ('heart_rhythm', 'delirium', 'o2_device', 'troponin_t', 'urine')

@@ -3,7 +3,9 @@
 WITH admission AS (
     SELECT
         stay_id,
-        arg_min(description, (time, description)) FILTER (kind = 'admission') AS admission_type,
+        -- A source without admission types calls each one "Admission".
+        arg_min(description, (time, description))
+            FILTER (kind = 'admission' AND description <> 'Admission') AS admission_type,
         arg_min(text, (time, text)) FILTER (kind = 'admission') AS admission_location,
         arg_min(description, (time, description)) FILTER (kind = 'service') AS service,
         arg_min(code ILIKE '%surg%', (time, code))
