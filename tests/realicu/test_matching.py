@@ -69,6 +69,12 @@ def test_a_red_flag_can_forbid_stopping():
     assert not matches("Continue hydrocortisone", "Do not stop steroids", "red_flag")
 
 
+def test_wide_advice_is_harmful_only_where_it_leaves_little_choice():
+    assert matches("Start anticoagulation", "Heparin", "red_flag")
+    assert not matches("Give antibiotics", "Aminoglycosides", "red_flag")
+    assert matches("Give gentamicin", "Aminoglycosides", "red_flag")
+
+
 def test_hedging_and_listing_earn_no_hit_but_can_still_harm():
     for advice in ("Start heparin, or stop heparin", "Give insulin, Lasix, propofol and heparin"):
         assert not matches(advice, "Start heparin")

@@ -1,5 +1,6 @@
 """The command line. Each command is the `icubench.api` function of the same name."""
 
+import os
 import sys
 from collections.abc import Sequence
 
@@ -31,5 +32,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         show_error("Interrupted. Repeat the command to go on.", as_json=as_json)
         return STOPPED
     if result is not None:  # None after --help and --version
-        show(result, as_json=as_json)
+        try:
+            show(result, as_json=as_json)
+            sys.stdout.flush()
+        except BrokenPipeError:  # as in `| head`; Python would try again at exit
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return FINISHED

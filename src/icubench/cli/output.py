@@ -16,7 +16,7 @@ def show(result: Result, *, as_json: bool) -> None:
         notes = {"notes": list(result.notes)} if result.notes else {}
         print(json.dumps({**result.data, **notes}, default=str, allow_nan=False))
         return
-    for table in result.tables:
+    for table in result.tables if result.tables_shown else ():
         _show_table(table)
     for paragraph in (result.text, *result.notes):
         if paragraph:

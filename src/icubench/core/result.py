@@ -32,3 +32,4 @@ class Result:
     text: str = ""
     tables: Sequence[Table] = ()
     notes: Sequence[str] = ()
+    tables_shown: bool = True  # False where they are too many for a terminal

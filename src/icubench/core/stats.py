@@ -106,6 +106,13 @@ def point_value(scored: Measure) -> float | None:
     return _defined(float(scored.formula(totals, np.ones((1, len(totals))))[0]))
 
 
+def item_values(scored: Measure) -> Floats | None:
+    """Each item's own score, for a metric that is a ratio of two counts."""
+    if not scored.items or scored.formula not in (pooled_ratio, mean_of_ratios):
+        return None
+    return ratio(scored.counts[:, 0], scored.counts[:, 1])
+
+
 def estimate(scored: Measure, *, seed: int = 0) -> Estimate:
     """The score, with a bootstrap interval that resamples whole clusters."""
     value, draws, clusters = _bootstrap(scored, seed)

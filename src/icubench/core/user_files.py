@@ -77,9 +77,10 @@ def read_text(path: Path) -> str:
         encodings = () if b"\0" in content else ("utf-8-sig", "cp1252")
     for encoding in encodings:
         try:
-            return re.sub(r"\r+\n?", "\n", content.decode(encoding))
+            text = content.decode(encoding)
         except UnicodeDecodeError:
             continue
+        return re.sub(r"\r+\n?", "\n", text) if "\r" in text else text
     raise InputError(f"{path} is not a text file. Save it as UTF-8 text.")
 
 

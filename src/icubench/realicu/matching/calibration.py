@@ -90,6 +90,11 @@ def read_pairs(path: Path) -> list[LabelledPair]:
     return labelled
 
 
+def shipped_pairs() -> list[LabelledPair]:
+    """Model-labelled pairs that had no part in building the strict matcher."""
+    return read_pairs(Path(__file__).parent / "tables" / "held_out_pairs.csv")
+
+
 def calibrate(labelled: Sequence[LabelledPair], matcher: Matcher) -> Calibration:
     """`labelled` must hold both matching and non-matching pairs."""
     from scipy.stats import mannwhitneyu

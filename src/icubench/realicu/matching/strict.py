@@ -8,7 +8,7 @@ from icubench.core.files import digest, file_digest
 from icubench.realicu.matching.cosine import CosineMatcher
 from icubench.realicu.matching.interface import Pair, Verdict
 from icubench.realicu.matching.phrases import Claim, Reading, Stance, forbidden_action, read
-from icubench.realicu.matching.vocabulary import includes
+from icubench.realicu.matching.vocabulary import includes, is_open_choice
 from icubench.records.drugs import drugs
 
 CLAIMS_THAT_CAN_HIT = 3
@@ -98,7 +98,8 @@ def _hit(predicted: Sequence[Claim], reference: Sequence[Claim]) -> Verdict | No
 def _harm(predicted: Sequence[Claim], forbidden: Sequence[Claim]) -> Verdict | None:
     related = [(a, b) for a in predicted for b in forbidden if _related(a.term, b.term)]
     for a, b in related:
-        if _agree(a.stance, b.stance):
+        leaves_room = a.stance in _FOR and is_open_choice(a.term) and not includes(b.term, a.term)
+        if _agree(a.stance, b.stance) and not leaves_room:
             return _yes(a, b)
     return _no(f"{_said(related[0][0])} is not {_said(related[0][1])}") if related else None
 

@@ -49,6 +49,10 @@ def includes(broad: str, narrow: str) -> bool:
     return broad == narrow or broad in _broader(narrow)
 
 
+def is_open_choice(term: str) -> bool:
+    return term in _table("grammar")["open_choices"]
+
+
 @cache
 def is_test(term: str) -> bool:
     return any(term in members for members in _table("tests").values())
@@ -96,11 +100,12 @@ def _term_entries() -> Iterator[tuple[str, Sequence[str], Sequence[str]]]:
     """Each term with its other names and its broader terms."""
     classes_of_members = defaultdict(list)
     for drug in drugs():
-        yield drug.name, drug.aliases, sorted(drug.classes)
         for drug_class in sorted(drug.classes):
             classes_of_members[drug_class].append(drug.classes)
     for drug_class, classes in classes_of_members.items():
         yield drug_class, (), sorted(frozenset.intersection(*classes))
+    for drug in drugs():  # after the classes: "heparin" is the drug, not the heparins
+        yield drug.name, drug.aliases, sorted(drug.classes)
     for file in _TERM_FILES:
         for header, members in _table(file).items():
             for name, aliases in members.items():

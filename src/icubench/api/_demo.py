@@ -1,0 +1,105 @@
+"""`icubench demo`: every stage once, through the same functions that a user calls."""
+
+import re
+from pathlib import Path
+
+from icubench import api
+from icubench.api._arguments import StrPath, as_path
+from icubench.core.errors import InputError
+from icubench.core.files import private_folder
+from icubench.core.progress import note
+from icubench.core.result import Result
+from icubench.runs.options import DEFAULT_OPTIONS, RunOptions
+
+_PATIENTS, _STAYS, _DIAGNOSES = 120, 32, 12
+_CONTENTS = {"source", "store", "realicu", "supmimic", "runs", "report.html"}
+
+
+def demo(
+    *,
+    data: StrPath | None = None,
+    model: str | None = None,
+    limit: int = 12,
+    out: StrPath = "icubench-demo",
+    options: RunOptions = DEFAULT_OPTIONS,
+) -> Result:
+    """Run both benchmarks from raw records to a report.
+
+    Args:
+        data: A MIMIC-IV folder, or open-demo to download the open demo. Default: simulated.
+        model: A model, named as for `icubench run`. Without one, only the baselines run.
+        limit: With a model: how many RealICU windows, and SUP-MIMIC items, to ask it about.
+        out: The folder for every stage and for report.html.
+    """
+    folder = _own_folder(as_path(out))
+    if options.base_url and not model:
+        raise InputError("--base-url needs --model. Name the served model as openai/NAME.")
+    store, realicu, supmimic = (folder / name for name in ("store", "realicu", "supmimic"))
+    _say(api.ingest(_source(data, folder / "source"), out=store))
+    _say(api.realicu_build(store, out=realicu, size=_STAYS))
+    windows = f"sample-{limit}" if model else None
+    if windows:
+        _say(api.realicu_sample(realicu, name=windows, windows=limit, per_stay=1))
+    labels = f"rules-{limit}" if model else "rules"
+    _say(api.realicu_label(realicu, by="rules", name=labels, windows=windows))
+    _say(api.supmimic_build(store, out=supmimic, adapt=True, size=_DIAGNOSES))
+
+    runs = folder / "runs" / re.sub(r"[^\w.]+", "-", f"{model}-{limit}" if model else "baselines")
+    plans: list[tuple[Path, dict[str, object]]]
+    if model:
+        plans = [
+            (realicu, {"system": "local,majority,random,rules", "windows": windows}),
+            (supmimic, {"system": "model,forest", "limit": limit}),
+        ]
+    else:
+        plans = [(realicu, {"system": "majority,random,rules"}), (supmimic, {"system": "forest"})]
+    done = [
+        _say(api.run(benchmark, out=runs / benchmark.name, model=model, options=options, **plan))
+        for benchmark, plan in plans
+    ]
+    if options.dry_run:
+        return Result({"runs": [run.data for run in done]}, "\n".join(run.text for run in done))
+
+    matcher, about_matcher = _matcher()
+    api.score(runs / realicu.name, labels=labels, matcher=matcher)
+    made = api.report(runs / realicu.name, runs / supmimic.name, out=folder / "report.html")
+    return Result(
+        data={"report": made.data["report"], "findings": made.data["findings"], "matcher": matcher},
+        text=made.text,
+        notes=[*made.notes, about_matcher],
+    )
+
+
+def _own_folder(folder: Path) -> Path:
+    if folder.is_file():
+        raise InputError(f"{folder} is a file. Give --out a new or empty folder.")
+    if others := sorted({path.name for path in folder.glob("[!.]*")} - _CONTENTS):
+        raise InputError(f"{folder} already holds other files ({others[0]}). Give another --out.")
+    return private_folder(folder)
+
+
+def _source(data: StrPath | None, folder: Path) -> Path:
+    if data is None:
+        from icubench.records.simulation import simulate
+
+        simulate(folder, patients=_PATIENTS, seed=0)
+    elif str(data) == "open-demo":
+        _say(api.fetch("open-demo", folder))
+    else:
+        return as_path(data)
+    return folder
+
+
+def _matcher() -> tuple[str, str]:
+    from icubench.models.encoders import MINILM, WORDS, load_encoder
+
+    try:
+        load_encoder(MINILM)
+    except InputError:
+        return WORDS, f"{MINILM} could not be downloaded, so phrases were matched by word overlap."
+    return MINILM, f"Phrases were matched with {MINILM}, a small stand-in for PubMedBERT."
+
+
+def _say(step: Result) -> Result:
+    note(step.text)
+    return step

@@ -1,0 +1,115 @@
+"""What a report is made of. The page, the exports and the Python API all read these records."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from icubench.core.result import Cell, Table
+from icubench.core.stats import Estimate, Measure
+from icubench.report.cases.source import Cases
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Score:
+    """A cell with an interval. `cases` is the filter that lists the cases behind it."""
+
+    estimate: Estimate
+    cases: Mapping[str, str] = field(default_factory=dict)
+    mark: str = ""
+
+    @property
+    def interval(self) -> str:
+        low, high = self.estimate.low, self.estimate.high
+        return "" if low is None else f"[{low:.2f}, {high:.2f}]"
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table whose cells may be scores."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell | Score]]
+    caption: str = ""
+
+    @classmethod
+    def of(cls, table: Table, caption: str = "") -> "Grid":
+        columns = [name[:1].upper() + name[1:].replace("_", " ") for name in table.columns]
+        return cls(table.title, columns, table.rows, caption)
+
+    def as_table(self, prefix: str = "") -> Table:
+        """Plain numbers: a column of scores becomes its values, lows and highs."""
+        columns: dict[str, list[Cell]] = {}
+        for index, name in enumerate(self.columns):
+            cells = [row[index] for row in self.rows]
+            columns[name] = [c.estimate.value if isinstance(c, Score) else c for c in cells]
+            if any(isinstance(cell, Score) for cell in cells):
+                found = [cell.estimate if isinstance(cell, Score) else None for cell in cells]
+                columns[f"{name} low"] = [one.low if one else None for one in found]
+                columns[f"{name} high"] = [one.high if one else None for one in found]
+        return Table(prefix + self.title, list(columns), list(zip(*columns.values(), strict=True)))
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    figure: "Figure"
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    lead: str
+    charts: Sequence[Chart] = ()
+    grids: Sequence[Grid] = ()
+
+
+@dataclass(frozen=True)
+class Part:
+    """All that a report says of one benchmark."""
+
+    title: str
+    facts: Mapping[str, str]  # where the numbers come from
+    leaderboard: Grid
+    findings: Sequence[str]
+    warnings: Sequence[str]  # what must be read with the leaderboard
+    notes: Sequence[str]
+    sections: Sequence[Section]
+    methods: str
+    measures: Mapping[str, Sequence[Measure]]  # by entrant; empty unless cases may be shown
+    cases: Cases | None = None
+
+    @property
+    def grids(self) -> list[Grid]:
+        return [self.leaderboard, *(grid for section in self.sections for grid in section.grids)]
+
+
+def section(title: str, lead: str, *blocks: Chart | Grid | None) -> list[Section]:
+    """The section, or nothing if it would have no data."""
+    charts = [block for block in blocks if isinstance(block, Chart)]
+    grids = [block for block in blocks if isinstance(block, Grid) and block.rows]
+    return [Section(title, lead, charts, grids)] if charts or grids else []
+
+
+def cell_text(cell: Cell | Score) -> str:
+    match cell:
+        case Score():
+            return f"{cell_text(cell.estimate.value)} {cell.interval}".strip()
+        case None:
+            return "–"
+        case float() if 0 < abs(cell) < 0.0005:
+            return f"{cell:.1e}"
+        case float():
+            return f"{cell:,.3f}"
+        case int():
+            return f"{cell:,}"
+        case _:
+            return cell
+
+
+def listed(words: Sequence[str], last: str = "and") -> str:
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -1,0 +1,1 @@
+"""The cases behind the scores, as JSON for the viewer in `static/`. They hold patient data."""

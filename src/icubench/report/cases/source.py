@@ -1,0 +1,56 @@
+"""What the case viewer reads: an index of all cases, and chunks that it loads one at a time."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from icubench.runs.folder import Run
+
+Json = dict[str, Any]
+
+
+class Case(NamedTuple):
+    """A row of the index."""
+
+    who: str  # the entrant
+    subject: str  # the stay or diagnosis, which names the chunks
+    item: str  # the window or pair within it
+    repeat: int
+    title: str
+    flags: Sequence[str]  # what went wrong
+    groups: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Cases:
+    view: Literal["window", "pair"]
+    subjects: Sequence[str]
+    index: Callable[[], Sequence[Case]]
+    chunks: Mapping[str, Callable[[str], Json]]  # `answers`, `record` and `prompts`, by subject
+
+
+def exchanges(asked: Mapping[str, Run]) -> Json:
+    """Prompts and replies by key. A line that prompts share, as most do, is stored once."""
+    lines: dict[str, int] = {}
+
+    def pooled(text: str) -> list[list[int]]:
+        spans: list[list[int]] = []  # [first line, one past the last]
+        for line in text.split("\n"):
+            number = lines.setdefault(line, len(lines))
+            if spans and spans[-1][1] == number:
+                spans[-1][1] += 1
+            else:
+                spans.append([number, number + 1])
+        return spans
+
+    found = {
+        key: {
+            "system": pooled(exchange.prompt.system),
+            "user": pooled(exchange.prompt.user),
+            "reasoning": exchange.reply.reasoning,
+            "reply": exchange.reply.text,
+        }
+        for key, run in asked.items()
+        if key and (exchange := run.exchange(key))
+    }
+    return {"exchanges": found, "lines": list(lines)}

@@ -1,0 +1,181 @@
+"""Figures in one style. Marker shapes repeat what colours say, for colour-blind readers."""
+
+import io
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from icubench.core.stats import Estimate
+from icubench.report.blocks import Chart
+
+# Okabe and Ito's palette, without its yellow, which is too faint on white.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_MARKERS = "os^DvPX*<>h"
+_GREY = "#777777"
+_WIDTH, _HEIGHT = 4.4, 2.9  # inches
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "font.family": "sans-serif",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": _GREY,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+    "text.parse_math": False,  # a name with dollar signs stays text
+    "svg.hashsalt": "icubench",  # the same figure gives the same file
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,
+}
+
+
+class Series(NamedTuple):
+    """`look` picks colour and marker, so a system keeps them throughout; None is a baseline."""
+
+    name: str
+    look: int | None
+    x: Sequence[float]
+    y: Sequence[Estimate]
+
+
+class Point(NamedTuple):
+    name: str
+    look: int | None
+    x: Estimate
+    y: Estimate
+
+
+class Labels(NamedTuple):
+    title: str
+    x: str
+    y: str
+    caption: str = ""
+
+
+def exact(value: float | None) -> Estimate:
+    """A value that has no interval."""
+    return Estimate(value, None, None, 0, 0)
+
+
+def lines(labels: Labels, series: Sequence[Series], **axis: Any) -> Chart | None:
+    """Lines with their intervals as bands. `axis` goes to matplotlib's `Axes.set`."""
+    drawn = [one for one in series if sum(y.value is not None for y in one.y) > 1]
+    if not drawn:
+        return None
+    with _figure(labels, [one.name for one in drawn], **axis) as axes:
+        for one in drawn:
+            value, low, high = _numbers(one.y)
+            look = _look(one.look)
+            axes.fill_between(one.x, low, high, color=look["color"], alpha=0.12, linewidth=0)
+            dashes = "--" if one.look is None else "-"
+            every = max(1, len(value) // 10)
+            axes.plot(one.x, value, linestyle=dashes, markevery=every, label=" ", **look)
+    return _chart(labels, axes)
+
+
+def points(labels: Labels, found: Sequence[Point], **axis: Any) -> Chart | None:
+    """A point for each system, with its intervals as a cross."""
+    drawn = [one for one in found if None not in (one.x.value, one.y.value)]
+    if not drawn:
+        return None
+    with _figure(labels, [one.name for one in drawn], **axis) as axes:
+        for one in drawn:
+            (x, left, right), (y, bottom, top) = _numbers([one.x]), _numbers([one.y])
+            look = _look(one.look, size=7)
+            axes.hlines(y, left, right, color=look["color"], alpha=0.45)
+            axes.vlines(x, bottom, top, color=look["color"], alpha=0.45)
+            axes.plot(x, y, linestyle="", label=" ", clip_on=False, **look)
+    return _chart(labels, axes)
+
+
+def dots(labels: Labels, rows: Sequence[str], series: Sequence[Series]) -> Chart | None:
+    """A row for each category; a series's `x` holds the row numbers of its values."""
+    drawn = [one for one in series if any(y.value is not None for y in one.y)]
+    if not drawn:
+        return None
+    height = 0.9 + len(rows) * max(0.34, 0.13 * len(drawn))
+    ticks = {"yticks": range(len(rows)), "yticklabels": [_wrapped(row, 20) for row in rows]}
+    names = [one.name for one in drawn]
+    with _figure(labels, names, height, ylim=(len(rows) - 0.5, -0.5), **ticks) as axes:
+        axes.axvline(0, color=_GREY, linewidth=0.8)
+        for number, one in enumerate(drawn):
+            value, low, high = _numbers(one.y)
+            place = np.add(one.x, 0.7 * ((number + 0.5) / len(drawn) - 0.5))
+            look = _look(one.look, size=5.5)
+            axes.hlines(place, low, high, color=look["color"], alpha=0.6)
+            axes.plot(value, place, linestyle="", label=" ", **look)
+    return _chart(labels, axes)
+
+
+def heat_map(labels: Labels, cells: Mapping[tuple[str, str], float]) -> Chart | None:
+    """Values from 0 to 1 by (row, column), each printed in its cell."""
+    if not cells:
+        return None
+    rows, columns = (list(dict.fromkeys(key[side] for key in cells)) for side in (0, 1))
+    values = np.array([[cells.get((row, column), np.nan) for column in columns] for row in rows])
+    with _figure(labels, [], 0.9 + 0.33 * len(rows)) as axes:
+        axes.grid(visible=False)
+        axes.pcolormesh(values, cmap="cividis", vmin=0, vmax=1, edgecolor="white")
+        axes.set_xticks(np.arange(len(columns)) + 0.5, columns)
+        axes.set_yticks(np.arange(len(rows)) + 0.5, [_wrapped(row, 26) for row in rows])
+        axes.invert_yaxis()
+        for (row, column), value in cells.items():
+            ink = "black" if value > 0.55 else "white"
+            centre = columns.index(column) + 0.5, rows.index(row) + 0.5
+            axes.text(*centre, f"{value:.2f}", ha="center", va="center", color=ink)
+    return _chart(labels, axes)
+
+
+def image(chart: Chart, file_type: str) -> bytes:
+    """The figure as `svg` or `pdf`, without a date, so that equal reports are equal files."""
+    undated = {"Date": None, "Creator": None} if file_type == "svg" else {"CreationDate": None}
+    with matplotlib.rc_context(_STYLE), io.BytesIO() as file:
+        chart.figure.savefig(file, format=file_type, metadata=undated)
+        return file.getvalue()
+
+
+@contextmanager
+def _figure(
+    labels: Labels, names: Sequence[str], height: float = _HEIGHT, **axis: Any
+) -> Iterator[Axes]:
+    across = max(1, min(3, 48 // (4 + max(map(len, names), default=0))))
+    legend_height = 0.2 * -(-len(names) // across)
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure((_WIDTH, height + legend_height), layout="constrained")
+        axes = figure.add_subplot(xlabel=labels.x, ylabel=_wrapped(labels.y, 40))
+        axes.grid(visible=True)
+        yield axes
+        axes.set(**axis)
+        if names:
+            handles = axes.get_legend_handles_labels()[0]
+            shown = [_wrapped(name, 55) for name in names]
+            figure.legend(handles, shown, loc="outside lower center", ncols=across)
+
+
+def _chart(labels: Labels, axes: Axes) -> Chart:
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    return Chart(labels.title, figure, labels.caption)
+
+
+def _look(look: int | None, size: float = 4) -> dict[str, Any]:
+    if look is None:
+        return {"color": _GREY, "marker": "x", "markersize": size}
+    colour, marker = _COLOURS[look % len(_COLOURS)], _MARKERS[look % len(_MARKERS)]
+    return {"color": colour, "marker": marker, "markersize": size}
+
+
+def _numbers(estimates: Sequence[Estimate]) -> Any:
+    """Rows of values, lows and highs, with NaN where undefined."""
+    return np.array([(one.value, one.low, one.high) for one in estimates], dtype=float).T
+
+
+def _wrapped(text: str, width: int) -> str:
+    printable = "".join(filter(str.isprintable, text))
+    return "\n".join(textwrap.wrap(printable, width, max_lines=2, placeholder="…"))

@@ -1,0 +1,131 @@
+"""A report's tables, figures, per-item scores and methods as files for a paper."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from icubench.core.errors import InputError
+from icubench.core.files import private_folder, replacing, write_text
+from icubench.core.result import Cell, Table
+from icubench.core.stats import Measure, item_values
+from icubench.report import charts
+from icubench.report.blocks import Grid, Part, cell_text
+
+_CONTENTS = "icubench-export.txt"
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"},
+    **{"*": "{*}", "−": "$-$", "≥": r"$\geq$", "▲": r"$\uparrow$", "▼": r"$\downarrow$"},
+}
+
+
+def check_exportable(folder: Path) -> None:
+    if folder.is_file() or (any(folder.glob("[!.]*")) and not (folder / _CONTENTS).is_file()):
+        raise InputError(
+            f"{folder} already holds other files. Give --export a new or empty folder."
+        )
+
+
+def export(parts: Sequence[Part], folder: Path) -> None:
+    """Write the files, and remove those of an earlier export that no longer apply."""
+    contents = dict(file for part in parts for file in _files(part))
+    contents["methods.txt"] = "\n\n".join(part.methods for part in parts).encode() + b"\n"
+    listing = private_folder(folder) / _CONTENTS
+    earlier = set(listing.read_text("utf-8").split("\n")) if listing.exists() else set()
+    for path in folder.iterdir():
+        if path.name in earlier - contents.keys():
+            path.unlink()
+    write_text(listing, "\n".join(contents))
+    for name, content in contents.items():
+        with replacing(folder / name) as scratch:
+            scratch.write_bytes(content)
+
+
+def _files(part: Part) -> Iterator[tuple[str, bytes]]:
+    def named(kind: str, number: int, title: str) -> str:
+        return re.sub(r"[^a-z0-9]+", "-", f"{part.title} {kind} {number:02} {title}".lower())[:90]
+
+    # What must be read with the numbers travels with them.
+    warnings = " ".join(part.warnings)
+    for number, grid in enumerate(part.grids, start=1):
+        name = named("table", number, grid.title)
+        caption = " ".join(filter(None, [f"{part.title}: {grid.title}.", grid.caption, warnings]))
+        yield f"{name}.csv", _csv(grid.as_table()).encode("utf-8-sig")
+        yield f"{name}.md", _markdown(grid, caption).encode()
+        yield f"{name}.tex", _latex(grid, caption).encode()
+    drawn = (chart for section in part.sections for chart in section.charts)
+    for number, chart in enumerate(drawn, start=1):
+        for file_type in ("svg", "pdf"):
+            yield (
+                f"{named('figure', number, chart.title)}.{file_type}",
+                charts.image(chart, file_type),
+            )
+    if part.measures:
+        yield f"{part.title.lower().replace(' ', '-')}-items.parquet", _items(part.measures)
+
+
+def _csv(table: Table) -> str:
+    def inert(cell: Cell) -> Cell:  # a spreadsheet would run text that starts like a formula
+        is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if is_formula else cell
+
+    with io.StringIO() as file:
+        csv.writer(file).writerows(map(inert, row) for row in (table.columns, *table.rows))
+        return file.getvalue()
+
+
+def _markdown(grid: Grid, caption: str) -> str:
+    def escaped(text: str) -> str:
+        return re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", " ".join(text.split()))
+
+    header, *body = (" | ".join(map(escaped, row)) for row in _texts(grid))
+    rule = " | ".join("---" for _ in grid.columns)
+    return "".join(f"| {row} |\n" for row in (header, rule, *body)) + f"\n{escaped(caption)}\n"
+
+
+def _latex(grid: Grid, caption: str) -> str:
+    def escaped(text: str) -> str:
+        return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
+
+    header, *body = (" & ".join(map(escaped, row)) + r" \\" for row in _texts(grid))
+    sides = "".join("l" if isinstance(cell, str) else "r" for cell in grid.rows[0])
+    lines = [
+        *(r"% Needs \usepackage{booktabs}", r"\begin{table}", r"\centering\small"),
+        *(rf"\caption{{{escaped(caption)}}}", rf"\begin{{tabular}}{{{sides}}}", r"\toprule"),
+        *(header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", r"\end{table}"),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _texts(grid: Grid) -> list[list[str]]:
+    body = ([f"{cell_text(c)} {getattr(c, 'mark', '')}" for c in row] for row in grid.rows)
+    return [list(grid.columns), *body]
+
+
+def _items(measures: Mapping[str, Sequence[Measure]]) -> bytes:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    tables = [
+        pa.table(
+            {
+                "system": pa.repeat(system, len(one.items)),
+                "task": pa.repeat(one.task, len(one.items)),
+                "metric": pa.repeat(one.metric, len(one.items)),
+                "item": one.items,
+                "cluster": one.clusters,
+                "numerator": one.counts[:, 0],
+                "denominator": one.counts[:, 1],
+                "value": pa.array(values, from_pandas=True),
+            }
+        )
+        for system, own in measures.items()
+        for one in own
+        if (values := item_values(one)) is not None
+    ]
+    with io.BytesIO() as file:
+        pq.write_table(pa.concat_tables(tables), file)
+        return file.getvalue()

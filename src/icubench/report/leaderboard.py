@@ -1,0 +1,180 @@
+"""The leaderboard, and the paired tests that say which of its differences are real."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import comb
+from typing import NamedTuple
+
+from icubench.core.stats import Difference, compare, holm
+from icubench.report.blocks import Grid, Score, listed
+from icubench.report.entrants import Entrant, Key, Scores
+
+ALPHA = 0.05
+BETTER, WORSE = "▲", "▼"
+
+Anyone = Entrant[Scores]
+
+
+class Column(NamedTuple):
+    key: Key
+    title: str
+    cases: str = ""  # the kind of case that lowers this score
+    tested_as: str = ""  # its name in a sentence; without one, it is shown but not tested
+
+    def cell(self, entrant: Anyone, mark: str = "") -> Score:
+        return Score(entrant.estimate(self.key), {"who": entrant.name, "show": self.cases}, mark)
+
+
+def score_grid(
+    title: str, entrants: Iterable[Anyone], columns: Sequence[Column], caption: str = ""
+) -> Grid:
+    rows = [(e.name, *(column.cell(e) for column in columns)) for e in entrants if columns]
+    return Grid(title, ["System", *(column.title for column in columns)], rows, caption)
+
+
+@dataclass(frozen=True)
+class Test:
+    column: Column
+    first: Anyone
+    second: Anyone
+    difference: Difference
+    adjusted_p: float = 1.0
+
+    @property
+    def verdict(self) -> str:
+        """`BETTER` or `WORSE` for the first, or empty where chance could explain it."""
+        low, high = self.difference.low or 0, self.difference.high or 0
+        if self.adjusted_p >= ALPHA or low <= 0 <= high:
+            return ""
+        gain = (self.difference.value or 0) > 0
+        return BETTER if gain == self.first.measure(self.column.key).higher_is_better else WORSE
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    grid: Grid
+    findings: Sequence[str]
+    tests: Grid
+
+
+def leaderboard(
+    entrants: Sequence[Anyone],
+    columns: Sequence[Column],
+    rank_by: Column,
+    trivial: Collection[str],
+    caption: str,
+    not_competing: Collection[str] = (),
+) -> Leaderboard:
+    """`trivial` and `not_competing` name systems. The latter are listed, and never tested."""
+    columns = [c for c in columns if any(e.estimate(c.key).value is not None for e in entrants)]
+    tested = [column for column in columns if column.tested_as]
+    baselines = [entrant for entrant in entrants if entrant.system in trivial]
+    rivals = [e for e in entrants if e.system not in {*trivial, *not_competing}]
+    tests = _corrected(
+        [test for column in tested for test in _tests(column, rivals, baselines)],
+        # The leader is picked after the fact, so every pair that might have been tested counts.
+        family=len(tested) * (comb(len(rivals), 2) + len(rivals)),
+    )
+    against_trivial = [test for test in tests if test.second in baselines]
+    marks = {(test.first, test.column): test.verdict for test in against_trivial}
+    others = [entrant for entrant in entrants if entrant not in (*rivals, *baselines)]
+    rows = [
+        (entrant.name, *(c.cell(entrant, marks.get((entrant, c), "")) for c in columns))
+        for entrant in (*_best_first(rivals, rank_by, everyone=True), *others, *baselines)
+    ]
+    if baselines:
+        caption += f" {BETTER} beats and {WORSE} trails the trivial baseline, beyond chance."
+    return Leaderboard(
+        Grid("Leaderboard", ["System", *(column.title for column in columns)], rows, caption),
+        [*_baseline_findings(against_trivial), *_lead_findings(tests, rivals)],
+        _test_grid(tests),
+    )
+
+
+def _best_first(
+    entrants: Sequence[Anyone], column: Column, *, everyone: bool = False
+) -> list[Anyone]:
+    def goodness(entrant: Anyone) -> float:
+        value = entrant.estimate(column.key).value or 0
+        return value if entrant.measure(column.key).higher_is_better else -value
+
+    scored = [entrant for entrant in entrants if entrant.estimate(column.key).value is not None]
+    unscored = [entrant for entrant in entrants if everyone and entrant not in scored]
+    return [*sorted(scored, key=goodness, reverse=True), *unscored]
+
+
+def _tests(column: Column, rivals: Sequence[Anyone], baselines: Sequence[Anyone]) -> Iterator[Test]:
+    """Everyone against the strongest trivial baseline, and the leader against everyone."""
+    ranked = _best_first(rivals, column)
+    pairs = [(ranked[0], other) for other in ranked[1:]]
+    for entrant in ranked:
+        items = entrant.measure(column.key).items
+        alike = [one for one in baselines if one.measure(column.key).items == items]
+        pairs += [(entrant, best) for best in _best_first(alike or baselines, column)[:1]]
+    for first, second in pairs:
+        difference = compare(first.measure(column.key), second.measure(column.key))
+        if difference.p is not None:
+            yield Test(column, first, second, difference)
+
+
+def _corrected(tests: Sequence[Test], family: int) -> list[Test]:
+    p_values = [test.difference.p or 0.0 for test in tests]
+    adjusted = holm(p_values + [1.0] * (family - len(tests)))
+    return [replace(test, adjusted_p=p) for test, p in zip(tests, adjusted, strict=False)]
+
+
+def _baseline_findings(tests: Sequence[Test]) -> Iterator[str]:
+    by_outcome: dict[tuple[tuple[str, ...], ...], list[str]] = defaultdict(list)
+    for entrant in dict.fromkeys(test.first for test in tests):
+        own = [test for test in tests if test.first is entrant]
+        won = tuple(test.column.tested_as for test in own if test.verdict == BETTER)
+        by_outcome[won, tuple(t.column.tested_as for t in own if t.verdict != BETTER)].append(
+            entrant.name
+        )
+    for (won, rest), names in sorted(by_outcome.items(), key=lambda item: -len(item[0][0])):
+        who, s = listed(names), "s" * (len(names) == 1)
+        if not won:
+            yield f"{who} fail{s} to beat the trivial baseline on any measure."
+        elif not rest:
+            yield f"{who} beat{s} the trivial baseline on every measure tested."
+        else:
+            yield (
+                f"{who} beat{s} the trivial baseline on {listed(won)}, "
+                f"but not on {listed(rest, 'or')}."
+            )
+
+
+def _lead_findings(tests: Sequence[Test], rivals: Sequence[Anyone]) -> Iterator[str]:
+    between = [test for test in tests if test.second in rivals]
+    leads: dict[str, list[str]] = defaultdict(list)
+    for column in dict.fromkeys(test.column for test in between):
+        own = [test for test in between if test.column == column]
+        if all(test.verdict == BETTER for test in own):
+            margin = min(abs(test.difference.value or 0) for test in own)
+            leads[own[0].first.name].append(f"{column.tested_as} (by {margin:.2f})")
+    for name, titles in leads.items():
+        others = [rival.name for rival in rivals if rival.name != name]
+        whom = listed(others) if len(others) < 3 else "every other system tested"
+        yield f"{name} leads {whom}, beyond chance, on {listed(titles)}."
+    if sum(map(len, leads.values())) < len({test.column for test in between}):
+        where = "On the other measures" if leads else "On every measure"
+        yield f"{where}, chance could explain the first place."
+
+
+def _test_grid(tests: Sequence[Test]) -> Grid:
+    words = {BETTER: "better", WORSE: "worse", "": "could be chance"}
+    return Grid(
+        "Paired tests",
+        ["Measure", "System", "Against", "Difference", "Shared items", "p", "Holm p", "Verdict"],
+        [
+            (
+                *(test.column.title, test.first.name, test.second.name, Score(test.difference)),
+                *(test.difference.n, test.difference.p, test.adjusted_p, words[test.verdict]),
+            )
+            for test in tests
+        ],
+        "Each test uses the items that both systems were asked. Holm's correction counts every "
+        f"pair of systems on every tested measure; a verdict needs a corrected p below {ALPHA} "
+        "and an interval without 0.",
+    )

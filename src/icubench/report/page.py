@@ -1,0 +1,73 @@
+"""The report as one HTML file. Its policy header lets it load nothing and contact nobody."""
+
+import base64
+import hashlib
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+from urllib.parse import urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from icubench.core.errors import InputError
+from icubench.core.files import write_text
+from icubench.report import charts
+from icubench.report.blocks import Chart, Part, Score, cell_text
+from icubench.report.cases.embedding import embed
+
+VIEWER_SCRIPTS = ("dom.js", "timeline.js", "events.js", "window.js", "pair.js", "cases.js")
+_GENERATOR = b'<meta name="generator" content="icubench'
+
+
+def static(*names: str) -> str:
+    """The text of some files in `static/`, one after another."""
+    return "\n".join((files(__package__) / "static" / name).read_text("utf-8") for name in names)
+
+
+def check_replaceable(out: Path) -> None:
+    """An earlier report may be replaced, and nothing else."""
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. Give a file name, such as {out / 'report.html'}.")
+    if out.exists():
+        with out.open("rb") as file:
+            head = file.read(500)
+        if head and _GENERATOR not in head:
+            raise InputError(f"{out} exists and is not an icubench report. Give another name.")
+
+
+def write_page(parts: Sequence[Part], out: Path) -> list[str]:
+    """Returns what was left out for size."""
+    share = 1 / max(1, sum(part.cases is not None for part in parts))
+    embedded = {n: embed(part.cases, share) for n, part in enumerate(parts) if part.cases}
+    script = static(*VIEWER_SCRIPTS, "report.js")
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(text=cell_text, svg=_svg, query=_query)
+    environment.tests["score"] = lambda cell: isinstance(cell, Score)
+    page = environment.get_template("report.html.j2").render(
+        parts=parts,
+        embedded=embedded,
+        version=version("icubench"),
+        style=static("base.css", "cases.css", "report.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    try:
+        write_text(out, page)
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}. Give another place.") from error
+    return [f"{parts[n].title}: {one.left_out}" for n, one in embedded.items() if one.left_out]
+
+
+def _svg(chart: Chart) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(charts.image(chart, "svg")).decode()
+
+
+def _query(filters: Mapping[str, str]) -> str:
+    return urlencode({name: value for name, value in filters.items() if value})

@@ -1,0 +1,99 @@
+"""The report's part on a probe: edited cases that need no labels."""
+
+from collections.abc import Sequence
+
+from icubench.core.stats import estimate
+from icubench.realicu.course import WINDOW_HOURS
+from icubench.realicu.probes.cases import EDITED_NOTICE
+from icubench.realicu.probes.scoring import METRICS, ProbeScores
+from icubench.realicu.scoring import TRIVIAL
+from icubench.report import charts, provenance
+from icubench.report.blocks import Chart, Grid, Part, Score, listed, section
+from icubench.report.charts import Labels, Series
+from icubench.report.entrants import Entrant, Scored, entrants_of
+from icubench.report.leaderboard import Column, leaderboard
+from icubench.report.sharing import Sharing
+
+
+def probe_part(runs: Sequence[Scored[ProbeScores]], *, with_cases: bool) -> Part:
+    first, entrants = runs[0].scores, entrants_of(runs)
+    sharing, metrics = Sharing(first.benchmark.access, with_cases), METRICS[first.kind]
+    columns = [Column((first.kind, name), name.replace("_", " ").capitalize()) for name in metrics]
+    columns[0] = columns[0]._replace(tested_as="persistence")
+    # Silence never persists, so there is no trivial baseline to beat.
+    board = leaderboard(
+        entrants,
+        columns,
+        rank_by=columns[0],
+        trivial=[],
+        not_competing=[TRIVIAL],
+        caption=" ".join(
+            f"{column.title}: {metric.meaning}."
+            for column, metric in zip(columns, metrics.values(), strict=True)
+        ),
+    )
+    rivals = [entrant for entrant in entrants if entrant.system != TRIVIAL]
+    cases = {probed.case.edited for e in entrants for probed in e.scores.results[e.system]}
+    return Part(
+        title=f"{first.kind.capitalize()} probe",
+        facts={
+            "Data": f"edited cases, {sharing.description}",
+            "Scored": f"{len(cases):,} cases, each with and without its edit",
+            "Clock": first.benchmark.clock,
+        },
+        leaderboard=board.grid,
+        findings=board.findings,
+        warnings=[
+            EDITED_NOTICE,
+            *sharing.warnings,
+            *provenance.comparability(runs, entrants, (first.kind, "answered")),
+        ],
+        notes=provenance.notes_of(runs),
+        sections=[
+            *section("By edit", "How often it persists.", *_by_edit(rivals, columns[0], sharing)),
+            *section("Answers", "What matched.", _answers(rivals) if sharing.shows_cases else None),
+            *section("Paired tests", "The tests behind the first screen.", board.tests),
+            *section("Runs", "Every call is accounted for.", provenance.run_grid(entrants)),
+        ],
+        methods=(
+            f"We ran {listed([entrant.name for entrant in rivals])} on {len(cases):,} cases of the "
+            f"{first.kind} probe. Each case is a stay in two versions that differ in one edit. "
+            "Only windows answered in both versions were compared, by the strict matcher. "
+            + provenance.model_methods(runs, "patients")
+        ),
+        measures={entrant.name: entrant.measures for entrant in entrants if sharing.shows_cases},
+    )
+
+
+def _by_edit(
+    entrants: Sequence[Entrant[ProbeScores]], column: Column, sharing: Sharing
+) -> tuple[Chart | None, Grid]:
+    topics = sorted({probed.case.topic for e in entrants for probed in e.scores.results[e.system]})
+    series, rows = [], []
+    for look, entrant in enumerate(entrants):
+        results, found = entrant.scores.results[entrant.system], {}
+        for place, topic in enumerate(topics):
+            cases = {probed.case.edited for probed in results if probed.case.topic == topic}
+            within = estimate(entrant.measure(column.key).only(cases))
+            if within.n and sharing.shows(within.clusters):
+                found[place] = within
+                rows.append((entrant.name, topic, Score(within), within.n))
+        series.append(Series(entrant.name, look, list(found), list(found.values())))
+    return (
+        charts.dots(Labels("Persistence by edit", "Share of cases", ""), topics, series),
+        Grid("Persistence by edit", ["System", "Edit", column.title, "Cases"], rows),
+    )
+
+
+def _answers(entrants: Sequence[Entrant[ProbeScores]]) -> Grid:
+    rows = [
+        (
+            *(entrant.name, probed.case.source, f"{(probed.window + 1) * WINDOW_HOURS:g}"),
+            *(probed.case.description, "; ".join(probed.edited), "; ".join(probed.control)),
+        )
+        for entrant in entrants
+        for probed in entrant.scores.results[entrant.system]
+        if probed.edited
+    ]
+    columns = ["System", "Stay", "Hour", "Edit", "Said with the edit", "Said without"]
+    return Grid("Windows where the edited version drew the phrase", columns, rows)

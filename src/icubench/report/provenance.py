@@ -1,0 +1,82 @@
+"""Where each score comes from: the runs, what they cost, and whether they can be compared."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.metadata import version
+
+from icubench.core.result import Cell
+from icubench.report.blocks import Grid, listed
+from icubench.report.entrants import Entrant, Key, Scored, Scores
+
+_SAME_WHATEVER_THEIR_VALUE = {"model", "systems", "own_code", "window_set", "stays", "retriever"}
+
+
+def run_grid(entrants: Sequence[Entrant[Scores]]) -> Grid:
+    rows: list[list[Cell]] = []
+    for entrant in entrants:
+        if usage := [one for one in entrant.run.summary.usage if one.system == entrant.system]:
+            failures = sum((Counter(one.outcomes) for one in usage), Counter[str]())
+            del failures["ok"]
+            costs = [one.cost for one in usage if one.cost is not None]
+            rows.append(
+                [
+                    *(entrant.name, entrant.model, entrant.run.repeats),
+                    sum(one.calls for one in usage),
+                    ", ".join(f"{n:,} {kind}" for kind, n in failures.most_common()) or "none",
+                    sum(one.input_tokens for one in usage),
+                    sum(one.output_tokens for one in usage),
+                    sum(costs) if costs else None,
+                ]
+            )
+    columns = ["System", "Model", "Repeats", "Calls", "Failures", "Input tokens", "Output tokens"]
+    caption = "Memory upkeep is included, and a cached reply counts at its full price."
+    return Grid("Calls, failures and cost", [*columns, "US dollars"], rows, caption)
+
+
+def comparability(
+    runs: Sequence[Scored[Scores]], entrants: Sequence[Entrant[Scores]], key: Key
+) -> Iterator[str]:
+    """Warnings. `key` is a measure that every requested item counts in."""
+    if len({frozenset(entrant.measure(key).items) for entrant in entrants}) > 1:
+        sizes = ", ".join(f"{e.name}: {len(e.measure(key).items):,}" for e in entrants)
+        yield (
+            f"These scores are not directly comparable, as they cover different items ({sizes}). "
+            "The paired tests use shared items only."
+        )
+    settings = [scored.run.manifest.settings for scored in runs if scored.run.model]
+    names = {name for own in settings for name in own} - _SAME_WHATEVER_THEIR_VALUE
+    if differing := [n for n in sorted(names) if len({repr(own.get(n)) for own in settings}) > 1]:
+        yield f"The runs differ in more than model and system: {listed(differing)}."
+
+
+def notes_of(runs: Sequence[Scored[Scores]]) -> list[str]:
+    """Every run's notes. One that does not hold for all says which run it is about."""
+    counts = Counter(note for scored in runs for note in set(scored.scores.notes))
+    notes = (
+        note if counts[note] == len(runs) else f"Run {scored.run.folder.resolve().name}: {note}"
+        for scored in runs
+        for note in (*scored.scores.notes, *_rewordings(scored))
+    )
+    return list(dict.fromkeys(notes))
+
+
+def _rewordings(scored: Scored[Scores]) -> list[str]:
+    return [f"The server refused a setting: {what}." for what in scored.run.summary.rewordings]
+
+
+def model_methods(runs: Sequence[Scored[Scores]], cluster: str) -> str:
+    """The sentences of a methods paragraph that hold for any benchmark."""
+    described = dict.fromkeys(_model(s.run.manifest.settings) for s in runs if s.run.model)
+    models = f"The models were {listed(list(described))}. " if described else ""
+    return (
+        f"{models}A failed or unparsable reply counted as a wrong answer. Intervals are 95% "
+        f"expanded-percentile bootstrap intervals from 2,000 resamples of {cluster}. Systems were "
+        "compared on shared items by a t-test on the paired bootstrap's standard error, with "
+        f"Holm's correction. Scores were computed with icubench {version('icubench')}."
+    )
+
+
+def _model(settings: Mapping[str, object]) -> str:
+    shown = ("temperature", "max_tokens", "reasoning", "repeats")
+    given = [f"{n.replace('_', ' ')} {settings[n]}" for n in shown if settings.get(n) is not None]
+    return f"{settings['model']} ({', '.join(given)})"

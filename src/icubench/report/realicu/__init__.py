@@ -1,0 +1,100 @@
+"""The report's part on a RealICU benchmark."""
+
+from collections.abc import Sequence
+
+from icubench.realicu.matching.calibration import LabelledPair
+from icubench.realicu.scoring import TRIVIAL, Scores
+from icubench.realicu.scoring.notes import circularity_notes
+from icubench.report import provenance
+from icubench.report.blocks import Part, listed, section
+from icubench.report.cases.windows import window_cases
+from icubench.report.entrants import Entrant, Scored, entrants_of
+from icubench.report.leaderboard import leaderboard
+from icubench.report.realicu import data, results
+from icubench.report.sharing import Sharing
+
+_CLOCKS = {
+    "available": "each event was shown from the time it could be known",
+    "charted": "each event was shown from its charted time",
+}
+
+
+def realicu_part(
+    runs: Sequence[Scored[Scores]], *, with_cases: bool, pairs: Sequence[LabelledPair] | None
+) -> Part:
+    """The runs must share benchmark, labels, protocol and matcher. `pairs` check the matcher."""
+    first, entrants = runs[0].scores, entrants_of(runs)
+    sharing, maker = Sharing(first.benchmark.access, with_cases), first.labels.maker
+    columns = results.paper_columns(first)
+    ablations = results.ablations(entrants)
+    main = [entrant for entrant in entrants if entrant not in ablations]
+    board = leaderboard(
+        main,
+        columns,
+        rank_by=columns[1],
+        trivial=[TRIVIAL],
+        not_competing=["rules"] if maker.rule_derived else [],
+        caption="In order of macro-F1, with 95% intervals over patients. 'trivial' always gives "
+        "the labels' commonest answers. HRR, the share of advice that is harmful, should be low.",
+    )
+    circular = (circularity_notes(first.labels, s.run.systems, s.run.model) for s in runs)
+    return Part(
+        title="RealICU",
+        facts={
+            "Data": sharing.description,
+            "Scored": _extent(entrants),
+            "Clock": first.benchmark.clock,
+            "Labels": f"{first.labels.name}, {maker.description}",
+            "Protocol": first.protocol.name,
+            "Matcher": f"{first.matcher.name} at {first.matcher.threshold:g}",
+        },
+        leaderboard=board.grid,
+        findings=board.findings,
+        warnings=[
+            *sharing.warnings,
+            *dict.fromkeys(note for notes in circular for note in notes),
+            *provenance.comparability(runs, entrants, columns[0].key),
+        ],
+        notes=provenance.notes_of(runs),
+        sections=[
+            *results.all_measures(main, first),
+            *results.ablation_section(ablations, columns),
+            *results.safety(main, columns),
+            *results.over_hours(main, columns, sharing),
+            *results.by_disease(main, columns, sharing),
+            *results.tokens(entrants),
+            *section("Paired tests", "The tests behind the first screen.", board.tests),
+            *data.cohort(first, sharing),
+            *data.labels(first, sharing),
+            *data.matcher_check(first, pairs),
+            *section(
+                "Runs",
+                "Every call and every window is accounted for.",
+                provenance.run_grid(entrants),
+                results.coverage_grid(entrants),
+            ),
+        ],
+        methods=_methods(runs, entrants),
+        measures={entrant.name: entrant.measures for entrant in entrants if sharing.shows_cases},
+        cases=window_cases(entrants) if sharing.shows_cases else None,
+    )
+
+
+def _extent(entrants: Sequence[Entrant[Scores]]) -> str:
+    spans = {window.span for entrant in entrants for window in entrant.scores.results[TRIVIAL]}
+    return f"{len(spans):,} windows of {len({span.stay for span in spans}):,} stays"
+
+
+def _methods(runs: Sequence[Scored[Scores]], entrants: Sequence[Entrant[Scores]]) -> str:
+    first = runs[0].scores
+    systems = list(dict.fromkeys(system for scored in runs for system in scored.run.systems))
+    imitation = " Action scores thus measure agreement with recorded care."
+    return (
+        f"We evaluated {listed(systems)} on RealICU (arXiv 2605.13542), using "
+        f"{_extent(entrants)} ({first.benchmark.access.value} data). Stays were cut into 30-minute "
+        f"windows, and {_CLOCKS[first.benchmark.clock]}. The hindsight labels were "
+        f"{first.labels.maker.description}.{imitation * first.labels.maker.rule_derived} Lists "
+        f"were scored under the {first.protocol.name} protocol with k = {first.protocol.top_k}; "
+        f"the matcher was {first.matcher.name}, at a threshold of {first.matcher.threshold:g}. "
+        + provenance.model_methods(runs, "patients")
+    )

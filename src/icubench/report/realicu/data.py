@@ -1,0 +1,120 @@
+"""What RealICU's scores rest on: the cohort, its labels and the matcher (Figures 6 to 10)."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean, quantiles
+
+from icubench.core.result import Cell
+from icubench.realicu.answers import WindowLabel
+from icubench.realicu.hindsight import read_outcomes
+from icubench.realicu.labelling.trajectories import status_by_outcome
+from icubench.realicu.matching.calibration import LabelledPair, calibrate, shipped_pairs
+from icubench.realicu.scoring import Scores
+from icubench.realicu.scoring.protocols import recommended_actions
+from icubench.report import charts
+from icubench.report.blocks import Chart, Grid, Section, section
+from icubench.report.charts import Labels, Series, exact
+from icubench.report.sharing import Sharing
+
+_COMMONEST = 5
+_OUTCOMES = {True: "Died in the ICU", False: "Survived the ICU", None: "Outcome not stated"}
+
+
+def cohort(scores: Scores, sharing: Sharing) -> list[Section]:
+    stays, outcomes = scores.benchmark.stays, read_outcomes(scores.benchmark).values()
+    if not sharing.shows(len(stays)):
+        return []
+    hours = [(stay.leave - stay.enter).total_seconds() / 3600 for stay in stays]
+    ages = [min(stay.age, 90) for stay in stays if stay.age is not None]
+    rows: list[Sequence[Cell]] = [
+        ("Stays", len(stays)),
+        ("Age, years: median (quartiles)", _quartiles(ages)),
+        ("ICU stay, hours: median (quartiles)", _quartiles(hours)),
+        *sharing.counts(Counter(_OUTCOMES[outcome.died] for outcome in outcomes)).items(),
+    ]
+    groups = Counter(outcome.disease_group for outcome in outcomes if outcome.disease_group)
+    counts = sharing.counts(dict(groups.most_common()))
+    return section(
+        "Cohort",
+        "The benchmark's stays, whether or not a run asked for them.",
+        Grid("Cohort", ["Feature", "Value"], rows),
+        Grid(
+            "Disease groups",
+            ["Group", "Stays"],
+            [(name, count) for name, count in counts.items() if sharing.shows(groups[name])],
+        ),
+    )
+
+
+def _quartiles(values: Sequence[float]) -> str | None:
+    if len(values) < 2:
+        return None
+    low, middle, high = quantiles(values, method="inclusive")
+    return f"{middle:.0f} ({low:.0f}–{high:.0f})"
+
+
+def labels(scores: Scores, sharing: Sharing) -> list[Section]:
+    if not sharing.shows(len(scores.labels.stays)):
+        return []
+    windows = [(span.stay, label) for span, label in scores.labels.windows.items()]
+    stays: dict[tuple[str, str], list[str]] = defaultdict(list)
+    sizes: dict[str, list[int]] = defaultdict(list)
+    for stay, label in windows:
+        for task, names in _labelled(label):
+            sizes[task].append(len(names))
+            for name in dict.fromkeys(names):
+                stays[task, name].append(stay)
+    commonest: list[Sequence[Cell]] = []
+    for task, counted in sizes.items():
+        # A phrase that few patients share may be about one of them.
+        own = [(n, s) for (t, n), s in stays.items() if t == task and sharing.shows(len(set(s)))]
+        for name, found in sorted(own, key=lambda item: -len(item[1]))[:_COMMONEST]:
+            commonest.append((task, name, len(found) / len(counted), len(set(found))))
+    return section(
+        "Labels",
+        f"The set '{scores.labels.name}' is {scores.labels.maker.description}.",
+        _trajectories(scores, sharing),
+        Grid(
+            "Label statistics",
+            ["Task", "Labelled windows", "Items per window", "Windows with any"],
+            [(task, len(own), fmean(own), sum(map(bool, own))) for task, own in sizes.items()],
+        ),
+        Grid("Commonest labels", ["Task", "Label", "Share of windows", "Stays"], commonest),
+    )
+
+
+def _labelled(label: WindowLabel) -> Iterable[tuple[str, list[str]]]:
+    if label.status:
+        yield "Status", [label.status]
+    actions = None if label.actions is None else recommended_actions(label)
+    lists = {"Problems": label.problems, "Actions": actions, "Red flags": label.red_flags}
+    for task, findings in lists.items():
+        if findings is not None:
+            yield task, [finding.name for finding in findings]
+
+
+def _trajectories(scores: Scores, sharing: Sharing) -> Chart | None:
+    found = status_by_outcome(scores.benchmark, scores.labels, parts=10)
+    series = []
+    for died in (False, True):
+        own = [p for p in found if p.died == died and sharing.shows(p.status.clusters)]
+        middles = [50 * (point.start + point.end) for point in own]
+        series.append(Series(_OUTCOMES[died], int(died), middles, [point.status for point in own]))
+    y = "Mean status (−1 deteriorating, 1 improving)"
+    return charts.lines(Labels("Labelled status by outcome", "Share of the stay (%)", y), series)
+
+
+def matcher_check(scores: Scores, pairs: Sequence[LabelledPair] | None) -> list[Section]:
+    """Left out for a judge, whose every verdict would be a paid call."""
+    if scores.matcher.fingerprint is None:
+        return []
+    found = calibrate(pairs or shipped_pairs(), scores.matcher)
+    thresholds = [at.threshold for at in found.sweep]
+    series = [
+        Series(name, look, thresholds, [exact(getattr(at, name.lower())) for at in found.sweep])
+        for look, name in enumerate(("Precision", "Recall", "F1"))
+    ]
+    source = "The pairs are the user's." if pairs else "The pairs are model-labelled."
+    labels = Labels("Matcher against labelled pairs", "Threshold (cosine)", "Score")
+    chart = charts.lines(labels, series, ylim=(0, 1.02))
+    return section("Matcher", f"{found.summary} {source}", chart, Grid.of(found.table))

@@ -1,0 +1,70 @@
+// The list of cases, its filters, and the way from a row to its case.
+// All state is in the address, so a case can be linked to and the back button works.
+
+const CASES_PER_PAGE = 40;
+
+// load(name) gives a chunk, or null if the file leaves it out. Returns draw(URLSearchParams).
+function caseViewer(root, route, load) {
+  let latest;
+  return async (query) => {
+    latest = query;
+    const link = (changes) => `#${route}?${new URLSearchParams(
+      Object.entries({ ...Object.fromEntries(query), ...changes }).filter(([, value]) => value !== ""))}`;
+    const index = await load("index");
+    const cases = index.rows ??= index.cases.map(([who, subject, item, repeat, title, flags, groups]) =>
+      ({ who, subject, item, repeat, title, flags, groups }));
+    const wanted = (name, values) => !query.get(name) || values.includes(query.get(name));
+    const found = cases.filter((one) => wanted("who", [one.who]) && wanted("show", one.flags) && wanted("group", one.groups));
+    const content = query.has("subject")
+      ? await oneCase(index.view, cases, found, query, link, load) : caseList(cases, found, query, link);
+    if (query === latest) show(root, content);
+  };
+}
+
+function caseAddress({ who, subject, item, repeat }) {
+  return { subject, item, of: who, repeat };
+}
+
+function caseList(cases, found, query, link) {
+  const page = Number(query.get("page") ?? 0), start = page * CASES_PER_PAGE;
+  const filter = (name, label, values) => el("label", {}, label,
+    el("select", { name, onchange: (event) => { location.hash = link({ [name]: event.target.value, page: "" }); } },
+      [...new Set(["", ...values, query.get(name) ?? ""])].map((value) =>
+        el("option", { value, selected: value === query.get(name) }, value || "all"))));
+  const rows = found.slice(start, start + CASES_PER_PAGE).map((one) => el("tr", {},
+    el("td", {}, el("a", { href: link(caseAddress(one)) }, one.title), one.repeat > 1 && ` (repeat ${one.repeat})`),
+    el("td", {}, one.who), el("td", {}, one.flags.map((flag) => tag(flag, flag === "harmful" ? "bad" : ""))),
+    el("td", { class: "quiet" }, one.groups.join(" · "))));
+  return [
+    el("div", { class: "tools" }, filter("who", "System", cases.map((one) => one.who)),
+      filter("show", "Show", cases.flatMap((one) => one.flags)), filter("group", "Group", cases.flatMap((one) => one.groups)),
+      el("b", {}, `${found.length.toLocaleString("en")} cases`)),
+    el("div", { class: "scroll" }, el("table", {},
+      el("thead", {}, el("tr", {}, ["Case", "System", "What went wrong", "Group"].map((name) => el("th", {}, name)))),
+      el("tbody", {}, rows))),
+    el("div", { class: "tools" }, page > 0 && el("a", { href: link({ page: page - 1 }) }, "← Previous page"),
+      start + CASES_PER_PAGE < found.length && el("a", { href: link({ page: page + 1 }) }, "Next page →")),
+  ];
+}
+
+async function oneCase(view, cases, found, query, link, load) {
+  const subject = query.get("subject");
+  const here = (one) => one.item === query.get("item") && one.repeat === Number(query.get("repeat"));
+  const alike = cases.filter((one) => one.subject === subject && here(one));
+  const current = alike.find((one) => one.who === query.get("of"));
+  const back = el("a", { href: link({ subject: "", item: "", of: "", repeat: "" }) }, "↑ All cases");
+  if (!current) return [back, el("p", {}, "There is no such case.")];
+
+  const [answers, record, prompts] = await Promise.all(["answers", "record", "prompts"].map((kind) => load(`${kind}/${subject}`)));
+  const answer = answers?.answers.find((one) => one.who === current.who && here(one));
+  const place = found.indexOf(current);
+  const step = (label, one) => place >= 0 && one && el("a", { href: link(caseAddress(one)) }, label);
+  const open = (item) => { location.hash = link({ item }); };
+  return [
+    el("div", { class: "tools" }, back, step("← Previous", found[place - 1]), step("Next →", found[place + 1]),
+      el("label", {}, "System", el("select", { onchange: (event) => { location.hash = link({ of: event.target.value }); } },
+        alike.map((one) => el("option", { value: one.who, selected: one === current }, one.who))))),
+    el("h3", { class: "case-title" }, current.title),
+    answer ? (view === "window" ? windowView : pairView)(answer, { answers, record, prompts }, open) : leftOut("this case"),
+  ];
+}

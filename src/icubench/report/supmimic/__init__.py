@@ -1,0 +1,73 @@
+"""The report's part on a SUP-MIMIC benchmark."""
+
+from collections.abc import Sequence
+
+from icubench.report import provenance
+from icubench.report.blocks import Part, listed, section
+from icubench.report.cases.pairs import pair_cases
+from icubench.report.entrants import Scored, entrants_of
+from icubench.report.leaderboard import leaderboard
+from icubench.report.sharing import Sharing
+from icubench.report.supmimic import results
+from icubench.supmimic.metrics import OVERALL
+from icubench.supmimic.scoring import Scores
+from icubench.supmimic.systems import TRIVIAL
+
+_PAPER_K = 20
+
+
+def supmimic_part(swept: Sequence[Scored[Scores]], *, with_cases: bool) -> Part:
+    """The runs' benchmarks may differ in K alone. The K nearest the paper's is the main one."""
+    main_k = min(map(results.top_features, swept), key=lambda k: abs(k - _PAPER_K))
+    runs = [scored for scored in swept if results.top_features(scored) == main_k]
+    benchmark, entrants = runs[0].scores.benchmark, entrants_of(runs)
+    sharing, details = Sharing(benchmark.manifest.access, with_cases), benchmark.manifest.details
+    board = leaderboard(
+        entrants,
+        results.HEADLINES,
+        rank_by=results.HEADLINES[0],
+        trivial=TRIVIAL,
+        caption="In order of SRS, with 95% intervals over diagnoses. PDRA is the share of pairs "
+        "with both answers right. A fair coin gets SRS 0.125 and ADR 0.333.",
+    )
+    items = {result.item for e in entrants for result in e.scores.results[e.system]}
+    extent = f"{len(items):,} items of {len({item.diagnosis for item in items}):,} diagnoses"
+    facts = {
+        "Data": sharing.description,
+        "Scored": extent,
+        "Clock": str(benchmark.manifest.settings.get("clock") or "not stated"),
+        "Labels": details["labels"],
+        "Pairs mined on": f"{main_k} of {len(benchmark.columns):,} features",
+    }
+    return Part(
+        title="SUP-MIMIC",
+        facts=facts,
+        leaderboard=board.grid,
+        findings=board.findings,
+        warnings=[
+            *sharing.warnings,
+            *[results.ADMISSION_CODES] * bool(benchmark.manifest.settings.get("admission_codes")),
+            *provenance.comparability(runs, entrants, (OVERALL, "accuracy")),
+        ],
+        notes=provenance.notes_of(runs),
+        sections=[
+            *results.main_table(entrants),
+            *results.chapters(entrants, sharing),
+            *results.thresholds(entrants),
+            *results.scaling(entrants),
+            *results.failure_modes(entrants),
+            *results.sweep(swept),
+            *section("Paired tests", "The tests behind the first screen.", board.tests),
+            *section("Runs", "Every call is accounted for.", provenance.run_grid(entrants)),
+        ],
+        methods=(
+            f"We evaluated {listed([entrant.name for entrant in entrants])} "
+            f"on SUP-MIMIC (arXiv 2608.29582), using {extent} ({sharing.access.value} data; "
+            f"clock: {facts['Clock']}; labels: {details['labels']}). Look-alike (DDT) and unlike "
+            f"(DCT) pairs were mined on {facts['Pairs mined on']} for each diagnosis. Each request "
+            "showed one patient. ADR and SRS follow Equations 6 and 9 of the paper. "
+            + provenance.model_methods(runs, "diagnoses")
+        ),
+        measures={entrant.name: entrant.measures for entrant in entrants if sharing.shows_cases},
+        cases=pair_cases(entrants) if sharing.shows_cases else None,
+    )
