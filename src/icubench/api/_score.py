@@ -45,6 +45,8 @@ def score(
         breakdowns: Also score by hours since admission and by disease group.
         judge: A model that sorts harmful advice (RealICU) or wrong answers (SUP-MIMIC) by kind.
     """
+    from icubench.api._scored_with import ScoredWith
+    from icubench.realicu.scoring import Scores
     from icubench.realicu.scoring.protocols import Protocol
     from icubench.runs.folder import open_run
 
@@ -54,6 +56,12 @@ def score(
         scores = score_any_run(
             opened, labels=labels, protocol=rules, matcher=matcher, threshold=threshold, judge=asked
         )
+        if not options.dry_run:
+            # The set is named, so that a report still finds it once the benchmark has others.
+            name = labels or (scores.labels.name if isinstance(scores, Scores) else None)
+            ScoredWith(
+                labels=name, protocol=protocol, top_k=top_k, matcher=matcher, threshold=threshold
+            ).save(opened)
         return _as_result(scores, breakdowns=breakdowns)
 
     return with_judge(scored, judge, options, opened.manifest.access, opened.folder / "judge")

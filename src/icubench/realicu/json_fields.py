@@ -14,6 +14,7 @@ _Read = TypeVar("_Read")
 _Choice = TypeVar("_Choice", bound=str)
 _Place = tuple[str | int, ...]
 
+_NOT_AN_OBJECT = "must be an object: {...}."
 _BETWEEN_VALUES = re.compile(r"[\s,:]*")
 
 
@@ -27,30 +28,35 @@ class FieldError(ValueError):
 class Field:
     """A JSON value that knows where it is. Errors never quote free text: it may be a patient's."""
 
-    __slots__ = ("place", "value")
+    __slots__ = ("_parent", "_step", "value")
 
-    def __init__(self, value: Any, place: _Place = ()) -> None:
-        self.value, self.place = value, place
+    def __init__(self, value: Any, parent: "Field | None" = None, step: str | int = "") -> None:
+        self.value, self._parent, self._step = value, parent, step
+
+    @property
+    def place(self) -> _Place:
+        return (*self._parent.place, self._step) if self._parent else ()
 
     def error(self, cause_and_cure: str) -> FieldError:
         return FieldError(self.place, cause_and_cure)
 
-    def get(self, key: str) -> "Field":
-        """A member that may be absent, which reads as null."""
+    def get(self, key: str, default: object = None) -> "Field":
+        """A member that may be absent or null."""
         if not isinstance(self.value, dict):
-            raise self.error("must be an object: {...}.")
-        return Field(self.value.get(key), (*self.place, key))
+            raise self.error(_NOT_AN_OBJECT)
+        value = self.value.get(key)
+        return Field(default if value is None else value, self, key)
 
     def __getitem__(self, key: str) -> "Field":
-        member = self.get(key)
-        if key not in self.value:
-            raise member.error("is missing. Add it.")
-        return member
+        try:
+            return Field(self.value[key], self, key)
+        except (KeyError, TypeError):
+            raise self.get(key).error("is missing. Add it.") from None
 
     def items(self) -> list["Field"]:
         if not isinstance(self.value, list):
             raise self.error("must be a list: [...], or [] for none.")
-        return [Field(item, (*self.place, index)) for index, item in enumerate(self.value)]
+        return [Field(item, self, index) for index, item in enumerate(self.value)]
 
     def text(self) -> str:
         if not isinstance(self.value, str) or not self.value.strip():
@@ -60,7 +66,7 @@ class Field:
     def first_text(self, *keys: str) -> str:
         """The first of these members that holds some text; empty if none does."""
         if not isinstance(self.value, dict):
-            raise self.error("must be an object: {...}.")
+            raise self.error(_NOT_AN_OBJECT)
         for key in keys:
             if isinstance(text := self.value.get(key), str) and (text := text.strip()):
                 return text
@@ -78,9 +84,7 @@ class Field:
             raise self.error(f"is {self._quoted()}. Write true or false, without quotes.")
         return self.value
 
-    def number(self, default: float | None = None) -> float:
-        if self.value is None and default is not None:
-            return default
+    def number(self) -> float:
         if type(self.value) not in (int, float) or not 0 <= self.value < 1e15:
             raise self.error(f"is {self._quoted()}. Write a number that is not negative.")
         return float(self.value)

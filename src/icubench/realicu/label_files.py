@@ -110,7 +110,7 @@ def read_finding(
 def read_evidence(item: Field) -> tuple[int, ...]:
     """The cited event ids. The authors' tools never read them, so other content is no mistake."""
     cited = item.value.get("key_evidence")
-    if not isinstance(cited, list):
+    if not cited or not isinstance(cited, list):
         return ()
     return tuple([event_id for entry in cited if (event_id := _event_id(entry)) is not None])
 
@@ -173,7 +173,6 @@ def _read_window(item: Field, stay: StayLabels) -> WindowLabel:
     assessment = item["reference_labels"]["patient_assessment"]
     review = item["reference_labels"]["action_review"]
     overall = assessment["overall"] if has_status else Field({})
-    domains = overall.get("domains")
     return WindowLabel(
         index=(start - stay.enter) // WINDOW,  # the authors' window_index skips empty windows
         start=start,
@@ -185,8 +184,8 @@ def _read_window(item: Field, stay: StayLabels) -> WindowLabel:
         status_reason=overall.first_text("rationale"),
         status_evidence=read_evidence(overall),
         domains=tuple(
-            (domain["domain"].text(), domain["label"].choice(STATUSES))
-            for domain in (domains.items() if isinstance(domains.value, list) else ())
+            (domain["name"].text(), domain["label"].choice(STATUSES))
+            for domain in overall.get("organ_systems", []).items()
         ),
     )
 
@@ -216,7 +215,7 @@ def _window_json(window: WindowLabel) -> dict[str, Any]:
         "label": window.status,
         "rationale": window.status_reason,
         "key_evidence": [str(event_id) for event_id in window.status_evidence],
-        "domains": [{"domain": domain, "label": status} for domain, status in window.domains],
+        "organ_systems": [{"name": name, "label": status} for name, status in window.domains],
     }
     problems = [finding_json(problem, "risk_name") for problem in window.problems or ()]
     flags = [finding_json(flag, "contraindicated_action") for flag in window.red_flags or ()]

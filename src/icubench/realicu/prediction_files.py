@@ -102,7 +102,7 @@ def _answer_json(answer: Assessment | Recommendation | Failure) -> dict[str, Any
 
 def _read_line(root: Field, sample_ids: Mapping[str, Span]) -> Prediction:
     task = root["task"].choice(QUESTIONS)
-    extras, usage = _optional_object(root, "icubench"), _optional_object(root, "usage")
+    extras, usage = root.get("icubench", {}), root.get("usage", {})
     span = sample_ids.get(root["sample_id"].text())
     if span is None:
         if not extras.value:
@@ -117,17 +117,12 @@ def _read_line(root: Field, sample_ids: Mapping[str, Span]) -> Prediction:
         *span,
         task=task,
         answer=_read_answer(root, task),
-        invented_citations=int(extras.get("invented_citations").number(0)),
-        input_tokens=int(usage.get("input_tokens").number(0)),
-        output_tokens=int(usage.get("output_tokens").number(0)),
-        covered_windows=int(extras.get("covered_windows").number(1)),
+        invented_citations=int(extras.get("invented_citations", 0).number()),
+        input_tokens=int(usage.get("input_tokens", 0).number()),
+        output_tokens=int(usage.get("output_tokens", 0).number()),
+        covered_windows=int(extras.get("covered_windows", 1).number()),
         request_key=extras.first_text("request_key"),
     )
-
-
-def _optional_object(root: Field, key: str) -> Field:
-    member = root.get(key)
-    return Field({}, member.place) if member.value is None else member
 
 
 def _read_answer(root: Field, task: Question) -> Assessment | Recommendation | Failure:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from importlib.metadata import version
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -19,6 +18,9 @@ each_prediction  predictions that match some reference
 """
 
 _Grid = Sequence[Sequence[Verdict]]  # a row for each prediction, a column for each reference
+_Item = tuple[int | None, bool, float | None, str, bool]
+_Decision = tuple[list[_Item], int]
+"""A `ListResult` as it is cached: with the references' positions in place of any text."""
 
 
 class Comparison(NamedTuple):
@@ -51,25 +53,33 @@ def pair_lists(comparisons: Iterable[Comparison], matcher: Matcher) -> dict[Comp
     """Every comparison's result. The same batch with the same matcher is read from the cache."""
     batch = list(dict.fromkeys(comparisons))
     if matcher.fingerprint is None:
-        return dict(zip(batch, _compute(batch, matcher), strict=True))
-    key = digest([version("icubench"), file_digest(Path(__file__)), matcher.fingerprint, batch])
+        return _with_texts(batch, _decide(batch, matcher))
+    key = digest([file_digest(Path(__file__)), matcher.fingerprint, batch])
     path = cache_folder("matches") / f"{key}.json"
     try:
-        return dict(zip(batch, _load(path), strict=True))
-    except (OSError, ValueError, TypeError):  # absent or damaged
-        results = _compute(batch, matcher)
-    write_text(path, json.dumps(results))
-    return dict(zip(batch, results, strict=True))
+        return _with_texts(batch, json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError, IndexError):  # absent or damaged
+        decisions = _decide(batch, matcher)
+    write_text(path, json.dumps(decisions, separators=(",", ":")))
+    return _with_texts(batch, decisions)
 
 
-def _load(path: Path) -> list[ListResult]:
-    return [
-        ListResult(tuple(map(ItemVerdict._make, verdicts)), tuple(references), found)
-        for verdicts, references, found in json.loads(path.read_bytes())
-    ]
+def _with_texts(
+    batch: Sequence[Comparison], decisions: Sequence[_Decision]
+) -> dict[Comparison, ListResult]:
+    results = {}
+    for lists, (items, found) in zip(batch, decisions, strict=True):
+        verdicts = [
+            ItemVerdict(
+                predicted, None if r is None else lists.references[r], hit, score, why, spare
+            )
+            for predicted, (r, hit, score, why, spare) in zip(lists.predicted, items, strict=True)
+        ]
+        results[lists] = ListResult(tuple(verdicts), lists.references, found)
+    return results
 
 
-def _compute(batch: Sequence[Comparison], matcher: Matcher) -> list[ListResult]:
+def _decide(batch: Sequence[Comparison], matcher: Matcher) -> list[_Decision]:
     keys = dict.fromkeys(
         (predicted, reference, lists.role)
         for lists in batch
@@ -89,10 +99,9 @@ def _compute(batch: Sequence[Comparison], matcher: Matcher) -> list[ListResult]:
     ]
 
 
-def _pair_up(lists: Comparison, grid: _Grid) -> ListResult:
+def _pair_up(lists: Comparison, grid: _Grid) -> _Decision:
     if not lists.references:
-        unmatched = (ItemVerdict(p, None, False, None, "none labelled") for p in lists.predicted)
-        return ListResult(tuple(unmatched), (), 0)
+        return [(None, False, None, "none is labelled", False)] * len(lists.predicted), 0
 
     # Each prediction's references, nearest first. The sort is stable: the first wins a tie.
     ranked = [
@@ -111,21 +120,19 @@ def _pair_up(lists: Comparison, grid: _Grid) -> ListResult:
     else:
         credited = {p: options[0] for p, options in enumerate(matches) if options}
 
-    verdicts = []
-    for p, predicted in enumerate(lists.predicted):
+    items: list[_Item] = []
+    for p, row in enumerate(grid):
         r = credited.get(p, ranked[p][0])
-        score, matched, why = grid[p][r]
+        score, matched, why = row[r]
         surplus = matched and p not in credited
         why = f"adds nothing to an item already credited ({why})" if surplus else why
-        verdicts.append(
-            ItemVerdict(predicted, lists.references[r], p in credited, float(score), why, surplus)
-        )
+        items.append((r, p in credited, float(score), why, surplus))
 
     if lists.pairing == "any":
         found = len(set().union(*matches))
     else:
         found = len(set(credited.values()) if lists.pairing == "nearest" else credited)
-    return ListResult(tuple(verdicts), lists.references, found)
+    return items, found
 
 
 def _one_to_one(matches: Sequence[Sequence[int]]) -> dict[int, int]:
