@@ -32,6 +32,8 @@ def supmimic_build(
     admission_codes: bool = False,
     look_back_hours: float = 6,
     seed: int = 0,
+    ray: str | None = None,
+    allow_remote: str | None = None,
 ) -> Result:
     """Choose diagnoses, and mine their look-alike and unlike pairs.
 
@@ -56,6 +58,8 @@ def supmimic_build(
         admission_codes: Take comorbidities from this admission's ICD codes, which are the answers.
         look_back_hours: How long before ICU entry the first day's summaries begin.
         seed: Decides every draw.
+        ray: Address of a Ray cluster to spread the diagnoses over.
+        allow_remote: Hosts that may receive restricted data, with commas between them.
     """
     from icubench.supmimic.benchmark import TASKS, open_benchmark
     from icubench.supmimic.build import build_benchmark
@@ -81,7 +85,7 @@ def supmimic_build(
         seed=seed,
     )
     opened = open_source(folder, as_path(diagnoses) if diagnoses else None, settings)
-    details = build_benchmark(opened, settings, target).details
+    details = build_benchmark(opened, settings, target, ray=ray, allow_remote=allow_remote).details
 
     benchmark = open_benchmark(target)
     items = Counter(item.task for item in benchmark.items)

@@ -69,7 +69,7 @@ def attribute(
             question = templates.render(
                 "attribute",
                 patient=patient,
-                diagnosis=benchmark.diagnoses[prediction.diagnosis].title,
+                diagnosis=benchmark.diagnoses[prediction.diagnosis].wording,
                 label=not prediction.verdict,
                 rationale=prediction.rationale,
             )

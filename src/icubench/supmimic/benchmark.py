@@ -42,7 +42,7 @@ class Column(NamedTuple):
 
 class Diagnosis(NamedTuple):
     diagnosis: str  # an ICD-9 category such as 428, or the user's name for it
-    title: str  # what a model is asked about
+    title: str
     chapter: str
     features: Sequence[str]  # those that distances are measured on, most important first
     # Imported case files do not tell the rest.
@@ -50,6 +50,12 @@ class Diagnosis(NamedTuple):
     phi: float | None = None  # the 75th
     positives: int | None = None
     negatives: int | None = None
+
+    @property
+    def wording(self) -> str:
+        """What a model is asked about. A title like "Other diseases of lung" needs its number."""
+        is_category = self.diagnosis.isdecimal() and self.diagnosis != self.title
+        return f"{self.title} (ICD-9 category {self.diagnosis})" if is_category else self.title
 
 
 class Item(NamedTuple):

@@ -2,15 +2,16 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from icubench.core.manifest import Manifest, Plan
 from icubench.core.progress import progress
 from icubench.core.stage import build_stage
-from icubench.supmimic.benchmark import TASKS, write_benchmark
+from icubench.supmimic.benchmark import TASKS, StayId, write_benchmark
 from icubench.supmimic.case_files import import_cases, write_csv
 from icubench.supmimic.cohort import Candidate, Cohort, imputed
 from icubench.supmimic.construction import Constructed, Constructor
@@ -24,14 +25,34 @@ _DETERMINING_AUC = 0.95
 _MOST_THREADS = 8
 _MOST_NAMED = 5
 
+_Spread = Callable[[Constructor, Sequence[Candidate]], list[Constructed]]
 
-def build_benchmark(source: Source, settings: Settings, out: Path) -> Manifest:
+
+def build_benchmark(
+    source: Source,
+    settings: Settings,
+    out: Path,
+    *,
+    ray: str | None = None,
+    allow_remote: str | None = None,
+) -> Manifest:
+    """With `ray`, diagnoses are spread over that cluster, which changes nothing in the result."""
+    spread: _Spread = _on_threads
+    if ray:
+        from icubench.models.policy import Policy
+        from icubench.runs import cluster
+
+        Policy(source.access, allow_remote).check(ray)  # before the features take their time
+        spread = partial(
+            cluster.spread, address=ray, access=source.access, allow_remote=allow_remote
+        )
+
     def write(work: Path) -> dict[str, Any]:
         if not callable(source.cohort):
             return import_cases(source.cohort, work)
         # A sweep over K builds from the same places again.
         places = {"source": source.folder, "diagnoses_file": source.diagnoses}
-        details = _mine(source.cohort(), settings, work)
+        details = _mine(source.cohort(), settings, spread, work)
         return details | {name: path and str(path.resolve()) for name, path in places.items()}
 
     mined = callable(source.cohort)
@@ -45,12 +66,10 @@ def build_benchmark(source: Source, settings: Settings, out: Path) -> Manifest:
     return build_stage(out, plan, write)
 
 
-def _mine(cohort: Cohort, settings: Settings, work: Path) -> dict[str, Any]:
+def _mine(cohort: Cohort, settings: Settings, spread: _Spread, work: Path) -> dict[str, Any]:
     stays = cohort.features["stay_id"].to_pylist()
     selection = select(cohort.candidates, len(stays), settings)
-    built = _construct(
-        Constructor(imputed(cohort), cohort.columns, stays, settings), selection.kept
-    )
+    built = spread(Constructor(imputed(cohort), cohort.columns, stays, settings), selection.kept)
     write_benchmark(
         work,
         diagnoses=[each.diagnosis for each in built],
@@ -78,11 +97,12 @@ def _mine(cohort: Cohort, settings: Settings, work: Path) -> dict[str, Any]:
             *cohort.warnings,
             *selection.adapted,
             *_warnings(built, shortfalls, determining),
+            *_alike_by_imputation(built, cohort, stays),
         ],
     }
 
 
-def _construct(constructor: Constructor, candidates: Sequence[Candidate]) -> list[Constructed]:
+def _on_threads(constructor: Constructor, candidates: Sequence[Candidate]) -> list[Constructed]:
     """Threads share the one matrix; LightGBM, NumPy and SciPy work outside Python's lock."""
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
     built = []
@@ -127,4 +147,24 @@ def _warnings(
         yield (
             f"For {cross_fitted} of {len(built)} diagnoses, too few patients are left outside the "
             "items, so `forest` also learns from other items, though never the one it answers."
+        )
+
+
+def _alike_by_imputation(
+    built: Sequence[Constructed], cohort: Cohort, stays: Sequence[StayId]
+) -> Iterator[str]:
+    """Two patients who both lack a value get the same one, and so look alike."""
+    row_of = {stay: row for row, stay in enumerate(stays)}
+    hollow = []
+    for each in built:
+        columns = cohort.features.select(each.diagnosis.features).columns
+        for pair in each.pairs:
+            if pair.task == "DDT":
+                a, b = row_of[pair.stay_a], row_of[pair.stay_b]
+                measured = sum(column[a].is_valid and column[b].is_valid for column in columns)
+                hollow.append(measured < len(columns) / 2)
+    if any(hollow):
+        yield (
+            f"In {sum(hollow):,} of {len(hollow):,} DDT pairs, fewer than half of the features "
+            "compared were measured in both patients, who look alike partly by imputation."
         )

@@ -9,6 +9,7 @@ from icubench.core.errors import InputError
 from icubench.core.files import digest
 from icubench.core.stats import FEW_CLUSTERS
 from icubench.supmimic.cohort import Candidate
+from icubench.supmimic.icd import Name
 from icubench.supmimic.settings import Settings
 
 _FEWEST_POSITIVES = 5  # as many as a balanced BA of 10 takes
@@ -90,7 +91,7 @@ def _adapted(ranked: Sequence[Candidate], patients: int, settings: Settings) -> 
 def _spread_over_chapters(eligible: Sequence[Candidate], seed: int) -> list[Candidate]:
     """Shuffle, then deal one diagnosis from each chapter in turn."""
     dealt: Counter[str] = Counter()
-    turn = {}
+    turn: dict[Name, tuple[int, int]] = {}
     for each in sorted(eligible, key=lambda each: digest([seed, each.name.diagnosis])):
         turn[each.name] = (dealt[each.name.chapter], len(turn))
         dealt[each.name.chapter] += 1

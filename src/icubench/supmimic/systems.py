@@ -64,11 +64,11 @@ def baseline_prediction(system: str, item: Item, repeat: int) -> Prediction:
     )
 
 
-def verification_prompt(templates: Templates, patient: str, title: str) -> Prompt:
+def verification_prompt(templates: Templates, patient: str, diagnosis: str) -> Prompt:
     """It is given neither label, task nor pair, and so cannot reveal them."""
     return Prompt(
         templates.render("verify_system"),
-        templates.render("verify", patient=patient, diagnosis=title),
+        templates.render("verify", patient=patient, diagnosis=diagnosis),
     )
 
 

@@ -47,8 +47,8 @@ def plan_work(
         for stay, text in benchmark.texts():
             for item, system in itertools.product(questions.get(stay, {}).values(), chosen):
                 if system == MODEL:
-                    title = benchmark.diagnoses[item.diagnosis].title
-                    prompt = verification_prompt(templates, text, title)
+                    wording = benchmark.diagnoses[item.diagnosis].wording
+                    prompt = verification_prompt(templates, text, wording)
                     yield ModelJob(item.diagnosis, stay, prompt)
                 else:
                     yield BaselineJob(system, item)
