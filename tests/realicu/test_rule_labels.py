@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from hypothesis import given
@@ -115,6 +116,11 @@ WEIGHT = measured(0, "weight", 100)
         ([*PRESSOR, measured(10, "lactate", 3)], ["Shock requiring vasoactive drugs"]),
         ([*INFECTED, measured(9, "platelets", 80)], ["Sepsis"]),
         (INFECTED, []),
+        ([event(10, Kind.BOLUS, "Phenylephrine", 0.1)], []),
+        (
+            [event(10, Kind.BOLUS, "Phenylephrine, mg", 14.5, code="BODY_INPUT")],
+            ["Shock requiring vasoactive drugs"],  # how the authors' dataset records an infusion
+        ),
         (
             [measured(-20, "creatinine", 1.1), measured(9, "creatinine", 1.4)],
             ["Acute kidney injury"],
@@ -233,8 +239,6 @@ def test_the_command_saves_a_rule_derived_set_and_status_by_outcome(cli, tmp_pat
 
 
 def test_rules_read_the_authors_layout(real_data, tmp_path):
-    import shutil
-
     bench = shutil.copytree(real_data / "realicu-release-sample/dataset", tmp_path / "bench")
     api.realicu_label(bench, by="rules", windows="gold")
     opened = open_benchmark(bench)

@@ -87,11 +87,13 @@ def realicu_label(
         chosen = WindowSet.of("", (span for stay in opened.stays for span in default_windows(stay)))
     else:
         chosen = open_window_set(opened, windows)
+    if not chosen.spans:
+        raise InputError(f"No stay of {benchmark} lasts two hours. Name windows with --windows.")
     if by.lower() == "rules":
         if options.dry_run:
             raise InputError("Rules call no model and cost nothing. Leave out --dry-run.")
         labels = label_by_rules(opened, name or "rules", chosen)
-        return _described(opened, labels, Result({}, notes=[*opened.access.notices, _RULES_CAVEAT]))
+        return _described(opened, labels, Result({}, notes=[_RULES_CAVEAT]))
 
     from icubench.realicu.labelling.oracle_run import label_by_oracle
 
@@ -132,7 +134,7 @@ def _described(benchmark: "Benchmark", labels: "LabelSet", making: Result) -> Re
             last_fifth,
             *making.tables,
         ],
-        [*making.notes, *_oracle_notes(found)],
+        [*dict.fromkeys([*benchmark.access.notices, *making.notes, *_oracle_notes(found)])],
     )
 
 

@@ -69,6 +69,8 @@ class Chart:
 def topics(event: Event) -> Iterator[str]:
     if event.kind is Kind.CULTURE_SENT and "screen" not in event.name.lower():
         yield "culture"
+    elif event.kind is Kind.PROCEDURE and "culture" in event.name.lower():
+        yield "culture"  # as the nurse charts it
     elif event.kind in INFUSION_KINDS or event.kind in DOSE_KINDS:
         for name in names_and_classes(drugs_in(event.name)):
             if event.kind in INFUSION_KINDS:

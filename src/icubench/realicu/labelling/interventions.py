@@ -72,7 +72,7 @@ def _titration(
         yield _Done(f"Start {drug.name}", event, drug)
     elif not after:
         yield _Done(f"Stop {drug.name}", event)
-    elif before[-1].unit == after[-1].unit and abs(new - old) > 0.05 * old:
+    elif after[-1].unit and before[-1].unit == after[-1].unit and abs(new - old) > 0.05 * old:
         rose = new > old
         verb = "Increase" if rose else "Decrease"
         yield _Done(f"{verb} {drug.name}", event, drug if rose else None)

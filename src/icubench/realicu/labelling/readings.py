@@ -100,8 +100,15 @@ def _finding(concept: str, hours: float, *openings: str) -> Callable[[Readings],
     return read
 
 
+def _infusions(chart: Chart, drugs: str, time: datetime) -> list[Event]:
+    """The authors' dataset has no rates, only amounts given: there, a recent amount will do."""
+    amounts = [e for e in chart.before(f"{drugs} dose", time, 4) if e.code == "BODY_INPUT"]
+    return chart.running(drugs, time) or amounts[-1:]
+
+
 def _vasopressor_dose(now: Readings) -> Reading:
-    infusions = now.chart.running("vasopressor", now.time)
+    running = _infusions(now.chart, "vasopressor", now.time)
+    infusions = [e for e in running if drugs_in(e.name)[0].name != "midodrine"]  # a tablet
     dose = 0.0
     for event in infusions:
         factor = _NOREPINEPHRINE_FACTOR.get((drugs_in(event.name)[0].name, event.unit or ""))
@@ -111,8 +118,8 @@ def _vasopressor_dose(now: Readings) -> Reading:
 
 def _inotrope(now: Readings) -> Reading:
     # Epinephrine and dopamine already count as vasopressors.
-    pressors = now.chart.running("vasopressor", now.time)
-    return _whether([e for e in now.chart.running("inotrope", now.time) if e not in pressors])
+    running = _infusions(now.chart, "inotrope", now.time)
+    return _whether([e for e in running if "vasopressor" not in drugs_in(e.name)[0].classes])
 
 
 def _ventilated(now: Readings) -> Reading:
@@ -151,7 +158,7 @@ def _gcs(now: Readings) -> Reading | None:
     """Unknown under sedation. A tube hides the verbal score, which then counts as normal."""
     eyes, motor, verbal = (now.last(f"gcs_{part}", 6) for part in ("eyes", "motor", "verbal"))
     if not (eyes and eyes.value and motor and motor.value and verbal) or any(
-        now.chart.running(drugs, time)
+        _infusions(now.chart, drugs, time)
         for drugs in ("sedative", "paralytic")
         for time in (eyes.time - timedelta(hours=1), eyes.time, now.time)
     ):

@@ -82,9 +82,10 @@ def _suits(fact: _LabFact, window: Window, chart: Chart) -> bool:
     if not tempting or any(fact.concept in topics(event) for event in window.events):
         return False
     low, high = fact.harmless
+    known = [e for e in chart.before(fact.concept, window.end, 72) if e.available < window.end]
     return all(
         event.time < window.start - _DRAWN_BEFORE and low <= (event.value or 0) <= high
-        for event in chart.before(fact.concept, window.end)
+        for event in known[-1:]
     )
 
 
