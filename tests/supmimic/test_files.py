@@ -59,6 +59,7 @@ def test_a_table_reads_alike_however_it_was_saved(tmp_path, content):
         (TABLE.replace("site", "lactate"), "two columns named"),
         (TABLE.replace("2.25", "<0.5"), "'Lactate' holds numbers, but one cell is '<0.5'"),
         (TABLE.replace("2.25", '"2,250"'), "thousands separator"),
+        ("stay_id;lactate;platelets\n11;1,5;1.250\n", "one cell is '1.250'"),
         (TABLE.replace("2.25", "inf"), "one cell is 'inf'"),
         (TABLE.replace(",15,", ",14,"), "2 rows for stay 14"),
         (TABLE.replace(",15,", ",,"), "'stay_id' is empty"),

@@ -50,7 +50,7 @@ def test_naming_a_stay_brings_its_partner(made_up, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ({"system": "local"}, "Choose from: model, yes, no, forest"),
+        ({"system": "local"}, "Choose from: model, yes, no, coin, forest"),
         ({"system": "yes", "stays": "1"}, "about stay 1"),
         ({"system": "yes", "set": ["k=3"]}, "no settings"),
     ],

@@ -153,6 +153,7 @@ def test_failures_count_as_wrong_and_the_baselines_stand_beside(cli, noisy):
     assert noisy.scores.tables[0].rows == [("model", "unparsable", failed)]
     assert [found["yes", "overall", metric]["value"] for metric in ("adr", "srs")] == [0.5, 0]
     assert found["no", "overall", "healthy_recall"]["value"] == 1
+    assert found["coin", "overall", "accuracy"]["value"] == pytest.approx(0.5, abs=0.15)
     assert found["model", "DCT", "roc_auc"]["value"] is None
 
 
@@ -226,6 +227,13 @@ def test_a_judge_attributes_errors_once_and_later_scoring_finds_them(made_up, tm
         "unattributed": 14,
         "biomarker_omission": 4 * 14,
     }
+
+
+def test_the_coin_is_seeded_and_tossed_again_in_each_run(made_up, noisy, tmp_path):
+    api.run(made_up.folder, out=tmp_path / "run", system="coin", options=RunOptions(repeats=2))
+    tossed = [r.prediction.verdict for r in score_run(open_run(tmp_path / "run")).results["coin"]]
+    beside = [result.prediction.verdict for result in noisy.scores.results["coin"]]
+    assert tossed[: len(beside)] == beside != tossed[len(beside) :]
 
 
 def test_baselines_have_nothing_to_judge(made_up, tmp_path):

@@ -3,6 +3,7 @@
 import bisect
 import csv
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -111,9 +112,10 @@ def read_grouping(path: Path) -> Grouping:
     for row in rows:
         title, (version, code) = " ".join(row.text("diagnosis").split()), _listed_code(row)
         chapter = row.cells.get("chapter") or (_chapter(code) if version == 9 else UNGROUPED)
-        name = names.setdefault(title.casefold(), Name(title, title, chapter))
+        key = unicodedata.normalize("NFKC", title).casefold().rstrip(".")
+        name = names.setdefault(key, Name(title, title, chapter))
         if name.chapter == UNGROUPED:
-            names[title.casefold()] = name._replace(chapter=chapter)
+            names[key] = name._replace(chapter=chapter)
         prefixes[version, code] |= {name.diagnosis}
     return Grouping({name.diagnosis: name for name in names.values()}, dict(prefixes))
 

@@ -32,7 +32,7 @@ class Analysis:
 
 @dataclass(frozen=True)
 class Scores:
-    """The mappings are by system: those of the run, then `yes` and `no` if it lacks them."""
+    """The mappings are by system: those of the run, then the trivial ones that it lacks."""
 
     benchmark: Benchmark
     results: Mapping[str, Sequence[ItemResult]]
@@ -46,10 +46,10 @@ class Scores:
 def score_run(run: Run, *, judge: Judge | None = None) -> Scores:
     """With a judge, errors are attributed and saved; without, those saved earlier are read."""
     benchmark = open_benchmark(run.benchmark)
-    stays, limit = run.settings["stays"], run.settings["limit"]
-    items = requested_items(benchmark, stays, limit, run.manifest.seed or 0)
+    seed = run.manifest.seed or 0
+    items = requested_items(benchmark, run.settings["stays"], run.settings["limit"], seed)
     results = {
-        system: [ItemResult(item, baseline_prediction(system, item, 1)) for item in items]
+        system: [ItemResult(item, baseline_prediction(system, item, 1, seed)) for item in items]
         for system in TRIVIAL
         if system not in run.systems
     }

@@ -1,6 +1,6 @@
 """The systems under test: a language model, and the baselines that need none."""
 
-from collections.abc import Mapping
+import random
 from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
 
@@ -13,8 +13,8 @@ from icubench.supmimic.benchmark import Item, StayId
 
 PREDICTIONS = "predictions.jsonl"
 MODEL, FOREST = "model", "forest"
-TRIVIAL: Mapping[str, float] = {"yes": 1.0, "no": 0.0}
-"""The baselines that always give one probability. Every score is shown beside theirs."""
+TRIVIAL = ("yes", "no", "coin")
+"""Shown beside every score. `yes` and `no` have an SRS of 0, and `coin` about 1/8."""
 
 SYSTEMS = (MODEL, *TRIVIAL, FOREST)
 
@@ -54,9 +54,13 @@ class Prediction(NamedTuple):
     key: str = ""  # finds the request and its reply in the run's log
 
 
-def baseline_prediction(system: str, item: Item, repeat: int) -> Prediction:
+def baseline_prediction(system: str, item: Item, repeat: int, seed: int) -> Prediction:
     unanswered = Prediction(system, repeat, item.diagnosis, item.stay_id)
-    probability = TRIVIAL.get(system, item.forest)
+    if system == "coin":
+        toss = random.Random(f"{seed} {repeat} {item.diagnosis} {item.stay_id}")
+        probability: float | None = float(toss.getrandbits(1))
+    else:
+        probability = {"yes": 1.0, "no": 0.0, FOREST: item.forest}[system]
     if probability is None:
         return unanswered
     return unanswered._replace(
@@ -101,10 +105,12 @@ class ModelJob:
 class BaselineJob:
     system: str
     item: Item
+    seed: int
 
     @property
     def name(self) -> str:
         return str(self.item.stay_id)
 
     async def run(self, model: Model, repeat: int) -> Records:
-        return {PREDICTIONS: [baseline_prediction(self.system, self.item, repeat)._asdict()]}
+        prediction = baseline_prediction(self.system, self.item, repeat, self.seed)
+        return {PREDICTIONS: [prediction._asdict()]}

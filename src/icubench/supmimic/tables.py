@@ -19,7 +19,6 @@ _MOST_LINES_ABOVE_HEADER = 20
 _GAPS = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "-", "."])
 _FLAGS = pa.array([0.0, 1.0])
 _NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?$"
-_THOUSANDS_OR_DECIMALS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 
 
 def read_cells(
@@ -61,9 +60,13 @@ def typed_features(path: Path, cells: pa.Table) -> tuple[pa.Table, list[Column]]
     if not cells.num_columns:
         raise InputError(f"{path} has no column but ids. Add a column for each feature.")
     typed = {name: _typed(path, name, cells[name]) for name in cells.column_names}
+    numeric = [name for name in typed if not pa.types.is_string(typed[name].type)]
+    if any(pc.any(pc.match_substring(cells[name], ",")).as_py() for name in numeric):
+        for name in numeric:  # beside decimal commas, a point may mark thousands
+            _refuse(path, name, cells[name].filter(_may_be_thousands(cells[name], ".")))
     columns = []
     for name, values in typed.items():
-        is_category = pa.types.is_string(values.type) or _all(pc.is_in(values.drop_null(), _FLAGS))
+        is_category = name not in numeric or _all(pc.is_in(values.drop_null(), _FLAGS))
         columns.append(Column(name, name, "categorical" if is_category else "continuous"))
     return pa.table(typed), columns
 
@@ -136,16 +139,23 @@ def _typed(path: Path, name: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
     is_number = pc.match_substring_regex(filled, _NUMBER)
     if pc.mean(is_number).as_py() <= 0.5:
         return cells
-    odd = filled.filter(pc.invert(is_number))
+    _refuse(path, name, filled.filter(pc.invert(is_number)))
     with_commas = filled.filter(pc.match_substring(filled, ","))
-    if not len(odd) and _all(pc.match_substring_regex(with_commas, _THOUSANDS_OR_DECIMALS)):
-        odd = with_commas
+    if _all(_may_be_thousands(with_commas, ",")):
+        _refuse(path, name, with_commas)
+    return pc.replace_substring(cells, ",", ".").cast(pa.float64())
+
+
+def _may_be_thousands(cells: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
+    return pc.match_substring_regex(cells, rf"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$")
+
+
+def _refuse(path: Path, name: str, odd: pa.ChunkedArray) -> None:
     if len(odd):
         raise InputError(
-            f"{path}: the column '{name}' holds numbers, but one cell is '{odd[0]}'. Write it with "
-            "a decimal point and no thousands separator or unit, or leave it blank."
+            f"{path}: the column '{name}' holds numbers, but one cell is '{odd[0]}'. Write numbers "
+            "with decimal points and no thousands separator or unit, and leave gaps blank."
         )
-    return pc.replace_substring(cells, ",", ".").cast(pa.float64())
 
 
 def _all(marks: pa.ChunkedArray) -> bool:

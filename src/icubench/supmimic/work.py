@@ -51,7 +51,7 @@ def plan_work(
                     prompt = verification_prompt(templates, text, wording)
                     yield ModelJob(item.diagnosis, stay, prompt)
                 else:
-                    yield BaselineJob(system, item)
+                    yield BaselineJob(system, item, seed)
 
     return Work(
         benchmark=folder,
