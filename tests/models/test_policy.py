@@ -1,6 +1,7 @@
 """Where restricted data may go. Remote names here are never looked up or connected to."""
 
 import asyncio
+import json
 import os
 import socket
 import stat
@@ -14,7 +15,7 @@ from icubench.core.errors import InputError
 from icubench.core.manifest import Access
 from icubench.models.faults import FaultError
 from icubench.models.policy import Policy
-from icubench.models.providers.served import guarded, proxy_for
+from icubench.models.providers.transport import Transport, proxy_for
 from icubench.runs.execute import execute
 from icubench.runs.judge import Judge
 from icubench.runs.options import RunOptions
@@ -32,12 +33,12 @@ def sent(monkeypatch):
     async def answer(_, request):
         requests.append(request)
         asked = fake_server.Request(request.url.path, {}, {})
-        return httpx2.Response(200, json=fake_server.respond(asked, "No JSON.").body)
+        return 200, {}, json.dumps(fake_server.respond(asked, "No JSON.").body).encode()
 
     def no_network(*arguments, **_):
         raise AssertionError(f"The network was reached for: {arguments}")
 
-    monkeypatch.setattr(httpx2.AsyncHTTPTransport, "handle_async_request", answer)
+    monkeypatch.setattr(Transport, "send", answer)
     monkeypatch.setattr(socket, "getaddrinfo", no_network)
     monkeypatch.setattr(socket.socket, "connect", no_network)
     return requests
@@ -113,9 +114,9 @@ def test_an_address_with_a_login_is_refused_without_repeating_it(tmp_path, sent)
 
 
 def test_a_connection_serves_its_own_host_alone(sent):
-    http = guarded("http://127.0.0.1:1", Policy(Access.RESTRICTED), timeout=1)
+    transport = Transport("http://127.0.0.1:1", Policy(Access.RESTRICTED), 1, str)
     with pytest.raises(FaultError, match=r"models\.invalid"):
-        asyncio.run(http.post(REMOTE))
+        asyncio.run(transport.handle_async_request(httpx2.Request("POST", REMOTE)))
     assert not sent
 
 
@@ -124,6 +125,15 @@ def test_a_proxy_gets_restricted_data_only_if_it_is_named_too(monkeypatch):
     assert proxy_for(REMOTE, Policy(Access.RESTRICTED, "models.invalid")) is None
     assert proxy_for(REMOTE, Policy(Access.RESTRICTED, "models.invalid,proxy.invalid")) == proxy
     assert proxy_for(REMOTE, Policy(Access.OPEN)) == proxy
+
+
+def test_a_named_proxy_is_really_used(tmp_path, monkeypatch):
+    with fake_server.serve() as proxy:
+        monkeypatch.setenv("HTTP_PROXY", proxy.origin)
+        address, named = "http://models.invalid/v1", "models.invalid,127.0.0.1"
+        monkeypatch.setattr(socket, "getaddrinfo", None)  # were it not used, no name is looked up
+        run_toy(questions(1), tmp_path / "run", address, allow_remote=named)
+    assert [request.path for request in proxy.requests] == [f"{address}/chat/completions"]
 
 
 def test_the_run_and_the_cache_are_closed_to_other_users(tmp_path):

@@ -78,7 +78,7 @@ class Batches:
                 written.add(key)
                 body = session.client.provider.body(request, _QUIRKS)
                 if exported.get(key) is None:
-                    exported.add(key, {"sent": body}, durable=False)
+                    exported.add(key, {"sent": body})
                 line = {"custom_id": key, "method": "POST", "url": path, "body": body}
                 lines.write(json.dumps(line) + "\n")
             return _NO_REPLY

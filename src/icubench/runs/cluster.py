@@ -9,8 +9,9 @@ import itertools
 import logging
 import os
 import socket
+import sys
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -126,14 +127,15 @@ def joined(address: str, policy: Policy, most_workers: int | None = None) -> Ite
 
     if ray.is_initialized():
         raise InputError("This process has already joined a Ray cluster. Call ray.shutdown().")
-    try:
-        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    except (ConnectionError, RuntimeError, ValueError) as error:
-        raise StoppedError(f"Cannot join the Ray cluster at {address}: {error}") from error
-    try:
-        yield Cluster(policy, most_workers)
-    finally:
-        ray.shutdown()
+    with redirect_stdout(sys.stderr):  # Ray prints there when a node dies
+        try:
+            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+        except (ConnectionError, RuntimeError, ValueError) as error:
+            raise StoppedError(f"Cannot join the Ray cluster at {address}: {error}") from error
+        try:
+            yield Cluster(policy, most_workers)
+        finally:
+            ray.shutdown()
 
 
 def spread(

@@ -59,7 +59,7 @@ class Embeddings:
                 batch = missing[start : start + _TEXTS_A_REQUEST]
                 for text, vector in zip(batch, await self._made(batch), strict=True):
                     record = {"vector": base64.b64encode(vector.astype("<f4").tobytes()).decode()}
-                    self._log.add(self._key(text), record, durable=False)
+                    self._log.add(self._key(text), record)
                     self._cache.add(self._shared_key(text), record)
                     vectors[text] = vector
         return np.array([vectors[text] for text in texts], np.float32)
@@ -77,7 +77,7 @@ class Embeddings:
     def _kept(self, text: str) -> Vectors | None:
         record = self._log.get(self._key(text))
         if record is None and (record := self._cache.get(self._shared_key(text))):
-            self._log.add(self._key(text), record, durable=False)
+            self._log.add(self._key(text), record)
         return np.frombuffer(base64.b64decode(record["vector"]), "<f4") if record else None
 
     def _key(self, text: str) -> str:

@@ -1,5 +1,6 @@
 """Where replies are kept, by the digest of their request: a run's own log, and the shared cache."""
 
+import asyncio
 import contextlib
 import json
 import os
@@ -39,7 +40,8 @@ class Log:
         for line in self._lines():
             self._places[line[_KEY]] = self._end
             self._end += len(line)
-        self._end_when_opened = self._end
+        self._end_when_opened = self._synced = self._end
+        self._syncing = asyncio.Lock()
 
     def __iter__(self) -> Iterator[Json]:
         """Every record, the replaced ones too."""
@@ -55,17 +57,27 @@ class Log:
             file.seek(place)
             return _parsed(file.readline())
 
-    def add(self, key: str, record: Json, *, durable: bool = True) -> None:
+    def add(self, key: str, record: Json) -> None:
         line = json.dumps({"key": key, **record}).encode() + b"\n"
         with open(self._path, "ab", opener=privately) as file:
             if file.tell() > self._end:  # a kill or a full disk left half a line
                 file.truncate(self._end)
             file.write(line)
-            file.flush()
-            if durable:
-                os.fsync(file.fileno())
         self._places[key.encode()] = self._end
         self._end += len(line)
+
+    async def on_disk(self) -> None:
+        """What was added survives a kill at once; after this it survives a power cut too."""
+        wanted = self._end
+        async with self._syncing:  # those who wait meanwhile share the next one
+            if self._synced < wanted:
+                end = self._end
+                await asyncio.to_thread(self._sync)
+                self._synced = end
+
+    def _sync(self) -> None:
+        with self._path.open("ab", buffering=0) as file:
+            os.fsync(file.fileno())
 
     def _lines(self) -> Iterator[bytes]:
         if self._path.exists():

@@ -120,7 +120,7 @@ class Session:
         exchange = replace(as_exchange({**record, "sent": sent}), reused=True)
         self.reused += 1
         if not self.options.dry_run:
-            self.log.add(key, as_record(exchange), durable=False)
+            self.log.add(key, as_record(exchange))
         return exchange
 
     async def _fetch(self, key: str, request: Request, name: str) -> Exchange:
@@ -135,6 +135,7 @@ class Session:
                 self._stopping.set()  # before the slot passes to the next request
                 raise
             self._slots.speed_up()
+        await self.log.on_disk()
         del self._in_flight[key]
         return exchange
 

@@ -48,7 +48,7 @@ class Anthropic(Served):
             base_url=server.removesuffix("/v1"),
             api_key=self.key(server),
             http_client=http,
-            timeout=http.timeout,
+            timeout=self.timeout,
             max_retries=0,
             open_telemetry=False,  # a variable can make its spans carry prompts to a collector
         )

@@ -56,7 +56,7 @@ class OpenAI(Served):
             base_url=server,
             api_key=self.key(server),
             http_client=http,
-            timeout=http.timeout,
+            timeout=self.timeout,
             max_retries=0,
         )
 
@@ -96,7 +96,7 @@ class Azure(OpenAI):
             api_key=None if is_token else key,
             azure_ad_token=key if is_token else None,
             http_client=http,
-            timeout=http.timeout,
+            timeout=self.timeout,
             max_retries=0,
         )
 

@@ -1,4 +1,4 @@
-"""What the providers behind HTTP share: keys, a guarded connection, and the reading of errors."""
+"""What the providers behind HTTP share: their keys, and a guarded connection to each server."""
 
 import json
 import os
@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from icubench.core.errors import InputError, missing_extra
 from icubench.models.exchange import Json
-from icubench.models.faults import FaultError, Kind, classify
-from icubench.models.policy import Policy, host_of, is_loopback
+from icubench.models.faults import FaultError
+from icubench.models.policy import host_of
 from icubench.models.providers.base import Provider
 
 if TYPE_CHECKING:
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 Post = Callable[[Json], Awaitable[str]]
 NO_KEY = "no-key-was-given"  # given to an SDK in place of none, lest it go looking for one
 _SHORTEST_SECRET = 8
-_SECONDS_TO_CONNECT = 10
 
 
 class Served(Provider):
@@ -47,16 +46,11 @@ class Served(Provider):
 
     async def post(self, server: str, body: Json) -> Any:
         try:
-            text = self._redacted(await self._posts[server](body))
-            received = json.loads(text)
+            return json.loads(await self._posts[server](body))
         except Exception as error:
-            if fault := self._fault_behind(error):
-                raise fault from None
+            if isinstance(error.__cause__, FaultError):  # an SDK wrapped the transport's
+                raise error.__cause__ from None
             raise
-        if isinstance(received, dict) and (problem := received.get("error")):  # gateways send 200
-            code = problem.get("code") if isinstance(problem, dict) else None
-            raise classify(code if isinstance(code, int) else 500, {}, text)
-        return received
 
     async def close(self) -> None:
         for http in self.__dict__.get("_connections", {}).values():
@@ -64,7 +58,17 @@ class Served(Provider):
 
     @cached_property
     def _connections(self) -> dict[str, "httpx2.AsyncClient"]:
-        return {server: guarded(server, self.policy, self.timeout) for server in self.spec.servers}
+        import httpx2
+
+        from icubench.models.providers.transport import Transport
+
+        return {
+            server: httpx2.AsyncClient(
+                transport=Transport(server, self.policy, self.timeout, self._redacted),
+                trust_env=False,
+            )
+            for server in self.spec.servers
+        }
 
     @cached_property
     def _posts(self) -> dict[str, Post]:
@@ -80,56 +84,3 @@ class Served(Provider):
             if len(key) >= _SHORTEST_SECRET:
                 text = text.replace(key, "[key]")
         return text
-
-    def _fault_behind(self, error: BaseException | None) -> FaultError | None:
-        """Each SDK has its own errors, but all wrap the same HTTP library's."""
-        import httpx2
-
-        while error is not None:
-            if isinstance(error, FaultError):
-                return error
-            if isinstance(response := getattr(error, "response", None), httpx2.Response):
-                text = self._redacted(response.text)
-                return classify(response.status_code, response.headers, text)
-            if isinstance(error, httpx2.RequestError | json.JSONDecodeError):
-                absent = httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError
-                kind = Kind.UNREACHABLE if isinstance(error, absent) else Kind.BROKEN
-                said = self._redacted(str(error)) or "no answer in time"
-                return FaultError(kind, f"{type(error).__name__}: {said}")
-            error = error.__cause__
-        return None
-
-
-def guarded(server: str, policy: Policy, timeout: float) -> "httpx2.AsyncClient":
-    """A connection to `server` that no redirect, proxy variable or SDK default can lead astray."""
-    import httpx2
-
-    policy.check(server)
-    host = httpx2.URL(server).host
-
-    async def keep_to_server(request: httpx2.Request) -> None:
-        if request.url.host != host:
-            raise FaultError(Kind.FATAL, f"A request was addressed to {request.url.host} instead.")
-
-    return httpx2.AsyncClient(
-        trust_env=False,
-        proxy=proxy_for(server, policy),
-        verify=httpx2.create_ssl_context(),  # still honours SSL_CERT_FILE
-        follow_redirects=False,
-        event_hooks={"request": [keep_to_server]},
-        timeout=httpx2.Timeout(timeout, connect=_SECONDS_TO_CONNECT),
-        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-    )
-
-
-def proxy_for(server: str, policy: Policy) -> str | None:
-    """A proxy is one more host that gets the data, so it needs the same permission."""
-    from urllib.request import getproxies, proxy_bypass
-
-    proxies, host = getproxies(), host_of(server)
-    proxy = proxies.get(server.partition(":")[0].lower()) or proxies.get("all")
-    if not proxy or is_loopback(host) or proxy_bypass(host):
-        return None
-    if not policy.names(proxy):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"

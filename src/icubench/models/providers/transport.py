@@ -1,0 +1,94 @@
+"""The one way out for every SDK: to one server, with no redirects and no unnamed proxy.
+
+It is built on aiohttp, which takes far less CPU a call than the SDKs' own connection pool.
+"""
+
+import json
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+import httpx2
+
+from icubench.models.faults import FaultError, Kind, classify
+from icubench.models.policy import Policy, host_of, is_loopback
+
+_SECONDS_TO_CONNECT = 10
+_SECONDS_IDLE = 4  # vLLM's and llama.cpp's servers close an idle connection after five
+_NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
+_SET_BY_AIOHTTP = ("accept-encoding", "content-length", "host", "connection")
+
+
+class Transport(httpx2.AsyncBaseTransport):
+    """Anything but a successful reply is a `FaultError`, so no SDK gets to act on it."""
+
+    def __init__(
+        self, server: str, policy: Policy, timeout: float, redact: Callable[[str], str]
+    ) -> None:
+        policy.check(server)
+        self._url, self._proxy = httpx2.URL(server), proxy_for(server, policy)
+        self._timeout, self._redact = timeout, redact
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        if request.url.host != self._url.host:
+            raise FaultError(Kind.FATAL, f"A request was addressed to {request.url.host} instead.")
+        try:
+            status, headers, content = await self.send(request)
+        except (aiohttp.ClientError, TimeoutError) as error:
+            kind = Kind.UNREACHABLE if isinstance(error, _NEVER_CONNECTED) else Kind.BROKEN
+            # The text of a proxy's error holds its address, and so perhaps a password.
+            said = "" if self._proxy else self._redact(str(error)) or "no reply within --timeout"
+            raise FaultError(kind, f"{type(error).__name__} {said}".strip()) from None
+        text = self._redact(content.decode(errors="replace"))
+        if (status := _status(status, text)) != 200:
+            raise classify(status, headers, text)
+        return httpx2.Response(200, headers={"content-type": "application/json"}, text=text)
+
+    async def send(self, request: httpx2.Request) -> tuple[int, Mapping[str, str], bytes]:
+        headers = {k: v for k, v in request.headers.items() if k not in _SET_BY_AIOHTTP}
+        async with self._session.request(
+            request.method,
+            str(request.url),
+            headers=headers,
+            data=request.content,
+            allow_redirects=False,
+            proxy=self._proxy,
+        ) as response:
+            return response.status, response.headers, await response.read()
+
+    async def aclose(self) -> None:
+        if session := self.__dict__.get("_session"):
+            await session.close()
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        certificates = self._url.scheme == "http" or httpx2.create_ssl_context()
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(
+                limit=0, keepalive_timeout=_SECONDS_IDLE, ssl=certificates
+            ),
+            timeout=aiohttp.ClientTimeout(self._timeout, sock_connect=_SECONDS_TO_CONNECT),
+            trust_env=False,
+        )
+
+
+def proxy_for(server: str, policy: Policy) -> str | None:
+    """A proxy is one more host that gets the data, so it needs the same permission."""
+    proxies, host = getproxies(), host_of(server)
+    proxy = proxies.get(server.partition(":")[0].lower()) or proxies.get("all")
+    if not proxy or is_loopback(host) or proxy_bypass(host) or not policy.names(proxy):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _status(status: int, text: str) -> int:
+    """Gateways send errors as 200, with the real status inside or with none."""
+    if status != 200:
+        return status
+    try:
+        problem = json.loads(text).get("error")
+    except (ValueError, AttributeError):
+        raise FaultError(Kind.BROKEN, "The reply is not a whole JSON object.") from None
+    code = problem.get("code") if isinstance(problem, dict) else None
+    return 200 if not problem else code if isinstance(code, int) and code >= 400 else 500
