@@ -1,0 +1,93 @@
+"""Ingest against `gzip -dc` of the tables it reads, its peak memory, and the time to read a stay.
+
+    python benchmarks/ingest.py SOURCE [SOURCE ...] [--memory 3GB] [--threads N] [--scratch DIR]
+
+Give a small and a large MIMIC-IV folder of csv.gz tables to see how the time per row grows.
+"""
+
+import argparse
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from icubench.records.ingest.files import find_tables
+from icubench.records.ingest.mimic.tables import LAYOUTS
+from icubench.records.store import open_store
+
+SAMPLED_STAYS = 200
+
+
+def timed(command: list[str]) -> dict[str, float]:
+    """Wall seconds, CPU seconds and peak GiB of a command."""
+    start = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    if status:
+        sys.exit(f"{' '.join(command[:4])} failed.")
+    unit = 1 if sys.platform == "darwin" else 1024
+    return {
+        "seconds": time.perf_counter() - start,
+        "cpu_seconds": usage.ru_utime + usage.ru_stime,
+        "peak_gib": usage.ru_maxrss * unit / 2**30,
+    }
+
+
+def stay_read_times(folder: Path) -> dict[str, float]:
+    """Milliseconds to find a stay by its id and read its events, for a seeded sample."""
+    store = open_store(folder)
+    ids = [stay.stay_id for stay in store.stays]
+    times = []
+    for stay_id in random.Random(0).choices(ids, k=SAMPLED_STAYS + 1):
+        start = time.perf_counter()
+        stay = store.stay(stay_id)
+        store.events(stay.subject_id, stay.enter, stay.leave)
+        times.append(1000 * (time.perf_counter() - start))
+    first, *later = times  # the first read also imports libraries and loads the code names
+    return {
+        "stay_ms_first": first,
+        "stay_ms_median": statistics.median(later),
+        "stay_ms_p95": statistics.quantiles(later, n=20)[-1],
+        "stay_ms_max": max(later),
+    }
+
+
+def measure(source: Path, flags: list[str], scratch: Path | None) -> dict[str, float]:
+    tables = [file.path for file in find_tables(source, LAYOUTS).values()]
+    gzip = timed(["gzip", "-dc", *map(str, tables)])
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        store = Path(folder) / "store"
+        ingest = timed(
+            [sys.executable, "-m", "icubench", "ingest", str(source), "--out", str(store), *flags]
+        )
+        rows = sum(table["read"] for table in open_store(store).manifest.details["tables"].values())
+        stored = sum(path.stat().st_size for path in store.rglob("*.parquet"))
+        return {
+            "rows": rows,
+            "gzip_seconds": gzip["seconds"],
+            "gzip_cpu_seconds": gzip["cpu_seconds"],
+            **ingest,
+            "ratio_to_gzip": ingest["seconds"] / gzip["seconds"],
+            "microseconds_per_row": 1e6 * ingest["seconds"] / rows,
+            "store_to_source_size": stored / sum(path.stat().st_size for path in tables),
+            **stay_read_times(store),
+        }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("sources", nargs="+", type=Path)
+    parser.add_argument("--scratch", type=Path, help="where to write the stores")
+    arguments, flags = parser.parse_known_args()
+    for source in arguments.sources:
+        figures = measure(source, flags, arguments.scratch)
+        rounded = {name: round(value, 2) for name, value in figures.items()}
+        print(json.dumps({"source": str(source), **rounded}), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,270 @@
+"""The store as a whole: its format, its access class, and ingest's options."""
+
+import gzip
+import json
+import shutil
+from collections import Counter
+from types import SimpleNamespace
+
+import meds
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from icubench import api
+from icubench.core.errors import InputError, StoppedError
+from icubench.core.manifest import Access
+from icubench.records.ingest import columns, shards, spill
+from icubench.records.ingest.files import find_tables
+from icubench.records.ingest.mimic import open_mimic
+from icubench.records.ingest.mimic.access import access_of
+from icubench.records.ingest.mimic.tables import LAYOUTS
+from icubench.records.ingest.pipeline import write_store
+from icubench.records.ingest.resources import Resources, plan_resources
+from icubench.records.ingest.subjects import read_subjects
+from icubench.records.store import open_store
+from support.raw_tables import RawTables, at
+
+PATIENTS = spill.PATIENTS_PER_SHARD + 2
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """Two shards of patients in no order, and one who was never in the ICU."""
+    raw = RawTables()
+    for subject in np.random.default_rng(0).permutation(PATIENTS) + 1:
+        raw.stay(subject).chart(220045, 2, subject).chart(220045, 1, 60).lab(50813, 1, 2)
+    return raw.chart(220045, 1, 70, subject_id=999).write(tmp_path_factory.mktemp("raw"))
+
+
+@pytest.fixture(scope="module")
+def store(source, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a=[b]") / "store"  # neither a pattern nor a partition
+    api.ingest(source, out=folder)
+    return open_store(folder)
+
+
+def rows_of(folder):
+    return [pq.ParquetFile(path).read().to_pylist() for path in sorted(folder.glob("data/*"))]
+
+
+def assert_valid_meds(folder):
+    codes = pq.ParquetFile(folder / meds.code_metadata_filepath).read()
+    meds.CodeMetadataSchema.validate(codes)
+    meds.SubjectSplitSchema.validate(pq.ParquetFile(folder / meds.subject_splits_filepath).read())
+    meds.DatasetMetadataSchema.validate(
+        json.loads((folder / meds.dataset_metadata_filepath).read_text())
+    )
+    homes = Counter()
+    for path in (folder / meds.data_subdirectory).iterdir():
+        shard = pq.ParquetFile(path).read()
+        meds.DataSchema.validate(shard)
+        keys = shard.select(["subject_id", "time"])
+        assert keys.equals(keys.sort_by([("subject_id", "ascending"), ("time", "ascending")]))
+        assert set(shard["code"].unique().to_pylist()) <= set(codes["code"].to_pylist())
+        homes.update(shard["subject_id"].unique().to_pylist())
+    assert set(homes.values()) == {1}
+
+
+def test_a_store_is_a_valid_meds_dataset(store, simulated_store):
+    assert_valid_meds(store.folder)
+    assert_valid_meds(simulated_store)
+
+
+def test_every_patient_gets_their_own_events(store):
+    for subject in (1, PATIENTS - 2, PATIENTS - 1, PATIENTS):
+        rates = [e.value for e in store.events(subject) if e.concept == "heart_rate"]
+        assert rates == [60, subject]
+    assert store.events(999) == []
+    assert [e.value for e in store.events(7, at(1.5), at(2))] == [7]
+    with store.connect() as db:
+        assert db.sql("SELECT count(DISTINCT subject_id) FROM events").fetchall() == [(PATIENTS,)]
+
+
+def test_rows_are_accounted_for(store):
+    assert store.manifest.details["tables"]["chartevents"] == {
+        "read": 2 * PATIENTS + 1,
+        "kept": 2 * PATIENTS,
+        "dropped": {"patient has no usable ICU stay": 1},
+    }
+
+
+def test_a_stay_is_found_by_either_name(store):
+    stay = store.stays[3]
+    assert store.stay(stay.stay_id) == store.stay(f"{stay.subject_id}_{stay.stay_id}") == stay
+    for name in ("9", f"{stay.subject_id + 1}_{stay.stay_id}", "bed 4"):
+        with pytest.raises(InputError, match="has no ICU stay"):
+            store.stay(name)
+
+
+def test_a_store_that_lost_a_shard_is_refused(store, tmp_path):
+    copy = shutil.copytree(store.folder, tmp_path / "copy")
+    (copy / "data" / "0001.parquet").unlink()
+    with pytest.raises(InputError, match="missing or cut short"):
+        open_store(copy)
+
+
+def test_little_memory_and_one_thread_give_the_same_store(source, store, tmp_path, monkeypatch):
+    sizes = []
+
+    def counting(source, rows):
+        sizes.append(sum(map(len, rows.values())))
+        return sorted_events(source, rows)
+
+    sorted_events = shards.sorted_events
+    monkeypatch.setattr(shards, "sorted_events", counting)
+    manifest = write_store(open_mimic(source), tmp_path / "store", Resources(1, 400))
+    assert max(sizes) <= 400 < sum(sizes)
+    assert rows_of(tmp_path / "store") == rows_of(store.folder)
+    assert manifest.details["tables"] == store.manifest.details["tables"]
+
+
+def test_memory_limits_the_threads():
+    assert plan_resources("1GB", 16).workers == 1
+    assert plan_resources("64 GiB", 3).workers == 3
+    for memory, threads in (("200MB", 1), ("lots", 1), ("2GB", 0)):
+        with pytest.raises(InputError, match=r"--memory|--threads"):
+            plan_resources(memory, threads)
+
+
+def test_an_interrupted_ingest_is_no_store_and_resumes(cli, source, store, tmp_path, monkeypatch):
+    command = ("ingest", source, "--out", tmp_path / "store", "--threads", 1)
+    sorted_events, patients_sorted = shards.sorted_events, []
+
+    def interrupted_once(source, rows):
+        patients_sorted.append(len(source.stays))
+        if len(patients_sorted) == 2:
+            raise KeyboardInterrupt
+        return sorted_events(source, rows)
+
+    monkeypatch.setattr(shards, "sorted_events", interrupted_once)
+    cli(*command, expect=3)
+    assert not (tmp_path / "store").exists()
+
+    monkeypatch.setattr(spill, "_divide", lambda *_: pytest.fail("a table was read again"))
+    cli(*command)
+    assert patients_sorted == [PATIENTS - 2, 2, 2]
+    assert rows_of(tmp_path / "store") == rows_of(store.folder)
+    assert {path.name for path in (tmp_path / "store").iterdir()} == {
+        "data",
+        "metadata",
+        "manifest.json",
+    }
+    assert "up to date" in cli(*command).err
+
+
+def test_disk_space_is_checked_first(source, tmp_path, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
+    with pytest.raises(StoppedError, match="Free some space"):
+        api.ingest(source, out=tmp_path / "store")
+    assert not list(tmp_path.rglob("*.arrows"))
+
+
+def test_a_list_of_subjects_stores_only_them(cli, source, store, tmp_path):
+    (tmp_path / "ids.txt").write_text("5\n130\n999\n")
+    flags = ("--out", tmp_path / "store", "--subjects", tmp_path / "ids.txt")
+    result = cli("ingest", source, *flags, "--json").json
+    assert {row["subject_id"] for row in rows_of(tmp_path / "store")[0]} == {5, 130}
+    assert open_store(tmp_path / "store").events(130) == store.events(130)
+    assert "Listed patients without an ICU stay: 1 (999)." in result["notes"]
+
+    (tmp_path / "ids.txt").write_text("301\n")
+    assert "not the ids of stays" in cli("ingest", source, *flags, expect=2).err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "10\n20\n",
+        "\ufeff10.0\r\n\r\n20.0\r\n10\r\n",
+        "10, 20",
+        "10,20",
+        '"10";\n"20";\n',
+        "My cohort\nSubject ID;stay_id\n10;7\n20;8\n",
+        ",subject_id\n0,10\n1,20\n",
+    ],
+)
+def test_subject_lists_as_people_save_them(tmp_path, text):
+    (tmp_path / "ids.csv").write_bytes(text.encode())
+    assert read_subjects(tmp_path / "ids.csv") == [10, 20]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("", "lists no patient"), ("0,10\n1,20\n", "no header"), ("stay_id\n7\n", "'subject_id'")],
+)
+def test_unclear_subject_lists_are_refused(tmp_path, text, cause):
+    (tmp_path / "ids.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_subjects(tmp_path / "ids.csv")
+
+
+def with_a_row_repeated(source, table, tmp_path):
+    copy = shutil.copytree(source, tmp_path / table, copy_function=shutil.copyfile)
+    (path,) = copy.glob(f"*/{table}.csv.gz")
+    text = gzip.decompress(path.read_bytes())
+    path.write_bytes(gzip.compress(text + text.splitlines(keepends=True)[-1], 1))
+    return find_tables(copy, LAYOUTS)
+
+
+def test_only_the_generators_own_tables_are_simulated(
+    store, simulated_source, simulated_store, tmp_path
+):
+    assert store.manifest.access is Access.RESTRICTED
+    assert open_store(simulated_store).manifest.access is Access.SIMULATED
+    edited = with_a_row_repeated(simulated_source, "labevents", tmp_path)
+    assert access_of(edited) is Access.RESTRICTED
+
+
+def test_only_the_demos_own_rows_are_open(real_data, demo_store, tmp_path):
+    assert open_store(demo_store).manifest.access is Access.OPEN
+    edited = with_a_row_repeated(real_data / "mimic-iv-demo", "omr", tmp_path)
+    assert access_of(edited) is Access.RESTRICTED
+
+
+def test_the_real_demo(demo_store):
+    assert_valid_meds(demo_store)
+    store = open_store(demo_store)
+    tables = store.manifest.details["tables"]
+    assert (tables["chartevents"]["read"], tables["labevents"]["read"]) == (668_862, 107_727)
+    assert tables["prescriptions"]["dropped"] == {"ends before it starts": 753}
+    assert (len(store.stays), sum(stay.died_in_icu for stay in store.stays)) == (140, 12)
+    with store.connect() as db:
+        faults = db.sql(
+            """SELECT count(*) FROM events JOIN codes USING (code)
+            WHERE available_time < time OR description = code OR contains(text_value, '___')
+                OR text_value ILIKE '%acute MI%' AND kind = 'lab'"""
+        )
+        assert faults.fetchall() == [(0,)]
+
+
+small_tables = st.lists(
+    st.tuples(
+        st.integers(0, 2),
+        st.sampled_from([None, "", "a", "b"]),
+        st.sampled_from([None, -(2**62), 5]),
+        st.sampled_from([None, 0.5, -1.0]),
+    ),
+    min_size=1,
+    max_size=30,
+)
+
+
+@given(small_tables, st.sampled_from([4, 2**62]))
+def test_integer_sorting_and_deduplication_agree_with_plain_python(rows, largest_key):
+    schema = pa.schema({"a": pa.int64(), "b": pa.string(), "c": pa.int64(), "d": pa.float64()})
+    table = pa.table(list(zip(*rows, strict=True)), schema=schema)
+
+    def as_rows(table):
+        return [tuple(row.values()) for row in table.to_pylist()]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(columns, "_LARGEST_KEY", largest_key)
+        ranks = columns.row_ranks(table.select(["b"]))
+        order = columns.sort_order(table, np.arange(len(rows)), ["a"], ranks)
+    missing_first = sorted(rows, key=lambda row: [(cell is not None, cell) for cell in row])
+    assert as_rows(table.take(order)) == missing_first
+    assert Counter(as_rows(columns.without_duplicates(table))) == Counter(set(rows))
