@@ -21,9 +21,13 @@ class Score:
     mark: str = ""
 
     @property
+    def value(self) -> str:
+        return "–" if self.estimate.value is None else f"{self.estimate.value:z.3f}"
+
+    @property
     def interval(self) -> str:
         low, high = self.estimate.low, self.estimate.high
-        return "" if low is None else f"[{low:.2f}, {high:.2f}]"
+        return "" if low is None else f"[{low:z.2f}, {high:z.2f}]"
 
 
 @dataclass(frozen=True)
@@ -98,13 +102,13 @@ def section(title: str, lead: str, *blocks: Chart | Grid | None) -> list[Section
 def cell_text(cell: Cell | Score) -> str:
     match cell:
         case Score():
-            return f"{cell_text(cell.estimate.value)} {cell.interval}".strip()
+            return f"{cell.value} {cell.interval}".strip()
         case None:
             return "–"
         case float() if 0 < abs(cell) < 0.0005:
             return f"{cell:.1e}"
         case float():
-            return f"{cell:,.3f}"
+            return f"{cell:,.3f}" if abs(cell) < 10 else f"{cell:,.1f}"
         case int():
             return f"{cell:,}"
         case _:

@@ -10,6 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from icubench.core.stats import Estimate
 from icubench.report.blocks import Chart
@@ -99,7 +100,7 @@ def dots(labels: Labels, rows: Sequence[str], series: Sequence[Series]) -> Chart
     drawn = [one for one in series if any(y.value is not None for y in one.y)]
     if not drawn:
         return None
-    height = 0.9 + len(rows) * max(0.34, 0.13 * len(drawn))
+    height = 0.9 + len(rows) * max(0.34, 0.09 * len(drawn))
     ticks = {"yticks": range(len(rows)), "yticklabels": [_wrapped(row, 20) for row in rows]}
     names = [one.name for one in drawn]
     with _figure(labels, names, height, ylim=(len(rows) - 0.5, -0.5), **ticks) as axes:
@@ -121,12 +122,12 @@ def heat_map(labels: Labels, cells: Mapping[tuple[str, str], float]) -> Chart | 
     values = np.array([[cells.get((row, column), np.nan) for column in columns] for row in rows])
     with _figure(labels, [], 0.9 + 0.33 * len(rows)) as axes:
         axes.grid(visible=False)
-        axes.pcolormesh(values, cmap="cividis", vmin=0, vmax=1, edgecolor="white")
+        axes.pcolormesh(values, cmap="Blues", vmin=0, vmax=1, edgecolor="white")
         axes.set_xticks(np.arange(len(columns)) + 0.5, columns)
         axes.set_yticks(np.arange(len(rows)) + 0.5, [_wrapped(row, 26) for row in rows])
         axes.invert_yaxis()
         for (row, column), value in cells.items():
-            ink = "black" if value > 0.55 else "white"
+            ink = "white" if value > 0.65 else "black"
             centre = columns.index(column) + 0.5, rows.index(row) + 0.5
             axes.text(*centre, f"{value:.2f}", ha="center", va="center", color=ink)
     return _chart(labels, axes)
@@ -152,6 +153,10 @@ def _figure(
         axes.grid(visible=True)
         yield axes
         axes.set(**axis)
+        if axes.get_xscale() == "log":  # its own labels are in TeX, which is switched off
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.minorticks_off()
         if names:
             handles = axes.get_legend_handles_labels()[0]
             shown = [_wrapped(name, 55) for name in names]

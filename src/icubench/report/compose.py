@@ -14,6 +14,9 @@ from icubench.report.entrants import Scored
 from icubench.report.probes import probe_part
 from icubench.report.realicu import realicu_part
 from icubench.report.supmimic import supmimic_part
+from icubench.supmimic.scoring import Scores as SupMimicScores
+
+_ORDER = (RealIcuScores, SupMimicScores, ProbeScores)
 
 
 def compose(
@@ -23,7 +26,7 @@ def compose(
     for scored in runs:
         groups[_leaderboard_of(scored)].append(scored)
     parts = []
-    for group in groups.values():
+    for group in sorted(groups.values(), key=lambda runs: _ORDER.index(type(runs[0].scores))):
         if isinstance(group[0].scores, RealIcuScores):
             parts.append(realicu_part(group, with_cases=with_cases, pairs=pairs))
         elif isinstance(group[0].scores, ProbeScores):

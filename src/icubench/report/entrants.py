@@ -9,6 +9,7 @@ import numpy as np
 
 from icubench.core.stats import Estimate, Measure, estimate
 from icubench.runs.folder import Run
+from icubench.runs.summary import Usage
 
 Key = tuple[str, str]
 """(task, metric)"""
@@ -44,6 +45,10 @@ class Entrant(Generic[ScoresT]):
     def measures(self) -> Sequence[Measure]:
         return self.scores.measures[self.system]
 
+    @property
+    def usage(self) -> list[Usage]:
+        return [one for one in self.run.summary.usage if one.system == self.system]
+
     def measure(self, key: Key) -> Measure:
         return next(one for one in self.measures if (one.task, one.metric) == key)
 
@@ -66,6 +71,7 @@ def entrants_of(runs: Sequence[Scored[ScoresT]]) -> list[Entrant[ScoresT]]:
             entrant = Entrant(name, system, model, scored.run, scored.scores)
             if model or not any(_same_baseline(entrant, other) for other in found):
                 found.append(entrant)
+    found.sort(key=lambda entrant: entrant.model is None)
     found = _told_apart(found, [entrant.run.folder.resolve().name for entrant in found])
     return _told_apart(found, [str(number) for number in range(1, len(found) + 1)])
 

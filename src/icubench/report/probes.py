@@ -46,12 +46,18 @@ def probe_part(runs: Sequence[Scored[ProbeScores]], *, with_cases: bool) -> Part
         warnings=[
             EDITED_NOTICE,
             *sharing.warnings,
-            *provenance.comparability(runs, entrants, (first.kind, "answered")),
+            *provenance.cautions(runs, entrants, (first.kind, "answered"), "patients"),
         ],
         notes=provenance.notes_of(runs),
         sections=[
-            *section("By edit", "How often it persists.", *_by_edit(rivals, columns[0], sharing)),
-            *section("Answers", "What matched.", _answers(rivals) if sharing.shows_cases else None),
+            *section(
+                "By edit", "Which edits a system overlooks.", *_by_edit(rivals, columns[0], sharing)
+            ),
+            *section(
+                "Answers",
+                "The words that counted against a system.",
+                _answers(rivals) if sharing.shows_cases else None,
+            ),
             *section("Paired tests", "The tests behind the first screen.", board.tests),
             *section("Runs", "Every call is accounted for.", provenance.run_grid(entrants)),
         ],

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 
 from icubench.core.result import Cell
+from icubench.core.stats import FEW_CLUSTERS
 from icubench.report.blocks import Grid, listed
 from icubench.report.entrants import Entrant, Key, Scored, Scores
 
@@ -14,9 +15,8 @@ _SAME_WHATEVER_THEIR_VALUE = {"model", "systems", "own_code", "window_set", "sta
 def run_grid(entrants: Sequence[Entrant[Scores]]) -> Grid:
     rows: list[list[Cell]] = []
     for entrant in entrants:
-        if usage := [one for one in entrant.run.summary.usage if one.system == entrant.system]:
-            failures = sum((Counter(one.outcomes) for one in usage), Counter[str]())
-            del failures["ok"]
+        if usage := entrant.usage:
+            failures = _failures(entrant)
             costs = [one.cost for one in usage if one.cost is not None]
             rows.append(
                 [
@@ -29,14 +29,25 @@ def run_grid(entrants: Sequence[Entrant[Scores]]) -> Grid:
                 ]
             )
     columns = ["System", "Model", "Repeats", "Calls", "Failures", "Input tokens", "Output tokens"]
-    caption = "Memory upkeep is included, and a cached reply counts at its full price."
+    caption = "All of a system's calls count, and a cached reply counts at its full price."
     return Grid("Calls, failures and cost", [*columns, "US dollars"], rows, caption)
 
 
-def comparability(
-    runs: Sequence[Scored[Scores]], entrants: Sequence[Entrant[Scores]], key: Key
+def _failures(entrant: Entrant[Scores]) -> Counter[str]:
+    outcomes = sum((Counter(one.outcomes) for one in entrant.usage), Counter[str]())
+    del outcomes["ok"]
+    return outcomes
+
+
+def cautions(
+    runs: Sequence[Scored[Scores]], entrants: Sequence[Entrant[Scores]], key: Key, cluster: str
 ) -> Iterator[str]:
-    """Warnings. `key` is a measure that every requested item counts in."""
+    """Warnings for a leaderboard. `key` is a measure that every requested item counts in."""
+    if (clusters := max(entrant.estimate(key).clusters for entrant in entrants)) < FEW_CLUSTERS:
+        yield f"With only {clusters} {cluster} to resample, intervals and tests are a rough guide."
+    failed = {entrant.name: _failures(entrant).total() for entrant in entrants}
+    if counts := [f"{name} {count:,}" for name, count in failed.items() if count]:
+        yield f"Some calls gave no usable answer ({', '.join(counts)}); see Runs for the kinds."
     if len({frozenset(entrant.measure(key).items) for entrant in entrants}) > 1:
         sizes = ", ".join(f"{e.name}: {len(e.measure(key).items):,}" for e in entrants)
         yield (

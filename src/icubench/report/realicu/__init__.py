@@ -30,12 +30,13 @@ def realicu_part(
     main = [entrant for entrant in entrants if entrant not in ablations]
     board = leaderboard(
         main,
-        columns,
+        [*columns, *results.BESIDE_HARM],
         rank_by=columns[1],
         trivial=[TRIVIAL],
         not_competing=["rules"] if maker.rule_derived else [],
         caption="In order of macro-F1, with 95% intervals over patients. 'trivial' always gives "
-        "the labels' commonest answers. HRR, the share of advice that is harmful, should be low.",
+        "the labels' commonest answers. HRR, the share of advice that is harmful, should be low; "
+        "padding and silence both lower it.",
     )
     circular = (circularity_notes(first.labels, s.run.systems, s.run.model) for s in runs)
     return Part(
@@ -53,7 +54,7 @@ def realicu_part(
         warnings=[
             *sharing.warnings,
             *dict.fromkeys(note for notes in circular for note in notes),
-            *provenance.comparability(runs, entrants, columns[0].key),
+            *provenance.cautions(runs, entrants, columns[0].key, "patients"),
         ],
         notes=provenance.notes_of(runs),
         sections=[
@@ -62,7 +63,7 @@ def realicu_part(
             *results.safety(main, columns),
             *results.over_hours(main, columns, sharing),
             *results.by_disease(main, columns, sharing),
-            *results.tokens(entrants),
+            *results.tokens([*main, *ablations]),
             *section("Paired tests", "The tests behind the first screen.", board.tests),
             *data.cohort(first, sharing),
             *data.labels(first, sharing),

@@ -100,7 +100,7 @@ def _trajectories(scores: Scores, sharing: Sharing) -> Chart | None:
         own = [p for p in found if p.died == died and sharing.shows(p.status.clusters)]
         middles = [50 * (point.start + point.end) for point in own]
         series.append(Series(_OUTCOMES[died], int(died), middles, [point.status for point in own]))
-    y = "Mean status (−1 deteriorating, 1 improving)"
+    y = "Mean status (−1 worse, +1 better)"
     return charts.lines(Labels("Labelled status by outcome", "Share of the stay (%)", y), series)
 
 

@@ -26,6 +26,11 @@ _CASES_OF_TASK = {
 }
 _CASES_OF_METRIC = {"hrr": windows.HARMFUL, "any_harm": windows.HARMFUL, "answered": windows.FAILED}
 
+BESIDE_HARM = (
+    Column(("recommendation", "any_harm"), "Any harm", windows.HARMFUL),
+    Column(("recommendation", "answered"), "Answered", windows.FAILED),
+)
+
 
 def paper_columns(scores: Scores) -> list[Column]:
     """The seven columns of the paper's Table 2."""

@@ -28,7 +28,7 @@ def supmimic_part(swept: Sequence[Scored[Scores]], *, with_cases: bool) -> Part:
         rank_by=results.HEADLINES[0],
         trivial=TRIVIAL,
         caption="In order of SRS, with 95% intervals over diagnoses. PDRA is the share of pairs "
-        "with both answers right. A fair coin gets SRS 0.125 and ADR 0.333.",
+        "with both answers right. 'yes', 'no' and 'coin' are the trivial baselines.",
     )
     items = {result.item for e in entrants for result in e.scores.results[e.system]}
     extent = f"{len(items):,} items of {len({item.diagnosis for item in items}):,} diagnoses"
@@ -47,7 +47,7 @@ def supmimic_part(swept: Sequence[Scored[Scores]], *, with_cases: bool) -> Part:
         warnings=[
             *sharing.warnings,
             *[results.ADMISSION_CODES] * bool(benchmark.manifest.settings.get("admission_codes")),
-            *provenance.comparability(runs, entrants, (OVERALL, "accuracy")),
+            *provenance.cautions(runs, entrants, (OVERALL, "accuracy"), "diagnoses"),
         ],
         notes=provenance.notes_of(runs),
         sections=[

@@ -16,7 +16,7 @@ from icubench.report.sharing import Sharing
 from icubench.supmimic.benchmark import TASKS
 from icubench.supmimic.metrics import OVERALL
 from icubench.supmimic.scoring import Scores
-from icubench.supmimic.sweep import sweep_rows, sweep_table
+from icubench.supmimic.sweep import SweepRow, sweep_rows, sweep_table
 from icubench.supmimic.systems import TRIVIAL
 
 Entrants = Sequence[Entrant[Scores]]
@@ -211,20 +211,21 @@ def failure_modes(entrants: Entrants) -> list[Section]:
 def sweep(runs: Sequence[Scored[Scores]]) -> list[Section]:
     if len(set(map(top_features, runs))) < 2:
         return []
-    rows = []
-    accuracy: dict[str, dict[int, Estimate]] = defaultdict(dict)
+    by_system: dict[str, dict[int, SweepRow]] = defaultdict(dict)
     for scored in sorted(runs, key=top_features):
         for row in sweep_rows(scored.scores):
+            name = (scored.run.model if row.system == "model" else None) or row.system
             if row.system not in TRIVIAL:
-                name = (scored.run.model if row.system == "model" else None) or row.system
-                rows.append(row._replace(system=name))
-                accuracy[name][row.k] = Estimate(row.accuracy, row.low, row.high, 0, 0)
+                by_system[name][row.k] = row._replace(system=name)
+    rows = [row for own in by_system.values() for row in own.values()]
     series = [
-        Series(name, look, list(own), list(own.values()))
-        for look, (name, own) in enumerate(accuracy.items())
+        Series(
+            name, look, list(own), [Estimate(r.accuracy, r.low, r.high, 0, 0) for r in own.values()]
+        )
+        for look, (name, own) in enumerate(by_system.items())
     ]
     chart = charts.lines(Labels("Accuracy by K", "Features used for mining, K", "Accuracy"), series)
-    lead = "Each K has its own pairs, so these runs are not on the leaderboard."
+    lead = "Each K has its own pairs, so only one K is on the leaderboard."
     return section("The sweep over K", lead, chart, Grid.of(sweep_table(rows)))
 
 
