@@ -133,6 +133,14 @@ def test_two_annotators_must_both_give_a_label(agreed):
     ]
 
 
+def test_an_item_pairs_with_its_own_wording_before_a_looser_match(agreed):
+    kept = agreed(
+        [label(0, actions=["Give antibiotics", "Give vancomycin"])],
+        [label(0, actions=["Give vancomycin"])],
+    )
+    assert kept == [label(0, actions=["Give vancomycin"])]
+
+
 def test_three_annotators_decide_by_majority(agreed):
     def graded(name, grade, event_id):
         return GradedAction(name, grade, event_id=event_id)

@@ -112,7 +112,7 @@ def read_evidence(item: Field) -> tuple[int, ...]:
     cited = item.value.get("key_evidence")
     if not cited or not isinstance(cited, list):
         return ()
-    return tuple([event_id for entry in cited if (event_id := _event_id(entry)) is not None])
+    return tuple([event_id for entry in cited if (event_id := _as_id(entry)) is not None])
 
 
 def finding_json(finding: Finding, name_key: str, reason_key: str = "rationale") -> dict[str, Any]:
@@ -120,8 +120,9 @@ def finding_json(finding: Finding, name_key: str, reason_key: str = "rationale")
     return {name_key: finding.name, reason_key: finding.reason, "key_evidence": evidence}
 
 
-def _event_id(entry: object) -> int | None:
-    digits = str(entry).strip(" []")
+def _as_id(entry: object) -> int | None:
+    """An id written as 17, "17", "[17]" or, by pandas, 17.0."""
+    digits = str(entry).strip(" []").removesuffix(".0")
     return int(digits) if digits.isdecimal() and len(digits) < 19 else None
 
 
@@ -129,7 +130,7 @@ def _read_stay(root: Field, file_stem: str) -> StayLabels:
     stay = root["stay_id"].text()
     if stay != file_stem:
         raise root["stay_id"].error(f"is {stay}, so the file must be named {stay}.json.")
-    if stay != f"{root['subject_id'].value}_{root['icu_stay_id'].value}":
+    if stay != f"{_as_id(root['subject_id'].value)}_{_as_id(root['icu_stay_id'].value)}":
         raise root["stay_id"].error("must be <subject_id>_<icu_stay_id>. Make the three agree.")
     times = root["trajectory_metadata"]
     enter = times["enter_time"].time()
@@ -197,7 +198,7 @@ def _read_actions(evaluations: Field) -> tuple[GradedAction, ...]:
             name=item.first_text("action_name"),
             grade=item["label"].choice(_GRADES),
             reason=item.first_text("rationale", "reason"),
-            event_id=_event_id(item.get("action_id").value),
+            event_id=_as_id(item.get("action_id").value),
         )
         if action.name:
             actions.append(action)

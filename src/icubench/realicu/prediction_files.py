@@ -63,6 +63,11 @@ def read_predictions(path: Path, sample_ids: Mapping[str, Span] | None = None) -
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         if not line.strip():
             continue
+        if line.startswith("[") or line.strip() == "{":
+            raise InputError(
+                f"{path}, line {number}: this is not JSON Lines. "
+                "Write one whole object on each line, with no list around them."
+            )
         prediction = read_json(line, lambda root: _read_line(root, sample_ids or {}), path, number)
         first = first_lines.setdefault((span_of(prediction), prediction.task), number)
         if first != number:

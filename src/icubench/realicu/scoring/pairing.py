@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from icubench.core.files import cache_folder, digest, file_digest, write_text
 from icubench.realicu.matching.interface import Matcher, Pair, Role, Verdict
 
@@ -112,11 +114,7 @@ def _pair_up(lists: Comparison, grid: _Grid) -> _Decision:
         [r for r in order if row[r].matched] for row, order in zip(grid, ranked, strict=True)
     ]
     if lists.pairing == "one_to_one":
-        # Saying "antibiotics" three times must not collect three different antibiotics.
-        said = [predicted.lower() for predicted in lists.predicted]
-        credited = _one_to_one(
-            [own if said.index(said[p]) == p else [] for p, own in enumerate(matches)]
-        )
+        credited = _one_to_one(lists, grid, matches)
     else:
         credited = {p: options[0] for p, options in enumerate(matches) if options}
 
@@ -135,22 +133,22 @@ def _pair_up(lists: Comparison, grid: _Grid) -> _Decision:
     return items, found
 
 
-def _one_to_one(matches: Sequence[Sequence[int]]) -> dict[int, int]:
-    """The largest pairing of predictions with references (Kuhn's algorithm), higher ranks first.
+def _one_to_one(lists: Comparison, grid: _Grid, matches: Sequence[Sequence[int]]) -> dict[int, int]:
+    """The largest pairing of predictions with references; of several, the closest in wording.
 
     Taking each prediction's nearest reference could use up the only one that a later one matches.
     """
-    taken_by: dict[int, int] = {}
+    said = [predicted.lower() for predicted in lists.predicted]
+    # Saying "antibiotics" three times must not collect three different antibiotics.
+    options = [(p, r) for p, own in enumerate(matches) for r in own if said.index(said[p]) == p]
+    if len(set(dict(options).values())) == len(options):  # nothing is contested
+        return dict(options)
 
-    def place(prediction: int, tried: set[int]) -> bool:
-        for reference in sorted(matches[prediction], key=taken_by.__contains__):
-            if reference not in tried:
-                tried.add(reference)
-                if reference not in taken_by or place(taken_by[reference], tried):
-                    taken_by[reference] = prediction
-                    return True
-        return False
+    from scipy.optimize import linear_sum_assignment
 
-    for prediction in range(len(matches)):
-        place(prediction, set())
-    return {prediction: reference for reference, prediction in taken_by.items()}
+    worth = np.zeros((len(said), len(lists.references)))
+    for p, r in options:
+        same_words = said[p] == lists.references[r].lower()
+        worth[p, r] = 1e6 + same_words + grid[p][r].score - p * 1e-6  # ties go to the higher rank
+    rows, columns = linear_sum_assignment(worth, maximize=True)
+    return {int(p): int(r) for p, r in zip(rows, columns, strict=True) if worth[p, r]}

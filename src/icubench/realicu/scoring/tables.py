@@ -31,8 +31,9 @@ def estimates_of(measures: Mapping[str, Iterable[Measure]]) -> Estimates:
 
 def metric_table(estimates: Estimates) -> Table:
     """Any benchmark's scores: a row for each metric that some system has a value for."""
-    rows = []
-    for key in dict.fromkeys(key for own in estimates.values() for key in own):
+    keys = dict.fromkeys(key for own in estimates.values() for key in own)
+    tasks, rows = [task for task, _ in keys], []
+    for key in sorted(keys, key=lambda key: tasks.index(key[0])):
         scores = [own.get(key) for own in estimates.values()]
         if any(cells := list(map(estimate_text, scores))):
             rows.append([*key, *cells, max(score.n for score in scores if score)])
