@@ -95,6 +95,11 @@ def test_a_date_alone_is_the_end_of_that_day(source):
     ]
 
 
+def test_missing_values_as_r_writes_them(store, source):
+    pandas.read_csv(EXAMPLE / "events.csv").to_csv(source / "events.csv", na_rep="NA")
+    assert record(ingest(source)) == record(store)
+
+
 def test_an_icd9_code_that_lost_its_zero_is_counted_out(source):
     edit(source / "mapping.csv", "icd10", "icd9")
     for old, new in (("A41.9", "38.9"), ("N17.9", "584.9"), ("J96.01", "V14.0")):
@@ -139,6 +144,14 @@ def test_without_result_times_labs_wait_two_hours(source):
     assert "no available_time" in store.manifest.details["notes"][0]
 
 
+def test_the_required_columns_of_stays_are_enough(source):
+    required = ["stay_id", "subject_id", "enter", "leave", "died_in_icu"]
+    pandas.read_csv(source / "stays.csv")[required].to_csv(source / "stays.csv", index=False)
+    store = ingest(source)
+    assert {e.time for e in store.events(1) if e.kind is Kind.DIAGNOSIS} == {march("02:00", day=15)}
+    assert "neither hadm_id nor discharged" in store.manifest.details["notes"][0]
+
+
 def read_frames():
     frames = {name: pandas.read_csv(EXAMPLE / f"{name}.csv") for name in TABLES}
     for frame in frames.values():
@@ -177,6 +190,7 @@ def test_one_workbook_can_hold_all_three(store, tmp_path):
         ("stays", "502,2", "ICU-502,2", "ICU-502"),
         ("stays", "502,2", "501,2", "belongs to two patients"),
         ("stays", ",yes,", ",,", "'died_in_icu' is empty"),
+        ("stays", ",81,", ",972,", "Write it in years"),
         ("stays", ",M,", ",2,", "Write F or M"),
         ("events", "Hb,112", 'Hb,"1,120"', "1,120"),
         ("events", "stay_id,time", "stay,time", "no column 'stay_id'"),

@@ -41,7 +41,7 @@ _COMMON = [
     ("inputevents", "endtime", "'INFUSION_END', itemid",
      f"{_ORDER}, amount numeric_value, amountuom unit, statusdescription"),
 ]  # fmt: skip
-_STORED = "coalesce(storetime, charttime)"
+_STORED = "coalesce(storetime::TIMESTAMP, charttime)"
 _VALUE = """try_cast(value AS FLOAT) numeric_value,
     if(try_cast(value AS FLOAT) IS NULL, value::TEXT, NULL) text_value, valueuom unit"""
 _SPAN = 'starttime "start", endtime "end"'

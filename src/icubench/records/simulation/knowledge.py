@@ -15,7 +15,6 @@ State = dict[str, float]
 """Each variable, each condition's severity and each treatment's level, by name."""
 
 _COMPARISONS = {"<": operator.lt, ">": operator.gt}
-_FIRST_ICU_ITEM = 220000
 
 # Where MIMIC-IV files the concepts of a group, as (table, category).
 _HOMES = {
@@ -136,8 +135,7 @@ def dictionary() -> tuple[Entry, ...]:
     }
     for concept in concepts().values():
         for member in concept.items:
-            is_lab = member.itemid < _FIRST_ICU_ITEM
-            elsewhere = ("labevents", "Chemistry") if is_lab else ("chartevents", "General")
+            elsewhere = ("labevents", "Chemistry") if member.is_lab else ("chartevents", "General")
             home = _HOMES.get(concept.group, elsewhere)
             unit = None if member.convert else concept.unit
             entries.setdefault(member.itemid, Entry(member.itemid, member.label, *home, unit))

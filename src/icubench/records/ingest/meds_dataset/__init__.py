@@ -37,11 +37,11 @@ _COHORT_CODES = (
 
 _LACKS_RESULT_TIMES = (
     "This MEDS dataset has no result or charting times: lab results count as known 2 hours after "
-    "the draw, and charted values at once, which is earlier than they were."
+    "the draw, and charted values at once, though many were entered later."
 )
 _LACKS_CHARTING_TIMES = (
-    "This MEDS dataset has no charting times: charted values count as known at once, which is "
-    "earlier than they were."
+    "This MEDS dataset has no charting times: charted values count as known at once, though "
+    "many were entered later."
 )
 _MIMIC_IV_MEDS_LACKS = (
     "It also has no cultures, lab comments, doses on the medication chart or order of diagnoses."
@@ -49,8 +49,8 @@ _MIMIC_IV_MEDS_LACKS = (
 _MEDS_ETL_LACKS = (
     "This meds_etl dataset dates observations and lab results only by when they were stored, so "
     "the two clocks agree on them. It has no ICU stays: ours are made from ward transfers and "
-    "numbered from 1. It has no amounts of inputs and no times of death, and its cultures and "
-    "drugs named only by NDC are not read."
+    "numbered from 1. It has no amounts of inputs, times of death or masked lab values, and its "
+    "cultures and drugs named only by NDC are not read."
 )
 _NO_DICTIONARY = (
     "Without --dictionary, items that neither icubench nor the dataset names are dropped as "

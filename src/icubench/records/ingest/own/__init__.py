@@ -15,7 +15,7 @@ from icubench.core.user_files import Row, read_table
 from icubench.records.ingest.cells import NUMBER, TEXT, TIME, CellError, convert
 from icubench.records.ingest.files import TableFile, find_tables, fingerprint, table_file
 from icubench.records.ingest.mimic.tables import layout_of
-from icubench.records.ingest.own.mapping import read_mapping
+from icubench.records.ingest.own.mapping import match_key, read_mapping
 from icubench.records.ingest.reading import Layout, column_names, file_feed
 from icubench.records.ingest.source import Chunk, Feed, Source, connect, feed_of, read_sql
 
@@ -27,7 +27,10 @@ _STAYS = layout_of(
 )
 # Times are read as text at first, since a parsed date cannot be told from midnight.
 _EVENTS = layout_of("stay_id rank?", texts="time available_time? end_time? name value unit?")
+_OLDEST = 120
 _SEXES = {"": None, "f": "F", "female": "F", "m": "M", "male": "M", "u": None, "unknown": None}
+_MISSING = ("NA", "N/A", "NaN", "nan", "NULL")  # as R, pandas and databases write an empty cell
+_DATE = r"^\s*(\d+[./-]\d+[./-]\d+)\s*$"
 _NUMERAL = r"^[+-]?([\d.,]*\d[.,]?)([eE][+-]?\d+)?$"
 
 
@@ -47,21 +50,32 @@ def open_own_tables(path: Path, mapping: Path) -> Source:
     with connect({"listed_stays": listed}) as db:
         stays = db.sql(read_sql(__package__, "stays")).to_arrow_table()
     events, columns = _events_feed(files["events"], listed)
-    notes = []
-    if "available_time" not in columns:
-        notes.append(
-            "The events have no available_time: lab results count as known 2 hours after their "
-            "time, and everything else at once."
-        )
     return Source(
-        name="Own tables",
+        name="Your own dataset",
         access=Access.RESTRICTED,
         fingerprint=fingerprint(files | {"mapping": table_file(mapping)}),
         stays=stays,
         feeds=[feed_of("listed_stays", listed, read_sql(__package__, "stay_events")), events],
         lookups=lookups,
-        notes=notes,
+        notes=list(_lacks(listed, columns)),
     )
+
+
+def _lacks(stays: pa.Table, event_columns: Sequence[str]) -> Iterator[str]:
+    if "available_time" not in event_columns:
+        yield (
+            "The events have no available_time: lab results count as known 2 hours after their "
+            "time, and everything else at once."
+        )
+    if (
+        pc.and_(stays["hadm_id"].is_null(), stays["discharged"].is_null())
+        .combine_chunks()
+        .true_count
+    ):
+        yield (
+            "Some stays have neither hadm_id nor discharged. Their diagnoses count as known at ICU "
+            "exit, which is too early for a patient who returns in the same admission."
+        )
 
 
 def _is_xlsx(path: Path) -> bool:
@@ -72,10 +86,12 @@ def _read_stays(path: Path) -> pa.Table:
     rows = read_table(path, _STAYS.missing_from(()))
     table = _typed(path, rows, _STAYS)
     subjects: dict[int, int] = {}
-    for row in rows:
+    for row, age in zip(rows, table["age"].to_pylist(), strict=True):
         stay, subject = row.integer("stay_id"), row.integer("subject_id")
         if subjects.setdefault(stay, subject) != subject:
             raise row.error(f"stay {stay} belongs to two patients. Give each stay its own id.")
+        if age is not None and not 0 <= age <= _OLDEST:
+            raise row.error(f"'age' is {age:g}. Write it in years, or leave it empty.")
         if row.cells.get("sex", "").lower() not in _SEXES:
             raise row.error(f"'sex' is '{row.cells['sex']}'. Write F or M, or leave it empty.")
     read = {
@@ -116,6 +132,9 @@ def _events_feed(file: TableFile, stays: pa.Table) -> tuple[Feed, Sequence[str]]
     else:
         feed, columns = file_feed("events", file, _EVENTS, sql), column_names(file, _EVENTS)
 
+    if not any(len(chunk.load()) for chunk in feed.chunks()):
+        raise InputError(f"{file} has no rows. Export the events again.")
+
     def chunks() -> Iterator[Chunk]:
         for chunk in feed.chunks():
             yield Chunk(chunk.size, partial(_completed, file, stays, chunk))
@@ -125,13 +144,18 @@ def _events_feed(file: TableFile, stays: pa.Table) -> tuple[Feed, Sequence[str]]
 
 
 def _completed(file: TableFile, stays: pa.Table, chunk: Chunk) -> pa.Table:
-    """The chunk's rows with their times, their patient, and their value as a number if it is."""
+    """The chunk's rows with their times, mapping key, patient, and value as a number if it is."""
     events = chunk.load()
     for name in ("time", "available_time", "end_time"):
         # A date alone would read as midnight, and so be known up to a day early.
-        text = pc.replace_substring_regex(events[name], r"^\s*([\d./-]+)\s*$", r"\1 23:59:59")
+        text = pc.replace_substring_regex(events[name], _DATE, r"\1 23:59:59")
         text = pc.replace_substring_regex(text, r"(:\d\d)\.\d+", r"\1")  # whole seconds suffice
         events = events.drop_columns(name).append_column(name, _converted(file, name, text, TIME))
+    for name in ("value", "unit"):
+        text = pc.if_else(pc.is_in(events[name], pa.array(_MISSING)), None, events[name])
+        events = events.drop_columns(name).append_column(name, text)
+    keys = map(match_key, events["name"].to_pylist(), events["unit"].to_pylist())
+    events = events.append_column("key", pa.array(keys, TEXT))
     subjects = stays["subject_id"].take(pc.index_in(events["stay_id"], stays["stay_id"]))
     value = pc.utf8_trim_whitespace(events["value"])
     numerals = pc.if_else(pc.match_substring_regex(value, _NUMERAL), value, None)

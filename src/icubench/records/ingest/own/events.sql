@@ -2,16 +2,16 @@
 -- that they do not tell the outcome.
 WITH judged AS (
     SELECT
-        events.subject_id, stay_id, hadm_id, time, end_time, available_time, rank, ended,
+        subject_id, stay_id, hadm_id, time, end_time, available_time, rank, ended,
         meaning, concept, label, specimen,
         if(meaning LIKE 'icd%', NULL, round(number * factor + shift, 6)) AS amount,
         if(amount IS NULL, prose(value), NULL) AS words,
-        if(amount IS NULL, plain(events.unit), to_unit) AS stored_unit,  -- "<5" is not converted
+        if(amount IS NULL, plain(unit), to_unit) AS stored_unit,  -- "<5" is not converted
         upper(trim(value)) AS icd,
         CASE
-            WHEN plain(events.name) IS NULL THEN 'no name'
+            WHEN plain(name) IS NULL THEN 'no name'
             WHEN meaning IS NULL
-                THEN 'unmapped: ' || trim(events.name) || coalesce(' [' || plain(events.unit) || ']', '')
+                THEN 'unmapped: ' || trim(name) || coalesce(' [' || plain(unit) || ']', '')
             WHEN meaning = 'ignore' THEN 'ignored by the mapping'
             WHEN hadm_id IS NULL THEN 'its stay is left out'
             WHEN meaning LIKE 'icd%' THEN if(
@@ -25,11 +25,7 @@ WITH judged AS (
             WHEN amount NOT BETWEEN low AND high THEN 'out of bounds'
         END AS dropped
     FROM events
-    LEFT JOIN mapping
-        ON lower(trim(events.name)) = lower(mapping.name)
-        -- The micro sign and the Greek letter look alike and both occur.
-        AND translate(lower(coalesce(trim(events.unit), '')), 'µ', 'μ')
-            = translate(lower(mapping.unit), 'µ', 'μ')
+    LEFT JOIN mapping USING (key)
     LEFT JOIN (
         SELECT stay_id, hadm_id,
             max(greatest(discharged, leave)) OVER (PARTITION BY subject_id, hadm_id) AS ended

@@ -1,7 +1,9 @@
 """The file that says what a hospital's own names and units mean."""
 
 import difflib
+import unicodedata
 from collections.abc import Collection
+from functools import lru_cache
 from pathlib import Path
 
 import pyarrow as pa
@@ -19,22 +21,29 @@ KINDS = (
 _SPECIMENS = ("arterial", "venous", "mixed_venous", "central_venous", "capillary")
 _KIND_OF_GROUP = {"output": "output", "vasoactive": "infusion", "support": "procedure"}
 _SCHEMA = pa.schema(
-    dict.fromkeys(["name", "unit", "concept", "meaning", "label", "to_unit", "specimen"], TEXT)
+    dict.fromkeys(["key", "concept", "meaning", "label", "to_unit", "specimen"], TEXT)
     | dict.fromkeys(["factor", "shift", "low", "high"], NUMBER)
 )
 
 
 def read_mapping(path: Path) -> pa.Table:
     """A row for each name and unit. A number is stored as `value * factor + shift`."""
-    entries: dict[tuple[str, str], dict[str, object]] = {}
+    entries: dict[str, dict[str, object]] = {}
     for row in read_table(path, ("name", "unit", "concept")):
-        key = (row.text("name").casefold(), row.cells["unit"].casefold())
-        entry = _entry(row)
+        key = match_key(row.text("name"), row.cells["unit"])
+        entry = {"key": key, **_entry(row)}
         if entries.setdefault(key, entry) != entry:
             raise row.error(f"'{row.cells['name']}' is mapped twice in this unit. Keep one row.")
     if not entries:
         raise InputError(f"{path} maps nothing. Add a row for each name and unit in the events.")
     return pa.Table.from_pylist(list(entries.values()), _SCHEMA)
+
+
+@lru_cache(maxsize=100_000)
+def match_key(*words: str | None) -> str:
+    """The same for spellings that look alike: in case, in spacing, or as µ and μ or ℃ and °C do."""
+    plain = (unicodedata.normalize("NFKC", word or "").casefold() for word in words)
+    return "\t".join(" ".join(word.split()) for word in plain)
 
 
 def _entry(row: Row) -> dict[str, object]:
@@ -44,15 +53,13 @@ def _entry(row: Row) -> dict[str, object]:
         raise row.error(f"it has no concept and no kind. The kinds are: {', '.join(KINDS)}.")
     unit, factor = row.cells["unit"], row.cells.get("factor")
     to_unit = (concept and concept.unit) or row.cells.get("to_unit") or unit
-    if to_unit.casefold() != unit.casefold() and not factor:
+    if match_key(to_unit) != match_key(unit) and not factor:
         raise row.error(
             f"'{row.cells['name']}' is in '{unit}' and is stored in '{to_unit}'. "
             "Fill in 'factor', with 1 if they are the same."
         )
     low, high = (concept and concept.bounds) or (None, None)
     return {
-        "name": row.cells["name"],
-        "unit": unit,
         "concept": concept and concept.name,
         "meaning": kind,
         "label": row.cells.get("label") or (concept.label if concept else row.cells["name"]),
@@ -75,5 +82,4 @@ def _choice(row: Row, column: str, choices: Collection[str]) -> str:
 
 
 def _usual_kind(concept: Concept) -> str:
-    is_lab = concept.items[0].itemid < 220000
-    return _KIND_OF_GROUP.get(concept.group, "lab" if is_lab else "chart")
+    return _KIND_OF_GROUP.get(concept.group, "lab" if concept.items[0].is_lab else "chart")

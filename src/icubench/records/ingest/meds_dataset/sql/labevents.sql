@@ -13,17 +13,22 @@ WITH results AS (
     ) AS draw
         ON draw.subject_id = result.subject_id AND draw.itemid = result.itemid
         AND draw.time <= result.time
+),
+
+counted AS (
+    SELECT *, concept_group = 'blood_gas' AS is_gas,
+        count(*) OVER (PARTITION BY subject_id, charttime, itemid) AS repeats
+    FROM results
+    LEFT JOIN (SELECT itemid, concept FROM items) USING (itemid)
+    LEFT JOIN concepts USING (concept)
 )
 
--- Specimen ids are lost, so the blood gas results of one moment count as one specimen, unless the
--- moment has two kinds: venous values must not pass for arterial ones.
+-- Specimen ids are lost, so the blood gas results of one moment count as one specimen, unless a
+-- test is there twice: venous values must not pass for arterial ones.
 SELECT
     subject_id, hadm_id, itemid, charttime, storetime, valueuom, comments,
     numeric_value AS valuenum, text_value AS value,
-    CASE WHEN concept_group = 'blood_gas'
-        AND count(*) FILTER (concept = 'gas_specimen') OVER (PARTITION BY subject_id, charttime) < 2
+    CASE WHEN is_gas AND max(repeats) FILTER (is_gas) OVER (PARTITION BY subject_id, charttime) = 1
         THEN epoch(charttime)::BIGINT
     END AS specimen_id
-FROM results
-LEFT JOIN (SELECT itemid, concept FROM items) USING (itemid)
-LEFT JOIN concepts USING (concept)
+FROM counted
