@@ -8,7 +8,7 @@ metadata/stays.parquet   the fields of `Stay`, and the shard that holds the pati
 import glob
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -54,11 +54,7 @@ STAY_SCHEMA = pa.schema(
     | dict.fromkeys(["admitted", "discharged", "death_time"], _TIME)
     | dict.fromkeys(["died_in_icu", "died_in_hospital"], pa.bool_())
 )
-_VIEWS = {
-    "events": "data/[0-9]*.parquet",
-    "codes": "metadata/codes.parquet",
-    "stays": "metadata/stays.parquet",
-}
+_CODES, _STAYS = "metadata/codes.parquet", "metadata/stays.parquet"
 _EVENT_FIELDS = {"available_time": "available", "numeric_value": "value", "text_value": "text"}
 
 
@@ -90,12 +86,23 @@ class Store:
     folder: Path
     manifest: Manifest
 
-    def connect(self) -> duckdb.DuckDBPyConnection:
-        """A database with the views `events`, `codes` and `stays`."""
+    def connect(self, subjects: Collection[int] | None = None) -> duckdb.DuckDBPyConnection:
+        """A database with the views `events`, `codes` and `stays`.
+
+        Naming `subjects` limits `events` to their shards, which hold other patients too.
+        """
+        stays = self._stay_table
+        if subjects is not None:
+            stays = stays.filter(pc.is_in(stays["subject_id"], pa.array(subjects, _ID)))
+        shards = sorted(stays["shard"].unique().to_pylist()) or [0]
         db = duckdb.connect()
-        folder = Path(glob.escape(str(self.folder)))
-        for name, pattern in _VIEWS.items():
-            db.read_parquet(str(folder / pattern), hive_partitioning=False).create_view(name)
+        for view, paths in {
+            "events": [shard_path(self.folder, shard) for shard in shards],
+            "codes": [self.folder / _CODES],
+            "stays": [self.folder / _STAYS],
+        }.items():
+            literal_paths = [glob.escape(str(path)) for path in paths]
+            db.read_parquet(literal_paths, hive_partitioning=False).create_view(view)
         return db
 
     @cached_property
@@ -132,17 +139,17 @@ class Store:
 
     @cached_property
     def _stay_table(self) -> pa.Table:
-        return pq.ParquetFile(self.folder / _VIEWS["stays"]).read()
+        return pq.ParquetFile(self.folder / _STAYS).read()
 
     @cached_property
     def _codes(self) -> pa.Table:
-        return pq.ParquetFile(self.folder / _VIEWS["codes"]).read()
+        return pq.ParquetFile(self.folder / _CODES).read()
 
 
 def open_store(folder: Path) -> Store:
     manifest = read_manifest(folder, "store")
     shards = (shard_path(folder, shard) for shard in range(manifest.details["shards"]))
-    for path in (*shards, folder / _VIEWS["codes"], folder / _VIEWS["stays"]):
+    for path in (*shards, folder / _CODES, folder / _STAYS):
         if not _is_whole_parquet(path):
             raise InputError(
                 f"{path} is missing or cut short. Copy the store again, or delete it and "

@@ -31,12 +31,8 @@ def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
     return pa.table(columns, schema=schema)
 
 
-def distinct(table: pa.Table) -> pa.Table:
-    return table.group_by(table.column_names, use_threads=False).aggregate([])
-
-
 def without_duplicates(table: pa.Table) -> pa.Table:
-    """Like `distinct`, but compares only the few rows whose ids and times are not unique."""
+    """The distinct rows. It compares only the few rows whose ids and times are not unique."""
     hashes = np.zeros(len(table), np.uint64)
     for column in table.columns:
         if pa.types.is_integer(column.type) or pa.types.is_timestamp(column.type):
@@ -48,7 +44,7 @@ def without_duplicates(table: pa.Table) -> pa.Table:
     if not len(repeated):
         return table
     suspect = pc.is_in(hashes, pa.array(repeated))
-    unique = distinct(table.filter(suspect))
+    unique = table.filter(suspect).group_by(table.column_names, use_threads=False).aggregate([])
     if len(unique) == suspect.true_count:
         return table
     return pa.concat_tables([table.filter(pc.invert(suspect)), unique])
@@ -83,6 +79,20 @@ def row_ranks(table: pa.Table) -> Integers:
     return np.unique(_key(table)[0], return_inverse=True)[1]
 
 
+def take(column: pa.ChunkedArray, rows: Integers) -> pa.Array:
+    """Arrow's `take` for numbers, times and encoded text, at NumPy's speed."""
+    whole = column.combine_chunks() if column.num_chunks != 1 else column.chunk(0)
+    if whole.type == ENCODED:
+        indices = take(pa.chunked_array([whole.indices]), rows)
+        return pa.DictionaryArray.from_arrays(indices, whole.dictionary, safe=False)
+    values = np.frombuffer(whole.buffers()[1], f"i{whole.type.byte_width}")[whole.offset :]
+    present = None
+    if whole.null_count:
+        bits = np.unpackbits(np.frombuffer(whole.buffers()[0], np.uint8), bitorder="little")
+        present = pa.py_buffer(np.packbits(bits[whole.offset :].take(rows), bitorder="little"))
+    return pa.Array.from_buffers(whole.type, len(rows), [present, pa.py_buffer(values[rows])])
+
+
 def _key(table: pa.Table) -> tuple[Integers, int]:
     """One integer for each row that compares as the row does, and a bound above them all."""
     key, size = np.zeros(len(table), np.int64), 1
@@ -105,4 +115,4 @@ def _ranks(column: pa.ChunkedArray) -> tuple[Integers, int]:
     """Each value's place among the distinct ones (0 if missing), and the number of places."""
     encoded = pc.dictionary_encode(column).combine_chunks()
     places = np.append(pc.rank(encoded.dictionary).to_numpy(), np.uint64(0)).view(np.int64)
-    return places.take(encoded.indices.fill_null(-1).to_numpy()), len(places)
+    return places[encoded.indices.fill_null(-1).to_numpy()], len(places)

@@ -1,5 +1,6 @@
 """Finding tables in a download, however it was unpacked, and opening them."""
 
+import io
 import os
 import re
 import zipfile
@@ -9,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import cast
 
 import pyarrow as pa
 from isal import isal_zlib
@@ -39,7 +40,7 @@ class TableFile:
         return str(self.path / self.member if self.member else self.path)
 
     @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
+    def open(self) -> Iterator[io.BufferedIOBase]:
         with ExitStack() as stack:
             try:
                 if self.member is None:
@@ -58,9 +59,9 @@ class TableFile:
         return InputError(f"{self} is truncated or damaged. Download or copy it again.")
 
 
-def _open_member(archive: zipfile.ZipFile, member: str) -> IO[bytes]:
+def _open_member(archive: zipfile.ZipFile, member: str) -> io.BufferedIOBase:
     try:
-        return archive.open(member)
+        return cast(io.BufferedIOBase, archive.open(member))
     except RuntimeError as error:
         raise InputError(
             f"{archive.filename} has a password or an unusual compression. Unpack it first."

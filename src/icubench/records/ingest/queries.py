@@ -16,10 +16,10 @@ import pyarrow.compute as pc
 from icubench.records.ingest.columns import (
     ENCODED,
     conform,
-    distinct,
     group_rows,
     row_ranks,
     sort_order,
+    take,
     without_duplicates,
 )
 from icubench.records.ingest.source import CODE_SCHEMA, Feed, Source, Tally, connect
@@ -78,8 +78,9 @@ def _halves(events: pa.Table) -> _Found:
     statements = conform(events, _STATEMENT_SCHEMA)
     numbers = np.arange(len(events), dtype=np.int32)
     occasions = conform(events, _OCCASION_SCHEMA).append_column("statement", [numbers])
-    codes = conform(events, CODE_SCHEMA).filter(statements["dropped"].is_null())
-    return _Found(occasions, statements, distinct(codes))
+    _, examples = group_rows(statements.select(["code", "dropped"]))
+    examples = examples[statements["dropped"].is_null().to_numpy()[examples]]
+    return _Found(occasions, statements, conform(events, CODE_SCHEMA).take(examples))
 
 
 def _query_examples(db: duckdb.DuckDBPyConnection, feed: Feed, sql: str, rows: pa.Table) -> _Found:
@@ -119,7 +120,9 @@ def _join(parts: list[_Found]) -> pa.Table:
     kept &= occasions["time"].is_valid().to_numpy()
     ranks = row_ranks(statements)[numbers]
     order = sort_order(occasions, np.flatnonzero(kept), ("subject_id", "time"), ranks)
-    events = statements.drop_columns("dropped").take(numbers[order])
-    for name in _OCCASION:
-        events = events.append_column(name, occasions[name].take(order))
-    return events.select(ENCODED_SCHEMA.names)
+    said = numbers[order]
+    columns = [
+        take(occasions[name], order) if name in _OCCASION else take(statements[name], said)
+        for name in ENCODED_SCHEMA.names
+    ]
+    return pa.table(columns, schema=ENCODED_SCHEMA)

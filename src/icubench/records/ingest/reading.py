@@ -5,11 +5,11 @@ Nothing is inferred from the data and no row is skipped: a cell that does not fi
 
 import codecs
 import csv
+import io
 import re
 from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -77,7 +77,8 @@ def read_chunks(file: TableFile, layout: Layout) -> Generator[Chunk, None, None]
         header = _read_header(file, stream, layout)
         position = lines = 0
         for block in _blocks(file, stream):
-            lines += _count(block, "\n")
+            if lines < _SPREADSHEET_ROWS:
+                lines += _count(block, "\n")
             yield Chunk(raw.tell() - position, partial(_parse, file, header, layout, block))
             position = raw.tell()
     if lines + 1 == _SPREADSHEET_ROWS:
@@ -87,19 +88,19 @@ def read_chunks(file: TableFile, layout: Layout) -> Generator[Chunk, None, None]
         )
 
 
-def _starts_with(raw: IO[bytes], magic: bytes) -> bool:
+def _starts_with(raw: io.BufferedIOBase, magic: bytes) -> bool:
     """Content decides the format, since browsers unpack a download and keep its name."""
     start = raw.read(len(magic))
     raw.seek(0)
     return start == magic
 
 
-def _text_stream(raw: IO[bytes]) -> IO[bytes]:
+def _text_stream(raw: io.BufferedIOBase) -> io.BufferedIOBase:
     return igzip.IGzipFile(fileobj=raw) if _starts_with(raw, _GZIP) else raw
 
 
 def _open_parquet(
-    file: TableFile, raw: IO[bytes], layout: Layout
+    file: TableFile, raw: io.BufferedIOBase, layout: Layout
 ) -> tuple[pq.ParquetFile, list[str]]:
     parquet = pq.ParquetFile(raw, pre_buffer=False, buffer_size=1 << 20)
     names = [column_name(name) for name in parquet.schema_arrow.names]
@@ -107,7 +108,7 @@ def _open_parquet(
     return parquet, names
 
 
-def _parquet_chunks(file: TableFile, raw: IO[bytes], layout: Layout) -> Iterator[Chunk]:
+def _parquet_chunks(file: TableFile, raw: io.BufferedIOBase, layout: Layout) -> Iterator[Chunk]:
     parquet, _ = _open_parquet(file, raw, layout)
     wanted = [name for name in parquet.schema_arrow.names if column_name(name) in layout.columns]
     for batch in parquet.iter_batches(_PARQUET_ROWS, columns=wanted, use_threads=False):
@@ -122,7 +123,7 @@ class _Header:
     delimiter: str
 
 
-def _read_header(file: TableFile, stream: IO[bytes], layout: Layout) -> _Header:
+def _read_header(file: TableFile, stream: io.BufferedIOBase, layout: Layout) -> _Header:
     """Read up to the line that names the most of the wanted columns."""
     best = _Header((), ",")
     for _ in range(_MOST_LINES_ABOVE_HEADER):
@@ -153,35 +154,38 @@ def _check_header(file: TableFile, names: Sequence[str], layout: Layout) -> None
         raise InputError(f"{file} has two columns named '{twice[0]}'. Rename or delete one.")
 
 
-def _blocks(file: TableFile, stream: IO[bytes]) -> Iterator[bytes]:
+def _blocks(file: TableFile, stream: io.BufferedIOBase) -> Iterator[memoryview]:
     """Whole rows, a few megabytes at a time. A line break inside quotes does not end a row."""
-    while block := stream.read(BLOCK_BYTES):
-        lines, length = [block], 0
-        quotes = _count(block, '"')
-        while line := stream.readline(LONGEST_ROW):
-            lines.append(line)
-            length, quotes = length + len(line), quotes + line.count(b'"')
-            if length >= LONGEST_ROW or quotes % 2 == 0:
+    while True:
+        block = memoryview(pa.allocate_buffer(BLOCK_BYTES + 2 * LONGEST_ROW)).cast("B")
+        if not (end := stream.readinto(block[:BLOCK_BYTES])):
+            return
+        quotes, limit = _count(block[:end], '"'), end + LONGEST_ROW
+        while end < limit and (line := stream.readline(LONGEST_ROW)):
+            block[end : end + len(line)] = line
+            end, quotes = end + len(line), quotes + line.count(b'"')
+            if quotes % 2 == 0:
                 break
-        if length >= LONGEST_ROW or quotes % 2:
+        if end >= limit or quotes % 2:
             raise InputError(
                 f"{file} has a quote that is never closed, or a row longer than "
                 f"{LONGEST_ROW:,} bytes. Download or export it again."
             )
-        yield b"".join(lines)
+        yield block[:end]
 
 
-def _count(block: bytes, character: str) -> int:
-    """Many times faster than `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+def _count(block: memoryview, character: str) -> int:
+    """Many times faster than `bytes.count`, in pieces that fit the processor's cache."""
+    pieces = np.array_split(np.frombuffer(block, np.uint8), len(block) // 250_000 + 1)
+    return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
 
 
-def _parse(file: TableFile, header: _Header, layout: Layout, block: bytes) -> pa.Table:
+def _parse(file: TableFile, header: _Header, layout: Layout, block: memoryview) -> pa.Table:
     types = {name: kind for name, kind in layout.columns.items() if name in header.names}
     try:
         table = _split(header, types, block)
     except pa.ArrowInvalid:  # not as PhysioNet writes it, so take the slow and tolerant way
-        table = _split_as_text(file, header, types, block)
+        table = _split_as_text(file, header, types, block.tobytes())
     table = _typed(file, table, layout, decimal_comma=header.delimiter == ";")
     if all(table[name].null_count for name in types):  # a spreadsheet's empty rows are ",,,"
         filled = [pc.is_valid(table[name]) for name in types]
@@ -189,7 +193,9 @@ def _parse(file: TableFile, header: _Header, layout: Layout, block: bytes) -> pa
     return table
 
 
-def _split(header: _Header, types: Mapping[str, pa.DataType], block: bytes) -> pa.Table:
+def _split(
+    header: _Header, types: Mapping[str, pa.DataType], block: bytes | memoryview
+) -> pa.Table:
     return pyarrow.csv.read_csv(
         pa.py_buffer(block),
         pyarrow.csv.ReadOptions(
