@@ -56,6 +56,13 @@ def test_a_users_grouping(tmp_path):
     assert grouping.meaning(10, "I4891")[:2] == (set(), {"Atrial fibrillation"})
 
 
+def test_a_group_in_icd10_alone_makes_no_negative_of_its_icd9_patients(tmp_path):
+    (tmp_path / "own.csv").write_text("diagnosis,icd_version,icd_code\nHeart failure,10,I50\n")
+    grouping = read_grouping(tmp_path / "own.csv")
+    assert grouping.meaning(9, "42823")[:2] == (set(), {"Heart failure"})
+    assert grouping.meaning(9, "486").possible == set()
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -1,16 +1,13 @@
 """The random forests: one ranks a diagnosis's features, and another is the `forest` baseline."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+import lightgbm
 import numpy as np
 from numpy.typing import NDArray
 
 from icubench.core.stats import Floats
 from icubench.supmimic.mining import Rows
-
-if TYPE_CHECKING:
-    from lightgbm import Booster
 
 _TREES = 100
 _FEATURES_A_TREE = 90
@@ -77,10 +74,8 @@ def _as_odds(sick: Rows, healthy: Rows) -> tuple[Floats, Floats]:
 
 def _train(
     matrix: Floats, positives: Rows, negatives: Rows, random: np.random.Generator
-) -> tuple["Booster", Rows]:
+) -> tuple[lightgbm.Booster, Rows]:
     """A forest on a 1:1 sample, and the columns that it was given: those that vary there."""
-    import lightgbm
-
     size = min(len(positives), len(negatives))
     rows = [random.choice(side, size, replace=False) for side in (positives, negatives)]
     sample, labels = matrix[np.concatenate(rows)], np.repeat([1.0, 0.0], size)

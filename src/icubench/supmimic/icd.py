@@ -2,6 +2,7 @@
 
 import bisect
 import csv
+import itertools
 import re
 import unicodedata
 from collections import defaultdict
@@ -69,18 +70,33 @@ class Grouping:
         code = _bare(code)
         direct = self._listed(version, code)
         if version == 9:
-            return Meaning(direct, direct, "direct")
+            return Meaning(direct, direct | self._mapped_back.get(code, direct), "direct")
         readings, route = _in_icd9(code)
         options = [[[self._listed(9, c) for c in choices] for choices in r] for r in readings]
         possible = _any_of(groups for reading in options for part in reading for groups in part)
         certain = _all_of(_any_of(map(_all_of, reading)) for reading in options)
         # Whoever lists ICD-10 codes for a diagnosis has said which of them count.
-        certain -= self._spelt_out_in_icd10
+        certain -= self._listed_in[10]
         return Meaning(direct | certain, direct | possible, "direct" if direct else route)
 
     @cached_property
-    def _spelt_out_in_icd10(self) -> frozenset[str]:
-        return _any_of(names for (version, _), names in self.prefixes.items() if version == 10)
+    def _listed_in(self) -> Mapping[int, frozenset[str]]:
+        """For each ICD version, the diagnoses that have codes in it."""
+        return {
+            version: _any_of(names for key, names in self.prefixes.items() if key[0] == version)
+            for version in (9, 10)
+        }
+
+    @cached_property
+    def _mapped_back(self) -> Mapping[str, frozenset[str]]:
+        """The ICD-9 codes that may mean a diagnosis which is listed in ICD-10 alone."""
+        found: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
+        for (_, prefix), names in self.prefixes.items():
+            if only_in_icd10 := names - self._listed_in[9]:
+                for reading in _in_icd9(prefix)[0]:
+                    for code in itertools.chain(*reading):
+                        found[code] |= only_in_icd10
+        return dict(found)
 
     def _listed(self, version: int, code: str) -> frozenset[str]:
         starts = ((version, code[:length]) for length in range(1, len(code) + 1))

@@ -65,7 +65,7 @@ def score_run(run: Run, *, judge: Judge | None = None) -> Scores:
     analyses = {system: _analyse(own, benchmark) for system, own in results.items()}
     tables = [
         _outcome_table({system: results[system] for system in run.systems}),
-        *_chapter_tables({s: analyses[s] for s in run.systems if s not in TRIVIAL}),
+        *_analysis_tables({s: analyses[s] for s in run.systems if s not in TRIVIAL}),
     ]
     if run.repeats > 1 and MODEL in results:
         tables.append(_repeat_table(results[MODEL], run.repeats))
@@ -126,10 +126,16 @@ def _outcome_table(results: Mapping[str, Sequence[ItemResult]]) -> Table:
     return Table("Items without a verdict", ("system", "outcome", "items"), rows)
 
 
-def _chapter_tables(analyses: Mapping[str, Analysis]) -> list[Table]:
+def _analysis_tables(analyses: Mapping[str, Analysis]) -> list[Table]:
     chapters = [(system, *score) for system, own in analyses.items() for score in own.chapters]
     tests = [(system, *anova) for system, own in analyses.items() for anova in own.anova]
+    thresholds = [
+        (system, task, curve.equal_error_threshold)
+        for system, own in analyses.items()
+        for task, curve in own.curves.items()
+    ]
     return [
+        Table("Equal-error threshold of all items", ("system", "task", "threshold"), thresholds),
         Table(
             "Accuracy by chapter, with paired t-tests against BA",
             ("system", *ChapterScore._fields),
