@@ -78,6 +78,7 @@ def test_a_label_set_stands_for_its_windows(bench):
         (("sample", "--name", "trajectories"), "already holds other files"),
         (("sample", "--name", "x", "--per-stay", "0"), "above 0"),
         (("sample", "--name", "gold", "--windows", "7"), "made differently"),
+        (("label", "--by", "rule"), "Give the word rules"),
         (("label", "--by", "rules", "--name", "gold"), "already holds a window set"),
         (("label", "--by", "rules", "--windows", "silver"), "it has: gold"),
     ],

@@ -95,6 +95,9 @@ def realicu_label(
         labels = label_by_rules(opened, name or "rules", chosen)
         return _described(opened, labels, Result({}, notes=[_RULES_CAVEAT]))
 
+    if "/" not in by:
+        raise InputError(f"--by is '{by}'. Give the word rules, or a model such as openai/NAME.")
+
     from icubench.realicu.labelling.oracle_run import label_by_oracle
 
     by_model, summary = label_by_oracle(opened, name or "oracle", chosen, by, options)
@@ -118,6 +121,7 @@ def _described(benchmark: "Benchmark", labels: "LabelSet", making: Result) -> Re
             for p, s in ((point, point.status) for point in points if point.end == 1)
         ],
     )
+    tables = [Table("Status", ("status", "windows"), statuses.most_common()), last_fifth]
     return Result(
         {
             **making.data,
@@ -129,11 +133,7 @@ def _described(benchmark: "Benchmark", labels: "LabelSet", making: Result) -> Re
         },
         f"Label set '{labels.name}': {found['windows']} windows of {found['stays']} stays, "
         f"{labels.maker.description}.",
-        [
-            Table("Status", ("status", "windows"), statuses.most_common()),
-            last_fifth,
-            *making.tables,
-        ],
+        [table for table in (*tables, *making.tables) if table.rows],
         [*dict.fromkeys([*benchmark.access.notices, *making.notes, *_oracle_notes(found)])],
     )
 
