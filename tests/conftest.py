@@ -7,6 +7,7 @@ ICUBENCH_TEST_NO_SKIPS  turns every skip into a failure, for CI
 
 import json
 import os
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,10 +17,12 @@ from hypothesis import settings
 
 from icubench import api
 from icubench.cli import main
+from icubench.models import client
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
+_STEERS_AN_SDK = re.compile(r"(OPENAI|AZURE|ANTHROPIC|GOOGLE|GEMINI)_.*|.*_PROXY", re.IGNORECASE)
 _MARKER_OF_FIXTURE = {
     "real_data": "real_data",
     "llm_url": "llm",
@@ -55,6 +58,14 @@ def _session_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _own_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("ICUBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(autouse=True)
+def _quick_and_keyless(monkeypatch):
+    """Retries wait for milliseconds, and no test can see the developer's keys or addresses."""
+    monkeypatch.setattr(client, "FIRST_WAIT", 0.002)
+    for name in filter(_STEERS_AN_SDK.fullmatch, list(os.environ)):
+        monkeypatch.delenv(name)
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ function pairView(answer, { record, prompts }) {
 function patientsView({ features, patients }, stays, names) {
   const rows = features.map(([label, unit, group, rank], place) =>
     ({ label, unit, group, rank, values: stays.map((stay) => patients[stay][place]) }));
-  const line = ({ label, unit, rank, values }) => el("tr", { class: rank ? "deciding" : "" },
-    el("td", {}, label, " ", el("small", {}, unit)),
+  const line = ({ label, unit, group, rank, values }) => el("tr", { class: rank ? "deciding" : "" },
+    el("td", {}, label, " ", el("small", {}, [unit, rank && group].filter(Boolean).join(" · "))),
     values.map((value) => el("td", { class: "number" }, value === null ? "–" : String(value))));
   const part = (title, members) => el("tbody", {},
     el("tr", {}, el("th", { colspan: 1 }, title), names.map((name) => el("th", { class: "number" }, name))), members.map(line));

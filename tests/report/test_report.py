@@ -1,0 +1,174 @@
+import csv
+import json
+import re
+import shutil
+import stat
+
+import pandas
+import pytest
+
+from icubench import api
+from support.reported_runs import HOSTILE, make_runs
+
+
+@pytest.fixture(scope="module")
+def runs(simulated_store, tmp_path_factory):
+    return make_runs(simulated_store, tmp_path_factory.mktemp("reported"), stays=14, until=14)
+
+
+@pytest.fixture(scope="module")
+def made(runs):
+    return api.report(runs, out=runs.parent / "report.html", export=runs.parent / "export")
+
+
+def frame(result, title):
+    return next(table for table in result.tables if table.title == title).to_pandas()
+
+
+def test_the_leaderboard_repeats_the_latest_score(made, runs):
+    scores = api.score(runs / "realicu", matcher="words").data["scores"]
+    board = frame(made, "RealICU: Leaderboard").set_index("System")
+    for one in (one for one in scores if one["metric"] == "hrr" and one["system"] in board.index):
+        shown = board.loc[one["system"], ["HRR@5", "HRR@5 low", "HRR@5 high"]]
+        assert list(shown) == [one["value"], one["low"], one["high"]]
+    assert set(board.index) == {"local", "icu-evo", "majority", "rules", "trivial"}
+
+
+def test_a_guessing_model_is_said_not_to_beat_the_trivial_baseline(made):
+    tests = frame(made, "RealICU: Paired tests").set_index(["Measure", "System", "Against"])
+    assert tests.loc[("Status accuracy", "local", "trivial"), "Verdict"] != "better"
+    assert (tests["Holm p"] >= tests["p"]).all()
+    assert "rules" not in tests.index.get_level_values("System")
+    assert any("rule-based system scored on rule-derived" in note for note in made.notes)
+
+
+def test_every_analysis_with_data_has_its_section(made, runs):
+    headings = set(re.findall(r"<h3>(.*?)</h3>", (runs.parent / "report.html").read_text()))
+    assert headings >= {
+        *("Scores by task", "Ablations", "Harm", "Over the stay", "By disease", "Cohort"),
+        *("Tokens and memory", "Labels", "Matcher", "By chapter", "Probabilities and thresholds"),
+        *("Size and training", "Failure modes", "The sweep over K", "By edit", "Runs"),
+    }
+
+
+def test_a_section_without_data_is_left_out(runs, tmp_path):
+    api.report(runs / "large", out=tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert "<h3>By chapter</h3>" in page
+    assert not re.search("<h3>(Failure modes|The sweep over K|Harm)</h3>", page)
+    assert "Simulated patients" in page
+
+
+def test_runs_on_different_windows_get_a_warning(runs, tmp_path):
+    api.run(runs.parent / "realicu", out=tmp_path / "short", system="random", until=4)
+    result = api.report(runs / "realicu", tmp_path / "short", out=tmp_path / "report.html")
+    assert any("not directly comparable" in note for note in result.notes)
+
+
+def test_exports_keep_hostile_text_inert(made, runs):
+    def exported(suffix):
+        (path,) = (runs.parent / "export").glob(f"*mean-score-by-group*{suffix}")
+        return path.read_text(encoding="utf-8-sig")
+
+    assert f"'{HOSTILE}" in [row[0] for row in csv.reader(exported(".csv").splitlines())]
+    assert r"\textbackslash{}input\{x\}" in exported(".tex")
+    assert r"\input" not in exported(".tex")
+    assert r"\<img" in exported(".md")
+    assert "<img src=x" not in (runs.parent / "report.html").read_text()
+
+
+def test_exported_items_add_up_to_the_leaderboard(made, runs):
+    items = pandas.read_parquet(runs.parent / "export" / "realicu-items.parquet")
+    own = items.query("system == 'local' and task == 'patient_status' and metric == 'acc'")
+    board = frame(made, "RealICU: Leaderboard").set_index("System")
+    by_stay = own.groupby("cluster")["value"].mean()
+    assert by_stay.mean() == pytest.approx(board.loc["local", "Status accuracy"])
+    assert next((runs.parent / "export").glob("*.pdf")).read_bytes().startswith(b"%PDF")
+    assert "openai/scripted" in (runs.parent / "export" / "methods.txt").read_text()
+
+
+def test_nothing_but_a_report_is_replaced(cli, runs, tmp_path):
+    (tmp_path / "paper.html").write_text("mine")
+    cli("report", runs / "large", "--out", tmp_path / "paper.html", expect=2)
+    cli("report", runs / "large", "--out", tmp_path / "r.html", "--export", tmp_path, expect=2)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.fixture(scope="module")
+def restricted_run(simulated_source, tmp_path_factory):
+    """Without its manifest, nothing shows that the cohort is simulated."""
+    folder = tmp_path_factory.mktemp("restricted")
+    shutil.copytree(simulated_source, folder / "raw", ignore=shutil.ignore_patterns("manifest.*"))
+    api.ingest(folder / "raw", out=folder / "store")
+    api.realicu_build(folder / "store", out=folder / "bench", size=20)
+    api.realicu_label(folder / "bench", by="rules")
+    api.run(folder / "bench", out=folder / "run", system="random", until=12)
+    return folder / "run"
+
+
+def test_restricted_data_gives_aggregates_of_large_groups_only(restricted_run, tmp_path):
+    page, export = tmp_path / "report.html", tmp_path / "export"
+    result = api.report(restricted_run, out=page, matcher="words", export=export)
+    stay = json.loads(next((restricted_run / "predictions").iterdir()).open().readline())
+    stay_id = stay["sample_id"].split("/")[1].split("_")[1]
+    for path in (page, *export.iterdir()):
+        assert stay_id.encode() not in path.read_bytes()
+    assert "data-chunk=" not in page.read_text()
+    assert not list(export.glob("*.parquet"))
+    sizes = [n for t in result.tables if "Stays" in t.columns for n in t.to_pandas()["Stays"]]
+    assert sizes
+    assert min(sizes) >= 11
+    assert list(frame(result, "RealICU: Cohort")["Value"])[-2:] == ["suppressed"] * 2
+
+
+def test_with_cases_shows_them_and_warns(restricted_run, tmp_path):
+    page = tmp_path / "report.html"
+    result = api.report(restricted_run, out=page, matcher="words", with_cases=True)
+    assert "data-chunk=" in page.read_text()
+    assert any("restricted patient data" in note for note in result.notes)
+    assert stat.S_IMODE(page.stat().st_mode) == 0o600
+
+
+@pytest.fixture
+def page(browser, made):
+    """The report, open in Chromium. Any error, dialog or request fails the test."""
+    page, trouble = browser.new_page(), []
+    page.goto(f"file://{made.data['report']}")
+    page.on("request", lambda r: r.url.startswith(("data:", "file:")) or trouble.append(r.url))
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda what: trouble.append(what))
+    page.reload()
+    yield page
+    page.close()
+    assert not trouble
+
+
+def test_a_reader_clicks_from_a_score_to_the_prompt_and_the_cited_event(page):
+    page.click(".board a.score[href*='who=icu-evo&show=harmful']")
+    page.locator(".viewer:visible tbody a").last.click()
+    harmful = page.locator("li", has=page.locator(".tag.bad", has_text="harmful")).first
+    assert "Forbidden by" in harmful.inner_text()
+    assert HOSTILE in harmful.inner_text()
+
+    cited = page.locator(".card", has_text="Answer of").locator(".cite").first
+    cited.click()
+    assert page.get_attribute("tr.found", "data-event") == cited.inner_text()
+
+    page.click("summary:has-text('Actions and red flags: prompt')")
+    page.locator("summary:visible", has_text="Exact prompt").click()
+    assert "The current window is" in page.inner_text("pre:visible")
+    assert page.locator("summary:visible", has_text="Shown: Trends").count() == 1
+    page.wait_for_selector(".timeline .curve", state="attached")
+
+
+def test_a_reader_clicks_from_a_score_to_a_pair(page):
+    page.click(".board a.score[href*='who=openai%2Fsmall&show=wrong+in+DDT']")
+    page.locator(".viewer:visible tbody a").first.click()
+    page.wait_for_selector("tr.deciding")
+    assert page.locator(".viewer:visible .card", has_text=HOSTILE).count() == 2
+    assert page.locator("tr.deciding").count() == 20
+
+
+def test_a_phone_never_scrolls_sideways(page):
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
