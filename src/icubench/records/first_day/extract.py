@@ -81,7 +81,7 @@ def _in_batches(store: "Store", stay_ids: Collection[int] | None) -> list[list["
 
 
 def _compute(store: "Store", conventions: Conventions, stays: list["Stay"]) -> pa.RecordBatch:
-    with store.connect() as db:
+    with store.connect(subjects=[stay.subject_id for stay in stays]) as db:
         _set(
             db,
             **asdict(conventions),
