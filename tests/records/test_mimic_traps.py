@@ -119,10 +119,21 @@ def test_a_bolus_is_one_event_and_needs_an_amount(titration, store):
 def ventilated(raw, subject):
     raw.stay(subject).procedure(VENTILATION, 1, 41, storetime=at(42), value=2400)
     raw.procedure(CHEST_XRAY, 2, 2 + 1 / 60, storetime=at(3), ordercategorydescription="Task")
+    for itemid, label, kind in (
+        (225752, "Arterial Line", "Invasive"),
+        (224275, "20 G", "Peripheral"),
+    ):
+        raw.item(itemid, label, f"Access Lines - {kind}", linksto="procedureevents")
+        raw.procedure(itemid, 45, None)
+
+
+def test_an_invasive_line_is_clinical_and_a_cannula_routine(ventilated):
+    lines = {event.name: event.relevance for event in ventilated.of(Kind.PROCEDURE)[2:]}
+    assert lines == {"Arterial Line": Relevance.CLINICAL, "20 G": Relevance.ROUTINE}
 
 
 def test_ventilation_is_known_from_its_start_and_its_duration_from_its_end(ventilated):
-    steps = ventilated.of(Kind.PROCEDURE, Kind.PROCEDURE_END)
+    steps = ventilated.of(Kind.PROCEDURE, Kind.PROCEDURE_END)[:3]
     assert [(e.name, e.kind, e.available, e.value) for e in steps] == [
         ("Invasive Ventilation", Kind.PROCEDURE, at(1), None),
         ("Chest X-Ray", Kind.PROCEDURE, at(3), None),

@@ -12,7 +12,7 @@ SELECT
 FROM (
     SELECT
         code,
-        coalesce(min(used.description), min(known.description), code) AS description,
+        coalesce(prose(min(used.description)), prose(min(known.description)), code) AS description,
         coalesce(min(used.kind), min(known.kind), 'other') AS kind,
         coalesce(min(used.relevance), min(known.relevance)) AS relevance
     FROM used

@@ -25,7 +25,13 @@ _FORMATS = ("csv.gz", "csv", "parquet", "xlsx")
 _TABLE_FILE = re.compile(r"(\w.*?)\.(csv\.gz|csv|parquet|xlsx)")
 # Hidden folders, and the folders that hold a patient's ECG or X-ray images by the million.
 _SKIPPED_FOLDER = re.compile(r"\..*|p\d+")
-_DAMAGE = (EOFError, isal_zlib.error, zlib.error, zipfile.BadZipFile, pa.ArrowInvalid)
+_DAMAGE: tuple[type[Exception], ...] = (
+    EOFError,
+    isal_zlib.error,
+    zlib.error,
+    zipfile.BadZipFile,
+    pa.ArrowInvalid,
+)
 
 
 @dataclass(frozen=True)

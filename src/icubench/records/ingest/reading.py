@@ -96,7 +96,9 @@ def _starts_with(raw: io.BufferedIOBase, magic: bytes) -> bool:
 
 
 def _text_stream(raw: io.BufferedIOBase) -> io.BufferedIOBase:
-    return igzip.IGzipFile(fileobj=raw) if _starts_with(raw, _GZIP) else raw
+    if not _starts_with(raw, _GZIP):
+        return raw
+    return igzip.IGzipFile(fileobj=raw)  # type: ignore[no-untyped-call]
 
 
 def _open_parquet(

@@ -44,7 +44,7 @@ class Shards:
         subjects = np.unique(stays["subject_id"].to_numpy())
         source = replace(self.source, stays=stays.drop_columns("shard"))
         turns = math.ceil(sum(spill.count(shard) for spill in self.spills) / self.rows_at_once)
-        tally, codes = Tally(), []
+        tally, codes = Tally(), list[tuple[str | None, ...]]()
         with shard_path(self.store, shard).open("wb") as file:
             with _parquet_writer(file) as writer:
                 # A shard too large for its share of the memory is sorted a few patients at a time.

@@ -60,8 +60,9 @@ def _item_row(entry: Mapping[str, Any], measures: tuple[Concept, Item] | None) -
         "is_checkbox": entry.get("param_type") == "Checkbox",
     }
     if measures is None:
+        prefix = "Procedure - " if entry.get("linksto") == "procedureevents" else ""
         return row | {
-            "relevance": _relevance(f"{entry.get('category') or fluid}: {label}"),
+            "relevance": _relevance(f"{prefix}{entry.get('category') or fluid}: {label}"),
             "copies_lab": entry.get("category") == "Labs" and "Clotting Time" not in label,
         }
     concept, item = measures

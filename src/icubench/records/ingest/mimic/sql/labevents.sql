@@ -36,9 +36,9 @@ SELECT
     if(concept IS NULL, plain(valueuom), unit) AS unit,
     CASE
         WHEN name IS NULL THEN 'unknown item'
-        WHEN number IS NULL AND (words IS NULL OR words IN ('HOLD', 'DONE', 'UNABLE TO REPORT'))
-            THEN 'no value'
-        WHEN number NOT BETWEEN low AND high OR NOT isfinite(number) THEN 'out of bounds'
+        WHEN number IS NULL AND words IS NULL THEN 'no value'
+        WHEN words IN ('HOLD', 'DONE', 'SENT', 'ERROR', 'UNABLE TO REPORT') THEN 'no value'
+        WHEN number NOT BETWEEN low AND high THEN 'out of bounds'
     END AS dropped
 FROM results
 LEFT JOIN gases USING (subject_id, specimen_id)

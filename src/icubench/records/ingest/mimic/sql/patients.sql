@@ -3,11 +3,13 @@ WITH admitted AS (
     SELECT
         subject_id,
         max(admittime) AS last_admitted,
+        max(ended) AS last_ended,
         min(coalesce(deathtime, dischtime)) FILTER (
             (deathtime IS NOT NULL OR hospital_expire_flag = 1)
             AND coalesce(deathtime, dischtime) >= admittime
         ) AS died
     FROM admissions
+    LEFT JOIN admission_ends USING (hadm_id)
     GROUP BY subject_id
 ),
 
@@ -17,7 +19,9 @@ lives AS (
         upper(gender) AS sex,
         make_timestamp(anchor_year - anchor_age, 1, 1, 0, 0, 0) AS born,
         -- A date of death before an admission is a clerical error.
-        coalesce(died, if(end_of_day(dod) >= last_admitted, end_of_day(dod), NULL)) AS died
+        coalesce(
+            died, if(end_of_day(dod) >= last_admitted, greatest(end_of_day(dod), last_ended), NULL)
+        ) AS died
     FROM patients
     LEFT JOIN admitted USING (subject_id)
 )

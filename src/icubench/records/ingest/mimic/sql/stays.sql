@@ -19,7 +19,7 @@ SELECT DISTINCT
     icustays.subject_id,
     icustays.hadm_id,
     intime AS enter,
-    least(outtime, admitted.death_time) AS leave,
+    least(outtime, admitted.death_time, first_deaths.death_time) AS leave,
     first_careunit AS care_unit,
     anchor_age + year(intime) - anchor_year AS age,  -- anchor_age is the age in anchor_year
     upper(gender) AS sex,
@@ -34,4 +34,4 @@ JOIN admitted USING (subject_id, hadm_id)
 LEFT JOIN first_deaths USING (subject_id)
 WHERE stay_id IS NOT NULL
     AND outtime IS NOT NULL
-    AND intime < least(outtime, admitted.death_time, first_deaths.death_time)
+    AND intime < leave
