@@ -1,6 +1,6 @@
 """What a call costs in CPU, beside `inspect eval` and the bare OpenAI SDK on the same prompts.
 
-    python benchmarks/calls.py [--calls 2000] [--without-inspect]
+    python benchmarks/calls.py [--calls 2000] [--only cpu|memory]
 
 Each is a process of its own, start-up included, asking an instant server on loopback. icubench's
 figure is `run` plus `score`. The targets are a fifth of Inspect's CPU, and the same peak memory
@@ -25,8 +25,8 @@ from support.fake_server import serve
 from support.supmimic_tables import write_table
 
 CONCURRENCY = 8
-STAYS, FEATURES = 1200, 380  # prompts of 8 kB
-ITEMS_A_DIAGNOSIS = 200
+STAYS, FEATURES = 1200, 360  # prompts of 8 kB
+ITEMS_A_DIAGNOSIS = 1000
 REPLY = json.dumps({"rationale": "Lactate is raised.", "verdict": "yes", "probability": 0.8})
 
 BARE_SDK = f"""
@@ -79,9 +79,9 @@ def build(folder: Path, calls: int) -> Path:
     draw = np.random.default_rng(0)
     columns = {f"measure_{n:03}": draw.normal(100, 20, STAYS).round(3) for n in range(FEATURES)}
     names = (f"diagnosis {n}" for n in range(calls // ITEMS_A_DIAGNOSIS))
-    sick = {name: draw.choice(STAYS, ITEMS_A_DIAGNOSIS // 2 + 10, replace=False) for name in names}
+    sick = {name: draw.choice(STAYS, STAYS // 2, replace=False) for name in names}
     table, bench = write_table(folder / f"table{calls}", columns, sick), folder / f"bench{calls}"
-    api.supmimic_build(table, out=bench, ba_items=ITEMS_A_DIAGNOSIS - 10)
+    api.supmimic_build(table, out=bench, ba_items=ITEMS_A_DIAGNOSIS)
     return bench
 
 
@@ -93,7 +93,7 @@ def show(name: str, seconds: float, peak: float, calls: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, default=2000)
-    parser.add_argument("--without-inspect", action="store_true")
+    parser.add_argument("--only", choices=["cpu", "memory"])
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, serve(lambda _: REPLY) as server:
         folder = Path(name)
@@ -114,7 +114,7 @@ def main() -> None:
         (folder / "prompts.jsonl").write_text("".join(json.dumps(s) + "\n" for s in samples))
         server.requests = deque(maxlen=calls)
         show("bare SDK", *measure(folder, "-c", BARE_SDK, server.url), calls)
-        if not asked.without_inspect:
+        if asked.only != "memory":
             (folder / "task.py").write_text(INSPECT_TASK)
             model = ("--model", "openai-api/local/fake", "--model-base-url", server.url)
             words = ("eval", "task.py", *model, "--max-connections", CONCURRENCY)
@@ -124,9 +124,10 @@ def main() -> None:
                 sys.exit("Inspect did not send every prompt")
             print(f"icubench / Inspect: {ours / show('inspect eval', *used, calls):.2f}")
 
-        tenfold = run(10 * asked.calls)
-        show("icubench run, tenfold", *tenfold)
-        print(f"Peak memory, tenfold / plain: {tenfold[1] / peak:.2f}")
+        if asked.only != "cpu":
+            tenfold = run(10 * asked.calls)
+            show("icubench run, tenfold", *tenfold)
+            print(f"Peak memory, tenfold / plain: {tenfold[1] / peak:.2f}")
 
 
 if __name__ == "__main__":

@@ -165,7 +165,11 @@ def test_refused_limits_cost_only_the_limits(tmp_path):
 
 def test_a_complaint_that_mentions_temperature_by_chance_changes_no_other_request(tmp_path):
     def reply(request):
-        return error(400, "Bad input: 'temperature 39 C'") if "stay1" in request.user else None
+        return (
+            error(400, "Bad input: 'temperature 39 C, 1 g per day'")
+            if "stay1" in request.user
+            else None
+        )
 
     with serve(reply) as server:
         summary = run_toy(questions(3), tmp_path / "run", server.url, concurrency=1)

@@ -18,7 +18,7 @@ KEY_VARIABLES = ("OPENAI_API_KEY", "AZURE_OPENAI_API_KEY", "ANTHROPIC_API_KEY", 
 
 
 @pytest.fixture(autouse=True)
-def _dummy_keys(quick_and_keyless, monkeypatch):
+def _dummy_keys(_quick_and_keyless, monkeypatch):
     for name in KEY_VARIABLES:
         monkeypatch.setenv(name, KEY)
 
@@ -49,7 +49,11 @@ def gpt(request):
 
 PROTOCOLS = {
     "openai": (gpt, "/chat/completions", "authorization"),
-    "azure": (gpt, "/openai/deployments/m/chat/completions?api-version=2024-10-21", "api-key"),
+    "azure": (
+        gpt,
+        "/openai/deployments/m/chat/completions?api-version=2025-03-01-preview",
+        "api-key",
+    ),
     "anthropic": (claude(), "/v1/messages", "authorization"),
     "google": (gemini(), "/v1/models/m:generateContent", "x-goog-api-key"),
 }

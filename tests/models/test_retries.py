@@ -122,6 +122,12 @@ def test_a_server_that_fails_every_request_stops_the_run_and_blames_none(tmp_pat
     assert not (tmp_path / "run" / "replies.jsonl").exists()
 
 
+def test_a_server_that_starts_to_reject_everything_stops_the_run(tmp_path):
+    with serve(in_turn(GOOD, error(400, "Account closed."))) as server, pytest.raises(StoppedError):
+        run_toy(questions(50), tmp_path / "run", server.url, concurrency=1)
+    assert len(server.requests) < 10
+
+
 def test_an_unreachable_server_is_named(tmp_path):
     with serve() as gone:
         pass

@@ -1,7 +1,6 @@
 import pytest
 
 from icubench import api
-from support.model_fixtures import quick_and_keyless  # noqa: F401
 
 
 @pytest.fixture(scope="session")

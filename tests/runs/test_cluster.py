@@ -10,8 +10,10 @@ from icubench.core.errors import InputError, StoppedError
 from icubench.core.manifest import Access
 from icubench.models.policy import Policy
 from icubench.runs import cluster
+from icubench.supmimic.benchmark import open_benchmark
 from support import ray_cluster
 from support.fake_server import serve
+from support.supmimic_tables import noisy_table
 
 
 def test_a_cluster_that_loses_a_node_gives_one_machines_results(
@@ -35,12 +37,18 @@ def test_a_cluster_that_loses_a_node_gives_one_machines_results(
 
     with serve() as server:
         alone, expected = run("alone", server)
+    noisy_table(tmp_path / "table", ["428", "486"])
+    mining = ("supmimic", "build", tmp_path / "table", "--min-positives", 20, "--out")
+    cli(*mining, tmp_path / "mined-alone")
     with ray_cluster.two_nodes() as ray, serve(kill_midway) as server:
         nodes = cluster.spread(
             lambda _: os.getppid(), range(4), address=ray.address, access=Access.RESTRICTED
         )
+        cli(*mining, tmp_path / "mined", "--ray", ray.address)
         spread, files = run("spread", server, "--ray", ray.address)
     assert len(set(nodes)) == 2
+    mined, mined_alone = (open_benchmark(tmp_path / name) for name in ("mined", "mined-alone"))
+    assert (mined.pairs, mined.diagnoses) == (mined_alone.pairs, mined_alone.diagnoses)
     assert killed.is_set()
     assert "worker was lost" in spread.err
     assert (files, spread.json) == (expected, alone.json)  # so no call was made twice

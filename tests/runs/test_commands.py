@@ -22,7 +22,7 @@ price = [0, 100]
 [[models]]
 model = "openai/org/small"
 size = 7
-group = "medical"
+group = "Medical"
 
 [[models]]
 model = "openai/big"

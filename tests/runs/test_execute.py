@@ -156,6 +156,20 @@ def test_a_stopped_run_never_opens_as_a_whole_one(out, job):
         open_run(out)
 
 
+@dataclass(frozen=True)
+class Mistaken(Questions):
+    async def run(self, model, repeat):
+        await asyncio.sleep(0.05)
+        raise InputError("The template is wrong.")
+
+
+def test_a_jobs_own_error_is_not_hidden_by_the_calls_that_it_stops(out):
+    with serve(in_turn(error(429, "Wait.", {"Retry-After": "60"}))) as server:
+        with pytest.raises(InputError, match="template"):
+            run_toy([Questions("a"), Mistaken("b")], out, server.url)
+        assert len(server.requests) <= 1
+
+
 def test_an_output_file_that_lost_lines_is_noticed(out):
     with serve() as server:
         run_toy(questions(2), out, server.url)

@@ -25,7 +25,9 @@ FIRST_WAIT = 0.5
 _LONGEST_BACKOFF = 20
 _LONGEST_ASKED_WAIT = 900
 _SECONDS_BETWEEN_NOTES = 5
+_REJECTIONS_ON_TRUST = 5  # after a good reply; any more in a row, and the server is tried
 _PASSING = (Kind.BUSY, Kind.BROKEN, Kind.UNREACHABLE)
+_REWORDABLE = (Kind.INVALID, Kind.BROKEN)  # llama.cpp sends a template's complaint as 500
 _TRIAL = Prompt("Reply in JSON.", "This is a test of the connection. Keep your reply short.")
 
 
@@ -45,7 +47,8 @@ class Client:
         self._quirks: Quirks = frozenset()
         self._replicas = Replicas(provider.spec.servers)
         self._cuts = CutDetector()
-        self._reached = self._answered = False
+        self._reached = False
+        self._rejections_on_trust = 0
         self._next_note = 0.0
 
     async def complete(self, request: Request, name: str) -> Exchange:
@@ -56,7 +59,7 @@ class Client:
             try:
                 exchange = await self._exchange(request, body, name, self._limits.retries)
             except FaultError as fault:
-                if fault.kind is Kind.INVALID and (quirk := next_quirk(fault.body, quirks)):
+                if fault.kind in _REWORDABLE and (quirk := next_quirk(fault.body, quirks)):
                     quirks |= {quirk}
                     continue
                 outcome = await self._outcome_of(fault, request, quirks, name)
@@ -78,7 +81,7 @@ class Client:
             body, self.provider.read, name, booked, retries
         )
         self._limits.tokens.correct((reply.input_tokens or booked) + reply.output_tokens - booked)
-        self._answered = True
+        self._rejections_on_trust = _REJECTIONS_ON_TRUST
         return Exchange(reply, body, received, server)
 
     async def _retried(
@@ -133,9 +136,10 @@ class Client:
         """Blame the request only if the server can serve another; otherwise stop the run."""
         if fault.kind in COUNTED:
             return COUNTED[fault.kind]
-        if fault.kind is Kind.INVALID and self._answered:
+        if fault.kind is Kind.INVALID and self._rejections_on_trust:
+            self._rejections_on_trust -= 1
             return Outcome.REJECTED
-        if fault.kind in (Kind.INVALID, Kind.BROKEN):
+        if fault.kind in _REWORDABLE:
             trial = Request(_TRIAL, request.reply_type)
             with contextlib.suppress(FaultError):
                 await self._exchange(trial, self.provider.body(trial, quirks), name, retries=1)

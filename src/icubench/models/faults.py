@@ -46,9 +46,12 @@ _FILTERED = re.compile("content_filter|content_policy_violation|invalid_prompt|R
 # Gemini words its per-minute limit as OpenAI words a spent quota, and only the id tells them apart.
 _QUOTA = re.compile(
     "insufficient_quota|billing_hard_limit|credit balance is too low|API usage limits"
-    "|per ?day|daily (quota|limit)|^(?!.*(PerMinute|retry)).*exceeded your current quota",
+    "|^(?!.*(PerMinute|retry)).*exceeded your current quota",
     re.IGNORECASE | re.DOTALL,
 )
+_DAILY = re.compile(
+    "per ?day|daily (quota|limit)", re.IGNORECASE
+)  # in a 429 only: it may be a dose
 _BAD_KEY = re.compile("API_KEY_INVALID|API key not valid")  # Gemini sends these as 400
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h)")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -76,7 +79,7 @@ def classify(status: int, headers: Mapping[str, str], body: str) -> FaultError:
 def _cure(status: int, body: str) -> str | None:
     if 300 <= status < 400:
         return "A redirect is never followed. Give the final address with --base-url."
-    if status == 402 or (status in (400, 403, 429) and _QUOTA.search(body)):
+    if status == 402 or _QUOTA.search(body) or (status == 429 and _DAILY.search(body)):
         return "The quota is spent. Top it up or wait for it to renew."
     if (status in (401, 403) and not _FILTERED.search(body)) or _BAD_KEY.search(body):
         return "The key was refused. Check it."

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -24,6 +25,11 @@ class ModelSpec:
     provider: str
     name: str
     servers: tuple[str, ...]
+
+    @property
+    def may_change(self) -> bool:
+        """Whether it is the user's own code or checkpoint, which changes under one name."""
+        return self.provider == "python" or (self.provider == "hf" and Path(self.name).exists())
 
     def __str__(self) -> str:
         return f"{self.provider}/{self.name}"

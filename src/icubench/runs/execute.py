@@ -21,8 +21,8 @@ from icubench.runs.job import Job, Records, Work
 from icubench.runs.options import RunOptions
 from icubench.runs.output import Output
 from icubench.runs.schedule import for_each
-from icubench.runs.session import Session
-from icubench.runs.summary import Accounts, RunSummary, summarise
+from icubench.runs.session import Session, summarise
+from icubench.runs.summary import Accounts, RunSummary
 
 _JOBS_A_SLOT = 2  # so that a request is ready whenever a slot comes free
 

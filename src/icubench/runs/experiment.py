@@ -5,9 +5,9 @@ import json
 import re
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
 
 from icubench.core.errors import InputError
 from icubench.core.manifest import first_problem
@@ -30,7 +30,7 @@ class Entry(BaseModel):
     name: str = Field(pattern=r"^\w[\w.-]*$")
     model: str | None = None
     size: float | None = Field(default=None, gt=0)
-    group: str | None = None
+    group: Annotated[str, StringConstraints(to_lower=True, min_length=1)] | None = None
     benchmark: str | None = None
     out: str | None = None
     systems: tuple[str, ...] | str = ()

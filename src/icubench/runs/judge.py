@@ -14,8 +14,8 @@ from icubench.runs.estimate import Estimate
 from icubench.runs.folder import writing
 from icubench.runs.options import RunOptions
 from icubench.runs.schedule import for_each
-from icubench.runs.session import Session
-from icubench.runs.summary import Accounts, summarise
+from icubench.runs.session import Session, summarise
+from icubench.runs.summary import Accounts
 
 
 class Judge:

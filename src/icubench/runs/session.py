@@ -24,6 +24,7 @@ from icubench.runs.budget import Budget
 from icubench.runs.embeddings import Embeddings, endpoint_of
 from icubench.runs.log import REPLIES, Cache, Log, as_exchange, as_record, paid_replies
 from icubench.runs.options import RunOptions
+from icubench.runs.summary import Accounts, RunSummary
 
 StandIn = Callable[[str, Request], Reply]
 """Given a request's key, answers in the model's place. With one, no prompt is sent."""
@@ -53,8 +54,7 @@ class Session:
         self.client = self._client(spec)
 
         self.log = Log(folder / REPLIES)
-        # A user's function can change under its name, so its replies are never shared.
-        self._cache = Cache("replies", enabled=not options.no_cache and spec.provider != "python")
+        self._cache = Cache("replies", enabled=not (options.no_cache or spec.may_change))
         self.budget = Budget(options.budget, self.price, options.max_tokens)
         for reply in paid_replies(self.log):
             self.budget.pay(reply)
@@ -131,7 +131,8 @@ class Session:
                     self.budget.pay(exchange.reply)
                 self._save(key, exchange)
             except Exception as error:
-                self.failure = self.failure or error
+                if not self._stopping.is_set():  # later errors only follow from the first
+                    self.failure = error
                 self._stopping.set()  # before the slot passes to the next request
                 raise
             self._slots.speed_up()
@@ -151,6 +152,30 @@ class Session:
     def _shared(self, key: str) -> str:
         """Here the server counts: two servers may give one name to different weights."""
         return digest([key, sorted(self.spec.servers)])
+
+
+def summarise(accounts: Accounts, session: Session | None) -> RunSummary:
+    usage = tuple(accounts[account] for account in sorted(accounts))
+    tokens = {
+        "input": sum(account.input_tokens for account in usage),
+        "output": sum(account.output_tokens for account in usage),
+    }
+    if session is None:
+        return RunSummary(finished=True, calls=0, cached=0, tokens=tokens, cost=0.0)
+    reuse = (
+        f"{session.reused:,} replies came from earlier runs of {session.spec} at this address. "
+        "If it now serves other weights under that name, start a new run with --no-cache."
+    )
+    return RunSummary(
+        finished=True,
+        calls=session.calls,
+        cached=max(0, sum(account.calls for account in usage) - session.calls),
+        tokens=tokens,
+        cost=round(session.budget.paid, 9) if session.price else None,
+        usage=usage,
+        rewordings=tuple(sorted(session.rewordings)),
+        notes=(reuse,) if session.reused else (),
+    )
 
 
 @cache

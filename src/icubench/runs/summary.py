@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass, field
 
 from icubench.core.result import Result, Table
 from icubench.models.interface import Outcome
-from icubench.runs.session import Session
 
 _CURES = {
     Outcome.TRUNCATED: "ran out of output tokens; a new run with a larger --max-tokens may help",
@@ -94,27 +93,3 @@ class RunSummary:
             for usage in self.usage
         ]
         return Table("Model use", columns, rows)
-
-
-def summarise(accounts: Accounts, session: Session | None) -> RunSummary:
-    usage = tuple(accounts[account] for account in sorted(accounts))
-    tokens = {
-        "input": sum(account.input_tokens for account in usage),
-        "output": sum(account.output_tokens for account in usage),
-    }
-    if session is None:
-        return RunSummary(finished=True, calls=0, cached=0, tokens=tokens, cost=0.0)
-    reuse = (
-        f"{session.reused:,} replies came from earlier runs of {session.spec} at this address. "
-        "If it now serves other weights under that name, start a new run with --no-cache."
-    )
-    return RunSummary(
-        finished=True,
-        calls=session.calls,
-        cached=max(0, sum(account.calls for account in usage) - session.calls),
-        tokens=tokens,
-        cost=round(session.budget.paid, 9) if session.price else None,
-        usage=usage,
-        rewordings=tuple(sorted(session.rewordings)),
-        notes=(reuse,) if session.reused else (),
-    )

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import httpx2
     import openai
 
-_AZURE_API_VERSION = "2024-10-21"  # the first stable one with structured output
+_AZURE_API_VERSION = "2025-03-01-preview"  # takes structured output and a reasoning effort
 _ENDINGS = {
     "length": Outcome.TRUNCATED,
     "model_length": Outcome.TRUNCATED,
