@@ -236,6 +236,22 @@ def test_the_coin_is_seeded_and_tossed_again_in_each_run(made_up, noisy, tmp_pat
     assert tossed[: len(beside)] == beside != tossed[len(beside) :]
 
 
+def test_repeated_runs_are_pooled_and_their_spread_is_shown(made_up, tmp_path):
+    seen = set()
+
+    def reply(request):  # right the first time that it is asked, and wrong the second
+        diagnosis, stay = asked = question(request)
+        again = asked in seen
+        seen.add(asked)
+        return says(float((stay in made_up.sick[diagnosis]) != again))
+
+    run_scripted(made_up.folder, tmp_path / "run", reply, repeats=2, limit=12)
+    scores = score_run(open_run(tmp_path / "run"))
+    assert values(scores.measures["model"])["overall", "accuracy"] == 0.5
+    (repeats,) = (table for table in scores.tables if table.title == "Repeated runs")
+    assert ("overall", "srs", 1, 0, pytest.approx(math.sqrt(0.5))) in repeats.rows
+
+
 def test_baselines_have_nothing_to_judge(made_up, tmp_path):
     api.run(made_up.folder, out=tmp_path / "run", system="no")
     with serve() as server, pytest.raises(InputError, match="Leave out --judge"):

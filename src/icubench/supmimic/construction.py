@@ -36,7 +36,7 @@ class Constructor:
 
     def __call__(self, candidate: Candidate) -> Constructed:
         name, positives, uncertain = candidate
-        negatives = np.setdiff1d(np.arange(len(self.stays)), np.union1d(positives, uncertain))
+        negatives = np.delete(np.arange(len(self.stays)), np.concatenate([positives, uncertain]))
         seed = int(digest([self.settings.seed, name.diagnosis]), 16)
         for_ranking, for_basic, for_baseline = np.random.default_rng(seed).spawn(3)
 

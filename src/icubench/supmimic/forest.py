@@ -28,7 +28,7 @@ def rank_features(
 
 def can_hold_out(positives: Rows, negatives: Rows, asked: Rows) -> bool:
     """Whether enough patients to learn from are left outside the items."""
-    left = (len(np.setdiff1d(rows, asked)) for rows in (positives, negatives))
+    left = (len(_without(asked, rows)) for rows in (positives, negatives))
     return min(left) >= _FEWEST_TO_LEARN_FROM
 
 
@@ -43,7 +43,7 @@ def baseline_probabilities(
     by_label = asked[np.isin(asked, positives).argsort(kind="stable")]
     for fold in range(folds):
         held_out = by_label[fold::folds]
-        sick, healthy = np.setdiff1d(positives, held_out), np.setdiff1d(negatives, held_out)
+        sick, healthy = _without(held_out, positives), _without(held_out, negatives)
         if len(sick) and len(healthy):
             forest, used = _train(matrix, sick, healthy, random)
             found = np.asarray(forest.predict(matrix[np.ix_(held_out, used)], num_threads=1))
@@ -63,6 +63,10 @@ def single_feature_aucs(
         below = healthy.searchsorted(sick, "left") + healthy.searchsorted(sick, "right")
         auc = float(below.mean()) / (2 * len(healthy))
         yield max(auc, 1 - auc)
+
+
+def _without(unwanted: Rows, rows: Rows) -> Rows:
+    return rows[np.isin(rows, unwanted, invert=True)]
 
 
 def _as_odds(sick: Rows, healthy: Rows) -> tuple[Floats, Floats]:
