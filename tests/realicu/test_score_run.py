@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -261,3 +262,21 @@ def test_the_authors_dataset_runs_and_scores_unchanged(cli, real_data, tmp_path)
     assert printed["scores"][0]["n"] == 23
     lines = (tmp_path / "run/predictions/majority.jsonl").read_text().splitlines()
     assert {json.loads(line)["sample_id"] for line in lines} == sample_ids
+
+
+def test_a_real_model_can_be_the_judge_of_harms(score, llm_url):
+    printed = score("--judge", "openai/small", "--base-url", llm_url, "--max-tokens", 64)
+    (family,) = table(printed, "Harmful recommendations by family")
+    assert family != "not sorted"
+    assert printed["judge"]["outcomes"] == {"ok": 1}
+
+
+def test_the_documented_files_score_as_they_read(cli, tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "scoring.md").read_text(encoding="utf-8")
+    for language, name in (("json", "1_301.json"), ("jsonl", "predictions.jsonl")):
+        (tmp_path / name).write_text(page.split(f"```{language}\n")[1].split("```")[0])
+    printed = cli(
+        *("realicu", "score", "--task", "recommendation", "--matcher", "words", "--json"),
+        *("--labels", tmp_path, "--predictions", tmp_path / "predictions.jsonl"),
+    ).json
+    assert (printed["summary"]["recall"], printed["summary"]["hrr"]) == (1, 0)

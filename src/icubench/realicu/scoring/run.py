@@ -1,6 +1,8 @@
 """Scoring a run: every system in it, and the trivial baseline, against one label set."""
 
+import gc
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -124,6 +126,18 @@ class Scores:
             yield f"Scores pool {self.run.repeats} repeats; a window still counts once in n."
 
 
+@contextmanager
+def _rare_garbage_collection() -> Iterator[None]:
+    """Scoring makes millions of lasting records; rescanning them would take a third of the time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_rare_garbage_collection()
 def score_run(
     run: Run,
     *,
