@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from icubench.realicu.prediction_files import prediction_file, read_predictions
-from icubench.realicu.walk import memory_file
+from icubench.realicu.prediction_files import memory_file, prediction_file, read_predictions
 from support.raw_tables import RawTables
 from support.systems import build, run_systems
 

@@ -36,6 +36,7 @@ class Recommendation:
 
     actions: tuple[Finding, ...] = ()
     red_flags: tuple[Finding, ...] = ()
+    withheld: tuple[Finding, ...] = ()  # by a guard, each with the reason; never scored
 
 
 @dataclass(frozen=True)

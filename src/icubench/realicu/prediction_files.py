@@ -31,6 +31,11 @@ def prediction_file(system: str) -> str:
     return f"predictions/{quote(system, safe='')}.jsonl"
 
 
+def memory_file(system: str) -> str:
+    """Where in a run the records go that a system saved."""
+    return prediction_file(system).replace("predictions/", "memory/", 1)
+
+
 def span_of(prediction: Prediction) -> Span:
     return Span.of(prediction.stay, prediction.start_hour, prediction.end_hour)
 
@@ -39,6 +44,7 @@ def prediction_record(prediction: Prediction, set_name: str | None = None) -> di
     """One line's JSON. `set_name` is the set of windows that was asked for, if any."""
     answer, span = prediction.answer, span_of(prediction)
     failed = isinstance(answer, Failure)
+    withheld = answer.withheld if isinstance(answer, Recommendation) else ()
     return {
         "sample_id": span.sample_id(set_name),
         "task": prediction.task,
@@ -53,6 +59,7 @@ def prediction_record(prediction: Prediction, set_name: str | None = None) -> di
             "invented_citations": prediction.invented_citations,
             "covered_windows": prediction.covered_windows,
             "request_key": prediction.request_key,
+            **({"withheld": [finding_json(one, "name") for one in withheld]} if withheld else {}),
         },
     }
 
@@ -154,5 +161,9 @@ def _read_answer(root: Field, task: Question) -> Assessment | Recommendation | F
             read_finding(item, name)
             for item in answer["red_flags"].items()
             if (name := item.first_text("contraindicated_action"))
+        ),
+        withheld=tuple(
+            read_finding(item, item["name"].text())
+            for item in root.get("icubench", {}).get("withheld", []).items()
         ),
     )

@@ -11,7 +11,7 @@ from icubench.realicu.system import View
 from icubench.realicu.tools import Evidence, Tools
 from icubench.records.render import ids_in
 
-_MOST_RED_FLAGS = 3
+MOST_RED_FLAGS = 3
 
 
 class FindingReply(BaseModel):
@@ -29,7 +29,7 @@ class AssessmentReply(BaseModel):
 
 class RecommendationReply(BaseModel):
     actions: Annotated[list[FindingReply], short_list(TOP_K)]
-    red_flags: Annotated[list[FindingReply], short_list(_MOST_RED_FLAGS)]
+    red_flags: Annotated[list[FindingReply], short_list(MOST_RED_FLAGS)]
 
 
 async def predict_assessment(tools: Tools, view: View) -> Assessment | Failure:
@@ -52,7 +52,7 @@ async def predict_recommendation(tools: Tools, view: View) -> Recommendation | F
     """Recommended Actions and Red Flags."""
     tools.tally.covered_windows = view.covered_windows
     question = tools.templates.render(
-        "recommend", record=view.text, top_k=TOP_K, most_red_flags=_MOST_RED_FLAGS
+        "recommend", record=view.text, top_k=TOP_K, most_red_flags=MOST_RED_FLAGS
     )
     answer = await tools.ask(question, RecommendationReply, purpose="recommendation")
     if answer.value is None:

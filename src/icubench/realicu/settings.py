@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from icubench.core.errors import InputError
 from icubench.core.manifest import first_problem
@@ -24,6 +24,19 @@ class Settings(BaseModel):
     shown_episodes: PositiveInt = 28
     shown_critical_events: PositiveInt = 60
     shown_hypotheses: PositiveInt = 10
+    # The guarded agent.
+    prompt_tokens: int = Field(
+        default=8_000, ge=4_000
+    )  # a smaller prompt has no room for the facts
+    half_life_hours: float = Field(default=24, ge=1, le=100_000)  # of the evidence on a hypothesis
+    # The other memories of Appendix C.
+    step_windows: PositiveInt = 4  # that AgentFold folds at once, and that make an A-Mem note
+    shown_blocks: PositiveInt = 24
+    note_neighbours: PositiveInt = 5
+    shown_notes: PositiveInt = 3
+    shown_experiences: PositiveInt = 4
+    most_experiences: PositiveInt = 200
+    experience_bank: str = ""  # the folder of an `evo-memory` run on the dev split
 
 
 def read_settings(values: Mapping[str, object]) -> Settings:

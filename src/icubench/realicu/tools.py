@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, JsonValue
 
 from icubench.core.templates import Templates
 from icubench.models.interface import Answer, Model, Prompt, ReplyT, Vectors, short_list
+from icubench.realicu.experience import Experience
 from icubench.realicu.settings import Settings
 
 
@@ -39,6 +40,7 @@ class Tools:
     templates: Templates
     settings: Settings
     random: Random  # seeded by the run's seed, the repeat and the stay
+    bank: tuple[Experience, ...] = ()  # from the run that `experience_bank` names
     tally: Tally = field(default_factory=Tally)
     saved: list[dict[str, JsonValue]] = field(default_factory=list)
 

@@ -18,8 +18,14 @@ from icubench.realicu.answers import (
     Recommendation,
 )
 from icubench.realicu.course import Course, Window
+from icubench.realicu.experience import Experience
 from icubench.realicu.masking import masked
-from icubench.realicu.prediction_files import Question, prediction_file, prediction_record
+from icubench.realicu.prediction_files import (
+    Question,
+    memory_file,
+    prediction_file,
+    prediction_record,
+)
 from icubench.realicu.predictor import predict_assessment, predict_recommendation
 from icubench.realicu.settings import Settings
 from icubench.realicu.system import View
@@ -33,11 +39,6 @@ _ANSWER_TYPES = {"patient_status": Assessment, "recommendation": Recommendation}
 _PREDICTORS = {"patient_status": predict_assessment, "recommendation": predict_recommendation}
 
 
-def memory_file(system: str) -> str:
-    """Where in a run the records go that a system saved."""
-    return prediction_file(system).replace("predictions/", "memory/", 1)
-
-
 @dataclass(frozen=True)
 class Walk:
     system: str
@@ -47,15 +48,15 @@ class Walk:
     settings: Settings
     seed: int
     window_set: str | None = None
+    bank: tuple[Experience, ...] = ()
 
     @property
     def name(self) -> str:
         return self.course.stay
 
     async def run(self, model: Model, repeat: int) -> Records:
-        tools = Tools(
-            model, self.templates, self.settings, Random(f"{self.seed} {repeat} {self.name}")
-        )
+        draw = Random(f"{self.seed} {repeat} {self.name}")
+        tools = Tools(model, self.templates, self.settings, draw, self.bank)
         asked: list[asyncio.Task[Prediction]] = []
         try:
             memory = await self._walk(tools, asked)
@@ -124,7 +125,9 @@ class Walk:
                 f"The system {self.system} gave the status {said.status!r}. "
                 f"Give one of {', '.join(STATUSES)}."
             )
-        lists = [getattr(said, name, ()) for name in ("problems", "actions", "red_flags")]
+        lists = [
+            getattr(said, name, ()) for name in ("problems", "actions", "red_flags", "withheld")
+        ]
         if not all(isinstance(item, Finding) for items in lists for item in items):
             raise InputError(f"The system {self.system} lists an item that is not a Finding.")
         return said
@@ -151,6 +154,6 @@ def _citing_only(said: _Said, seen: Container[int], tools: Tools) -> _Said:
             evidence = tools.cited(said.evidence, seen)
             return replace(said, evidence=evidence, problems=checked(said.problems))
         case Recommendation():
-            return Recommendation(checked(said.actions), checked(said.red_flags))
+            return Recommendation(*map(checked, (said.actions, said.red_flags, said.withheld)))
         case Failure():
             return said

@@ -13,6 +13,7 @@ from icubench.core.templates import load_templates
 from icubench.models.encoders import PUBMEDBERT
 from icubench.realicu.benchmark import Benchmark, BenchmarkStay, open_benchmark
 from icubench.realicu.course import STRIDE, WINDOW, WINDOW_HOURS, Course, split_into_windows
+from icubench.realicu.experience import Bank, open_bank
 from icubench.realicu.label_files import Span
 from icubench.realicu.settings import read_settings
 from icubench.realicu.systems import BASELINES, find_system, own_code_digests
@@ -44,6 +45,10 @@ def plan_work(
     if windows is None and benchmark.manifest and benchmark.manifest.settings.get("probe"):
         windows = "probe"
     retriever = (retriever or PUBMEDBERT) if any(k.needs_retriever for k in kinds) else None
+    bank = Bank((), benchmark.access)
+    if chosen.experience_bank:
+        source = Path(chosen.experience_bank).expanduser()
+        bank = open_bank(source, benchmark, chosen.most_experiences)
     recorded: dict[str, JsonValue] = {
         "windows": windows,
         "window_set": windows and open_window_set(benchmark, windows).fingerprint[:12],
@@ -53,6 +58,7 @@ def plan_work(
         "prompts": templates.fingerprint,
         "own_code": own_code_digests(names),
         **chosen.model_dump(),
+        "experience_bank": bank.fingerprint,
     }
     requested = requested_windows(benchmark, recorded)
     if not requested:
@@ -65,12 +71,14 @@ def plan_work(
         for stay, spans in requested.items():
             course, indices = _up_to(benchmark.course(stay), spans)
             for name in names:
-                yield Walk(name, course, indices, templates, chosen, seed, windows)
+                yield Walk(
+                    name, course, indices, templates, chosen, seed, windows, bank.experiences
+                )
 
     return Work(
         benchmark=folder,
         input_fingerprint=benchmark.fingerprint,
-        access=benchmark.access,
+        access=bank.access,
         systems=names,
         jobs=jobs,
         job_count=len(requested) * len(names),

@@ -12,8 +12,12 @@ from icubench.core.files import file_digest
 from icubench.core.user_code import load_object
 from icubench.realicu.labelling.bedside import BedsideRules
 from icubench.realicu.system import System
+from icubench.realicu.systems.a_mem import AMem
+from icubench.realicu.systems.agentfold import AgentFold
 from icubench.realicu.systems.baselines import Guesser, Majority
 from icubench.realicu.systems.context import Full, FullTruncated, Local, Retrieval
+from icubench.realicu.systems.evo_memory import EvoMemory
+from icubench.realicu.systems.guarded.agent import ADDITIONS, Guarded
 from icubench.realicu.systems.icu_evo.agent import PARTS, IcuEvo
 
 SYSTEMS: Mapping[str, type[System]] = {
@@ -24,8 +28,13 @@ SYSTEMS: Mapping[str, type[System]] = {
     "full": Full,
     "full-truncated": FullTruncated,
     "rag": Retrieval,
+    "agentfold": AgentFold,
+    "a-mem": AMem,
+    "evo-memory": EvoMemory,
     "icu-evo": IcuEvo,
     **{f"icu-evo-no-{part}": IcuEvo.without(part) for part in PARTS},
+    "icu-evo-guarded": Guarded,
+    **{f"icu-evo-guarded-no-{part}": Guarded.lacking(part) for part in ADDITIONS},
 }
 BASELINES = tuple(name for name, system in SYSTEMS.items() if not system.needs_model)
 

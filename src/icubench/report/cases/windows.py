@@ -136,6 +136,7 @@ def _recommendation(window: WindowResult) -> Json:
         **_source(window.recommendation),
         "actions": _findings(answer.actions, hit=window.actions, harm=window.harms),
         "red_flags": _findings(answer.red_flags, hit=window.red_flags),
+        "withheld": _findings(answer.withheld),
     }
 
 

@@ -18,7 +18,8 @@ function windowView(answer, { answers, record, prompts }, open) {
         assessment.failure ? failureView("Status and problems", assessment.failure)
           : [statusView(assessment, cite, verdict), findingsView("Problems", assessment.problems, cite)],
         recommendation.failure ? failureView("Actions and red flags", recommendation.failure)
-          : [findingsView("Actions", recommendation.actions, cite), findingsView("Red flags", recommendation.red_flags, cite)]),
+          : [findingsView("Actions", recommendation.actions, cite), findingsView("Red flags", recommendation.red_flags, cite),
+            recommendation.withheld?.length > 0 && findingsView("Withheld by the guard", recommendation.withheld, cite)]),
       events?.node),
     exchangeView("Status and problems", prompts, assessment.key),
     exchangeView("Actions and red flags", prompts, recommendation.key),

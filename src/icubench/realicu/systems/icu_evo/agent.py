@@ -40,9 +40,7 @@ class IcuEvo(System):
         parts = self.parts(window)
         if self.hidden:
             parts[self.hidden] = ""
-        text = self.tools.templates.render(
-            "memory", patient=self.static_context(), now=self.span(window), **parts
-        )
+        text = self.tools.templates.render("memory", now=self.span(window), **parts)
         return View(text, covered_windows=window.index + 1)
 
     def commit(self, update: Update) -> None:
@@ -54,12 +52,14 @@ class IcuEvo(System):
         return "\n".join(filter(None, [self.introduction(), history]))
 
     def parts(self, window: Window) -> dict[str, str]:
-        """Each of the five memories as text, within the bounds of the settings."""
+        """The patient and the five memories as text, within the bounds of the settings."""
         memory, settings, entered = self.memory, self.tools.settings, self.patient.entered
         recent = memory.windows[max(0, window.index + 1 - settings.working_windows) : window.index]
         scopes = {"The stay so far": memory.trends, "The current window": Trends.of([window])}
         trends = {scope: trend.render(entered) for scope, trend in scopes.items()}
         return {
+            "patient": self.static_context(),
+            "facts": "",  # the guarded agent's
             "working": self.render([*recent, window]),
             "trends": "\n".join(f"{scope}\n{text}" for scope, text in trends.items() if text),
             "events": showing.critical_events_text(

@@ -9,11 +9,11 @@ from pydantic import Discriminator, TypeAdapter
 
 from icubench.core.result import Cell, Table
 from icubench.realicu.course import Course
+from icubench.realicu.prediction_files import memory_file
 from icubench.realicu.systems import SYSTEMS
 from icubench.realicu.systems.icu_evo.agent import IcuEvo
 from icubench.realicu.systems.icu_evo.memory import Hypothesis, Insight, Memory, Update
 from icubench.realicu.systems.icu_evo.trends import Trends
-from icubench.realicu.walk import memory_file
 from icubench.runs.folder import Run
 from icubench.runs.job import Record
 

@@ -1,6 +1,6 @@
 """ICU-Evo's memories as text. What a bound leaves out is always the oldest or weakest, and said."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
 from heapq import nlargest
@@ -40,9 +40,13 @@ def critical_events_text(
 
 
 def hypotheses_text(
-    hypotheses: Iterable[Hypothesis], most: int, memory: Memory, entered: datetime
+    hypotheses: Iterable[Hypothesis],
+    most: int,
+    memory: Memory,
+    entered: datetime,
+    strength: Callable[[Hypothesis], float] = lambda one: max(0, one.margin),
 ) -> str:
-    """Those with the widest margin of support, and of equals the latest updated."""
+    """The strongest, by default in their margin of support, and of equals the latest updated."""
 
     def side(name: str, support: Support) -> str:
         latest = support.events[-_EVENTS_PER_SIDE:]
@@ -51,7 +55,7 @@ def hypotheses_text(
         return f"\n  {name} ({len(support)}): {' | '.join(shown)}" if support else ""
 
     every = list(hypotheses)
-    strongest = nlargest(most, every, key=lambda one: (max(0, one.margin), one.updated))
+    strongest = nlargest(most, every, key=lambda one: (strength(one), one.updated))
     lines = [
         f"Hypothesis {one.number} ({one.state}): {one.text}"
         + side("For", one.supporting)

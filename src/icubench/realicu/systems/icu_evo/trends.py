@@ -15,7 +15,8 @@ _GASES = ("ph", "pco2", "po2")  # a venous sample would look like a sudden chang
 _CHEMISTRY = ("lactate", "sodium", "potassium", "bicarbonate", "aniongap", "glucose", "osmolality")
 _ORGANS = ("creatinine", "bun", "bilirubin_total", "alt", "troponin_t")
 _BLOOD = ("hemoglobin", "wbc", "platelets", "inr", "ptt")
-TRACKED = (*_VITALS, *_GASES, *_CHEMISTRY, *_ORGANS, *_BLOOD)
+LABS = (*_GASES, *_CHEMISTRY, *_ORGANS, *_BLOOD)
+TRACKED = (*_VITALS, *LABS)
 
 _MOST_PIECES = 12
 

@@ -1,0 +1,1 @@
+"""ICU-Evo with four additions aimed at the failures of Appendix D."""

@@ -1,0 +1,165 @@
+"""`icu-evo-guarded`: where each of the four additions joins ICU-Evo's loop."""
+
+from dataclasses import replace
+from datetime import timedelta
+from typing import ClassVar, Literal, get_args
+
+from icubench.realicu.answers import TOP_K, Failure, Recommendation
+from icubench.realicu.course import Patient, Window
+from icubench.realicu.predictor import MOST_RED_FLAGS
+from icubench.realicu.system import System, View
+from icubench.realicu.systems.guarded import doubt
+from icubench.realicu.systems.guarded.budget import (
+    count_tokens,
+    first_words,
+    last_lines,
+    most_that_fit,
+)
+from icubench.realicu.systems.guarded.facts import Facts
+from icubench.realicu.systems.guarded.guard import MOST_LISTED, guarded_recommendation
+from icubench.realicu.systems.icu_evo import showing, updates
+from icubench.realicu.systems.icu_evo.agent import IcuEvo
+from icubench.realicu.systems.icu_evo.memory import Hypothesis, Insight
+from icubench.realicu.systems.icu_evo.trends import Trends
+from icubench.realicu.tools import Tools
+from icubench.records.render import ids_in
+
+Addition = Literal["facts", "doubt", "guard", "budget"]
+ADDITIONS: tuple[Addition, ...] = get_args(Addition)
+
+# What changes slowly has a fixed share, so that a busy window leaves the cached prefix as it is.
+_SHARES = {"patient": 0.09, "trajectory": 0.2, "events": 0.08, "insights": 0.1}
+_WORKING_SHARE = 0.6  # at least, of what is left after those and the facts; trends get the rest
+_SPARE_TOKENS = 400  # for headings, the chat template and the reply's schema
+
+
+class Guarded(IcuEvo):
+    dropped: ClassVar[Addition | None] = None
+
+    def __init__(self, patient: Patient, tools: Tools) -> None:
+        super().__init__(patient, tools)
+        self.facts = Facts(patient)
+        self.room = tools.settings.prompt_tokens - _fixed_tokens(tools)
+
+    @classmethod
+    def lacking(cls, addition: Addition) -> type[System]:
+        return type(f"{cls.__name__}Without{addition.title()}", (cls,), {"dropped": addition})
+
+    async def observe(self, window: Window) -> None:
+        self.facts.add(window)
+        await super().observe(window)
+
+    async def recommend(self, masked_window: Window) -> Recommendation | Failure | View:
+        view = await self.show(masked_window)
+        if self.dropped == "guard":
+            return view
+        facts = first_words(self._facts(masked_window), self.room // 2)
+        return await guarded_recommendation(self.tools, view, facts)
+
+    def parts(self, window: Window) -> dict[str, str]:
+        parts = super().parts(window) | {"facts": self._facts(window)}
+        if self.dropped == "budget":
+            return parts | {"insights": self._standing(self.tools.settings.shown_hypotheses)}
+        fitted = self._slow_parts(parts["patient"])
+        room = self.room - sum(map(count_tokens, fitted.values()))
+        fitted["facts"] = first_words(parts["facts"], room)
+        room -= count_tokens(fitted["facts"])
+        for_working = min(count_tokens(parts["working"]), int(room * _WORKING_SHARE))
+        fitted["trends"] = first_words(parts["trends"], room - for_working)
+        fitted["working"] = last_lines(parts["working"], room - count_tokens(fitted["trends"]))
+        return fitted
+
+    async def insight_agent(self) -> Insight:
+        insight = await super().insight_agent()
+        if self.dropped == "doubt":
+            return insight
+        before, standing = self.memory.hypotheses, self._accepted()
+        changed = {one.number: one for one in (*standing, *insight.hypotheses)}
+        challenge = await self._challenge({one.number: changed[one.number] for one in standing})
+        changed.update((one.number, one) for one in challenge.hypotheses)
+        judged = (
+            doubt.judged_by_weight(one, self._weight(one), before.get(one.number))
+            for one in changed.values()
+        )
+        return Insight(
+            hypotheses=tuple(one for one in judged if one != before.get(one.number)),
+            invented_citations=insight.invented_citations + challenge.invented_citations,
+            discarded=insight.discarded + challenge.discarded,
+        )
+
+    async def _challenge(self, standing: dict[int, Hypothesis]) -> Insight:
+        """Ask only for what speaks against them, in the period's own readings."""
+        if not standing:
+            return Insight()
+        settings = self.tools.settings
+        period = self.memory.windows[-settings.insight_every :]
+        windows = last_lines(self.render(period), self.room // 2)
+        trends = Trends.of(period).render(self.patient.entered)
+        question = self.tools.templates.render(
+            "challenge",
+            hypotheses=self._standing(settings.shown_hypotheses),
+            windows=windows,
+            trends=trends,
+        )
+        reply = (await self.tools.ask(question, doubt.ChallengeReply, purpose="challenge")).value
+        return updates.insight_from(
+            reply.as_insight() if reply else None,
+            standing,
+            self.tools,
+            now=period[-1].index,
+            shown=ids_in(windows) & self.memory.events.keys(),
+            trends_shown=bool(trends),
+        )
+
+    def _slow_parts(self, patient: str) -> dict[str, str]:
+        memory, settings, entered = self.memory, self.tools.settings, self.patient.entered
+        room = {part: int(share * self.room) for part, share in _SHARES.items()}
+        return {
+            "patient": first_words(patient, room["patient"]),
+            "trajectory": most_that_fit(
+                lambda most: showing.episodes_text(memory.episodes, most),
+                settings.shown_episodes,
+                room["trajectory"],
+            ),
+            "events": most_that_fit(
+                lambda n: showing.critical_events_text(memory.critical_events, n, memory, entered),
+                settings.shown_critical_events,
+                room["events"],
+            ),
+            "insights": most_that_fit(self._standing, settings.shown_hypotheses, room["insights"]),
+        }
+
+    def _facts(self, window: Window) -> str:
+        return "" if self.dropped == "facts" else self.facts.render(window)
+
+    def _accepted(self) -> list[Hypothesis]:
+        return [one for one in self.memory.hypotheses.values() if one.state == "accepted"]
+
+    def _standing(self, most: int) -> str:
+        """The accepted hypotheses: the weightiest, each with its weight."""
+        accepted, entered = self._accepted(), self.patient.entered
+        if self.dropped == "doubt":
+            return showing.hypotheses_text(accepted, most, self.memory, entered)
+        weights = {one.number: self._weight(one) for one in accepted}
+        weighed = (replace(h, text=f"{h.text} (weight {weights[h.number]:.1f})") for h in accepted)
+        return showing.hypotheses_text(
+            weighed, most, self.memory, entered, strength=lambda one: weights[one.number]
+        )
+
+    def _weight(self, hypothesis: Hypothesis) -> float:
+        """As of the latest review, so that prompts between two reviews share their start."""
+        settings, seen = self.tools.settings, len(self.memory.windows)
+        reviewed = seen - seen % settings.insight_every - 1
+        half_life = timedelta(hours=settings.half_life_hours)
+        return doubt.weight(hypothesis, self.memory, reviewed, half_life)
+
+
+def _fixed_tokens(tools: Tools) -> int:
+    """What the longest of a prediction's prompts holds besides the record."""
+    render = tools.templates.render
+    tasks = (
+        render("assess", record="", top_k=TOP_K),
+        render("recommend", record="", top_k=TOP_K, most_red_flags=MOST_RED_FLAGS),
+        render("red_flags", record="", most=MOST_LISTED),
+    )
+    return count_tokens(render("system")) + max(map(count_tokens, tasks)) + _SPARE_TOKENS
