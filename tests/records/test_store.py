@@ -164,11 +164,11 @@ def test_disk_space_is_checked_first(source, tmp_path, monkeypatch):
 
 
 def test_a_list_of_subjects_stores_only_them(cli, source, store, tmp_path):
-    (tmp_path / "ids.txt").write_text("5\n130\n999\n")
+    (tmp_path / "ids.txt").write_text("5\n257\n999\n")
     flags = ("--out", tmp_path / "store", "--subjects", tmp_path / "ids.txt")
     result = cli("ingest", source, *flags, "--json").json
-    assert {row["subject_id"] for row in rows_of(tmp_path / "store")[0]} == {5, 130}
-    assert open_store(tmp_path / "store").events(130) == store.events(130)
+    assert {row["subject_id"] for row in rows_of(tmp_path / "store")[0]} == {5, 257}
+    assert open_store(tmp_path / "store").events(257) == store.events(257)
     assert "Listed patients without an ICU stay: 1 (999)." in result["notes"]
 
     (tmp_path / "ids.txt").write_text("301\n")

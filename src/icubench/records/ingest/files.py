@@ -27,7 +27,7 @@ _TABLE_FILE = re.compile(r"(\w.*?)\.(csv\.gz|csv|parquet|xlsx)")
 _SKIPPED_FOLDER = re.compile(r"\..*|p\d+")
 _DAMAGE: tuple[type[Exception], ...] = (
     EOFError,
-    isal_zlib.error,
+    cast(type[Exception], isal_zlib.error),  # its stub calls the class an instance
     zlib.error,
     zipfile.BadZipFile,
     pa.ArrowInvalid,

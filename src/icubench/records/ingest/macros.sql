@@ -27,11 +27,10 @@ CREATE MACRO tells_end_of_life(text) AS regexp_matches(
     '\bCMO\b|(?i:comfort[ -](measures|care|focused)|hospice|dying process|brain death|organ don)'
 );
 
--- Orders that keep a line or a mouth clean, and say nothing about the patient.
+-- Line flushes, mouth and eye care and vaccines say nothing about the illness.
 CREATE MACRO drug_relevance(name) AS
     CASE
         WHEN tells_end_of_life(name) THEN 'end_of_life'
-        WHEN regexp_matches(name, '(?i)flush|oral rinse|artificial tear|vaccine|^(bag|vial|syringe)')
-            THEN 'routine'
+        WHEN regexp_matches(name, '(?i)flush|oral rinse|artificial tear|vaccine') THEN 'routine'
         ELSE 'clinical'
     END;

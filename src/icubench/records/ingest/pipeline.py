@@ -80,7 +80,8 @@ def _rules(source: Source) -> str:
     """Changes with the queries and concepts, so that a store never mixes old rules with new."""
     shared = [read_sql(__package__, name) for name in ("macros", "codes")]
     queries = [*shared, *source.views.values(), *(feed.sql for feed in source.feeds)]
-    return digest([queries, [repr(table.to_pydict()) for table in source.lookups.values()]])[:12]
+    lookups = [repr(table.to_pydict()) for table in source.lookups.values()]
+    return digest([queries, lookups, PATIENTS_PER_SHARD])[:12]
 
 
 def _write(source: Source, resources: Resources, share: float, work: Path) -> dict[str, Any]:

@@ -17,8 +17,8 @@ from icubench.core.files import write_text
 from icubench.records.ingest.source import Chunk, Feed
 from icubench.records.ingest.workers import in_order
 
-PATIENTS_PER_SHARD = 128
-"""About a million rows of MIMIC-IV, which sort in memory."""
+PATIENTS_PER_SHARD = 256
+"""About two million rows of MIMIC-IV: they sort in memory, and dwarf the cost of planning."""
 
 _COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 _ON_THIS_THREAD = pa.ipc.IpcReadOptions(use_threads=False)

@@ -51,12 +51,11 @@ def describe_items(d_items: pa.Table, d_labitems: pa.Table) -> tuple[pa.Table, l
 def _item_row(entry: Mapping[str, Any], measures: tuple[Concept, Item] | None) -> dict[str, Any]:
     label = " ".join((entry["label"] or f"Item {entry['itemid']}").split())
     fluid = entry.get("fluid") or "Blood"
+    # "Glucose" and "pH" each name tests of several fluids.
+    is_clear = fluid.lower() == "blood" or fluid.lower() in label.lower()
     row = {
         "itemid": entry["itemid"],
-        # "Glucose" and "pH" each name tests of several fluids.
-        "name": label
-        if fluid.lower() in f"blood {label.lower()}"
-        else f"{label} ({fluid.lower()})",
+        "name": label if is_clear else f"{label} ({fluid.lower()})",
         "is_checkbox": entry.get("param_type") == "Checkbox",
     }
     if measures is None:

@@ -29,7 +29,8 @@ SELECT
     plain(concat_ws(' ', dose, route)) AS text_value,
     CASE
         WHEN event_txt IS NULL OR NOT regexp_matches(
-            event_txt, '^(Delayed |Partial |Removed Existing / )?(Administered|Applied|Started|Restarted)'
+            event_txt,
+            '^(Delayed |Partial |Removed Existing / )?(Administered|Applied|Started|Restarted)'
         ) THEN 'not a dose given'
         WHEN code IS NULL THEN 'no name'
     END AS dropped

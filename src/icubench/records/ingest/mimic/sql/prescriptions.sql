@@ -3,6 +3,7 @@ WITH orders AS (
     SELECT
         *,
         plain(drug) AS name,
+        nullif(plain(dose_val_rx), '0') AS dose,  -- 0 stands for a sliding scale
         -- A base is the fluid that a drug is dissolved in, not an order for fluid.
         if(drug_type = 'BASE', 'BASE//', '') || name AS subject,
         if(drug_type = 'BASE', 'routine', NULL) AS relevance,
@@ -17,9 +18,7 @@ WITH orders AS (
 SELECT
     subject_id, hadm_id, pharmacy_id AS order_id, name AS description, relevance, dropped,
     starttime AS time, 'PRESCRIPTION//START//' || subject AS code, 'prescription' AS kind,
-    -- A dose of 0 stands for a sliding scale.
-    plain(concat_ws(' ', nullif(plain(dose_val_rx), '0') || coalesce(' ' || dose_unit_rx, ''), route))
-        AS text_value
+    plain(concat_ws(' ', dose || coalesce(' ' || dose_unit_rx, ''), route)) AS text_value
 FROM orders
 UNION ALL
 SELECT
