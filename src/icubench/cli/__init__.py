@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from icubench.cli.output import show, show_error
 from icubench.cli.overview import overview
@@ -37,4 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
         except BrokenPipeError:  # as in `| head`; Python would try again at exit
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if result.service:
+            with suppress(KeyboardInterrupt):
+                result.service.wait()
+            result.service.stop()
     return FINISHED

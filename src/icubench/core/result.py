@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     import pandas
@@ -24,6 +24,14 @@ class Table:
         return pandas.DataFrame([list(row) for row in self.rows], columns=list(self.columns))
 
 
+class Service(Protocol):
+    """A server that goes on in the background after its command has returned."""
+
+    def wait(self) -> None: ...
+
+    def stop(self) -> None: ...
+
+
 @dataclass(frozen=True)
 class Result:
     """`data` is what `--json` prints; a terminal shows `text` and `tables`. Both get `notes`."""
@@ -33,3 +41,4 @@ class Result:
     tables: Sequence[Table] = ()
     notes: Sequence[str] = ()
     tables_shown: bool = True  # False where they are too many for a terminal
+    service: Service | None = None

@@ -53,7 +53,7 @@ def _files(part: Part) -> Iterator[tuple[str, bytes]]:
     for number, grid in enumerate(part.grids, start=1):
         name = named("table", number, grid.title)
         caption = " ".join(filter(None, [f"{part.title}: {grid.title}.", grid.caption, warnings]))
-        yield f"{name}.csv", _csv(grid.as_table()).encode("utf-8-sig")
+        yield f"{name}.csv", csv_text(grid.as_table()).encode("utf-8-sig")
         yield f"{name}.md", _markdown(grid, caption).encode()
         yield f"{name}.tex", _latex(grid, caption).encode()
     drawn = (chart for section in part.sections for chart in section.charts)
@@ -67,7 +67,7 @@ def _files(part: Part) -> Iterator[tuple[str, bytes]]:
         yield f"{part.title.lower().replace(' ', '-')}-items.parquet", _items(part.measures)
 
 
-def _csv(table: Table) -> str:
+def csv_text(table: Table) -> str:
     def inert(cell: Cell) -> Cell:  # a spreadsheet would run text that starts like a formula
         is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
         return f"'{cell}" if is_formula else cell

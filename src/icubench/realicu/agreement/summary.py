@@ -22,7 +22,7 @@ from icubench.realicu.scoring.notes import interval_note
 from icubench.realicu.scoring.results import QUESTION_OF_TASK, Task
 from icubench.realicu.scoring.tables import estimate_text
 
-_TITLES: Mapping[Task, str] = {
+TITLES: Mapping[Task, str] = {
     "patient_status": "Patient status",
     "active_risks": "Acute problems",
     "recommendation": "Recommended actions",
@@ -121,7 +121,7 @@ def describe(agreement: Agreement) -> Result:
             Table(
                 "Labels kept by consensus",
                 ("Task", "Raw", "Kept", "Keep rate"),
-                [(_TITLES[task], *own.values()) for task, own in keep_rates.items()],
+                [(TITLES[task], *own.values()) for task, own in keep_rates.items()],
             ),
             *(_kind_table(*pair, own) for pair, own in listed.items() if own),
         ],
@@ -159,7 +159,7 @@ def _score_table(title: str, estimates: _Estimates) -> Table:
             *(estimate_text(estimates.get((task, metric))) for metric in metrics),
             estimates[task, "f1"].n,
         ]
-        for task, task_title in _TITLES.items()
+        for task, task_title in TITLES.items()
     ]
     return Table(title, ["Task", *(_COLUMNS[metric] for metric in metrics), "Windows"], rows)
 
@@ -169,7 +169,7 @@ def _kind_table(first: str, second: str, found: Sequence[Disagreement]) -> Table
     examples = {(one.task, one.kind): one for one in reversed(found)}
     rows = [
         (title, kind, count, examples[task, kind].first, examples[task, kind].second)
-        for own_task, title in _TITLES.items()
+        for own_task, title in TITLES.items()
         for (task, kind), count in counts.most_common()
         if task == own_task
     ]

@@ -9,6 +9,7 @@ from icubench.report.entrants import Scored, entrants_of
 from icubench.report.leaderboard import leaderboard
 from icubench.report.sharing import Sharing
 from icubench.report.supmimic import results
+from icubench.report.supmimic.reviewers import reviewers_section
 from icubench.supmimic.metrics import OVERALL
 from icubench.supmimic.scoring import Scores
 from icubench.supmimic.systems import TRIVIAL
@@ -52,6 +53,7 @@ def supmimic_part(swept: Sequence[Scored[Scores]], *, with_cases: bool) -> Part:
         notes=provenance.notes_of(runs),
         sections=[
             *results.main_table(entrants),
+            *reviewers_section(benchmark, entrants),
             *results.chapters(entrants, sharing),
             *results.thresholds(entrants),
             *results.scaling(entrants),

@@ -1,0 +1,1 @@
+"""The clinicians' web app. Its results leave it as files."""

@@ -1,0 +1,46 @@
+"""The routes for reading a run. Cases are made when asked for, so there is no size limit."""
+
+from functools import cache
+from typing import Any
+
+from fastapi import APIRouter, HTTPException
+from fastapi.responses import JSONResponse
+
+from icubench.core.errors import InputError
+from icubench.realicu.scoring import Scores as RealIcuScores
+from icubench.report.cases.pairs import pair_cases
+from icubench.report.cases.source import Json
+from icubench.report.cases.windows import window_cases
+from icubench.report.entrants import Scored, entrants_of
+from icubench.supmimic.scoring import Scores as SupMimicScores
+
+
+def reading_routes(scored: Scored[Any]) -> APIRouter:
+    router, run, entrants = APIRouter(), scored.run, entrants_of([scored])
+    if isinstance(scored.scores, RealIcuScores):
+        cases = window_cases(entrants)
+    elif isinstance(scored.scores, SupMimicScores):
+        cases = pair_cases(entrants)
+    else:
+        raise InputError(f"{run.folder} ran a probe, whose answers `icubench report` lists.")
+    index = cache(cases.index)
+
+    @router.get("/work")
+    def work() -> Json:
+        return {
+            "role": "reader",
+            "title": f"Cases of {run.folder.resolve().name}",
+            "notices": run.manifest.access.notices,
+            "notes": scored.scores.notes,
+        }
+
+    @router.get("/cases")
+    def chunk(name: str) -> JSONResponse:
+        if name == "index":
+            return JSONResponse({"view": cases.view, "cases": index()})
+        kind, _, subject = name.partition("/")
+        if kind not in cases.chunks or subject not in cases.subjects:
+            raise HTTPException(404, "There is no such case.")
+        return JSONResponse(cases.chunks[kind](subject))
+
+    return router

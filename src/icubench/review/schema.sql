@@ -1,0 +1,47 @@
+-- One review. The format version is the database's user_version.
+
+CREATE TABLE settings (
+    content TEXT NOT NULL  -- JSON, in a single row
+);
+
+-- What there is to review is fixed at the start, so a later icubench asks the same questions.
+CREATE TABLE items (
+    id INTEGER PRIMARY KEY,
+    view TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    title TEXT NOT NULL,
+    content TEXT NOT NULL  -- JSON
+);
+
+CREATE TABLE people (
+    name TEXT PRIMARY KEY,
+    secret TEXT NOT NULL UNIQUE
+);
+
+CREATE TABLE assignments (
+    person TEXT NOT NULL,
+    item INTEGER NOT NULL,
+    PRIMARY KEY (person, item)
+);
+
+CREATE TABLE answers (
+    person TEXT NOT NULL,
+    item INTEGER NOT NULL,
+    version INTEGER NOT NULL,
+    done INTEGER NOT NULL,
+    body TEXT NOT NULL,  -- JSON
+    saved_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+    PRIMARY KEY (person, item, version)
+);
+
+CREATE TRIGGER answers_stay BEFORE DELETE ON answers
+BEGIN SELECT raise(ABORT, 'answers are append-only'); END;
+
+CREATE TRIGGER answers_stay_the_same BEFORE UPDATE ON answers
+BEGIN SELECT raise(ABORT, 'answers are append-only'); END;
+
+-- Beside max(), SQLite takes the other columns from the row that holds the maximum.
+CREATE VIEW latest AS
+SELECT person, item, max(version) AS version, done, body, saved_at
+FROM answers
+GROUP BY person, item;

@@ -1,0 +1,80 @@
+// The frame around any item: moving between items, finishing, and earlier versions.
+
+// By view: how it is drawn, and what an answer still lacks.
+const VIEWS = {
+  window: [annotateView, windowGap], phrases: [phrasesView, yesOrNoGap],
+  patient: [diagnoseView, yesOrNoGap], features: [featuresView, featuresGap],
+};
+const stayRecord = remembered((subject, id) => request(`items/${id}/record`));
+
+// `items` are those to move between. Returns the page's content and its answer sheet.
+async function itemPage(id, items, { isCoordinator, reopen }) {
+  const place = items.findIndex((item) => item.id === id);
+  const recordOf = (item) => item?.view === "window" ? stayRecord(item.subject, item.id) : null;
+  const [question, record] = await Promise.all([request(`items/${id}`), recordOf(items[place])]);
+  recordOf(items[place + 1])?.catch(() => {});  // ready by the time it is wanted
+
+  const sheet = new Sheet(question, reopen), [view, gap] = VIEWS[question.view];
+  const readOnly = isCoordinator && !question.rules, outdated = sheet.body.basis !== question.blank.basis;
+  const hint = el("span", { class: "hint", role: "status" }), content = el("div", { class: "item" });
+  const isFinished = () => sheet.done && sheet.body.basis === question.blank.basis;
+  const showState = () => show(hint, isFinished() && tag("✓ Finished", "good"));
+
+  function changed({ finish: finishing = false } = {}) {
+    sheet.done &&= !gap(sheet.body, question);
+    sheet.changed();
+    showState();
+    if (finishing) finish();
+  }
+
+  async function finish() {
+    const lacking = gap(sheet.body, question);
+    if (lacking) return show(hint, tag(lacking, "bad"));
+    sheet.done = true;
+    if (outdated) sheet.body.basis = question.blank.basis;
+    sheet.changed();
+    const next = [...items.slice(place + 1), ...items.slice(0, place)].find((item) => item.state !== "done");
+    stage.inert = true;  // a key meant for the next item must not change this one
+    if (await sheet.flush()) location.hash = next ? `item/${next.id}` : "";
+    else stage.inert = false;
+  }
+
+  function draw() {
+    show(content, view(question, sheet.body, changed, record));
+    for (const form of content.querySelectorAll("fieldset")) form.disabled = readOnly;
+    showState();
+  }
+
+  const step = (key, label, item) => keyed(key, { disabled: !item, onclick: () => { location.hash = `item/${item.id}`; } }, label);
+  const restore = (body) => { sheet.body = body; draw(); changed(); };
+  draw();
+  return {
+    sheet,
+    nodes: [
+      el("div", { class: "tools item-bar" }, el("a", { href: "#" }, isCoordinator ? "↑ Overview" : "↑ My list"),
+        el("b", {}, question.view === "window" ? `${question.subject} · ${question.title}` : question.title),
+        progressBar(items.filter((item) => item.state === "done").length, items.length), hint,
+        !readOnly && earlierVersions(sheet, restore), keyed("?", { onclick: showHelp }, "Help"),
+        step("[", "Previous", items[place - 1]), step("]", "Next", items[place + 1]),
+        !readOnly && keyed("Ctrl+Enter", { class: "primary", onclick: finish }, "Finish")),
+      question.rules && el("p", { class: "warning" }, outdated
+        ? "A reviewer has changed their answer since you decided. Check this window and finish it again."
+        : "What the reviewers agree on is filled in. Decide the rest; lines marked + are dropped unless you click them."),
+      content],
+  };
+}
+
+function earlierVersions(sheet, restore) {
+  const dialog = document.querySelector("#help");
+  const row = ({ version, saved_at, done, body }) => [version, new Date(saved_at).toLocaleString(), done ? "finished" : "draft",
+    el("button", { onclick: () => { dialog.close(); restore(body); } }, "Go back to this")];
+  return el("button", {
+    onclick: async () => {
+      if (!await sheet.flush()) return;
+      const versions = (await request(`${sheet.path}/history`)).reverse();
+      show(dialog, el("h2", {}, "Earlier versions"), el("p", { class: "lead" }, "Going back adds a version. None is ever deleted."),
+        versions.length ? plainTable(["Version", "Saved", "State", ""], versions.map(row)) : el("p", {}, "Nothing has been saved yet."),
+        el("p", {}, el("button", { onclick: () => dialog.close() }, "Close"))).showModal();
+    },
+  }, "History");
+}

@@ -1,0 +1,48 @@
+// Keyboard shortcuts. A key works the control that has it as `data-key`; within a `.row`, only the
+// current row's. Controls show their own key, so there is no second list to keep in step.
+
+function keyed(key, attributes, ...children) {
+  return el("button", { type: "button", "data-key": key, ...attributes }, children, el("kbd", {}, key));
+}
+
+function pressKey(event) {
+  const typing = event.target.matches("input:not([type=checkbox], [type=radio]), textarea, select");
+  if (event.key === "Escape" && typing) return event.target.blur();
+  const chord = event.ctrlKey || event.metaKey;
+  const finishing = chord && event.key === "Enter";
+  if (!finishing && (typing || chord || event.altKey)) return;
+  if (event.repeat || document.querySelector("dialog[open]")) return;
+  const key = finishing ? "Ctrl+Enter" : event.key.toUpperCase();
+  if (key === "J" || key === "K") return moveRow(key === "J" ? 1 : -1);
+  const control = [...document.querySelectorAll("[data-key]")]
+    .find((one) => one.dataset.key === key && !one.closest(".row:not(.current)"));
+  if (!control) return;
+  event.preventDefault();
+  if (control.matches("input, textarea")) control.focus();
+  else control.click();
+}
+
+function makeCurrent(row) {
+  document.querySelector(".row.current")?.classList.remove("current");
+  row.classList.add("current");
+  row.scrollIntoView({ block: "nearest" });
+}
+
+function moveRow(by) {
+  const rows = [...document.querySelectorAll(".row")];
+  const next = rows[rows.findIndex((row) => row.matches(".current")) + by];
+  if (next) makeCurrent(next);
+}
+
+function showHelp() {
+  const line = (keys, what) => el("tr", {}, el("td", {}, keys.map((key) => el("kbd", {}, key))), el("td", {}, what));
+  const dialog = document.querySelector("#help");
+  show(dialog, el("h2", {}, "How this works"),
+    el("p", {}, "Everything is saved as you go; the top right corner says so. Close the page whenever you like, " +
+      "and open your link again to go on. You can change an answer after finishing it."),
+    el("p", {}, "The mouse does everything. If you prefer the keyboard, each button shows its key, and:"),
+    el("table", {}, line(["Ctrl+Enter"], "Finish this one and open the next"), line(["[", "]"], "Previous and next, without finishing"),
+      line(["J", "K"], "Down and up in a list to grade"), line(["Enter"], "Add another line"),
+      line(["Esc"], "Leave a text box, so that the other keys work"), line(["/"], "Search the events")),
+    el("p", {}, el("button", { onclick: () => dialog.close() }, "Close"))).showModal();
+}

@@ -1,0 +1,83 @@
+"""Section 3.4: what reviewers said of a benchmark's features and patients, kept beside it."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Literal, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from icubench.core.errors import InputError
+from icubench.core.files import write_text
+from icubench.core.manifest import first_problem
+from icubench.core.result import Table
+from icubench.core.stats import Measure
+from icubench.supmimic.benchmark import TASKS, Benchmark
+from icubench.supmimic.kappa import kappa_table
+from icubench.supmimic.metrics import OVERALL, share
+
+Category = Literal["diagnostic", "supportive", "weak", "irrelevant"]
+CATEGORIES: tuple[Category, ...] = get_args(Category)
+
+_FILES = {True: "validation.json", False: "validation-test.json"}
+"""By whether clinicians answered. Test answers never replace theirs, and are read only without."""
+
+
+class Validation(BaseModel):
+    format_version: Literal[1] = 1
+    benchmark: str  # its fingerprint
+    clinicians: bool
+    features: dict[str, dict[str, dict[str, Category]]]  # by diagnosis, feature and reviewer
+    verdicts: dict[str, dict[str, bool]]  # by item id and reviewer
+
+    @property
+    def who(self) -> str:
+        return "clinicians" if self.clinicians else "test reviewers (not clinicians)"
+
+    def save(self, benchmark: Benchmark) -> Path:
+        path = benchmark.folder / _FILES[self.clinicians]
+        write_text(path, self.model_dump_json(indent=1) + "\n")
+        return path
+
+    def accuracies(self, benchmark: Benchmark) -> list[Measure]:
+        """Overall and by task, with all reviewers' answers pooled."""
+        marks = [
+            (item, verdict == item.label)
+            for item in benchmark.items
+            for verdict in self.verdicts.get(item.id, {}).values()
+        ]
+        return [
+            share(task, "accuracy", (mark for mark in marks if task in (OVERALL, mark[0].task)))
+            for task in (OVERALL, *TASKS)
+        ]
+
+    def kappas(self, benchmark: Benchmark) -> Table:
+        features = [(name, votes) for name, own in self.features.items() for votes in own.values()]
+        patients = [
+            (i.diagnosis, self.verdicts[i.id]) for i in benchmark.items if i.id in self.verdicts
+        ]
+        return kappa_table({"Features": features, "Blind diagnoses": patients})
+
+    def categories(self) -> Table:
+        votes = (votes for own in self.features.values() for votes in own.values())
+        counts = Counter(category for own in votes for category in own.values())
+        rows = [
+            (name, counts[name], counts[name] / counts.total()) for name in CATEGORIES if counts
+        ]
+        return Table("How the deciding features were sorted", ("Category", "Votes", "Share"), rows)
+
+
+def read_validation(benchmark: Benchmark) -> Validation | None:
+    for path in (benchmark.folder / name for name in _FILES.values()):
+        if not path.is_file():
+            continue
+        try:
+            found = Validation.model_validate_json(path.read_bytes())
+        except ValidationError as error:
+            raise InputError(
+                f"{path} is damaged or from a newer icubench ({first_problem(error)}). "
+                "Export it again from `icubench review`."
+            ) from error
+        if found.benchmark != benchmark.manifest.fingerprint:
+            raise InputError(f"{path} belongs to another benchmark. Move it away.")
+        return found
+    return None
