@@ -81,7 +81,7 @@ def build(folder: Path, calls: int) -> Path:
     names = (f"diagnosis {n}" for n in range(calls // ITEMS_A_DIAGNOSIS))
     sick = {name: draw.choice(STAYS, STAYS // 2, replace=False) for name in names}
     table, bench = write_table(folder / f"table{calls}", columns, sick), folder / f"bench{calls}"
-    api.supmimic_build(table, out=bench, ba_items=ITEMS_A_DIAGNOSIS)
+    api.supmimic_build(table, out=bench, ba_items=ITEMS_A_DIAGNOSIS, drop_top=0)
     return bench
 
 

@@ -136,43 +136,43 @@ def test_an_unreachable_server_is_named(tmp_path):
 
 
 class Crowd:
-    """A server with room for so many requests at once."""
+    """Holds each request for a moment, and notes the most that were held at once."""
 
-    def __init__(self, room):
-        self.room, self.inside, self.turned_away, self.most = room, [], 0, 0
+    def __init__(self):
+        self.inside, self.most = [], 0
 
     def __call__(self, request):
-        if len(self.inside) >= self.room:
-            self.turned_away += 1
-            return error(429, "Full.")
         self.inside.append(request)
         self.most = max(self.most, len(self.inside))
-        time.sleep(0.05)
+        time.sleep(0.2)
         self.inside.pop()
-        return None
 
 
 def test_concurrency_is_used_and_never_exceeded(tmp_path):
-    together, crowd = threading.Barrier(3), Crowd(room=99)
-    with serve(lambda request: crowd(request) or together.wait(10) * 0 or None) as server:
-        run_toy(questions(12), tmp_path / "run", server.url, concurrency=3)
+    together, crowd = threading.Barrier(3), Crowd()
+
+    def reply(request):
+        together.wait(10)
+        crowd(request)
+
+    with serve(reply) as server:
+        run_toy(questions(6), tmp_path / "run", server.url, concurrency=3)
     assert not together.broken
     assert crowd.most <= 3
 
 
-def test_concurrency_falls_to_what_the_server_can_take(tmp_path):
-    crowd, late = Crowd(room=2), []
+def test_concurrency_falls_when_the_server_is_busy_and_then_rises(tmp_path):
+    arrivals, together, later = itertools.count(), threading.Barrier(8), Crowd()
 
     def reply(request):
-        response = crowd(request)
-        if int(request.user.split()[0].removeprefix("stay")) >= 16:
-            late.append(response)
-        return response
+        if (number := next(arrivals)) < 8:
+            together.wait(10)
+            return error(429, "Full.")
+        return time.sleep(0.2) if number < 16 else later(request)
 
     with serve(reply) as server:
-        summary = run_toy(questions(32), tmp_path / "run", server.url, concurrency=8, retries=12)
-    assert summary.outcomes == {"ok": 32}
-    assert len(late) < 3 * 16  # at full width, each of the last 16 is turned away many times
+        run_toy(questions(16), tmp_path / "run", server.url, concurrency=8)
+    assert 2 <= later.most <= 6
 
 
 @pytest.mark.parametrize("cap", [{"requests_per_minute": 600}, {"tokens_per_minute": 600 * 10}])
