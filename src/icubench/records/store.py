@@ -5,10 +5,12 @@ metadata/codes.parquet   code, description, parent_codes (MEDS), and kind, relev
 metadata/stays.parquet   the fields of `Stay`, and the shard that holds the patient's events
 """
 
+import gc
 import glob
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -55,6 +57,7 @@ STAY_SCHEMA = pa.schema(
     | dict.fromkeys(["died_in_icu", "died_in_hospital"], pa.bool_())
 )
 _CODES, _STAYS = "metadata/codes.parquet", "metadata/stays.parquet"
+_KINDS, _RELEVANCES = {kind: kind for kind in Kind}, {level: level for level in Relevance}
 _EVENT_FIELDS = {"available_time": "available", "numeric_value": "value", "text_value": "text"}
 
 
@@ -128,11 +131,8 @@ class Store:
         if not len(shards := self._stays_with("subject_id", subject_id)["shard"]):
             return []
         rows = _read_patient(shard_path(self.folder, shards[0].as_py()), subject_id)
-        if start is not None:
-            rows = rows.filter(pc.greater_equal(rows["time"], start))
-        if end is not None:
-            rows = rows.filter(pc.less_equal(rows["time"], end))
-        return _as_events(rows, self._codes) if len(rows) else []
+        rows = _between(rows, "time", start or datetime.min, end or datetime.max)
+        return _as_events(rows.cast(EVENT_SCHEMA), self._codes) if len(rows) else []
 
     def _stays_with(self, column: str, value: int) -> pa.Table:
         return self._stay_table.filter(pc.equal(self._stay_table[column], value))
@@ -182,8 +182,13 @@ def _read_patient(shard: Path, subject_id: int) -> pa.Table:
         )
         groups = [i for i, ids in enumerate(ranges) if ids and ids.min <= subject_id <= ids.max]
         rows = file.read_row_groups(groups, use_threads=False)
-    first, last = np.searchsorted(rows["subject_id"].to_numpy(), [subject_id, subject_id + 1])
-    return rows.slice(first, last - first).cast(EVENT_SCHEMA)
+    return _between(rows, "subject_id", subject_id, subject_id)
+
+
+def _between(rows: pa.Table, sorted_column: str, low: object, high: object) -> pa.Table:
+    values = rows[sorted_column].to_numpy()
+    bounds = np.array([low, high], values.dtype)
+    return rows[values.searchsorted(bounds[0]) : values.searchsorted(bounds[1], "right")]
 
 
 def _as_events(rows: pa.Table, codes: pa.Table) -> list[Event]:
@@ -197,12 +202,25 @@ def _as_events(rows: pa.Table, codes: pa.Table) -> list[Event]:
         if name == "code":
             described = codes.take(pc.index_in(values, codes["code"])).to_pydict()
             columns["name"] = _spread(described["description"], places)
-            columns["kind"] = _spread(map(Kind, described["kind"]), places)
-            columns["relevance"] = _spread(map(Relevance, described["relevance"]), places)
+            columns["kind"] = _spread(map(_KINDS.get, described["kind"]), places)
+            columns["relevance"] = _spread(map(_RELEVANCES.get, described["relevance"]), places)
         distinct = values.to_numpy(zero_copy_only=False).tolist()
         columns[_EVENT_FIELDS.get(name, name)] = _spread(distinct, places)
     fields = zip(*(columns.get(field, repeat(None)) for field in Event._fields), strict=False)
-    return list(map(tuple.__new__, repeat(Event), fields))
+    with _collector_paused():
+        return list(map(tuple.__new__, repeat(Event), fields))
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Events hold no cycles, yet making thousands sets off repeated searches for some."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _spread(values: Iterable[object], places: NDArray[np.int32]) -> Any:
