@@ -53,7 +53,7 @@ def supmimic_part(swept: Sequence[Scored[Scores]], *, with_cases: bool) -> Part:
         notes=provenance.notes_of(runs),
         sections=[
             *results.main_table(entrants),
-            *reviewers_section(benchmark, entrants),
+            *reviewers_section(benchmark, entrants, sharing),
             *results.chapters(entrants, sharing),
             *results.thresholds(entrants),
             *results.scaling(entrants),

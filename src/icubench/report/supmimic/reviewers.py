@@ -2,17 +2,26 @@
 
 from collections.abc import Sequence
 
-from icubench.core.stats import estimate
+from icubench.core.stats import Measure, estimate
 from icubench.report.blocks import Grid, Score, Section, section
 from icubench.report.entrants import Entrant
+from icubench.report.sharing import SUPPRESSED, Sharing
 from icubench.supmimic.benchmark import Benchmark
 from icubench.supmimic.scoring import Scores
 from icubench.supmimic.validation import read_validation
 
 
-def reviewers_section(benchmark: Benchmark, entrants: Sequence[Entrant[Scores]]) -> list[Section]:
+def reviewers_section(
+    benchmark: Benchmark, entrants: Sequence[Entrant[Scores]], sharing: Sharing
+) -> list[Section]:
     if (validation := read_validation(benchmark)) is None:
         return []
+    stay_of = {item.id: item.stay_id for item in benchmark.items}
+
+    def cell(accuracy: Measure) -> Score | str:
+        patients = len({stay_of[item] for item in accuracy.items})
+        return Score(estimate(accuracy)) if sharing.shows(patients) else SUPPRESSED
+
     theirs = validation.accuracies(benchmark)
     measures = {validation.who: theirs} | {
         entrant.name: [entrant.measure((one.task, one.metric)).only(one.items) for one in theirs]
@@ -22,7 +31,7 @@ def reviewers_section(benchmark: Benchmark, entrants: Sequence[Entrant[Scores]])
         "Accuracy on the reviewed items",
         ["Who", "All", *(one.task for one in theirs[1:]), "Items"],
         [
-            (who, *(Score(estimate(one)) for one in own), len(own[0].items))
+            (who, *map(cell, own), len(own[0].items))
             for who, own in measures.items()
             if own[0].items
         ],

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
+from pathlib import Path
 
 from icubench.core.errors import InputError
 from icubench.core.result import Result
@@ -40,7 +41,8 @@ class Annotation(Study):
         self._benchmark, self._windows, self._matcher = benchmark, windows, cache(matcher)
         self._prefill = _oracle_labels(benchmark, prefill, windows) if prefill else None
         self._record = lru_cache(32)(lambda stay: stay_record(read_hindsight(benchmark, stay)))
-        self.access, self.folder, self.name = benchmark.access, benchmark.folder, windows.name
+        self.access, self.folder = benchmark.access, benchmark.folder
+        self.name = Path(windows.name).name  # a shell may have added a slash
         self.per_item = per_window
         self.settings = {
             "benchmark": benchmark.fingerprint[:12],

@@ -42,7 +42,7 @@ class Sheet {
       }
       this.#dropCopy();
       showTrouble();
-      this.#say(this.after ? "✓ Saved" : "");
+      this.#say("✓ All saved");
       return true;
     });
   }

@@ -7,12 +7,19 @@ const VIEWS = {
 };
 const stayRecord = remembered((subject, id) => request(`items/${id}/record`));
 
+function recordOf(item) {
+  return item?.view === "window" ? stayRecord(item.subject, item.id) : null;
+}
+
+function loadAhead(item) {
+  recordOf(item)?.catch(() => {});  // a failure shows when the item is opened
+}
+
 // `items` are those to move between. Returns the page's content and its answer sheet.
 async function itemPage(id, items, { isCoordinator, reopen }) {
   const place = items.findIndex((item) => item.id === id);
-  const recordOf = (item) => item?.view === "window" ? stayRecord(item.subject, item.id) : null;
   const [question, record] = await Promise.all([request(`items/${id}`), recordOf(items[place])]);
-  recordOf(items[place + 1])?.catch(() => {});  // ready by the time it is wanted
+  loadAhead(items[place + 1]);
 
   const sheet = new Sheet(question, reopen), [view, gap] = VIEWS[question.view];
   const readOnly = isCoordinator && !question.rules, outdated = sheet.body.basis !== question.blank.basis;
@@ -53,7 +60,7 @@ async function itemPage(id, items, { isCoordinator, reopen }) {
     nodes: [
       el("div", { class: "tools item-bar" }, el("a", { href: "#" }, isCoordinator ? "↑ Overview" : "↑ My list"),
         el("b", {}, question.view === "window" ? `${question.subject} · ${question.title}` : question.title),
-        progressBar(items.filter((item) => item.state === "done").length, items.length), hint,
+        !readOnly && progressBar(items.filter((item) => item.state === "done").length, items.length), hint,
         !readOnly && earlierVersions(sheet, restore), keyed("?", { onclick: showHelp }, "Help"),
         step("[", "Previous", items[place - 1]), step("]", "Next", items[place + 1]),
         !readOnly && keyed("Ctrl+Enter", { class: "primary", onclick: finish }, "Finish")),

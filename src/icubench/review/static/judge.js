@@ -51,8 +51,8 @@ function diagnoseView(question, body, changed) {
 
 function featuresView(question, body, changed) {
   const first = Math.max(0, question.features.findIndex(({ name }) => !Object.hasOwn(body.choices, name)));
-  const rows = question.features.map(({ name, label, unit }, place) => gradedRow(place === first,
-    el("span", {}, label, " ", el("small", {}, unit)), CATEGORY_OPTIONS, body.choices[name],
+  const rows = question.features.map(({ name, label, group }, place) => gradedRow(place === first,
+    el("span", {}, label, " ", el("small", {}, group)), CATEGORY_OPTIONS, body.choices[name],
     (value) => { body.choices[name] = value; changed(); }, votesOf(question, (other) => other.choices[name])));
   return el("fieldset", { class: "narrow features" },
     el("h2", {}, `How much does each tell you about: ${question.title}?`),

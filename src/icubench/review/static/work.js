@@ -13,6 +13,7 @@ function workPage({ person, items }) {
   const done = items.filter((item) => item.state === "done").length;
   const latest = items.filter((item) => item.saved_at).sort((a, b) => a.saved_at.localeCompare(b.saved_at)).at(-1);
   const next = [...items.slice(Math.max(0, items.indexOf(latest))), ...items].find((item) => item.state !== "done");
+  loadAhead(next);
   return el("div", { class: "narrow" }, el("h2", {}, `Welcome, ${person}`),
     [...new Set(items.map((item) => item.view))].map((view) => el("p", {}, INTRODUCTIONS[view])),
     el("p", {}, "Everything is saved as you go. Other reviewers cannot see your answers, and you cannot see theirs."),

@@ -1,0 +1,180 @@
+"""SUP-MIMIC validation, matcher calibration and reading a run."""
+
+import json
+import random
+import shutil
+from collections import Counter
+from itertools import combinations
+from urllib.parse import urlencode
+
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from playwright.sync_api import expect
+from sklearn.metrics import cohen_kappa_score
+from statsmodels.stats import inter_rater
+
+from icubench import api
+from icubench.core.stats import point_value
+from icubench.runs.options import RunOptions
+from icubench.supmimic.benchmark import open_benchmark
+from icubench.supmimic.kappa import cohen_kappa, fleiss_kappa
+from icubench.supmimic.validation import CATEGORIES
+from support.fake_server import serve
+from support.reported_runs import HOSTILE, scripted
+from support.reviewers import A, B, C
+
+
+@pytest.fixture(scope="module")
+def _built(simulated_store, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("supmimic") / "supmimic"
+    api.supmimic_build(simulated_store, out=folder, adapt=True, size=4)
+    return folder
+
+
+@pytest.fixture
+def supmimic(_built, tmp_path):
+    return shutil.copytree(_built, tmp_path / "supmimic")
+
+
+@pytest.fixture
+def run(bench, tmp_path):
+    api.realicu_label(bench, by="rules", windows="sample")
+    with serve(scripted) as server:
+        asking = {"model": "openai/scripted", "options": RunOptions(base_url=server.url)}
+        api.run(bench, out=tmp_path / "run", system="local", windows="sample", **asking)
+    api.score(tmp_path / "run", matcher="words")
+    return tmp_path / "run"
+
+
+def say(link, item, yes):
+    link.answer(item, choices={"answer": "yes" if yes else "no"})
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 3)] * 3), min_size=2, max_size=40))
+def test_kappas_agree_with_statsmodels_and_scikit_learn(table):
+    columns = dict(zip((A, B, C), zip(*table, strict=True), strict=True))
+    assume(all(len(set(column)) > 1 for column in columns.values()))
+    rated = [(str(n % 3), dict(zip(columns, row, strict=True))) for n, row in enumerate(table)]
+    rated.append(("0", {A: 0}))  # one rater alone counts for nothing
+    expected = inter_rater.fleiss_kappa(inter_rater.aggregate_raters(table)[0])
+    assert point_value(fleiss_kappa(rated)) == pytest.approx(expected)
+    for a, b in combinations(columns, 2):
+        expected = cohen_kappa_score(columns[a], columns[b])
+        assert point_value(cohen_kappa(rated, a, b)) == pytest.approx(expected)
+
+
+def test_kappa_is_undefined_where_all_say_one_thing():
+    assert point_value(fleiss_kappa([("x", {A: 1, B: 1}), ("y", {A: 1, B: 1})])) is None
+
+
+def test_a_blind_reviewer_gets_the_models_text_and_nothing_else(supmimic, start):
+    links, benchmark = start(supmimic), open_benchmark(supmimic)
+    listed, texts = links[A].get("work")["items"], {text for _, text in benchmark.texts()}
+    sorted_for = {item["title"] for item in listed if item["view"] == "features"}
+    patients = [item for item in listed if item["view"] == "patient"]
+    assert sorted_for
+    assert sorted_for.isdisjoint(item["subject"] for item in patients)
+    numbers = Counter()
+    for item in patients:
+        numbers[item["subject"]] += 1
+        shown = links[A].get(f"items/{item['id']}")
+        assert shown.pop("text") in texts
+        assert shown == {
+            **{"id": item["id"], "view": "patient", "subject": item["subject"], "state": "new"},
+            **{"title": f"Patient {numbers[item['subject']]}", "saved_at": None, "answer": None},
+            "blank": {"choices": {}, "comment": ""},
+        }
+        assert links[A].send(f"items/{item['id']}/record")[0] == 422
+    tasks = [links["coordinator"].get(f"items/{i['id']}")["truth"]["task"] for i in patients]
+    assert set(tasks) == {"BA", "DDT", "DCT"}
+    assert tasks[:4] != ["DDT"] * 4  # the order in which they are drawn
+
+
+def test_the_reviewers_accuracy_and_kappas_reach_the_report(supmimic, start, tmp_path):
+    links, draw = start(supmimic, reviewers=[A, B, C], trial=True), random.Random(0)
+    coordinator, sortings = links["coordinator"], []
+    for item in links[A].items("features"):
+        names = [feature["name"] for feature in links[A].get(f"items/{item}")["features"]]
+        given = {who: draw.choices(CATEGORIES, k=len(names)) for who in (A, B, C)}
+        sortings += zip(*given.values(), strict=True)
+        for who, own in given.items():
+            links[who].answer(item, choices=dict(zip(names, own, strict=True)))
+    labels = {n: coordinator.get(f"items/{n}")["truth"]["label"] for n in links[A].items("patient")}
+    for item, label in labels.items():
+        for who in (A, B, C):
+            say(links[who], item, label != (who == C))
+    coordinator.export()
+
+    api.run(supmimic, out=tmp_path / "run", system="forest")
+    report = api.report(tmp_path / "run", out=tmp_path / "report.html")
+    tables = {table.title.removeprefix("SUP-MIMIC: "): table.rows for table in report.tables}
+    accuracy = {row[0]: (row[1], row[-1]) for row in tables["Accuracy on the reviewed items"]}
+    assert accuracy["test reviewers (not clinicians)"] == (pytest.approx(2 / 3), len(labels))
+    assert accuracy["yes"] == (pytest.approx(sum(labels.values()) / len(labels)), len(labels))
+    kappas = {tuple(row[:2]): row[2] for row in tables["Agreement between reviewers"]}
+    expected = inter_rater.fleiss_kappa(inter_rater.aggregate_raters(sortings)[0])
+    assert kappas["Features", "All (Fleiss)"] == pytest.approx(expected)
+    assert kappas["Blind diagnoses", f"{A} and {B} (Cohen)"] == pytest.approx(1)
+
+
+def test_test_answers_do_not_replace_clinicians(supmimic, start):
+    for flags in ({"trial": False}, {"trial": True}):
+        links = start(supmimic, **flags)
+        say(links[A], links[A].items("patient")[0], True)
+        links["coordinator"].export(clinicians=not flags["trial"])
+    assert json.loads((supmimic / "validation.json").read_text())["clinicians"]
+
+
+def test_judged_pairs_give_the_sweep_that_calibrate_gives(run, start):
+    links = start(run, calibrate=True, size=12)
+    questions = [links[A].get(f"items/{item}") for item in links[A].items()]
+    assert len({(q["predicted"], q["reference"], q["role"]) for q in questions}) == 12
+    assert not any("match" in key or "score" in key for q in questions for key in q)
+    for item in links[A].items():
+        say(links[A], item, item % 2)
+        say(links[B], item, item % 2 or item == 2)  # a tie on the second pair
+
+    shown = links["coordinator"].tables()["Threshold sweep"]
+    again = api.realicu_calibrate(links["coordinator"].export()["data"]["file"], matcher="words")
+    assert again.data["pairs"] == 11
+    assert [row[-1] for row in shown] == [f"{at['f1']:.3f}" for at in again.data["sweep"]]
+
+
+def test_a_run_is_read_case_by_case(run, start, tab):
+    [link] = start(run).values()
+    index = link.get("cases?name=index")["cases"]
+    assert Counter(case[0] for case in index) == {"local": 6, "trivial": 6}
+    assert link.send("cases?" + urlencode({"name": "record/absent"}))[0] == 404
+
+    page = tab(link.url)
+    page.locator("tbody a").first.click()
+    expect(page.locator(".timeline .curve").first).to_be_attached()
+    expect(page.get_by_text(HOSTILE).first).to_be_visible()
+    page.get_by_text("Status and problems: prompt and reply").click()
+    expect(page.get_by_text("Exact reply").first).to_be_visible()
+
+
+def test_a_supmimic_run_is_read_too(supmimic, start, tmp_path):
+    api.run(supmimic, out=tmp_path / "run", system="forest")
+    [link] = start(tmp_path / "run").values()
+    index = link.get("cases?name=index")
+    assert index["view"] == "pair"
+    assert link.get(f"cases?name=record/{index['cases'][0][1]}")["patients"]
+
+
+def test_features_and_patients_take_one_key_each(supmimic, start, tab):
+    link = start(supmimic, size=1)[A]
+    page = tab(link.url + "#item/1")
+    expect(page.locator(".row.current")).to_be_visible()
+    keys = [number % 4 for number in range(page.locator(".row").count())]
+    page.keyboard.type("".join(str(key + 1) for key in keys))
+    page.keyboard.press("Control+Enter")
+    for number, key in ((1, "y"), (2, "n")):
+        expect(page.locator(".item-bar b")).to_have_text(f"Patient {number}")
+        page.keyboard.press(key)
+    expect(page.locator(".item-bar b")).to_have_text("Patient 3")
+    answers = [
+        list(link.get(f"items/{n}")["answer"]["body"]["choices"].values()) for n in (1, 2, 3)
+    ]
+    assert answers == [[CATEGORIES[key] for key in keys], ["yes"], ["no"]]
