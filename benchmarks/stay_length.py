@@ -7,7 +7,8 @@ at once, with replies half as long as allowed that cite real ids, so that memori
 therefore icubench's own CPU time. Tokens are estimated at three characters each. A prediction is
 one task at one window, and memory upkeep is spread over the predictions.
 
-Exits with 1 if time per window grows more than 1.5-fold, `full` and retrieval aside.
+Exits with 1 if time per window grows more than 1.5-fold, aside from `full` and the systems that
+search every earlier window or note (`rag`, `a-mem`).
 """
 
 import argparse
@@ -27,7 +28,7 @@ from icubench.models.schemas import example, reply_schema
 from icubench.realicu.benchmark import open_benchmark
 from icubench.realicu.course import STRIDE, WINDOW, WINDOW_HOURS, split_into_windows
 from icubench.realicu.settings import Settings
-from icubench.realicu.systems import SYSTEMS, find_system
+from icubench.realicu.systems import SYSTEMS
 from icubench.realicu.walk import Walk
 from icubench.records.render import ids_in
 
@@ -101,7 +102,7 @@ def main():
     too_slow = []
     for system in arguments.systems.split(","):
         measure(system, stretched(longest, 12))  # imports and compiled templates are not the cost
-        may_grow = system.startswith("full") or find_system(system).needs_retriever
+        may_grow = system.startswith(("full", "rag", "a-mem"))
         rows = {hours: measure(system, course) for hours, course in courses.items()}
         for hours, (ms, calls, tokens, largest) in rows.items():
             growth = ms / next(iter(rows.values()))[0]

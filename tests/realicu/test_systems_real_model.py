@@ -6,7 +6,7 @@ from icubench.realicu.prediction_files import prediction_file, read_predictions
 from icubench.runs.folder import open_run
 from icubench.runs.options import RunOptions
 
-SYSTEMS = ["local", "full", "rag", "icu-evo"]
+SYSTEMS = ["local", "full", "rag", "icu-evo", "agentfold", "a-mem", "evo-memory", "icu-evo-guarded"]
 QUIET_STAY = 32506122
 
 
@@ -19,7 +19,7 @@ def test_every_system_and_agent_gets_parsed_answers(demo_store, llm_url, encoder
         model="openai/small",
         retriever=encoder,
         limit=1,
-        set=["assessment_every=4", "insight_every=4", "rag_windows=1"],
+        set=["assessment_every=4", "insight_every=4", "rag_windows=1", "step_windows=2"],
         options=RunOptions(base_url=llm_url, concurrency=1),
     )
 
@@ -28,5 +28,6 @@ def test_every_system_and_agent_gets_parsed_answers(demo_store, llm_url, encoder
         answers = [p.answer for p in read_predictions(run.path(prediction_file(system)))]
         assert len(answers) == 2
         assert not any(isinstance(answer, Failure) for answer in answers), answers
-    upkeep = {u.purpose: dict(u.outcomes) for u in run.summary.usage if u.system == "icu-evo"}
-    assert [upkeep[step] for step in ("history", "assessment", "insight")] == [{"ok": 1}] * 3
+    upkeep = {usage.purpose: dict(usage.outcomes) for usage in run.summary.usage}
+    steps = ("history", "assessment", "insight", "fold", "note", "red_flags")
+    assert [upkeep[step] for step in steps] == [{"ok": 1}] * len(steps)

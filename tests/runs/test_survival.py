@@ -12,6 +12,7 @@ import pytest
 from support.fake_server import HANG_UP, Response, error, serve
 
 CONCURRENCY = 4
+SYSTEMS = "local,full,rag,icu-evo,agentfold,a-mem,evo-memory,icu-evo-guarded"
 FAULTS = [
     error(429, "Slow down.", {"Retry-After": "0"}),
     error(500, "Oops."),
@@ -28,7 +29,7 @@ QUICK_TO_RETRY = (
 
 def command(bench, out, server):
     return [
-        *("run", bench, "--out", out, "--system", "icu-evo,local", "--until", 14, "--no-cache"),
+        *("run", bench, "--out", out, "--system", SYSTEMS, "--until", 14, "--no-cache"),
         *("--model", "openai/fake", "--base-url", server.url, "--retriever", "words"),
         *("--concurrency", CONCURRENCY, "--retries", 20),
     ]
@@ -41,7 +42,7 @@ def start(words, first=""):
 
 def results(cli, out):
     files = {path.relative_to(out): path.read_bytes() for path in out.glob("*/*.jsonl")}
-    assert len(files) == 3  # two systems' predictions, and one's memory
+    assert len(files) == 13  # eight systems' predictions, and five memories
     return files, cli("score", out, "--matcher", "words", "--json").json["scores"]
 
 

@@ -17,7 +17,7 @@ from icubench.report.sharing import Sharing
 
 def probe_part(runs: Sequence[Scored[ProbeScores]], *, with_cases: bool) -> Part:
     first, entrants = runs[0].scores, entrants_of(runs)
-    sharing, metrics = Sharing(first.benchmark.access, with_cases), METRICS[first.kind]
+    sharing, metrics = Sharing.of((one.run for one in runs), with_cases), METRICS[first.kind]
     columns = [Column((first.kind, name), name.replace("_", " ").capitalize()) for name in metrics]
     columns[0] = columns[0]._replace(tested_as="persistence")
     # Silence never persists, so there is no trivial baseline to beat.

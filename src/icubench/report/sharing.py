@@ -1,10 +1,11 @@
 """What a report may show of restricted data: aggregates only, and none of a small group."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from icubench.core.manifest import Access
 from icubench.core.result import Cell
+from icubench.runs.folder import Run
 
 SMALLEST_GROUP = 11
 SUPPRESSED = "suppressed"
@@ -14,6 +15,12 @@ SUPPRESSED = "suppressed"
 class Sharing:
     access: Access
     with_cases: bool
+
+    @classmethod
+    def of(cls, runs: Iterable[Run], with_cases: bool) -> "Sharing":
+        """Runs on one benchmark. One that drew on a restricted experience bank restricts all."""
+        classes = {run.manifest.access for run in runs}
+        return cls(Access.RESTRICTED if Access.RESTRICTED in classes else classes.pop(), with_cases)
 
     @property
     def shows_cases(self) -> bool:

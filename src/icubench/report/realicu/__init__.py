@@ -24,7 +24,7 @@ def realicu_part(
 ) -> Part:
     """The runs must share benchmark, labels, protocol and matcher. `pairs` check the matcher."""
     first, entrants = runs[0].scores, entrants_of(runs)
-    sharing, maker = Sharing(first.benchmark.access, with_cases), first.labels.maker
+    sharing, maker = Sharing.of((one.run for one in runs), with_cases), first.labels.maker
     columns = results.paper_columns(first)
     ablations = results.ablations(entrants)
     main = [entrant for entrant in entrants if entrant not in ablations]
