@@ -12,7 +12,7 @@ _RULE = (
     "This data is restricted: PhysioNet forbids passing credentialed data to a service "
     "unless you have verified that it retains nothing."
 )
-_UNSEEN = {"python": "a python/ model", "batch": "a batch file"}
+_UNSEEN = {"python": "a python/ model", "batch": "a batch file", "inspect": "Inspect AI"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Policy:
             )
 
     def check_unseen(self, way_out: str) -> None:
-        """For a `python` model or a `batch` file, whose destination cannot be seen from here."""
+        """For a `python` model, a `batch` file or `inspect`: where they lead cannot be seen."""
         if not self.names(way_out):
             raise InputError(
                 f"{_RULE} icubench cannot see where {_UNSEEN[way_out]} takes it. "

@@ -17,6 +17,10 @@ _AGAIN = (
 )
 
 
+def asked_again(prompt: Prompt, number: int, problem: str) -> Prompt:
+    return replace(prompt, user=prompt.user + _AGAIN.format(number=number, problem=problem))
+
+
 @dataclass(frozen=True)
 class JobModel:
     model_session: Session | None
@@ -64,6 +68,5 @@ class JobModel:
             answer = parse_reply(replies[-1], reply_type)
             if answer.outcome is not Outcome.UNPARSABLE:
                 break
-            again = _AGAIN.format(number=number + 1, problem=answer.detail)
-            request = Request(replace(prompt, user=prompt.user + again), reply_type)
+            request = Request(asked_again(prompt, number + 1, answer.detail), reply_type)
         return replace(answer, key=key), replies

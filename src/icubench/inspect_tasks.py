@@ -1,0 +1,225 @@
+"""Both benchmarks as Inspect AI tasks. See docs/extending.md.
+
+Inspect only asks the model. The prompts come from icubench's own jobs, and the replies go back
+through those jobs and through `icubench score`, so there is no second scorer to drift apart.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from inspect_ai import Task, task
+from inspect_ai.dataset import Sample
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageSystem,
+    ChatMessageUser,
+    GenerateConfig,
+    ResponseSchema,
+    get_model,
+)
+from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.util import JSONSchema
+
+from icubench import api
+from icubench.core.errors import InputError
+from icubench.core.files import digest
+from icubench.models.encoders import load_encoder
+from icubench.models.exchange import Reply, Request
+from icubench.models.interface import Answer, Model, Outcome, Prompt, ReplyT, Vectors
+from icubench.models.parsing import parse_reply
+from icubench.models.policy import Policy
+from icubench.models.schemas import reply_schema
+from icubench.realicu import work as realicu_work
+from icubench.runs.asking import MOST_TRIES, asked_again
+from icubench.runs.execute import execute
+from icubench.runs.job import Job, Records, Work
+from icubench.runs.options import DEFAULT_OPTIONS
+from icubench.supmimic import work as supmimic_work
+
+# No prompt of these depends on an earlier reply, so each can be a sample of its own.
+_WITHOUT_MEMORY = ("local", "full", "full-truncated", "rag")
+_ENDINGS = {
+    "max_tokens": Outcome.TRUNCATED,
+    "model_length": Outcome.OVERFLOW,
+    "content_filter": Outcome.FILTERED,
+}
+
+
+@task
+def realicu(
+    benchmark: str,
+    system: str = "local",
+    *,
+    windows: str | None = None,
+    until: float | None = None,
+    limit: int | None = None,
+    retriever: str | None = None,
+    labels: str | None = None,
+    protocol: str = "strict",
+    matcher: str | None = None,
+    threshold: float | None = None,
+    allow_remote: str | None = None,
+) -> Task:
+    """The arguments are those of `icubench run` and `icubench score`."""
+    if system not in _WITHOUT_MEMORY:
+        raise InputError(
+            f"Inspect runs the systems that keep no memory: {', '.join(_WITHOUT_MEMORY)}. "
+            f"Run {system} with `icubench run`."
+        )
+    work = realicu_work.plan_work(
+        Path(benchmark).expanduser().resolve(),
+        systems=[system],
+        windows=windows,
+        until=until,
+        limit=limit,
+        retriever=retriever,
+    )
+    scoring = {"labels": labels, "protocol": protocol, "matcher": matcher, "threshold": threshold}
+    return _as_task(work, scoring, allow_remote)
+
+
+@task
+def supmimic(benchmark: str, *, limit: int | None = None, allow_remote: str | None = None) -> Task:
+    """The arguments are those of `icubench run`."""
+    work = supmimic_work.plan_work(Path(benchmark).expanduser().resolve(), limit=limit)
+    return _as_task(work, {}, allow_remote)
+
+
+@dataclass
+class _Replay:
+    """A model that notes each question, and answers those that it has a reply to."""
+
+    replies: Mapping[str, Reply]
+    retriever: str | None
+    asked: dict[str, Request] = field(default_factory=dict)
+
+    async def ask(self, prompt: Prompt, reply: type[ReplyT], *, purpose: str) -> Answer[ReplyT]:
+        key = f"{purpose}-{digest([prompt.system, prompt.user])[:20]}"
+        self.asked[key] = Request(prompt, reply)
+        return parse_reply(self.replies.get(key, Reply(Outcome.MISSING)), reply)
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        assert self.retriever
+        return load_encoder(self.retriever).encode(texts)
+
+
+@dataclass(frozen=True)
+class _Replayed:
+    system: str
+    name: str
+    job: Job
+    replay: _Replay
+
+    async def run(self, model: Model, repeat: int) -> Records:
+        return await self.job.run(self.replay, repeat)
+
+
+def _as_task(work: Work, scoring: Mapping[str, Any], allow_remote: str | None) -> Task:
+    try:
+        Policy(work.access, allow_remote).check_unseen("inspect")
+    except InputError as error:
+        raise InputError(f"{error} In Inspect, write it as -T allow_remote=inspect.") from None
+    # Scoring silence finds the questions, and a wrong label set or matcher before any is paid for.
+    silence = _Replay({}, work.retriever)
+    _scores(work, silence, scoring)
+    questions = silence.asked
+    return Task(
+        dataset=[Sample(_messages(request.prompt), id=key) for key, request in questions.items()],
+        solver=_asking(questions),
+        scorer=_scoring(
+            len(questions), lambda replies: _scores(work, _Replay(replies, work.retriever), scoring)
+        ),
+        config=GenerateConfig(
+            max_tokens=DEFAULT_OPTIONS.max_tokens, temperature=DEFAULT_OPTIONS.temperature
+        ),
+        metadata={"access": work.access.value, "notices": list(work.access.notices)},
+    )
+
+
+def _scores(work: Work, replay: _Replay, scoring: Mapping[str, Any]) -> dict[str, float]:
+    """Each score as `system/task/metric`, and the ends of its interval under `/low` and `/high`."""
+    replayed = replace(
+        work,
+        needs_model=False,
+        jobs=lambda: (_Replayed(job.system, job.name, job, replay) for job in work.jobs()),
+    )
+    with TemporaryDirectory() as scratch:
+        execute(replayed, Path(scratch, "run"), None, DEFAULT_OPTIONS)
+        scores = api.score(Path(scratch, "run"), **scoring).data["scores"]
+    return {
+        f"{score['system']}/{score['task']}/{score['metric']}{suffix}": score[part]
+        for score in scores
+        for part, suffix in (("value", ""), ("low", "/low"), ("high", "/high"))
+        if score[part] is not None
+    }
+
+
+def _messages(prompt: Prompt) -> list[ChatMessage]:
+    return [ChatMessageSystem(content=prompt.system), ChatMessageUser(content=prompt.user)]
+
+
+def _asking(questions: Mapping[str, Request]) -> Solver:
+    @solver
+    def ask_for_json() -> Solver:
+        async def solve(state: TaskState, generate: Generate) -> TaskState:
+            if state.epoch > 1:
+                raise InputError("Epochs cannot be pooled here. Use `icubench run --repeats`.")
+            request = questions[str(state.sample_id)]
+            schema = JSONSchema.model_validate(reply_schema(request.reply_type, limits=False))
+            wanted = ResponseSchema(
+                name=request.reply_type.__name__, json_schema=schema, strict=True
+            )
+            prompt, config = request.prompt, GenerateConfig(response_schema=wanted)
+            for number in range(1, MOST_TRIES + 1):
+                state.messages = _messages(prompt)
+                state.output = await get_model().generate(state.messages, config=config)
+                state.messages.append(state.output.message)
+                answer = parse_reply(_reply(state), request.reply_type)
+                if answer.outcome is not Outcome.UNPARSABLE:
+                    break
+                prompt = asked_again(request.prompt, number + 1, answer.detail)
+            state.metadata["outcome"] = answer.outcome.value
+            return state
+
+        return solve
+
+    return ask_for_json()
+
+
+def _reply(state: TaskState) -> Reply:
+    return Reply(_ENDINGS.get(state.output.stop_reason, Outcome.OK), state.output.completion)
+
+
+def _scoring(count: int, scores_of: Callable[[dict[str, Reply]], dict[str, float]]) -> Scorer:
+    """A sample scores 1 if its reply was read. The benchmark's metrics need all of the samples."""
+
+    @metric
+    def benchmark_scores() -> Metric:
+        def compute(scores: list[SampleScore]) -> dict[str, float]:
+            replies = {
+                str(one.sample_id): Reply(
+                    Outcome(one.score.explanation or ""), one.score.answer or ""
+                )
+                for one in scores
+            }
+            if len(replies) < count:  # still running, or cut by Inspect's own --limit
+                return {"samples_not_run": count - len(replies)}
+            failed = sum(reply.outcome is not Outcome.OK for reply in replies.values())
+            return {"failed_replies": failed, **scores_of(replies)}
+
+        return compute
+
+    @scorer(metrics=[benchmark_scores()])
+    def icubench() -> Scorer:
+        async def score(state: TaskState, target: Target) -> Score:
+            outcome = state.metadata.get("outcome", Outcome.MISSING.value)
+            read = int(outcome == Outcome.OK)
+            return Score(value=read, answer=state.output.completion, explanation=outcome)
+
+        return score
+
+    return icubench()
