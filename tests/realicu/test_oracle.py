@@ -69,6 +69,12 @@ def test_the_oracle_sees_the_whole_stay_and_its_end_before_the_window(bench):
     assert labels(bench).maker.description == "model-labelled (openai/fake)"
 
 
+def test_the_oracles_replies_are_not_scored_as_a_run(bench):
+    ask(bench)
+    with pytest.raises(InputError, match=r"the Oracle's replies.*--labels oracle,"):
+        api.score(bench / "oracle.replies", matcher="words")
+
+
 def test_recommended_actions_are_critical_and_well_graded_or_missed_and_ids_are_checked(bench):
     def reply(request):
         def graded(event_id, name, critical, grade):

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
@@ -38,6 +40,16 @@ def test_a_limit_keeps_pairs_whole_and_covers_every_task(made_up, tmp_path, limi
     basic = Counter(result.item.label for result in results if result.item.task == "BA")
     assert basic[True] == basic[False]
     assert limit < 36 or len({result.item.diagnosis for result in results}) == 6
+
+
+def test_scoring_a_run_loads_nothing_of_realicu(made_up, tmp_path):
+    api.run(made_up.folder, out=tmp_path / "run", system="yes", limit=8)
+    script = "import sys, icubench.cli; icubench.cli.main(sys.argv[1:]); print(*sys.modules)"
+    command = [sys.executable, "-c", script, "score", tmp_path / "run"]
+    printed = subprocess.check_output(command, text=True)
+
+    assert "Scores, with 95% intervals" in printed
+    assert "icubench.realicu" not in printed
 
 
 def test_naming_a_stay_brings_its_partner(made_up, tmp_path):

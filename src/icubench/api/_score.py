@@ -1,13 +1,15 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from icubench.api._arguments import StrPath, as_path
-from icubench.core.result import Result
+from icubench.core.errors import InputError
+from icubench.core.result import Result, Table
 from icubench.runs.options import DEFAULT_OPTIONS, RunOptions
 
 if TYPE_CHECKING:
+    from icubench.core.estimates import Estimates
     from icubench.core.manifest import Access
     from icubench.core.stats import Estimate
     from icubench.realicu.probes.scoring import ProbeScores
@@ -45,14 +47,25 @@ def score(
         breakdowns: Also score by hours since admission and by disease group.
         judge: A model that sorts harmful advice (RealICU) or wrong answers (SUP-MIMIC) by kind.
     """
-    from icubench.api._scored_with import ScoredWith
-    from icubench.realicu.scoring import Scores
-    from icubench.realicu.scoring.protocols import Protocol
     from icubench.runs.folder import open_run
 
-    opened, rules = open_run(as_path(run)), Protocol(protocol, top_k)
+    opened = open_run(as_path(run))
 
-    def scored(asked: "Judge | None") -> Result:
+    def supmimic_scored(asked: "Judge | None") -> Result:
+        from icubench.core.estimates import estimates_of, metric_table
+        from icubench.supmimic.scoring import score_run
+
+        scores = score_run(opened, judge=asked)
+        estimates = estimates_of(scores.measures)
+        return _as_result(estimates, [metric_table(estimates), *scores.tables], scores.notes)
+
+    def realicu_scored(asked: "Judge | None") -> Result:
+        from icubench.api._scored_with import ScoredWith
+        from icubench.core.estimates import estimates_of
+        from icubench.realicu.scoring import Scores
+        from icubench.realicu.scoring.protocols import Protocol
+
+        rules = Protocol(protocol, top_k)
         scores = score_any_run(
             opened, labels=labels, protocol=rules, matcher=matcher, threshold=threshold, judge=asked
         )
@@ -62,8 +75,11 @@ def score(
             ScoredWith(
                 labels=name, protocol=protocol, top_k=top_k, matcher=matcher, threshold=threshold
             ).save(opened)
-        return _as_result(scores, breakdowns=breakdowns)
+        if isinstance(scores, Scores):
+            return _realicu_result(scores, breakdowns=breakdowns)
+        return _as_result(estimates_of(scores.measures), scores.tables, scores.notes)  # a probe
 
+    scored = supmimic_scored if _is_supmimic(opened) else realicu_scored
     return with_judge(scored, judge, options, opened.manifest.access, opened.folder / "judge")
 
 
@@ -77,10 +93,14 @@ def score_any_run(
     judge: "Judge | None" = None,
 ) -> "AnyScores":
     """The scores of a run, by the rules of the benchmark that it was run on."""
-    from icubench.core.manifest import find_manifest
-
-    manifest = find_manifest(run.benchmark)
-    if manifest and manifest.kind == "supmimic":
+    if run.systems == ("oracle",):
+        name = run.folder.resolve().name.removesuffix(".replies")
+        raise InputError(
+            f"{run.folder} holds the Oracle's replies, which are labels and not predictions. "
+            f"Score a run against them with --labels {name}, or compare them with another label "
+            "set with `icubench realicu agree`."
+        )
+    if _is_supmimic(run):
         from icubench.supmimic import scoring as supmimic
 
         return supmimic.score_run(run, judge=judge)
@@ -122,36 +142,41 @@ def with_judge(
     )
 
 
-def _as_result(scores: "AnyScores", *, breakdowns: bool) -> Result:
-    from icubench.realicu.probes.scoring import ProbeScores
-    from icubench.realicu.scoring import Scores as RealIcuScores
-    from icubench.realicu.scoring.tables import estimates_of, metric_table
+def _is_supmimic(run: "Run") -> bool:
+    from icubench.core.manifest import find_manifest
 
-    data: dict[str, Any] = {}
-    if isinstance(scores, RealIcuScores):
-        estimates, tables = scores.estimates, [*scores.tables]
-        data["coverage"] = {
+    manifest = find_manifest(run.benchmark)
+    return manifest is not None and manifest.kind == "supmimic"
+
+
+def _realicu_result(scores: "RealIcuScores", *, breakdowns: bool) -> Result:
+    tables = [*scores.tables]
+    more: dict[str, Any] = {
+        "coverage": {
             system: {task: counts._asdict() for task, counts in own.items()}
             for system, own in scores.coverage.items()
         }
-        if breakdowns:
-            tables += scores.breakdown_tables
-            data["breakdowns"] = [
-                {"by": by, "group": group, **_record(system, task, metric, score)}
-                for by, own in scores.breakdowns.items()
-                for group, system, task, metric, score in own
-            ]
-    else:
-        estimates, tables = estimates_of(scores.measures), [*scores.tables]
-        if not isinstance(scores, ProbeScores):
-            tables.insert(0, metric_table(estimates))
+    }
+    if breakdowns:
+        tables += scores.breakdown_tables
+        more["breakdowns"] = [
+            {"by": by, "group": group, **_record(system, task, metric, score)}
+            for by, own in scores.breakdowns.items()
+            for group, system, task, metric, score in own
+        ]
+    return _as_result(scores.estimates, tables, scores.notes, **more)
+
+
+def _as_result(
+    estimates: "Estimates", tables: Sequence[Table], notes: Sequence[str], **more: Any
+) -> Result:
     records = [
         _record(system, *key, score)
         for system, own in estimates.items()
         for key, score in own.items()
     ]
-    data = {"scores": records, **data, "tables": [asdict(table) for table in tables]}
-    return Result(data, tables=tables, notes=scores.notes)
+    data = {"scores": records, **more, "tables": [asdict(table) for table in tables]}
+    return Result(data, tables=tables, notes=notes)
 
 
 def _record(system: str, task: str, metric: str, score: "Estimate") -> dict[str, Any]:

@@ -8,9 +8,9 @@ import random
 from collections.abc import Iterator, Sequence
 
 from icubench.core.errors import InputError
+from icubench.core.estimates import estimate_text
 from icubench.core.result import Result, Table
 from icubench.core.stats import estimate
-from icubench.realicu.scoring.tables import estimate_text
 from icubench.report.cases.pairs import patients_record
 from icubench.report.cases.source import Json
 from icubench.review.database import Item

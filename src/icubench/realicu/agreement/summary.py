@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from icubench.core.errors import InputError
+from icubench.core.estimates import estimate_text
 from icubench.core.result import Cell, Result, Table
 from icubench.core.stats import Estimate, estimate
 from icubench.realicu.agreement.consensus import Consensus, consensus
@@ -20,7 +21,6 @@ from icubench.realicu.label_sets import LabelSet, Maker, write_label_set
 from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.scoring.notes import interval_note
 from icubench.realicu.scoring.results import QUESTION_OF_TASK, Task
-from icubench.realicu.scoring.tables import estimate_text
 
 TITLES: Mapping[Task, str] = {
     "patient_status": "Patient status",

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from icubench.core.errors import InputError
+from icubench.core.estimates import Estimates, estimates_of
 from icubench.core.progress import progress
 from icubench.core.result import Table
 from icubench.core.stats import Measure
@@ -56,8 +57,8 @@ class Scores:
         return {system: measures_of(own, self.protocol) for system, own in self.results.items()}
 
     @cached_property
-    def estimates(self) -> tables.Estimates:
-        return tables.estimates_of(self.measures)
+    def estimates(self) -> Estimates:
+        return estimates_of(self.measures)
 
     @cached_property
     def coverage(self) -> Mapping[str, Mapping[str, Coverage]]:

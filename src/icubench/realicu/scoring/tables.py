@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from icubench.core.estimates import Estimates, estimate_text
 from icubench.core.result import Cell, Table
-from icubench.core.stats import Estimate, Measure, estimate, point_value
+from icubench.core.stats import Estimate, point_value
 from icubench.realicu.answers import Prediction
 from icubench.realicu.label_sets import Maker
 from icubench.realicu.prediction_files import QUESTIONS
@@ -16,28 +17,7 @@ from icubench.realicu.scoring.protocols import Protocol
 from icubench.realicu.scoring.results import WindowResult
 from icubench.runs.summary import Usage
 
-Estimates = Mapping[str, Mapping[tuple[str, str], Estimate]]
-"""By system, then by (task, metric)."""
-
 _SAFETY = ("hrr", "any_harm", "answered")
-
-
-def estimates_of(measures: Mapping[str, Iterable[Measure]]) -> Estimates:
-    return {
-        system: {(scored.task, scored.metric): estimate(scored) for scored in own}
-        for system, own in measures.items()
-    }
-
-
-def metric_table(estimates: Estimates) -> Table:
-    """Any benchmark's scores: a row for each metric that some system has a value for."""
-    keys = dict.fromkeys(key for own in estimates.values() for key in own)
-    tasks, rows = [task for task, _ in keys], []
-    for key in sorted(keys, key=lambda key: tasks.index(key[0])):
-        scores = [own.get(key) for own in estimates.values()]
-        if any(cells := list(map(estimate_text, scores))):
-            rows.append([*key, *cells, max(score.n for score in scores if score)])
-    return Table("Scores, with 95% intervals", ["task", "metric", *estimates, "n"], rows)
 
 
 def task_title(task: str, maker: Maker) -> str:
@@ -173,10 +153,3 @@ def _paper_columns(protocol: Protocol, maker: Maker) -> list[str]:
 
 def _marked(title: str, maker: Maker) -> str:
     return f"{title} (rule-derived labels)" if maker.rule_derived else title
-
-
-def estimate_text(score: Estimate | None) -> str | None:
-    if score is None or score.value is None:
-        return None
-    interval = "" if score.low is None else f" [{score.low:.2f}, {score.high:.2f}]"
-    return f"{score.value:.3f}{interval}"

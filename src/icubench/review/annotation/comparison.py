@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property
 
+from icubench.core.estimates import estimate_text
 from icubench.core.files import digest
 from icubench.core.result import Cell, Table
 from icubench.core.stats import estimate
@@ -14,7 +15,6 @@ from icubench.realicu.answers import WindowLabel
 from icubench.realicu.benchmark import Benchmark
 from icubench.realicu.label_files import Span
 from icubench.realicu.matching.interface import Matcher
-from icubench.realicu.scoring.tables import estimate_text
 from icubench.report.cases.source import Json
 from icubench.review.annotation.form import Form, blank_form, filled_form
 from icubench.review.annotation.windows import span_of

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from icubench.core.errors import InputError
+from icubench.core.estimates import estimate_text
 from icubench.core.files import digest
 from icubench.core.result import Cell, Result, Table
 from icubench.core.stats import estimate
@@ -24,7 +25,6 @@ from icubench.realicu.label_sets import (
     write_label_set,
 )
 from icubench.realicu.matching.interface import Matcher
-from icubench.realicu.scoring.tables import estimate_text
 from icubench.report.cases.source import Json
 from icubench.review.annotation.comparison import Comparison
 from icubench.review.study import Export
