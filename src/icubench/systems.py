@@ -5,6 +5,7 @@ from icubench.realicu.answers import Assessment, Failure, Finding, Recommendatio
 from icubench.realicu.course import Patient, Window
 from icubench.realicu.predictor import predict_assessment, predict_recommendation
 from icubench.realicu.system import System, View
+from icubench.realicu.systems.icu_evo.saved import memory_after
 from icubench.realicu.tools import Tools
 from icubench.records.events import Event, Kind
 
@@ -20,6 +21,7 @@ __all__ = [
     "Tools",
     "View",
     "Window",
+    "memory_after",
     "predict_assessment",
     "predict_recommendation",
     "short_list",

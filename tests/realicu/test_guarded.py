@@ -7,7 +7,6 @@ import pytest
 from icubench import api
 from icubench.models.interface import estimate_tokens
 from icubench.realicu.answers import Failure, Finding
-from icubench.realicu.benchmark import open_benchmark
 from icubench.realicu.label_files import Span
 from icubench.realicu.scoring import score_run
 from icubench.realicu.scoring.protocols import Protocol
@@ -183,8 +182,7 @@ def test_hypotheses_fade_without_support_and_fall_to_a_challenge(tmp_path):
     assert shown(30) == ["Left alone. (weight 0.5)", "Borne out. (weight 3.6)"]
     assert shown(36) == ["Borne out. (weight 4.1)"]
     assert shown(36, trusting) == ["Left alone.", "Borne out.", "Contradicted."]
-    course = open_benchmark(ran.run.benchmark).course("1_11")
-    saved = memory_after(ran.run, GUARDED, course, 71).hypotheses.values()
+    saved = memory_after(ran.run.folder, "1_11", 71, system=GUARDED).hypotheses.values()
     assert [one.state for one in saved] == ["retired", "accepted", "retired"]
 
 

@@ -8,16 +8,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from icubench.core.errors import InputError
 from icubench.core.templates import load_templates
 from icubench.realicu.benchmark import open_benchmark
 from icubench.realicu.course import WINDOW, Patient, split_into_windows
 from icubench.realicu.settings import Settings
 from icubench.realicu.systems.history import history_text
 from icubench.realicu.systems.icu_evo.agent import IcuEvo
-from icubench.realicu.systems.icu_evo.saved import hypothesis_table, memory_after
+from icubench.realicu.systems.icu_evo.saved import hypothesis_table
 from icubench.realicu.systems.icu_evo.trends import Trends
 from icubench.realicu.tools import Tools
 from icubench.records.events import Event, Kind
+from icubench.systems import memory_after
 from support.raw_tables import ENTRY, RawTables, at
 from support.systems import build, run_systems
 
@@ -83,7 +85,7 @@ def ran(bench):
 
 
 def memory(ran, window):
-    return memory_after(ran.run, "icu-evo", open_benchmark(ran.run.benchmark).course(302), window)
+    return memory_after(ran.run.folder, 302, window)
 
 
 def test_each_agent_runs_every_six_hours_and_is_paid_once_for_all_ablations(ran):
@@ -121,6 +123,13 @@ def test_a_hypothesis_is_accepted_only_while_support_exceeds_counter_evidence(ra
     assert bank(23) == bank(35) == {"Fluid-shy": ("retired", 0), "Slow lungs": ("accepted", 1)}
     assert (shown(6), shown(12)) == (["Fluid-shy"], ["Slow lungs"])
     assert "Hypothesis 1 (retired): Fluid-shy" in ran.asked("InsightReply")[2]
+
+
+def test_a_memory_that_the_run_never_had_is_refused(ran):
+    with pytest.raises(InputError, match="observed 40 windows"):
+        memory(ran, 40)
+    with pytest.raises(InputError, match="no ICU-Evo memory of 'local'"):
+        memory_after(ran.run.folder, 302, 11, system="local")
 
 
 def test_hypothesis_statistics(ran):

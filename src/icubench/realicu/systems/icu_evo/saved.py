@@ -2,29 +2,51 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 from statistics import fmean
 from typing import Annotated
 
 from pydantic import Discriminator, TypeAdapter
 
+from icubench.core.errors import InputError
 from icubench.core.result import Cell, Table
-from icubench.realicu.course import Course
+from icubench.realicu.benchmark import open_benchmark
+from icubench.realicu.course import WINDOW_HOURS
 from icubench.realicu.prediction_files import memory_file
 from icubench.realicu.systems import SYSTEMS
 from icubench.realicu.systems.icu_evo.agent import IcuEvo
 from icubench.realicu.systems.icu_evo.memory import Hypothesis, Insight, Memory, Update
 from icubench.realicu.systems.icu_evo.trends import Trends
-from icubench.runs.folder import Run
+from icubench.realicu.work import requested_windows
+from icubench.runs.folder import Run, open_run
 from icubench.runs.job import Record
 
 _UPDATE: TypeAdapter[Update] = TypeAdapter(Annotated[Update, Discriminator("step")])
 
 
-def memory_after(run: Run, system: str, course: Course, window: int, repeat: int = 1) -> Memory:
-    """The memory once the window of this index was observed. An `IcuEvo` can carry on from it.
+def memory_after(
+    folder: str | Path, stay: str | int, window: int, *, system: str = "icu-evo", repeat: int = 1
+) -> Memory:
+    """A run's memory of a stay, once the window of this index was observed.
 
     A window's status was predicted from this state, and its recommendation from the one before.
     """
+    run = open_run(Path(folder).expanduser())
+    if system not in _keepers(run) or not 1 <= repeat <= run.repeats:
+        raise InputError(
+            f"{folder} has no ICU-Evo memory of '{system}' in repeat {repeat}. "
+            f"Name a system of the run that keeps one: {', '.join(_keepers(run)) or 'none does'}."
+        )
+    benchmark = open_benchmark(run.benchmark)
+    course = benchmark.course(stay)
+    predicted = requested_windows(benchmark, run.settings).get(course.stay)
+    observed = round(predicted[-1].start_hour / WINDOW_HOURS) + 1 if predicted else 0
+    if not 0 <= window < observed:  # later, the windows would be there without their upkeep
+        raise InputError(
+            f"{folder} observed {observed} windows of stay {stay}, numbered from 0, "
+            f"and so not window {window}. Name one of them."
+        )
+
     memory = Memory(Trends(course.patient.entered))
     for seen in course.windows[: window + 1]:
         memory.observe(seen)
@@ -37,9 +59,10 @@ def memory_after(run: Run, system: str, course: Course, window: int, repeat: int
 
 def hypothesis_table(run: Run) -> Table | None:
     """Section 5.5's counts, for the first repeat. None if no system of the run kept hypotheses."""
-    keepers = [name for name in run.systems if issubclass(SYSTEMS.get(name, object), IcuEvo)]
     rows: list[list[Cell]] = [
-        [name, *row] for name in keepers if (row := _statistics(run.records(memory_file(name))))
+        [name, *row]
+        for name in _keepers(run)
+        if (row := _statistics(run.records(memory_file(name))))
     ]
     columns = [
         "system",
@@ -53,6 +76,10 @@ def hypothesis_table(run: Run) -> Table | None:
         "invented citations in upkeep",
     ]
     return Table("Hypotheses at the end of each stay", columns, rows) if rows else None
+
+
+def _keepers(run: Run) -> list[str]:
+    return [name for name in run.systems if issubclass(SYSTEMS.get(name, object), IcuEvo)]
 
 
 def _statistics(records: Iterable[Record]) -> list[Cell]:
