@@ -186,7 +186,7 @@ def test_a_model_is_not_validated_on_labels_that_it_prefilled(bench):
         ([[label(0, "stable")]], (), "two or more label sets"),
         ([[label(0, "stable")], [label(1, "stable")]], (), "label the same window"),
         ([[label(0, "stable")], [label(0, "improving")]], ("--consensus", "x"), "No window got"),
-        ([[label(0, "stable")]] * 2, ("--consensus", "a"), "was made differently"),
+        ([[label(0, "stable")]] * 2, ("--consensus", "a"), "give the set another name"),
         ([[label(0, "stable")]] * 2, ("--consensus", "../x"), "cannot name a set"),
         ([[label(0, "stable")]] * 2, ("--consensus", "trajectories"), "already holds other files"),
     ],

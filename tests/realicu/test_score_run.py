@@ -13,6 +13,7 @@ from icubench.realicu.scoring.protocols import Protocol
 from icubench.records.render import ids_in
 from icubench.runs.folder import open_run
 from icubench.runs.options import RunOptions
+from support.charted_stays import benchmark, stay
 from support.fake_server import completion, serve
 from support.labelled_windows import (
     OTHER_STAY,
@@ -220,6 +221,15 @@ def test_a_judge_can_decide_the_matches(cli, folder):
         ).json
     assert printed["summary"]["hit"] == 1  # by words, sepsis is no hit for anaemia
     assert printed["judge"]["calls"] == len(server.requests) > 0
+
+
+def test_a_runs_file_is_not_scored_on_another_benchmarks_labels(cli, folder):
+    add_label_set(benchmark(folder / "other", [stay([], name=STAY)]), "mine", LABELS)
+    file = ("--predictions", folder / "run/predictions/local.jsonl", "--task", "patient_status")
+
+    cli("realicu", "score", *file, "--labels", folder / "bench/mine")
+    refused = cli("realicu", "score", *file, "--labels", folder / "other/mine", expect=2)
+    assert "made on another benchmark" in refused.err
 
 
 def test_the_label_set_must_be_clear(score, folder):

@@ -114,6 +114,7 @@ def write_label_set(
             raise InputError(f"No window got a label, so the label set '{name}' was not written.")
         return {"stays": len(sizes), "windows": sum(sizes), **(details or {})}
 
+    existing_label_set(benchmark, name, maker, settings)  # refuses a name that is taken
     out = set_folder(benchmark, name)
     return LabelSet(name, out / _FILES, build_stage(out, _plan(benchmark, maker, settings), write))
 
@@ -123,7 +124,10 @@ def existing_label_set(
 ) -> LabelSet | None:
     """The set if it is already made, None if its name is free. Ask before paying for labels."""
     out = set_folder(benchmark, name)
-    manifest = existing_stage(out, _plan(benchmark, maker, settings))
+    try:
+        manifest = existing_stage(out, _plan(benchmark, maker, settings))
+    except InputError as error:
+        raise InputError(f"{error} For another folder, give the set another name.") from error
     return LabelSet(name, out / _FILES, manifest) if manifest else None
 
 

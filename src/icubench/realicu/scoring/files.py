@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from icubench.core.errors import InputError
+from icubench.core.manifest import find_manifest
 from icubench.core.result import Result
 from icubench.core.stats import Estimate, estimate
 from icubench.realicu.answers import WindowLabel
@@ -34,6 +35,7 @@ def score_file(
     """Every labelled window is expected, since a file does not say which were asked for."""
     if (question := QUESTION_OF_TASK.get(task)) is None:
         raise InputError(f"There is no task '{task}'. Use one of: {', '.join(QUESTION_OF_TASK)}.")
+    _check_same_benchmark(labels, path)
     made = [p for p in read_predictions(path, labels.sample_ids) if p.task == question]
     # Only now, and only if needed: it may mean a download.
     matcher = None if task == "patient_status" else get_matcher()
@@ -75,6 +77,22 @@ def score_file(
             *notes.missing_notes({name: coverage.missing_prediction_windows}, protocol),
         ],
     )
+
+
+def _check_same_benchmark(labels: LabelSet, path: Path) -> None:
+    """A run's file would join labels of the same stays on another clock without a sign."""
+    for folder in path.resolve().parents[1:3]:  # RUN/predictions, or RUN/repeat-2/predictions
+        try:
+            run = find_manifest(folder)
+        except InputError:  # another tool's manifest
+            continue
+        if run is None or run.kind != "run" or labels.manifest is None:
+            continue
+        if run.input_fingerprint != labels.manifest.input_fingerprint:
+            raise InputError(
+                f"The labels in {labels.folder} were made on another benchmark than the run in "
+                f"{folder}: its clock or its events differ. Give labels of the run's benchmark."
+            )
 
 
 def _needed_for(task: Task, label: WindowLabel) -> WindowLabel:
