@@ -175,6 +175,13 @@ def test_a_wrong_choice_is_explained(cli, bench, tmp_path, flags, said):
     assert said in cli("run", bench, "--out", tmp_path / "run", *flags, expect=2).err
 
 
+def test_a_run_on_the_authors_dataset_is_told_of_their_windows(cli, real_data, tmp_path):
+    run = ("run", real_data / "realicu-release-sample" / "dataset", "--system", "majority")
+
+    assert "give --windows gold" in cli(*run, "--out", tmp_path / "fourth").err
+    assert "--windows" not in cli(*run, "--out", tmp_path / "gold", "--windows", "gold").err
+
+
 def test_the_authors_short_last_window_is_predicted_without_showing_its_end(real_data, tmp_path):
     dataset = real_data / "realicu-release-sample" / "dataset"
     ran = run_systems(dataset, tmp_path / "run", "icu-evo", windows="gold", stays="39000102")

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from icubench.core.errors import InputError
+from icubench.core.progress import note
 from icubench.core.templates import load_templates
 from icubench.models.encoders import PUBMEDBERT
 from icubench.realicu.benchmark import Benchmark, BenchmarkStay, open_benchmark
@@ -44,6 +45,11 @@ def plan_work(
     templates = load_templates("icubench.realicu", prompts)
     if windows is None and benchmark.manifest and benchmark.manifest.settings.get("probe"):
         windows = "probe"
+    if windows is None and benchmark.manifest is None:
+        note(
+            "This run predicts every fourth window, and the authors' labels may lie on others. "
+            "To predict theirs, give --windows gold or --windows scale."
+        )
     retriever = (retriever or PUBMEDBERT) if any(k.needs_retriever for k in kinds) else None
     bank = Bank((), benchmark.access)
     if chosen.experience_bank:
