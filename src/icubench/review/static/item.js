@@ -38,7 +38,7 @@ async function itemPage(id, items, { isCoordinator, reopen }) {
     const lacking = gap(sheet.body, question);
     if (lacking) return show(hint, tag(lacking, "bad"));
     sheet.done = true;
-    if (outdated) sheet.body.basis = question.blank.basis;
+    if (question.rules) sheet.body.basis = question.blank.basis;  // the answers that were on the page
     sheet.changed();
     const next = [...items.slice(place + 1), ...items.slice(0, place)].find((item) => item.state !== "done");
     stage.inert = true;  // a key meant for the next item must not change this one
