@@ -2,13 +2,15 @@
 
 import re
 import shutil
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 
+import openpyxl
 import pandas
 import pytest
 
 from icubench import api
+from icubench.core.errors import InputError
 from icubench.realicu.benchmark import open_benchmark
 from icubench.records.events import Kind
 from icubench.records.store import open_store
@@ -173,6 +175,76 @@ def test_other_formats_give_the_same_store(store, tmp_path, form):
     assert record(ingest(source, source / f"Mapping.{form}")) == record(store)
 
 
+@pytest.mark.parametrize("form", ["parquet", "xlsx", "csv"])
+def test_a_name_that_is_always_at_midnight_has_dates(source, form):
+    events = read_frames()["events"].query("name != 'Hb'")
+    midnights = [("Hb", "g/L", 14), ("Hb", "g/L", 15), ("Pulse", "bpm", 15), ("Pulse", "bpm", 16)]
+    added = [
+        {"stay_id": 501, "time": march("00:00", day), "name": name, "value": "77", "unit": unit}
+        for name, unit, day in midnights
+    ]
+    events = pandas.concat([events, pandas.DataFrame(added)])
+    (source / "events.csv").unlink()
+    save = {"parquet": events.to_parquet, "xlsx": events.to_excel, "csv": events.to_csv}[form]
+    save(source / f"events.{form}", index=False)
+    store = ingest(source)
+    assert [(e.concept, e.time) for e in store.events(1) if e.value in (77, 7.7)] == [
+        ("hemoglobin", march("23:59:59")),
+        ("heart_rate", march("00:00", day=15)),
+        ("hemoglobin", march("23:59:59", day=15)),
+        ("heart_rate", march("00:00", day=16)),
+    ]
+    assert "'time' is always 00:00 for Hb." in store.manifest.details["notes"][0]
+
+
+def test_a_workbook_tells_a_date_from_midnight_by_its_format(source):
+    book = openpyxl.Workbook()
+    book.active.append(["stay_id", "time", "name", "value", "unit"])
+    book.active.append([501, date(2031, 3, 14), "Pulse", 70, "bpm"])
+    book.active.append([501, march("00:00", day=15), "Pulse", 80, "bpm"])
+    (source / "events.csv").unlink()
+    book.save(source / "events.xlsx")
+    pulses = [e.time for e in ingest(source).events(1) if e.concept == "heart_rate"]
+    assert pulses == [march("23:59:59"), march("00:00", day=15)]
+
+
+def test_stays_that_all_begin_and_end_at_midnight_are_refused(source):
+    stays = read_frames()["stays"]
+    (source / "stays.csv").unlink()
+    dated = stays.assign(enter=stays.enter.dt.floor("D"), leave=stays.leave.dt.floor("D"))
+    dated.to_parquet(source / "stays.parquet")
+    with pytest.raises(InputError, match="no time of day"):
+        ingest(source)
+
+
+@pytest.mark.parametrize(
+    ("discharged", "died"), [("2031-03-15", "23:59:59"), ("2031-03-15 01:00", "02:00")]
+)
+def test_a_death_on_the_ward_never_shows_inside_the_stay(source, discharged, died):
+    (source / "stays.csv").write_text(
+        "stay_id,subject_id,enter,leave,died_in_icu,died_in_hospital,discharged\n"
+        f"501,1,2031-03-14 08:10,2031-03-15 02:00,no,yes,{discharged}\n"
+    )
+    deaths = [e.time for e in ingest(source).events(1) if e.kind is Kind.DEATH]
+    assert deaths == [march(died, day=15)]
+
+
+def test_a_culture_result_happens_when_it_is_reported(source):
+    edit(source / "mapping.csv", "Bed number,,,ignore", "Culture,,,culture_result")
+    edit(source / "events.csv", "08:10,Bed number,4,,", "08:10,Culture,E. coli,,2031-03-16 09:00")
+    [result] = [e for e in ingest(source).events(1) if e.kind is Kind.CULTURE_RESULT]
+    assert result.time == result.available == march("09:00", day=16)
+
+
+def test_a_point_among_decimal_commas_may_mark_thousands(source):
+    (source / "events.csv").write_text(
+        "stay_id;time;name;value;unit\n"
+        "501;2031-03-14 09:00;ABG lactate;4,6;mmol/L\n501;2031-03-14 09:00;Urine out;1.200;ml\n"
+    )
+    with pytest.raises(InputError, match=r"'1\.200', where the mark"):
+        ingest(source)
+
+
 def test_one_workbook_can_hold_all_three(store, tmp_path):
     with pandas.ExcelWriter(book := tmp_path / "icu.xlsx") as writer:
         for name, frame in read_frames().items():
@@ -191,6 +263,7 @@ def test_one_workbook_can_hold_all_three(store, tmp_path):
         ("stays", "502,2", "501,2", "belongs to two patients"),
         ("stays", ",yes,", ",,", "'died_in_icu' is empty"),
         ("stays", ",81,", ",972,", "Write it in years"),
+        ("stays", "2031-03-14 08:10", "2031-03-14", "no time of day"),
         ("stays", ",M,", ",2,", "Write F or M"),
         ("events", "Hb,112", 'Hb,"1,120"', "1,120"),
         ("events", "stay_id,time", "stay,time", "no column 'stay_id'"),

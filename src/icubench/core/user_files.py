@@ -8,7 +8,9 @@ import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime, time
 from pathlib import Path
+from typing import Any
 
 from icubench.core.errors import InputError
 
@@ -157,7 +159,15 @@ def _sheets(path: Path) -> list[Iterator[_Line]]:
         book = openpyxl.load_workbook(io.BytesIO(_read_bytes(path)), data_only=True)
     except (zipfile.BadZipFile, KeyError) as error:
         raise InputError(f"{path} is not an xlsx workbook. Save it again, or as CSV.") from error
-    return [_as_lines(list(sheet.values)) for sheet in book.worksheets]
+    return [_as_lines([list(map(_shown, row)) for row in sheet.rows]) for sheet in book.worksheets]
+
+
+def _shown(cell: Any) -> object:
+    """A workbook keeps a date as its midnight, and only the cell's format tells them apart."""
+    is_midnight = isinstance(cell.value, datetime) and cell.value.time() == time.min
+    return (
+        cell.value.date() if is_midnight and "h" not in cell.number_format.lower() else cell.value
+    )
 
 
 def _parquet_lines(path: Path) -> Iterator[_Line]:

@@ -8,6 +8,10 @@ ID, NUMBER, TIME, TEXT = pa.int64(), pa.float64(), pa.timestamp("us"), pa.string
 _WORDS_FOR_MISSING = ["NA", "NaN", "nan", "NaT", "NULL"]
 _LARGEST_NUMBER = 1e38  # the store keeps 32-bit numbers
 _THOUSANDS = r"^-?[1-9]\d?\d?({}\d\d\d)+$"
+_UNCLEAR_MARK = (
+    ", where the mark could stand for thousands or decimals. "
+    "Save it with a decimal point and no thousands separator."
+)
 _YEAR_LAST = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{4})\b"
 
 
@@ -43,7 +47,11 @@ def _text(column: pa.ChunkedArray, decimal_comma: bool) -> pa.Array:
         text = pc.if_else(pc.equal(text, ""), None, text)
     if decimal_comma:  # doses and results are text, and a spreadsheet rewrites them too
         pointed = pc.replace_substring_regex(text, r"^(-?\d+),(\d+)$", r"\1.\2")
-        text = pc.if_else(pc.match_substring_regex(text, _THOUSANDS.format(",")), text, pointed)
+        pointed = pc.if_else(pc.match_substring_regex(text, _THOUSANDS.format(",")), text, pointed)
+        has_decimal_commas = pc.any(pc.not_equal(text, pointed)).as_py()
+        if has_decimal_commas and (unclear := _first(text, _THOUSANDS.format(r"\."))):
+            raise CellError(unclear, _UNCLEAR_MARK)
+        return pointed
     return text
 
 
@@ -60,11 +68,7 @@ def _numbers(text: pa.Array, decimal_comma: bool) -> pa.Array:
         else:
             unclear = with_comma
         if unclear:
-            raise CellError(
-                unclear,
-                ", where the mark could stand for thousands or decimals. "
-                "Save it with a decimal point and no thousands separator.",
-            )
+            raise CellError(unclear, _UNCLEAR_MARK)
         text = pc.replace_substring_regex(text, r"^(-?\d*),(\d+([eE][+-]?\d+)?)$", r"\1.\2")
     return _cast(text, NUMBER, ", which is not a plain number. Remove units and separators.")
 

@@ -1,5 +1,6 @@
 """A hospital's own records: a table of stays, a table of events, and a mapping of their names."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,6 +16,7 @@ from icubench.core.user_files import Row, read_table
 from icubench.records.ingest.cells import NUMBER, TEXT, TIME, CellError, convert
 from icubench.records.ingest.files import TableFile, find_tables, fingerprint, table_file
 from icubench.records.ingest.mimic.tables import layout_of
+from icubench.records.ingest.own import dates
 from icubench.records.ingest.own.mapping import match_key, read_mapping
 from icubench.records.ingest.reading import Layout, column_names, file_feed
 from icubench.records.ingest.source import Chunk, Feed, Source, connect, feed_of, read_sql
@@ -30,7 +32,6 @@ _EVENTS = layout_of("stay_id rank?", texts="time available_time? end_time? name 
 _OLDEST = 120
 _SEXES = {"": None, "f": "F", "female": "F", "m": "M", "male": "M", "u": None, "unknown": None}
 _MISSING = ("NA", "N/A", "NaN", "nan", "NULL")  # as R, pandas and databases write an empty cell
-_DATE = r"^\s*(\d+[./-]\d+[./-]\d+)\s*$"
 _NUMERAL = r"^[+-]?([\d.,]*\d[.,]?)([eE][+-]?\d+)?$"
 
 
@@ -49,7 +50,7 @@ def open_own_tables(path: Path, mapping: Path) -> Source:
     listed = _read_stays(files["stays"].path)
     with connect({"listed_stays": listed}) as db:
         stays = db.sql(read_sql(__package__, "stays")).to_arrow_table()
-    events, columns = _events_feed(files["events"], listed)
+    events, notes = _events_feed(files["events"], listed)
     return Source(
         name="Your own dataset",
         access=Access.RESTRICTED,
@@ -57,21 +58,26 @@ def open_own_tables(path: Path, mapping: Path) -> Source:
         stays=stays,
         feeds=[feed_of("listed_stays", listed, read_sql(__package__, "stay_events")), events],
         lookups=lookups,
-        notes=list(_lacks(listed, columns)),
+        notes=[*notes, *_stay_notes(listed)],
     )
 
 
-def _lacks(stays: pa.Table, event_columns: Sequence[str]) -> Iterator[str]:
-    if "available_time" not in event_columns:
+def _event_notes(columns: Sequence[str], dated: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    if "available_time" not in columns:
         yield (
             "The events have no available_time: lab results count as known 2 hours after their "
             "time, and everything else at once."
         )
-    if (
-        pc.and_(stays["hadm_id"].is_null(), stays["discharged"].is_null())
-        .combine_chunks()
-        .true_count
-    ):
+    for column, names in dated.items():
+        if names:
+            yield (
+                f"'{column}' is always 00:00 for {', '.join(names)}. It is taken as a date, which "
+                "means the end of that day. If midnight is meant, write 00:00:01."
+            )
+
+
+def _stay_notes(stays: pa.Table) -> Iterator[str]:
+    if pc.any(pc.and_(stays["hadm_id"].is_null(), stays["discharged"].is_null())).as_py():
         yield (
             "Some stays have neither hadm_id nor discharged. Their diagnoses count as known at ICU "
             "exit, which is too early for a patient who returns in the same admission."
@@ -84,6 +90,7 @@ def _is_xlsx(path: Path) -> bool:
 
 def _read_stays(path: Path) -> pa.Table:
     rows = read_table(path, _STAYS.missing_from(()))
+    _check_stay_times(rows)
     table = _typed(path, rows, _STAYS)
     subjects: dict[int, int] = {}
     for row, age in zip(rows, table["age"].to_pylist(), strict=True):
@@ -105,10 +112,24 @@ def _read_stays(path: Path) -> pa.Table:
     return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | read)
 
 
+def _check_stay_times(rows: Sequence[Row]) -> None:
+    """Windows are counted from entry and stop at exit, so a date is not enough for either."""
+    times = [(row, row.cells[name]) for row in rows for name in ("enter", "leave")]
+    times = [(row, cell) for row, cell in times if cell]
+    all_midnight = len(rows) > 1 and all(re.search(dates.MIDNIGHT, cell) for _, cell in times)
+    for row, cell in times:
+        if all_midnight or re.match(dates.DATE, cell):
+            raise row.error(
+                f"'{cell}' gives no time of day. Write enter and leave as 2031-03-14 08:10."
+            )
+
+
 def _typed(path: Path, rows: Sequence[Row], columns: Layout) -> pa.Table:
     typed = {}
     for name, kind in columns.columns.items():
         cells = pa.chunked_array([[row.cells.get(name) or None for row in rows]], TEXT)
+        if name == "discharged":
+            cells = dates.end_of_day(cells)
         typed[name] = _converted(path, name, cells, kind)
     return pa.table(typed)
 
@@ -122,8 +143,8 @@ def _converted(path: object, name: str, cells: pa.ChunkedArray, kind: pa.DataTyp
         raise InputError(f"{path}: the column '{name}' holds {error}") from None
 
 
-def _events_feed(file: TableFile, stays: pa.Table) -> tuple[Feed, Sequence[str]]:
-    """The feed, and the columns that the file has."""
+def _events_feed(file: TableFile, stays: pa.Table) -> tuple[Feed, list[str]]:
+    """The feed, and notes on how its times are read."""
     sql = read_sql(__package__, "events")
     if _is_xlsx(file.path):
         rows = read_table(file.path, _EVENTS.missing_from(()))
@@ -134,22 +155,24 @@ def _events_feed(file: TableFile, stays: pa.Table) -> tuple[Feed, Sequence[str]]
 
     if not any(len(chunk.load()) for chunk in feed.chunks()):
         raise InputError(f"{file} has no rows. Export the events again.")
+    dated = dates.names_always_at_midnight(chunk.load() for chunk in feed.chunks())
+    completed = partial(_completed, file, stays, dated)
 
     def chunks() -> Iterator[Chunk]:
         for chunk in feed.chunks():
-            yield Chunk(chunk.size, partial(_completed, file, stays, chunk))
+            yield Chunk(chunk.size, partial(completed, chunk))
 
-    schema = _completed(file, stays, Chunk(0, feed.schema.empty_table)).schema
-    return replace(feed, schema=schema, chunks=chunks), columns
+    schema = completed(Chunk(0, feed.schema.empty_table)).schema
+    return replace(feed, schema=schema, chunks=chunks), list(_event_notes(columns, dated))
 
 
-def _completed(file: TableFile, stays: pa.Table, chunk: Chunk) -> pa.Table:
+def _completed(
+    file: TableFile, stays: pa.Table, dated: Mapping[str, Sequence[str]], chunk: Chunk
+) -> pa.Table:
     """The chunk's rows with their times, mapping key, patient, and value as a number if it is."""
     events = chunk.load()
-    for name in ("time", "available_time", "end_time"):
-        # A date alone would read as midnight, and so be known up to a day early.
-        text = pc.replace_substring_regex(events[name], _DATE, r"\1 23:59:59")
-        text = pc.replace_substring_regex(text, r"(:\d\d)\.\d+", r"\1")  # whole seconds suffice
+    for name in dates.EVENT_TIMES:
+        text = dates.event_times(events, name, dated[name])
         events = events.drop_columns(name).append_column(name, _converted(file, name, text, TIME))
     for name in ("value", "unit"):
         text = pc.if_else(pc.is_in(events[name], pa.array(_MISSING)), None, events[name])

@@ -57,8 +57,13 @@ rates AS (
 ),
 
 steps AS (
-    -- A measurement over an interval, such as urine since the last entry, is known at its end.
-    SELECT * REPLACE (if(meaning IN ('chart', 'lab', 'output'), coalesce(end_time, time), time) AS time),
+    SELECT * REPLACE (CASE
+        -- A measurement over an interval, such as urine since the last entry, is known at its end.
+        WHEN meaning IN ('chart', 'lab', 'output') THEN coalesce(end_time, time)
+        -- What grew takes days to exist, so it does not show at collection under either clock.
+        WHEN meaning = 'culture_result' THEN greatest(time, end_time, available_time)
+        ELSE time
+    END AS time),
         if(meaning = 'end_of_life', 'chart', meaning) AS kind
     FROM kept
     WHERE meaning NOT IN ('infusion', 'procedure', 'icd9', 'icd10')

@@ -5,7 +5,9 @@ SELECT DISTINCT
     bool_or(died_in_icu OR died_in_hospital) OVER admission AS died_in_hospital,
     CASE
         WHEN bool_or(died_in_icu) OVER admission THEN max(leave) OVER admission
-        WHEN bool_or(died_in_hospital) OVER admission THEN discharged
+        -- The recorded discharge can precede the ICU exit, and a death must not show inside a stay.
+        WHEN bool_or(died_in_hospital) OVER admission AND discharged IS NOT NULL
+            THEN max(greatest(discharged, leave)) OVER admission
     END AS death_time
 FROM listed_stays
 WHERE enter < leave
