@@ -11,6 +11,12 @@ from random import Random
 
 import pytest
 
+from icubench import api
+from icubench.core.errors import InputError
+from icubench.core.manifest import Access
+from icubench.records import fetch as physionet
+from icubench.records.store import open_store
+
 PASSWORD = ' pa"ss # $word\\ '
 LABS = "hosp/labevents.csv.gz"
 FILES = {
@@ -173,3 +179,26 @@ def test_missing_password_or_wget_is_explained(fetch, monkeypatch, tmp_path):
     assert "needs wget" in fetch("mimic-iv", expect=2).err
     monkeypatch.delenv("PHYSIONET_PASSWORD")
     assert "Set PHYSIONET_PASSWORD" in fetch("mimic-iv", expect=2).err
+
+
+def test_the_demo_command_downloads_and_ingests_the_open_demo(
+    cli, site, simulated_source, tmp_path, monkeypatch
+):
+    tables = [*simulated_source.glob("hosp/*"), *simulated_source.glob("icu/*")]
+    site.files = {f"{path.parent.name}/{path.name}": path.read_bytes() for path in tables}
+    sums = "".join(f"{hashlib.sha256(c).hexdigest()} {name}\n" for name, c in site.files.items())
+    site.files["SHA256SUMS.txt"] = sums.encode()
+    monkeypatch.setattr(physionet, "OPEN_DEMO_URL", site.url)
+
+    def stop(store, **_):  # the later stages are those of every demo
+        raise InputError(f"Reached {store}.")
+
+    monkeypatch.setattr(api, "realicu_build", stop)
+    for downloads in (len(site.files), 0):
+        site.asked.clear()
+        error = cli("demo", "--data", "open-demo", "--out", tmp_path, expect=2).err
+        assert "Reached" in error
+        assert len(site.asked) == downloads
+    store = open_store(tmp_path / "store")
+    assert len({stay.subject_id for stay in store.stays}) == 40
+    assert store.manifest.access is Access.RESTRICTED  # content makes data open, not its address
