@@ -18,7 +18,7 @@ def gas(raw, hour, po2, specimen="ART."):
     return raw.lab(SPECIMEN, hour, specimen).lab(PO2, hour, po2)
 
 
-def infection(raw, *, culture, antibiotic, drug="Vancomycin", route="IV"):
+def infection(raw, *, culture, antibiotic, drug="Vancomycin", route="IV", platelets=80):
     raw.add(
         "microbiologyevents",
         micro_specimen_id=len(raw.rows["icustays"]),
@@ -27,7 +27,7 @@ def infection(raw, *, culture, antibiotic, drug="Vancomycin", route="IV"):
         spec_type_desc="BLOOD CULTURE",
     )
     order = {"starttime": at(antibiotic), "stoptime": at(40), "drug_type": "MAIN"}
-    return raw.add("prescriptions", drug=drug, route=route, **order).lab(PLATELETS, 1, 80)
+    return raw.add("prescriptions", drug=drug, route=route, **order).lab(PLATELETS, 1, platelets)
 
 
 def summaries(raw):
@@ -91,6 +91,11 @@ CASES = {
     "oliguria 8 h": lambda raw: oliguria(raw, 8),
     "oliguria 14 h": lambda raw: oliguria(raw, 14),
     "sepsis": lambda raw: infection(raw, culture=-2, antibiotic=1),
+    "ventilated sepsis": lambda raw: (
+        gas(infection(raw, culture=-2, antibiotic=1, platelets=200), 3, 125)
+        .chart(DEVICE, 2, "Endotracheal tube")
+        .chart(FIO2, 2, 50)
+    ),
     "culture on day 2": lambda raw: infection(raw, culture=25, antibiotic=20),
     "eye drops": lambda raw: infection(raw, culture=0, antibiotic=1, route="OU"),
     "no antibiotic": lambda raw: infection(raw, culture=0, antibiotic=1, drug="Heparin"),
@@ -140,6 +145,7 @@ def rows(store):
         ("oliguria 8 h", {"kdigo_stage": 1, "kdigo_stage_creatinine": None}),
         ("oliguria 14 h", {"kdigo_stage": 2}),
         ("sepsis", {"sepsis3": 1}),
+        ("ventilated sepsis", {"abg_pao2fio2ratio_min": 250, "sofa": 0, "sepsis3": 1}),
         ("culture on day 2", {"sepsis3": 0}),
         ("eye drops", {"sepsis3": 0}),
         ("no antibiotic", {"sepsis3": 0}),
@@ -184,11 +190,7 @@ def test_a_prompt_gives_units_and_only_what_was_measured(rows):
 
 def test_a_prompt_gives_gcs_by_component(rows):
     neurology = describe_features(rows["intubated"]).split("## Neurology\n")[1].split("\n##")[0]
-    assert sorted(neurology.splitlines()) == [
-        "GCS eyes: 1",
-        "GCS motor: 2",
-        "GCS verbal: intubated",
-    ]
+    assert neurology.splitlines() == ["GCS eyes: 1", "GCS verbal: intubated", "GCS motor: 2"]
     assert "(intubated → not intubated); otherwise 4" in describe_features(rows["extubated"])
 
 

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from icubench.records.first_day.features import (
     CONDITIONS,
     ID_COLUMNS,
-    NEUROLOGY,
     SUMMARIES,
     Feature,
     Measure,
@@ -19,7 +18,8 @@ Row = Mapping[str, Any]
 
 _LEGEND = (
     "Repeated values read: first → last (lowest to highest, mean). What is not listed was not "
-    "recorded. Scores count unrecorded inputs as normal, and an intubated patient as GCS 15."
+    "recorded. Scores count unrecorded inputs as normal, and an intubated patient as GCS 15. "
+    "The SOFA listed gives no points for a PaO2/FiO2 of 200 or more on a ventilator."
 )
 _GAPS = (None, "")
 # The GCS total is 15 while intubated, which would read as "awake".
@@ -37,10 +37,10 @@ def describe_features(row: Row, features: Sequence[Feature] | None = None) -> st
     values = {name: value for name, value in row.items() if value not in _GAPS and value == value}
     lines: dict[str, dict[str, str]] = defaultdict(dict)  # group, then what the line is about
     for about, (feature, columns) in subjects.items():
-        if not values.keys().isdisjoint(columns):
+        if about == "gcs_verbal" and values.get("gcs_intubated"):
+            lines[feature.group][about] = _verbal_when_intubated(values)
+        elif not values.keys().isdisjoint(columns):
             lines[feature.group][about] = _line(feature, values)
-    if "gcs_intubated" in known and values.get("gcs_intubated"):
-        lines[NEUROLOGY]["gcs_verbal"] = _verbal_when_intubated(values)
     if "charlson_comorbidity_index" in known:
         lines[CONDITIONS] = dict(_history(values, known))
     others = "Other" if known else "Recorded values"

@@ -1,14 +1,23 @@
 """Sequential Organ Failure Assessment (Vincent et al. 1996), over the first day."""
 
-from icubench.records.first_day.scores.bands import Day, above, band, worst
+from icubench.records.first_day.scores.bands import Bands, Day, above, band, total, worst
+
+_RATIO_ON_ANY_SUPPORT: Bands = {0: 2, 300: 1, 400: 0}
+
+
+def published_sofa(day: Day) -> float:
+    """The total that Sepsis-3 takes, in which a ventilated ratio from 200 to 400 counts too."""
+    organs = sofa_by_organ(day)
+    ventilated = band(day["sofa_pf_ventilated"], _RATIO_ON_ANY_SUPPORT)
+    return total(worst(organs.pop("respiration"), ventilated), *organs.values())
 
 
 def sofa_by_organ(day: Day) -> dict[str, float]:
     return {
         "respiration": worst(
-            # As in mimic-code, a ventilated ratio of 200 or more earns nothing.
+            # As in mimic-code's first-day SOFA, a ventilated ratio of 200 or more earns nothing.
             band(day["sofa_pf_ventilated"], {0: 4, 100: 3, 200: 0}),
-            band(day["sofa_pf_unventilated"], {0: 2, 300: 1, 400: 0}),
+            band(day["sofa_pf_unventilated"], _RATIO_ON_ANY_SUPPORT),
         ),
         "coagulation": band(day["platelets_min"], {0: 4, 20: 3, 50: 2, 100: 1, 150: 0}),
         "liver": band(day["bilirubin_total_max"], {0: 0, 1.2: 1, 2: 2, 6: 3, 12: 4}),
