@@ -73,6 +73,17 @@ def test_a_faulty_table_is_refused(tmp_path, content, message):
     assert not (tmp_path / "bench").exists()
 
 
+def test_a_list_of_positives_that_holds_negatives_is_refused(tmp_path):
+    with pytest.raises(InputError, match="has negatives in its column 'diseased'"):
+        build_table(tmp_path, TABLE, "stay_id,Diseased\n11,1\n12,1\n13,0\n")
+
+
+def test_columns_named_like_outcomes_are_warned_of(tmp_path):
+    table = "stay_id,los_icu,blood_loss,hospital_expire_flag\n11,3,0,0\n12,9,50,1\n13,1,20,0\n"
+    benchmark = build_table(tmp_path, table, "stay_id,label\n11,1\n12,1\n")
+    assert any("Models read los_icu, hospital_expire_flag, " in note for note in benchmark.notes)
+
+
 def test_export_has_the_authors_layout_and_imports_unchanged(cli, made_up, tmp_path):
     cli("supmimic", "export", made_up.folder, "--out", tmp_path / "cases")
     with (tmp_path / "cases" / "Heart failure" / "B_class_ddt_pairs.csv").open() as file:

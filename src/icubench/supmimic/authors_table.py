@@ -1,7 +1,8 @@
 """A user's cohort in the authors' input layout: all.csv, and a file of positives per diagnosis."""
 
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pyarrow as pa
 
 from icubench.core.errors import InputError
 from icubench.records.first_day import describe_features
-from icubench.supmimic.benchmark import StayId
+from icubench.supmimic.benchmark import Column, StayId
 from icubench.supmimic.cohort import Candidate, Cohort, complete_enough
 from icubench.supmimic.icd import name_of
 from icubench.supmimic.tables import identifiers, read_cells, typed_features
@@ -21,6 +22,15 @@ TELLING_COLUMNS = (
     "diseased", "label", "task", "pair_id", "similarity", "distance", "diagnosis_long_title1",
 )  # fmt: skip
 """They give away the label, the task or the pair, so they are never features."""
+
+_LABEL_COLUMNS = ("diseased", "label")
+_NEGATIVE = re.compile(r"0([.,]0+)?|no?|false", re.IGNORECASE)
+# How exports of MIMIC name outcomes, discharge and length of stay.
+_LATER = re.compile(
+    r"expire|death|died|dead|mortality|surviv|outcome|disch|outtime|length.of.stay"
+    r"|(?<![a-z])(los|dod)(?![a-z])",
+    re.IGNORECASE,
+)
 
 describe_as_given = partial(describe_features, features=())
 """Names and values as the user wrote them: we do not know their units."""
@@ -73,7 +83,7 @@ def table_cohort(files: Sequence[Path], completeness: float) -> Cohort:
             "further stays of a patient": table.num_rows - len(first),
             "stays kept": len(first),
         },
-        warnings=warnings,
+        warnings=[*warnings, *warn_of_later_columns(columns)],
     )
 
 
@@ -82,6 +92,15 @@ def feature_cells(cells: pa.Table) -> pa.Table:
     if "gender" in cells.column_names:
         unwanted.add("gender_encoded")  # the authors' builder adds this copy
     return cells.select([name for name in cells.column_names if name not in unwanted])
+
+
+def warn_of_later_columns(columns: Sequence[Column]) -> Iterator[str]:
+    """A name is only a hint, so these columns stay."""
+    if later := [column.name for column in columns if _LATER.search(column.name)]:
+        yield (
+            f"Models read {', '.join(later)}, which by name may be known only after the first day. "
+            "Delete any such column and build again."
+        )
 
 
 def _as_stay_ids(path: Path, names: Sequence[str]) -> Sequence[StayId]:
@@ -96,7 +115,15 @@ def _as_stay_ids(path: Path, names: Sequence[str]) -> Sequence[StayId]:
 
 
 def _candidate(path: Path, id_of: Mapping[str, StayId], row_of: Mapping[StayId, int]) -> Candidate:
-    listed = identifiers(read_cells(path, "stay_id", key_only=True)["stay_id"])
+    cells = read_cells(path, "stay_id", special=_LABEL_COLUMNS, features=False)
+    for name in _LABEL_COLUMNS:
+        marks = cells[name].drop_null().to_pylist() if name in cells.column_names else []
+        if any(map(_NEGATIVE.fullmatch, marks)):
+            raise InputError(
+                f"{path} has negatives in its column '{name}', but every stay that it lists "
+                "counts as a positive. Delete the rows of the negatives."
+            )
+    listed = identifiers(cells["stay_id"])
     # A positive that is not recognised would silently be mined as a negative.
     if unknown := [name for name in listed if name not in id_of]:
         raise InputError(

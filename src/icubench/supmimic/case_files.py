@@ -19,6 +19,7 @@ from icubench.supmimic.authors_table import (
     TELLING_COLUMNS,
     describe_as_given,
     feature_cells,
+    warn_of_later_columns,
 )
 from icubench.supmimic.benchmark import (
     TASKS,
@@ -104,7 +105,8 @@ def import_cases(files: Sequence[Path], work: Path) -> dict[str, Any]:
         features=pa.Table.from_pylist(list(first.values()), table.schema),
         describe=describe_as_given,
     )
-    return {"labels": "those in the imported case files", "warnings": []}
+    warnings = list(warn_of_later_columns(columns))
+    return {"labels": "those in the imported case files", "warnings": warnings}
 
 
 def export_cases(benchmark: Benchmark, out: Path) -> Manifest:

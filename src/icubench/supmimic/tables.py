@@ -22,20 +22,23 @@ _NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?$"
 
 
 def read_cells(
-    path: Path, key: str, *, special: Collection[str] = (), key_only: bool = False
+    path: Path, key: str, *, special: Collection[str] = (), features: bool = True
 ) -> pa.Table:
     """A CSV file's trimmed text, null where blank. Its header must name `key`.
 
     Columns keep their spelling, except that `key` and `special` are known in any letter case.
+    Without `features`, only those are read.
     """
+    known = {key, *special}
+    only = None if features else known
     try:
         try:
             with path.open("rb") as file:
                 head = codecs.getincrementaldecoder("utf-8-sig")().decode(file.read(_HEAD_BYTES))
-            table = _parse(path, path, head, key, key_only)
+            table = _parse(path, path, head, key, only)
         except (UnicodeDecodeError, pa.ArrowInvalid):  # another encoding or line ending, perhaps
             text = read_text(path)
-            table = _parse(path, io.BytesIO(text.encode()), text[:_HEAD_BYTES], key, key_only)
+            table = _parse(path, io.BytesIO(text.encode()), text[:_HEAD_BYTES], key, only)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except pa.ArrowInvalid as error:
@@ -44,7 +47,6 @@ def read_cells(
         raise InputError(
             f"{path} is not a table ({cause}). Put quotes around cells that hold the separator."
         ) from None
-    known = {key, *special}
     names = [column_name(n) if column_name(n) in known else n for n in table.column_names]
     return _without_filler(path, table.rename_columns(names), key)
 
@@ -71,14 +73,16 @@ def typed_features(path: Path, cells: pa.Table) -> tuple[pa.Table, list[Column]]
     return pa.table(typed), columns
 
 
-def _parse(path: Path, source: Path | io.BytesIO, head: str, key: str, key_only: bool) -> pa.Table:
+def _parse(
+    path: Path, source: Path | io.BytesIO, head: str, key: str, only: Collection[str] | None
+) -> pa.Table:
     skipped, delimiter, header = _find_header(path, head, key)
     places = [str(place) for place in range(len(header))]
     wanted = {
         place: name
         for place, name in zip(places, header, strict=True)
         # A nameless column is the row number that pandas and R write.
-        if name and not name.startswith("Unnamed: ") and (not key_only or column_name(name) == key)
+        if name and not name.startswith("Unnamed: ") and (not only or column_name(name) in only)
     }
     spellings = [column_name(name) for name in wanted.values()]
     if twice := [name for name in spellings if spellings.count(name) > 1]:
