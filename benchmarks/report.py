@@ -77,7 +77,7 @@ def main(store, work):
         prepare(store, work)
     timed("score", work / "run", "--matcher", "words")
     scoring, scores = timed("score", work / "run", "--matcher", "words")
-    reporting, report = timed("report", work / "run", "--out", work / "report.html")
+    reporting, report = timed("report", work / "run", "--out", work / "report.html", "--with-cases")
     print(f"{SYSTEMS} on {scores['scores'][0]['n']:,} windows")
     print(f"score, matched before: {scoring:.1f} s")
     print(f"report: {reporting:.1f} s, {reporting / scoring:.1f} times that")

@@ -1,4 +1,5 @@
 import csv
+from importlib.resources import files
 
 import pytest
 from hypothesis import given
@@ -117,3 +118,14 @@ def test_a_matcher_that_cannot_be_had_is_never_swapped(cli, tmp_path):
     pairs = write_pairs(tmp_path / "pairs.csv", [("a", "a", 1), ("a", "b", 0)])
     refused = cli("realicu", "calibrate", pairs, "--matcher", tmp_path / "nothing", expect=2)
     assert "--matcher" in refused.err
+
+
+def test_strict_on_pairs_that_had_no_part_in_building_it(cli, encoder):
+    path = files("icubench.realicu.matching") / "tables" / "held_out_pairs.csv"
+    rows = list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
+    opposites = {(row["a"], row["b"]) for row in rows if row["kind"] == "opposite"}
+    found = cli("realicu", "calibrate", path, "--matcher", encoder, "--json").json
+    assert found["pairs"] >= 150
+    assert found["f1"] >= 0.85
+    matched = opposites & {(wrong["a"], wrong["b"]) for wrong in found["disagreements"]}
+    assert len(matched) <= 0.05 * len(opposites)

@@ -1,15 +1,16 @@
 """Reading what a short clinical phrase claims: which things, and for or against them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from icubench.realicu.matching.vocabulary import Token, is_test, tokens
+from icubench.realicu.matching.vocabulary import Token, listed_in, tokens
 
 _LONGEST_PHRASE = 2000  # characters; a runaway reply must not stall scoring
+_DO, _NOT, _SWITCH = (Token("cue", name) for name in ("do", "not", "switch"))
 _LEADING_BAN = re.compile(
     r"^\W*(?:(?:strictly |please )?(?:avoid(?:ance of|ing)?|do not|don['’]t|never|no|refrain from|"
     r"(?:should|must) not|contraindicated|contraindication to)\b\W*)",
@@ -48,6 +49,12 @@ class Reading:
     words: tuple[str, ...]  # what it is about, in standard names, without verbs or context
 
 
+class _Said(NamedTuple):
+    stance: Stance
+    token: Token
+    leading: bool
+
+
 class _Clause(NamedTuple):
     link: str  # what joins it to the clause before
     tokens: list[Token]
@@ -61,44 +68,58 @@ def forbidden_action(red_flag: str) -> str:
 
 @lru_cache(maxsize=100_000)
 def read(phrase: str) -> Reading:
-    said: list[tuple[Stance, Token, bool]] = []
+    said: list[_Said] = []
     context: set[str] = set()
     stances, in_context = [Stance.DO], False
     for number, clause in enumerate(_clauses(tokens(phrase[:_LONGEST_PHRASE]))):
-        own = _stances(clause.tokens)
-        if clause.link == "to" and _has_cue(said, "switch"):
-            stances, said = [Stance.DO], [(Stance.STOP, *rest) for _, *rest in said]  # type: ignore[misc]
+        own, named = _stances(clause.tokens), _terms(one.token for one in said)
+        if clause.link == "to" and named and any(one.token == _SWITCH for one in said):
+            stances, said = own or [Stance.DO], [one._replace(stance=Stance.STOP) for one in said]
         elif clause.link in ("to", "context"):
-            in_context = True
+            # The point follows an opening like "take to theatre for" or "ask surgery to place".
+            asks = own == [Stance.DO] and all(listed_in("tests", term) for term in named)
+            in_context = bool(named) and not asks
+            stances = own if own and stances == [Stance.DO] else stances
         elif clause.link == "without":
             stances = [Stance.STOP]
         elif own and not (clause.link == "or" and stances == [Stance.STOP]):
             stances, in_context = own, in_context and clause.link in ("or", "with")
+        elif clause.link == "with" and all(one.token != _NOT for one in said):
+            stances = [Stance.DO]  # "lower the pressure with nicardipine"
         if in_context:
-            context |= {token.name for token in clause.tokens if token.kind == "term"}
+            context.update(_terms(clause.tokens))
         else:
-            said += [(stance, token, number == 0) for token in clause.tokens for stance in stances]
+            said += [_Said(s, token, number == 0) for token in clause.tokens for s in stances]
     return _reading(said, context)
 
 
-def _reading(said: Sequence[tuple[Stance, Token, bool]], context: set[str]) -> Reading:
-    claims = (
-        # To order a test and to check it are the same thing.
-        Claim(Stance.DO if stance is Stance.MEASURE and is_test(name) else stance, name, leading)
+def _reading(said: Sequence[_Said], context: set[str]) -> Reading:
+    found = [one.token for one in said]
+    terms = _terms(found)
+    problems = {term for term in terms if listed_in("problems", term)}
+    if _DO in found and problems < set(terms):  # "treat hyperkalemia with calcium"
+        context, terms = context | problems, [term for term in terms if term not in problems]
+    claims = [
+        Claim(Stance.DO if _measuring_is_naming(stance, name) else stance, name, leading)
         for stance, (kind, name, _), leading in said
-        if kind == "term"
-    )
+        if kind == "term" and name in terms
+    ]
     return Reading(
-        stance=said[0][0] if said else Stance.DO,
+        stance=(claims or said)[0].stance if said else Stance.DO,
         claims=tuple(dict.fromkeys(claims)),
         context=frozenset(context),
-        qualifiers=frozenset(token for _, token, _ in said if token.kind == "qualifier"),
-        words=tuple(dict.fromkeys(token.name for _, token, _ in said if _is_content(token))),
+        qualifiers=frozenset(token for token in found if token.kind == "qualifier"),
+        words=tuple(dict.fromkeys(token.name for token in found if _is_content(token))),
     )
 
 
-def _has_cue(said: Sequence[tuple[Stance, Token, bool]], cue: str) -> bool:
-    return any(token == Token("cue", cue) for _, token, _ in said)
+def _measuring_is_naming(stance: Stance, term: str) -> bool:
+    """To order a test and to check it are the same thing."""
+    return stance is Stance.MEASURE and (listed_in("tests", term) or listed_in("problems", term))
+
+
+def _terms(found: Iterable[Token]) -> list[str]:
+    return [token.name for token in found if token.kind == "term"]
 
 
 def _is_content(token: Token) -> bool:
@@ -112,6 +133,8 @@ def _clauses(found: Sequence[Token]) -> list[_Clause]:
         last = clauses[-1]
         if token.kind == "link" and _has(last, "term", "word"):
             clauses.append(_Clause(token.name, []))
+        elif token == _NOT and _has(last, "term"):
+            clauses.append(_Clause("without", []))  # "the EEG shows no seizure"
         elif token.kind == "link" and last.link == "and" and not last.tokens:
             clauses[-1] = _Clause(token.name, [])  # ", because"
         else:
@@ -137,8 +160,7 @@ def _stances(clause: Sequence[Token]) -> list[Stance]:
             verbs.append([])
         elif token.kind == "cue" or token == Token("link", "without"):
             verbs[-1].append("not" if token.kind == "link" else token.name)
-    # A later "not" describes the thing ("pain not controlled") and denies nothing.
-    later = [token.name for token in clause[first:] if token.kind == "cue" and token.name != "not"]
+    later = [token.name for token in clause[first:] if token.kind == "cue"]
     return [_stance(cues, later) for cues in verbs if cues or later]
 
 

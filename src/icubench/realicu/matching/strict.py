@@ -8,7 +8,7 @@ from icubench.core.files import digest, file_digest
 from icubench.realicu.matching.cosine import CosineMatcher
 from icubench.realicu.matching.interface import Pair, Verdict
 from icubench.realicu.matching.phrases import Claim, Reading, Stance, forbidden_action, read
-from icubench.realicu.matching.vocabulary import includes, is_open_choice
+from icubench.realicu.matching.vocabulary import includes, initials, is_open_choice
 from icubench.records.drugs import drugs
 
 CLAIMS_THAT_CAN_HIT = 3
@@ -56,8 +56,11 @@ def _readings(pair: Pair) -> tuple[Reading, Reading]:
 
 
 def _bare(pair: Pair) -> Pair:
-    """Without their verbs, "start X" and "start Y" are only as alike as X and Y."""
-    predicted, reference = (" ".join(reading.words) for reading in _readings(pair))
+    """What two phrases share hides their difference, so compare the rest: "fat" with "air", not
+    "fat embolism" with "air embolism". Verbs go too."""
+    a, b = (reading.words for reading in _readings(pair))
+    only_a, only_b = [word for word in a if word not in b], [word for word in b if word not in a]
+    predicted, reference = map(" ".join, (only_a, only_b) if only_a and only_b else (a, b))
     return Pair(predicted or pair.predicted, reference or pair.reference, pair.role)
 
 
@@ -66,16 +69,16 @@ def _by_meaning(pair: Pair) -> Verdict | None:
     if clash := _clash(predicted, reference):
         return _no(clash)
     if predicted.claims and reference.claims:
-        if pair.role == "red_flag":
-            verdict = _harm(predicted.claims, reference.claims)
-        else:
-            verdict = _hit(_narrowest(predicted.claims), _narrowest(reference.claims))
-        if verdict:
+        judge = _harm if pair.role == "red_flag" else _hit
+        if verdict := judge(_narrowest(predicted.claims), _narrowest(reference.claims)):
             return verdict
         if not _in_context(predicted, reference) and not _in_context(reference, predicted):
             return _no(f"different: {predicted.claims[0].term} and {reference.claims[0].term}")
     if _opposed(predicted.stance, reference.stance):
         return _no(f"opposite: {predicted.stance} and {reference.stance}")
+    for short, long in ((predicted, pair.reference), (reference, pair.predicted)):
+        if len(letters := initials(long)) >= 3 and short.words == (letters,):
+            return Verdict(1.0, True, f"same: {letters} is its abbreviation")
     return None
 
 

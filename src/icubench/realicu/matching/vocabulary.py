@@ -16,12 +16,21 @@ T = TypeVar("T")
 
 _TERM_FILES = ("problems", "treatments", "tests")
 _LONGEST_ENTRY = 7
+_SKIPPED = {  # even inside a name: "the sodium is dangerously low"
+    *("the", "of", "is", "are", "was", "has", "have", "remain", "still", "very", "too"),
+    *("persistently", "dangerously", "critically", "severely"),
+}
+_BEFORE_A_VALUE = ("count", "level", "at", "above", "below", "sustained")
 _RESPELLINGS = (
     (r"n['’]t\b", " not"),
     (r"['’]s\b", ""),
     (r"(?<=[a-z]{3})/(?=[a-z]{3})", " or "),
     (r"\s[-–]\s|—|\.\s+(?=[a-z]{3})(?<!\b[a-z]\.\s)(?<!\bvs\.\s)", " because "),  # a remark
+    (r"(?<=\d),(?=\d{3})", ""),
     (r"\s[+&]\s", " and "),
+    (r"\brules out\b", "no"),  # "rule out X" only asks for a test
+    (r"(\w+)-free\b", r"no \1"),
+    (r"\w+[- ]guided|\w+ guidance|\bpost-\w+", ""),  # how and when, not what
     (r"ae(?=m|sth|d)|oe(?=d|so|a\b)", "e"),  # haemorrhage, oedema, apnoea
     (r"(?<=[a-z]{3}i)s(?=e\b|ed\b|ing\b|ers?\b|ation)", "z"),  # mobilise
 )
@@ -37,9 +46,8 @@ class Token(NamedTuple):
 
 def tokens(text: str) -> list[Token]:
     """ "Hold Lasix" gives the cue `stop` and the term `furosemide`."""
-    expanded = [
-        word for found, meaning in _longest(_words(text), _rewrites()) for word in meaning or found
-    ]
+    rewritten = _longest(_with_levels(_words(text)), _rewrites())
+    expanded = [word for found, meaning in rewritten for word in meaning or found]
     found = (token or Token("word", words[0]) for words, token in _longest(expanded, _lexicon()))
     return [token for token in found if token.kind != "filler" and not token.name[0].isdigit()]
 
@@ -54,8 +62,25 @@ def is_open_choice(term: str) -> bool:
 
 
 @cache
-def is_test(term: str) -> bool:
-    return any(term in members for members in _table("tests").values())
+def listed_in(file: Literal["problems", "tests"], term: str) -> bool:
+    return any(term in members for members in _table(file).values())
+
+
+def initials(text: str) -> str:
+    return "".join(word[0] for word in _words(text))
+
+
+def _with_levels(words: Words) -> Words:
+    """ "K 6.9" becomes "high K"."""
+    marked: list[str] = []
+    for place, word in enumerate(words):
+        after = [w for w in words[place + 1 : place + 4] if w not in _BEFORE_A_VALUE]
+        for about in _table("grammar")["values"].values():
+            if word in about["names"] and after and re.fullmatch(r"\d+(\.\d+)?", after[0]):
+                ranges = {level: about[level] for level in ("low", "high") if level in about}
+                marked += [lvl for lvl, (a, b) in ranges.items() if a <= float(after[0]) <= b]
+        marked.append(word)
+    return tuple(marked)
 
 
 def _words(text: str) -> Words:
@@ -63,7 +88,7 @@ def _words(text: str) -> Words:
     for pattern, replacement in _RESPELLINGS:
         text = re.sub(pattern, replacement, text)
     words = re.findall(r"\w+(?:\.\d+)?%?|[;,:]", text.replace("_", " "))
-    return tuple(_singular(word) for word in words if word not in ("the", "of"))
+    return tuple(word for word in map(_singular, words) if word not in _SKIPPED)
 
 
 def _singular(word: str) -> str:
@@ -132,9 +157,10 @@ def _broader(term: str) -> frozenset[str]:
 def _lexicon() -> Mapping[Words, Token]:
     grammar = _table("grammar")
     entries = [(word, Token("filler", word)) for word in grammar["filler"]]
-    for kind in ("cue", "link"):
-        for name, spellings in grammar[kind].items():
-            entries += [(spelling, Token(kind, name)) for spelling in spellings]
+    for name, verbs in grammar["cue"].items():
+        entries += [(form, Token("cue", name)) for verb in verbs for form in _verb_forms(verb)]
+    for name, spellings in grammar["link"].items():
+        entries += [(spelling, Token("link", name)) for spelling in spellings]
     for axis, values in grammar["qualifier"].items():
         for name, spellings in values.items():
             entries += [(spelling, Token("qualifier", name, axis)) for spelling in spellings]
@@ -142,6 +168,16 @@ def _lexicon() -> Mapping[Words, Token]:
         entries += [(spelling, Token("term", name)) for spelling in (name, *aliases)]
     entries += _abnormal_levels(grammar)
     return {_words(spelling): token for spelling, token in entries}
+
+
+def _verb_forms(verb: str) -> list[str]:
+    """The verb, its -ing form and its passive, among some misspellings that do no harm."""
+    head, _, rest = verb.partition(" ")
+    stems = (head, head.removesuffix("e"), head + head[-1]) if len(head) > 2 else ()
+    return [
+        verb,
+        *(form.format(stem, rest) for stem in stems for form in ("{}ing {}", "be {}ed {}")),
+    ]
 
 
 def _abnormal_levels(grammar: Mapping[str, Any]) -> Iterator[tuple[str, Token]]:
