@@ -7,6 +7,8 @@ import duckdb
 import pytest
 
 from icubench import api
+from icubench.records.ingest.meds_dataset.names import dictionaries
+from icubench.records.ingest.mimic.items import describe_items
 from icubench.records.store import open_store
 from support.meds_export import DIALECTS, export_meds
 
@@ -102,6 +104,13 @@ def test_a_zipped_dataset_and_a_dictionary_in_one_file(exports, tmp_path):
     archive = shutil.make_archive(tmp_path / "meds", "zip", exports["0.0"])
     api.ingest(archive, out=tmp_path / "store", dictionary=tmp_path / "names.csv")
     assert rows(tmp_path / "store", "kind = 'bolus'", "description") == {("Frusemide",)}
+
+
+def test_a_dictionary_in_one_file_says_which_fluid_a_test_is_of(tmp_path):
+    (tmp_path / "names.csv").write_text("itemid,label,fluid\n51478,Glucose,Urine\n")
+    names = dictionaries(None, tmp_path / "names.csv")
+    items, _ = describe_items(names["d_items"], names["d_labitems"])
+    assert [i["name"] for i in items.to_pylist() if i["itemid"] == 51478] == ["Glucose (urine)"]
 
 
 def test_other_meds_datasets_are_pointed_to_the_mapping(cli, tmp_path):

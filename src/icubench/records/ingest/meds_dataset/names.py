@@ -48,7 +48,11 @@ def _read_dictionary(path: Path) -> dict[str, pa.Table]:
     if path.is_file() and path.suffix.lower() not in (".zip", ".gz"):
         rows = read_table(path, ("itemid", "label"))
         items = [{**row.cells, "itemid": row.integer("itemid")} for row in rows]
-        return {"d_items": pa.Table.from_pylist(items, DICTIONARIES["d_items"].schema)}
+        labs = [item for item in items if item.get("fluid")]  # "Glucose" alone would pass for blood
+        return {
+            name: pa.Table.from_pylist(entries, DICTIONARIES[name].schema)
+            for name, entries in (("d_items", items), ("d_labitems", labs))
+        }
     files = {} if path.suffix.lower() == ".gz" else find_tables(path, DICTIONARIES)
     if "d_items" not in files:
         raise InputError(
