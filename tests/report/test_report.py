@@ -8,6 +8,9 @@ import pandas
 import pytest
 
 from icubench import api
+from icubench.core.manifest import Access
+from icubench.core.stats import estimate, measure, pooled_ratio
+from icubench.report.sharing import Sharing
 from support.reported_runs import HOSTILE, make_runs
 
 
@@ -119,6 +122,48 @@ def test_restricted_data_gives_aggregates_of_large_groups_only(restricted_run, t
     assert sizes
     assert min(sizes) >= 11
     assert list(frame(result, "RealICU: Cohort")["Value"])[-2:] == ["suppressed"] * 2
+
+
+def test_a_restricted_run_of_one_patient_is_never_reported(cli, restricted_run, tmp_path):
+    answer = json.loads(next((restricted_run / "predictions").iterdir()).open().readline())
+    one, page = tmp_path / "one", tmp_path / "report.html"
+    stay = answer["sample_id"].split("/")[1]
+    api.run(restricted_run.parent / "bench", out=one, system="majority", stays=stay, until=12)
+    refused = cli("report", one, "--out", page, "--matcher", "words", expect=2)
+    assert "--with-cases" in refused.err
+    assert not page.exists()
+
+    result = api.report(one, restricted_run, out=page, matcher="words")
+    assert "majority" not in set(frame(result, "RealICU: Leaderboard")["System"])
+    assert any("fewer than 11 patients" in note for note in result.notes)
+
+    result = api.report(one, out=page, matcher="words", with_cases=True)
+    assert "majority" in set(frame(result, "RealICU: Leaderboard")["System"])
+
+
+@pytest.mark.parametrize(("labelled", "value"), [(10, None), (11, 1.0)])
+def test_a_score_needs_eleven_restricted_patients_who_count_in_it(labelled, value):
+    rows = [(f"{n}/0", str(n), (1, 1) if n < labelled else (0, 0)) for n in range(40)]
+    recall = measure("recommendation", "recall", pooled_ratio, rows)
+    assert estimate(Sharing(Access.RESTRICTED, with_cases=False).scorable(recall)).value == value
+
+
+@pytest.mark.parametrize(
+    ("counts", "shown"),
+    [([30, 20, 11], [30, 20, 11]), ([30, 20, 1], [30]), ([30, 20, 1, 1], [30]), ([30, 6, 6], [30])],
+)
+def test_hidden_counts_never_add_up_to_a_small_group(counts, shown):
+    cells = Sharing(Access.RESTRICTED, with_cases=False).counts(
+        dict(zip("abcd", counts, strict=False))
+    )
+    assert [cell for cell in cells.values() if cell != "suppressed"] == shown
+
+
+def test_scores_from_a_judge_get_a_clear_refusal(cli, restricted_run, tmp_path):
+    done = cli(
+        "report", restricted_run, "--out", tmp_path / "r.html", "--matcher", "judge", expect=2
+    )
+    assert "calls no model" in done.err
 
 
 def test_with_cases_shows_them_and_warns(restricted_run, tmp_path):

@@ -37,7 +37,7 @@ def report(
     from icubench.api._scored_with import as_last_scored
     from icubench.realicu.matching.calibration import read_pairs
     from icubench.report import export as exporting
-    from icubench.report.compose import compose
+    from icubench.report.compose import compose, shareable
     from icubench.report.entrants import Scored
     from icubench.report.page import check_replaceable, write_page
     from icubench.runs.folder import open_run
@@ -49,11 +49,11 @@ def report(
     labelled = read_pairs(as_path(pairs)) if pairs else None
     opened = [open_run(path) for path in _run_folders([as_path(run) for run in runs])]
     given = {"labels": labels, "protocol": protocol, "matcher": matcher, "threshold": threshold}
-    scored = [
-        Scored(run, score_any_run(run, **as_last_scored(run, opened, given))) for run in opened
-    ]
+    ways = {run.folder: as_last_scored(run, opened, given) for run in opened}
+    scored = [Scored(run, score_any_run(run, **ways[run.folder])) for run in opened]
+    scored, too_small = shareable(scored, with_cases=with_cases)
     parts = compose(scored, with_cases=with_cases, pairs=labelled)
-    left_out = write_page(parts, page)
+    left_out = [*too_small, *write_page(parts, page)]
     if folder:
         exporting.export(parts, folder)
 

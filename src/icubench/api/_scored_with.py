@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from icubench.core.errors import InputError
 from icubench.core.files import write_text
 from icubench.realicu.answers import TOP_K
+from icubench.realicu.matching.choice import JUDGE
 from icubench.realicu.scoring.protocols import Protocol, ProtocolName
 from icubench.runs.folder import Run
 
@@ -46,5 +47,11 @@ def as_last_scored(run: Run, runs: Sequence[Run], given: Mapping[str, Any]) -> d
     if changes.keys() & {"matcher", "protocol"}:  # a threshold belongs to its matcher
         changes["threshold"] = given["threshold"]
     chosen = chosen.model_copy(update=changes)
+    if chosen.matcher == JUDGE:
+        raise InputError(
+            "A report calls no model, so it cannot repeat the scores of `score --matcher judge`. "
+            "Give --matcher an embedding model, whose scores will differ from the judge's; "
+            "`icubench score --json` has the judge's."
+        )
     arguments = chosen.model_dump(exclude={"top_k"})
     return arguments | {"protocol": Protocol(chosen.protocol, chosen.top_k)}

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from icubench.core.errors import InputError
 from icubench.core.files import digest
 from icubench.realicu.matching.calibration import LabelledPair
 from icubench.realicu.probes.scoring import ProbeScores
@@ -13,10 +14,39 @@ from icubench.report.blocks import Part
 from icubench.report.entrants import Scored
 from icubench.report.probes import probe_part
 from icubench.report.realicu import realicu_part
+from icubench.report.sharing import SMALLEST_GROUP, Sharing
 from icubench.report.supmimic import supmimic_part
 from icubench.supmimic.scoring import Scores as SupMimicScores
 
 _ORDER = (RealIcuScores, SupMimicScores, ProbeScores)
+
+
+def shareable(
+    runs: Sequence[Scored[Any]], *, with_cases: bool
+) -> tuple[list[Scored[Any]], list[str]]:
+    """The runs that cover enough patients to be reported on, and a note on each of the others."""
+    kept, notes = [], []
+    for scored in runs:
+        if Sharing.of([scored.run], with_cases).shows(_patients(scored)):
+            kept.append(scored)
+        else:
+            notes.append(
+                f"{scored.run.folder} is left out: it covers fewer than {SMALLEST_GROUP} patients "
+                "of restricted data. `icubench report --with-cases` shows it, in a file that "
+                "holds patient data."
+            )
+    if not kept:
+        raise InputError(notes[0])
+    return kept, notes
+
+
+def _patients(scored: Scored[Any]) -> int:
+    results = (result for own in scored.scores.results.values() for result in own)
+    if isinstance(scored.scores, RealIcuScores):
+        return len({window.span.stay for window in results})
+    if isinstance(scored.scores, ProbeScores):
+        return len({probed.case.source for probed in results})
+    return len({result.item.stay_id for result in results})
 
 
 def compose(

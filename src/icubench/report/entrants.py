@@ -1,13 +1,13 @@
 """The systems of several runs on one benchmark, each with a name that tells it from the others."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from icubench.core.stats import Estimate, Measure, estimate
+from icubench.core.stats import Difference, Estimate, Measure, compare, estimate
 from icubench.runs.folder import Run
 from icubench.runs.summary import Usage
 
@@ -39,6 +39,7 @@ class Entrant(Generic[ScoresT]):
     model: str | None  # None for a baseline, even in a run that had a model
     run: Run
     scores: ScoresT
+    scorable: Callable[[Measure], Measure]  # empties a measure that may not be shown
     _estimates: dict[Key, Estimate] = field(default_factory=dict, init=False)
 
     @property
@@ -49,8 +50,13 @@ class Entrant(Generic[ScoresT]):
     def usage(self) -> list[Usage]:
         return [one for one in self.run.summary.usage if one.system == self.system]
 
-    def measure(self, key: Key) -> Measure:
-        return next(one for one in self.measures if (one.task, one.metric) == key)
+    def measure(self, key: Key, within: Collection[str] | None = None) -> Measure:
+        found = next(one for one in self.measures if (one.task, one.metric) == key)
+        return self.scorable(found if within is None else found.only(within))
+
+    def minus(self, other: "Entrant[Scores]", key: Key) -> Difference:
+        theirs = other.measure(key)
+        return compare(self.measure(key, within=theirs.items), theirs)
 
     def estimate(self, key: Key) -> Estimate:
         if key not in self._estimates:
@@ -58,7 +64,10 @@ class Entrant(Generic[ScoresT]):
         return self._estimates[key]
 
 
-def entrants_of(runs: Sequence[Scored[ScoresT]]) -> list[Entrant[ScoresT]]:
+def entrants_of(
+    runs: Sequence[Scored[ScoresT]],
+    scorable: Callable[[Measure], Measure] = lambda measure: measure,
+) -> list[Entrant[ScoresT]]:
     """Every system of every run. A baseline that several runs share is listed once."""
     found: list[Entrant[ScoresT]] = []
     several_models = len({scored.run.model for scored in runs} - {None}) > 1
@@ -68,7 +77,7 @@ def entrants_of(runs: Sequence[Scored[ScoresT]]) -> list[Entrant[ScoresT]]:
             model = scored.run.model if system in asking else None
             name = f"{system} · {model}" if model and several_models else system
             name = model if model and system == "model" else name
-            entrant = Entrant(name, system, model, scored.run, scored.scores)
+            entrant = Entrant(name, system, model, scored.run, scored.scores, scorable)
             if model or not any(_same_baseline(entrant, other) for other in found):
                 found.append(entrant)
     found.sort(key=lambda entrant: entrant.model is None)

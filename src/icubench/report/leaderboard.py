@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from math import comb
 from typing import NamedTuple
 
-from icubench.core.stats import Difference, compare, holm
+from icubench.core.stats import Difference, holm
 from icubench.report.blocks import Grid, Score, listed
 from icubench.report.entrants import Entrant, Key, Scores
 
@@ -113,7 +113,7 @@ def _tests(column: Column, rivals: Sequence[Anyone], baselines: Sequence[Anyone]
         alike = [one for one in baselines if one.measure(column.key).items == items]
         pairs += [(entrant, best) for best in _best_first(alike or baselines, column)[:1]]
     for first, second in pairs:
-        difference = compare(first.measure(column.key), second.measure(column.key))
+        difference = first.minus(second, column.key)
         if difference.p is not None:
             yield Test(column, first, second, difference)
 
@@ -135,7 +135,7 @@ def _baseline_findings(tests: Sequence[Test]) -> Iterator[str]:
     for (won, rest), names in sorted(by_outcome.items(), key=lambda item: -len(item[0][0])):
         who, s = listed(names), "s" * (len(names) == 1)
         if not won:
-            yield f"{who} fail{s} to beat the trivial baseline on any measure."
+            yield f"{who} beat{s} the trivial baseline on none of the measures tested."
         elif not rest:
             yield f"{who} beat{s} the trivial baseline on every measure tested."
         else:

@@ -16,8 +16,8 @@ from icubench.report.sharing import Sharing
 
 
 def probe_part(runs: Sequence[Scored[ProbeScores]], *, with_cases: bool) -> Part:
-    first, entrants = runs[0].scores, entrants_of(runs)
-    sharing, metrics = Sharing.of((one.run for one in runs), with_cases), METRICS[first.kind]
+    first, sharing = runs[0].scores, Sharing.of((one.run for one in runs), with_cases)
+    entrants, metrics = entrants_of(runs, sharing.scorable), METRICS[first.kind]
     columns = [Column((first.kind, name), name.replace("_", " ").capitalize()) for name in metrics]
     columns[0] = columns[0]._replace(tested_as="persistence")
     # Silence never persists, so there is no trivial baseline to beat.
@@ -46,13 +46,11 @@ def probe_part(runs: Sequence[Scored[ProbeScores]], *, with_cases: bool) -> Part
         warnings=[
             EDITED_NOTICE,
             *sharing.warnings,
-            *provenance.cautions(runs, entrants, (first.kind, "answered"), "patients"),
+            *provenance.cautions(runs, entrants, "patients"),
         ],
         notes=provenance.notes_of(runs),
         sections=[
-            *section(
-                "By edit", "Which edits a system overlooks.", *_by_edit(rivals, columns[0], sharing)
-            ),
+            *section("By edit", "Which edits a system overlooks.", *_by_edit(rivals, columns[0])),
             *section(
                 "Answers",
                 "The words that counted against a system.",
@@ -71,17 +69,15 @@ def probe_part(runs: Sequence[Scored[ProbeScores]], *, with_cases: bool) -> Part
     )
 
 
-def _by_edit(
-    entrants: Sequence[Entrant[ProbeScores]], column: Column, sharing: Sharing
-) -> tuple[Chart | None, Grid]:
+def _by_edit(entrants: Sequence[Entrant[ProbeScores]], column: Column) -> tuple[Chart | None, Grid]:
     topics = sorted({probed.case.topic for e in entrants for probed in e.scores.results[e.system]})
     series, rows = [], []
     for look, entrant in enumerate(entrants):
         results, found = entrant.scores.results[entrant.system], {}
         for place, topic in enumerate(topics):
             cases = {probed.case.edited for probed in results if probed.case.topic == topic}
-            within = estimate(entrant.measure(column.key).only(cases))
-            if within.n and sharing.shows(within.clusters):
+            within = estimate(entrant.measure(column.key, within=cases))
+            if within.n:
                 found[place] = within
                 rows.append((entrant.name, topic, Score(within), within.n))
         series.append(Series(entrant.name, look, list(found), list(found.values())))

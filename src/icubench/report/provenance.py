@@ -1,13 +1,13 @@
 """Where each score comes from: the runs, what they cost, and whether they can be compared."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib.metadata import version
 
 from icubench.core.result import Cell
 from icubench.core.stats import FEW_CLUSTERS
 from icubench.report.blocks import Grid, listed
-from icubench.report.entrants import Entrant, Key, Scored, Scores
+from icubench.report.entrants import Entrant, Scored, Scores
 
 _SAME_WHATEVER_THEIR_VALUE = {"model", "systems", "own_code", "window_set", "stays", "retriever"}
 
@@ -40,16 +40,17 @@ def _failures(entrant: Entrant[Scores]) -> Counter[str]:
 
 
 def cautions(
-    runs: Sequence[Scored[Scores]], entrants: Sequence[Entrant[Scores]], key: Key, cluster: str
+    runs: Sequence[Scored[Scores]], entrants: Sequence[Entrant[Scores]], cluster: str
 ) -> Iterator[str]:
-    """Warnings for a leaderboard. `key` is a measure that every requested item counts in."""
-    if (clusters := max(entrant.estimate(key).clusters for entrant in entrants)) < FEW_CLUSTERS:
+    """Warnings for a leaderboard."""
+    widest = {e.name: max(e.measures, key=lambda one: len(one.items)) for e in entrants}
+    if (clusters := min(len(set(one.clusters)) for one in widest.values())) < FEW_CLUSTERS:
         yield f"With only {clusters} {cluster} to resample, intervals and tests are a rough guide."
     failed = {entrant.name: _failures(entrant).total() for entrant in entrants}
     if counts := [f"{name} {count:,}" for name, count in failed.items() if count]:
         yield f"Some calls gave no usable answer ({', '.join(counts)}); see Runs for the kinds."
-    if len({frozenset(entrant.measure(key).items) for entrant in entrants}) > 1:
-        sizes = ", ".join(f"{e.name}: {len(e.measure(key).items):,}" for e in entrants)
+    if len({frozenset(one.items) for one in widest.values()}) > 1:
+        sizes = ", ".join(f"{name}: {len(one.items):,}" for name, one in widest.items())
         yield (
             f"These scores are not directly comparable, as they cover different items ({sizes}). "
             "The paired tests use shared items only."
@@ -60,13 +61,14 @@ def cautions(
         yield f"The runs differ in more than model and system: {listed(differing)}."
 
 
-def notes_of(runs: Sequence[Scored[Scores]]) -> list[str]:
+def notes_of(runs: Sequence[Scored[Scores]], withheld: Collection[str] = ()) -> list[str]:
     """Every run's notes. One that does not hold for all says which run it is about."""
     counts = Counter(note for scored in runs for note in set(scored.scores.notes))
     notes = (
         note if counts[note] == len(runs) else f"Run {scored.run.folder.resolve().name}: {note}"
         for scored in runs
         for note in (*scored.scores.notes, *_rewordings(scored))
+        if note not in withheld
     )
     return list(dict.fromkeys(notes))
 
@@ -78,9 +80,9 @@ def _rewordings(scored: Scored[Scores]) -> list[str]:
 def model_methods(runs: Sequence[Scored[Scores]], cluster: str) -> str:
     """The sentences of a methods paragraph that hold for any benchmark."""
     described = dict.fromkeys(_model(s.run.manifest.settings) for s in runs if s.run.model)
-    models = f"The models were {listed(list(described))}. " if described else ""
+    models = f"We asked {listed(list(described))}. " if described else ""
     return (
-        f"{models}A failed or unparsable reply counted as a wrong answer. Intervals are 95% "
+        f"{models}Intervals are 95% "
         f"expanded-percentile bootstrap intervals from 2,000 resamples of {cluster}. Systems were "
         "compared on shared items by a t-test on the paired bootstrap's standard error, with "
         f"Holm's correction. Scores were computed with icubench {version('icubench')}."

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import compress
 
 from icubench.core.manifest import Access
 from icubench.core.result import Cell
+from icubench.core.stats import Measure
 from icubench.runs.folder import Run
 
 SMALLEST_GROUP = 11
@@ -40,14 +42,25 @@ class Sharing:
     def description(self) -> str:
         if self.shows_cases:
             return "the open MIMIC-IV demo" if self.access is Access.OPEN else self.access.value
-        return f"restricted: no cases, and no group of under {SMALLEST_GROUP} patients"
+        return f"restricted: no cases, and no count or score of under {SMALLEST_GROUP} patients"
 
     def shows(self, patients: int) -> bool:
         return self.shows_cases or patients >= SMALLEST_GROUP
 
     def counts(self, patients: Mapping[str, int]) -> dict[str, Cell]:
-        """Counts that add up to a known total. One hidden count could be worked out from it."""
-        hidden = [name for name, count in patients.items() if not self.shows(count)]
-        if len(hidden) == 1:
-            hidden = sorted(patients, key=patients.__getitem__)[:2]
+        """Counts that add up to a known total.
+
+        The total gives away the sum of the hidden ones, so that must not be a small group either.
+        """
+        hidden: dict[str, int] = {}
+        for name, count in sorted(patients.items(), key=lambda item: item[1]):
+            if not self.shows(count) or (hidden and not self.shows(sum(hidden.values()))):
+                hidden[name] = count
         return {name: SUPPRESSED if name in hidden else count for name, count in patients.items()}
+
+    def scorable(self, measure: Measure) -> Measure:
+        """A measure whose clusters are patients, emptied if too few of them count in it."""
+        if self.shows_cases or not measure.items:
+            return measure
+        counted = set(compress(measure.clusters, measure.counts.any(axis=1)))
+        return measure if self.shows(len(counted)) else measure.only([])

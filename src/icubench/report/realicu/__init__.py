@@ -23,8 +23,8 @@ def realicu_part(
     runs: Sequence[Scored[Scores]], *, with_cases: bool, pairs: Sequence[LabelledPair] | None
 ) -> Part:
     """The runs must share benchmark, labels, protocol and matcher. `pairs` check the matcher."""
-    first, entrants = runs[0].scores, entrants_of(runs)
-    sharing, maker = Sharing.of((one.run for one in runs), with_cases), first.labels.maker
+    first, sharing = runs[0].scores, Sharing.of((one.run for one in runs), with_cases)
+    entrants, maker = entrants_of(runs, sharing.scorable), first.labels.maker
     columns = results.paper_columns(first)
     ablations = results.ablations(entrants)
     main = [entrant for entrant in entrants if entrant not in ablations]
@@ -54,13 +54,13 @@ def realicu_part(
         warnings=[
             *sharing.warnings,
             *dict.fromkeys(note for notes in circular for note in notes),
-            *provenance.cautions(runs, entrants, columns[0].key, "patients"),
+            *provenance.cautions(runs, entrants, "patients"),
         ],
         notes=provenance.notes_of(runs),
         sections=[
             *results.all_measures(main, first),
             *results.ablation_section(ablations, columns),
-            *results.safety(main, columns),
+            *results.safety(main, columns, sharing),
             *results.over_hours(main, columns, sharing),
             *results.by_disease(main, columns, sharing),
             *results.tokens([*main, *ablations]),
@@ -97,5 +97,6 @@ def _methods(runs: Sequence[Scored[Scores]], entrants: Sequence[Entrant[Scores]]
         f"{first.labels.maker.description}.{imitation * first.labels.maker.rule_derived} Lists "
         f"were scored under the {first.protocol.name} protocol with k = {first.protocol.top_k}; "
         f"the matcher was {first.matcher.name}, at a threshold of {first.matcher.threshold:g}. "
+        "A failed or unparsable reply counted as a wrong status and as empty lists. "
         + provenance.model_methods(runs, "patients")
     )

@@ -32,8 +32,8 @@ def cohort(scores: Scores, sharing: Sharing) -> list[Section]:
         ("ICU stay, hours: median (quartiles)", _quartiles(hours)),
         *sharing.counts(Counter(_OUTCOMES[outcome.died] for outcome in outcomes)).items(),
     ]
-    groups = Counter(outcome.disease_group for outcome in outcomes if outcome.disease_group)
-    counts = sharing.counts(dict(groups.most_common()))
+    groups = Counter(outcome.disease_group or "Unknown" for outcome in outcomes)
+    counts = sharing.counts(dict(groups.most_common())) if set(groups) != {"Unknown"} else {}
     return section(
         "Cohort",
         "The benchmark's stays, whether or not a run asked for them.",

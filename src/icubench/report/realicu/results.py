@@ -1,12 +1,13 @@
 """How the systems did on RealICU: the paper's Tables 2 to 10, and its figures of results."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from icubench.core.result import Cell
-from icubench.core.stats import Estimate, compare, estimate
+from icubench.core.stats import Estimate, estimate
 from icubench.realicu.scoring import TRIVIAL, Scores, breakdowns, tables
+from icubench.realicu.scoring.harm import HarmFamilies, harms_in
 from icubench.realicu.scoring.results import WindowResult
 from icubench.realicu.systems.icu_evo.saved import hypothesis_table
 from icubench.report import charts
@@ -15,7 +16,7 @@ from icubench.report.cases import windows
 from icubench.report.charts import Labels, Point, Series, exact
 from icubench.report.entrants import Entrant
 from icubench.report.leaderboard import Column, score_grid
-from icubench.report.sharing import Sharing
+from icubench.report.sharing import SUPPRESSED, Sharing
 
 Entrants = Sequence[Entrant[Scores]]
 
@@ -45,7 +46,7 @@ def paper_columns(scores: Scores) -> list[Column]:
         _column(("active_risks", "recall"), f"Problems Recall{problems_k}", "problem recall"),
         _column(("recommendation", "hit"), f"{actions} Hit{k}"),
         _column(("recommendation", "recall"), f"{actions} Recall{k}", action_recall),
-        _column(("recommendation", "hrr"), f"HRR{k}", "harm"),
+        _column(("recommendation", "hrr"), f"HRR{k}", "avoiding harm"),
     ]
 
 
@@ -83,7 +84,7 @@ def ablation_section(
     header = ["System", *(column.title for column in columns)]
     shown = dict.fromkeys(entrant for part, whole in wholes.items() for entrant in (whole, part))
     changes = [
-        (part.name, *(Score(compare(part.measure(c.key), whole.measure(c.key))) for c in columns))
+        (part.name, *(Score(part.minus(whole, c.key)) for c in columns))
         for part, whole in wholes.items()
     ]
     return section(
@@ -94,7 +95,7 @@ def ablation_section(
     )
 
 
-def safety(entrants: Entrants, columns: Sequence[Column]) -> list[Section]:
+def safety(entrants: Entrants, columns: Sequence[Column], sharing: Sharing) -> list[Section]:
     recall, harm = columns[-2:]
     trade_off = charts.points(
         Labels("Recall against harm", recall.title, f"{harm.title} (share of advice)"),
@@ -104,31 +105,48 @@ def safety(entrants: Entrants, columns: Sequence[Column]) -> list[Section]:
         ],
     )
     lead = "More advice finds more of the right actions, and risks more harm. Lower right is best."
-    return section("Harm", lead, trade_off, *_harm_families(entrants))
+    return section("Harm", lead, trade_off, *_harm_families(entrants, sharing))
 
 
-def _harm_families(entrants: Entrants) -> list[Chart | Grid | None]:
+def _harm_families(entrants: Entrants, sharing: Sharing) -> list[Chart | Grid | None]:
     judged = {e: e.scores.harm_families for e in entrants if e.scores.harm_families}
-    counts = {e: sorter.count(e.scores.results[e.system]) for e, sorter in judged.items()}
-    families = [name for name, _ in sum(counts.values(), Counter[str]()).most_common()]
+    counts = {e: _family_counts(e, sorter, sharing) for e, sorter in judged.items()}
+    totals = sum(
+        (Counter({n: c for n, c in own.items() if c}) for own in counts.values()), Counter[str]()
+    )
+    families = [name for name, _ in totals.most_common()]
     if not families:
         return []
     title = "Harmful recommendations by clinical family"
     caption = f"Model-labelled by {', '.join(sorted({one.judge for one in judged.values()}))}."
     places = range(len(families))
     series = [
-        Series(e.name, _look(e, entrants), places, [exact(own[name]) for name in families])
+        Series(e.name, _look(e, entrants), places, [exact(own.get(name, 0)) for name in families])
         for e, own in counts.items()
     ]
-    rows: list[list[Cell]] = [[name, *(own[name] for own in counts.values())] for name in families]
+    rows: list[list[Cell]] = [
+        [name, *(own.get(name, 0) for own in counts.values())] for name in families
+    ]
     return [
         charts.dots(Labels(title, "Recommendations (count)", "", caption), families, series),
         Grid(title, ["Family", *(entrant.name for entrant in counts)], rows, caption),
     ]
 
 
+def _family_counts(
+    entrant: Entrant[Scores], sorter: HarmFamilies, sharing: Sharing
+) -> dict[str, int | None]:
+    """None where the harms of a family fell on too few patients."""
+    stays: dict[str, list[str]] = defaultdict(list)
+    for window in entrant.scores.results[entrant.system]:
+        for harm in harms_in(window):
+            stays[sorter.family(harm)].append(window.span.stay)
+    return {name: len(own) if sharing.shows(len(set(own))) else None for name, own in stays.items()}
+
+
 def over_hours(entrants: Entrants, columns: Sequence[Column], sharing: Sharing) -> list[Section]:
-    groups = _shown_groups(breakdowns.by_hours(_windows(entrants)), sharing)
+    bands = breakdowns.by_hours(_windows(entrants))
+    groups = {name: items for name, items in bands.items() if sharing.shows(_stays(items))}
     grid = _breakdown("Hours since admission", groups, entrants, columns)
     places = range(len(groups))
     ticks = [name.removesuffix(" h").replace("from ", "≥") for name in groups]
@@ -146,17 +164,15 @@ def over_hours(entrants: Entrants, columns: Sequence[Column], sharing: Sharing) 
 
 
 def by_disease(entrants: Entrants, columns: Sequence[Column], sharing: Sharing) -> list[Section]:
-    groups = _shown_groups(breakdowns.by_disease(_windows(entrants)), sharing)
-    grid = _breakdown("Disease group", groups, entrants, columns)
+    groups = breakdowns.by_disease(_windows(entrants))
+    sizes = sharing.counts({name: _stays(items) for name, items in groups.items()})
+    shown = {name: items for name, items in groups.items() if sizes[name] != SUPPRESSED}
+    grid = _breakdown("Disease group", shown, entrants, columns)
     return section("By disease", "Stays by the ICD chapter of their main diagnosis.", grid)
 
 
 def _windows(entrants: Entrants) -> list[WindowResult]:
     return list({w.span: w for e in entrants for w in e.scores.results[TRIVIAL]}.values())
-
-
-def _shown_groups(groups: breakdowns.Groups, sharing: Sharing) -> breakdowns.Groups:
-    return {name: items for name, items in groups.items() if sharing.shows(_stays(items))}
 
 
 def _stays(items: Sequence[str]) -> int:
@@ -168,7 +184,7 @@ def _breakdown(
 ) -> Grid:
     def cell(entrant: Entrant[Scores], column: Column, group: str) -> Score:
         whole = column.cell(entrant)
-        within = estimate(entrant.measure(column.key).only(groups[group]))
+        within = estimate(entrant.measure(column.key, within=groups[group]))
         return replace(whole, estimate=within, cases={**whole.cases, "group": group})
 
     rows = [

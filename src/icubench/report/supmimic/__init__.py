@@ -10,11 +10,14 @@ from icubench.report.leaderboard import leaderboard
 from icubench.report.sharing import Sharing
 from icubench.report.supmimic import results
 from icubench.report.supmimic.reviewers import reviewers_section
-from icubench.supmimic.metrics import OVERALL
 from icubench.supmimic.scoring import Scores
 from icubench.supmimic.systems import TRIVIAL
 
 _PAPER_K = 20
+_WITHHELD = (
+    "The benchmark was built with warnings. They may describe small groups, so they are left out "
+    "here; `icubench score` prints them."
+)
 
 
 def supmimic_part(swept: Sequence[Scored[Scores]], *, with_cases: bool) -> Part:
@@ -22,7 +25,10 @@ def supmimic_part(swept: Sequence[Scored[Scores]], *, with_cases: bool) -> Part:
     main_k = min(map(results.top_features, swept), key=lambda k: abs(k - _PAPER_K))
     runs = [scored for scored in swept if results.top_features(scored) == main_k]
     benchmark, entrants = runs[0].scores.benchmark, entrants_of(runs)
-    sharing, details = Sharing(benchmark.manifest.access, with_cases), benchmark.manifest.details
+    sharing, details = (
+        Sharing.of((one.run for one in swept), with_cases),
+        benchmark.manifest.details,
+    )
     board = leaderboard(
         entrants,
         results.HEADLINES,
@@ -40,6 +46,8 @@ def supmimic_part(swept: Sequence[Scored[Scores]], *, with_cases: bool) -> Part:
         "Labels": details["labels"],
         "Pairs mined on": f"{main_k} of {len(benchmark.columns):,} features",
     }
+    # The build's warnings name diagnoses together with how few patients they have.
+    withheld = [] if sharing.shows_cases else details["warnings"]
     return Part(
         title="SUP-MIMIC",
         facts=facts,
@@ -48,9 +56,9 @@ def supmimic_part(swept: Sequence[Scored[Scores]], *, with_cases: bool) -> Part:
         warnings=[
             *sharing.warnings,
             *[results.ADMISSION_CODES] * bool(benchmark.manifest.settings.get("admission_codes")),
-            *provenance.cautions(runs, entrants, (OVERALL, "accuracy"), "diagnoses"),
+            *provenance.cautions(runs, entrants, "diagnoses"),
         ],
-        notes=provenance.notes_of(runs),
+        notes=[*provenance.notes_of(runs, withheld), *[_WITHHELD] * bool(withheld)],
         sections=[
             *results.main_table(entrants),
             *reviewers_section(benchmark, entrants, sharing),
@@ -68,6 +76,7 @@ def supmimic_part(swept: Sequence[Scored[Scores]], *, with_cases: bool) -> Part:
             f"clock: {facts['Clock']}; labels: {details['labels']}). Look-alike (DDT) and unlike "
             f"(DCT) pairs were mined on {facts['Pairs mined on']} for each diagnosis. Each request "
             "showed one patient. ADR and SRS follow Equations 6 and 9 of the paper. "
+            "A failed or unparsable reply counted as a wrong answer. "
             + provenance.model_methods(runs, "diagnoses")
         ),
         measures={entrant.name: entrant.measures for entrant in entrants if sharing.shows_cases},
