@@ -124,6 +124,23 @@ def test_a_mild_cut_shows_against_the_servers_other_counts():
     assert cuts.was_cut(13000, 4096)
 
 
+def test_prose_among_tables_is_not_cut_on_a_server_that_has_read_more():
+    cuts = CutDetector()
+    assert not cuts.was_cut(7500, 3000)
+    assert not cuts.was_cut(8200, 2048)
+
+
+def test_a_complaint_that_quotes_the_prompt_keeps_the_temperature(tmp_path):
+    def reply(request):
+        if request.reply_type:
+            return error(400, "json_schema is not supported. Input: 'Temperature 39 C'")
+        return GOOD
+
+    with serve(reply) as server:
+        assert ask_one(tmp_path, server.url).outcome == "ok"
+    assert server.requests[-1].body["temperature"] == 0
+
+
 def fussy(request):
     body = request.body
     if "max_tokens" in body:

@@ -10,6 +10,7 @@ class CutDetector:
 
     def __init__(self) -> None:
         self._characters, self._tokens = 400, 100  # a guess, soon outweighed by the server's counts
+        self._most_read = 0
 
     def was_cut(self, characters: int, reported_tokens: int) -> bool:
         if reported_tokens < _SMALLEST_CONTEXT:
@@ -18,9 +19,12 @@ class CutDetector:
         if density > _MOST_CHARACTERS_A_TOKEN:
             return True
         # A milder cut shows as a count that stops at a usual context size, in a prompt that is
-        # longer than the server's other counts would suggest.
-        if (reported_tokens + _TOKENS_OF_SLACK) % 1024 <= 2 * _TOKENS_OF_SLACK:
+        # longer than the server's other counts would suggest. A server that has read more
+        # than that has a larger context.
+        at_a_limit = (reported_tokens + _TOKENS_OF_SLACK) % 1024 <= 2 * _TOKENS_OF_SLACK
+        if at_a_limit and reported_tokens >= self._most_read:
             return density > 1.15 * self._characters / self._tokens
+        self._most_read = max(self._most_read, reported_tokens)
         self._characters += characters
         self._tokens += reported_tokens
         return False

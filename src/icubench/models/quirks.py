@@ -23,11 +23,12 @@ Quirks = frozenset[Quirk]
 _FORMAT = "response.?format|output_config|schema|grammar|guided|structured|json.(mode|object)|mime"
 _COMPLAINTS = {
     Quirk.COMPLETION_TOKENS: "max_completion_tokens|unsupported.{0,20}max_tokens",
-    Quirk.NO_TEMPERATURE: "temperature",
     Quirk.NO_SYSTEM_ROLE: "system (role|message)|roles must alternate|developer instruction",
     Quirk.NO_LIMITS: "|".join((*LIMITS, "too many states")),
     Quirk.NO_SCHEMA: _FORMAT,
     Quirk.NO_JSON_MODE: _FORMAT,
+    # Last: it changes the answers most, and a complaint may quote a patient's temperature.
+    Quirk.NO_TEMPERATURE: "temperature",
 }
 
 
