@@ -25,7 +25,8 @@ def batch_export(
     if limit is not None and limit < 1:
         raise InputError(f"--limit is {limit}. Give a number above 0.")
     count, is_all = _batches(run, allow_remote).export(as_path(file), limit)
-    text = f"Wrote {count:,} requests to {file}." if count else "No request is open."
+    none_open = "No request is open. If the run is unfinished, repeat it without --dry-run."
+    text = f"Wrote {count:,} requests to {file}." if count else none_open
     more = "More requests follow: import the replies, then export again."
     return Result({"requests": count, "all": is_all}, text, notes=() if is_all else (more,))
 

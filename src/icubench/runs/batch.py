@@ -65,8 +65,8 @@ class Batches:
     def export(self, file: Path, limit: int | None) -> tuple[int, bool]:
         """Write the requests that wait on no other reply. Returns how many, and if that is all.
 
-        The jobs run twice, on made-up replies and on none. What they ask both times is asked
-        whatever the replies turn out to be.
+        The jobs run twice, on made-up replies and on none. What they ask both times is taken
+        not to depend on the replies. Where it does after all, its reply is saved and never used.
         """
         self._policy.check_unseen("batch")
         if file.exists():

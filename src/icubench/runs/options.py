@@ -28,7 +28,7 @@ class RunOptions:
         base_url: Address of the model's server. Separate replicas with commas.
         concurrency: Most requests in flight at once. Fewer are sent while the server is busy.
         max_tokens: Most output tokens in a reply, reasoning included.
-        context_tokens: Size of the model's context window, for work that fits prompts to it.
+        context_tokens: Size of the model's context window. Only the Oracle fits prompts to it.
         temperature: Sampling temperature.
         reasoning: Reasoning effort, in the provider's words (low, medium, high).
         extra_body: A JSON object laid over every request. A null removes a parameter.
