@@ -10,6 +10,7 @@ import pytest
 from icubench import api
 from icubench.core.manifest import Access
 from icubench.core.stats import estimate, measure, pooled_ratio
+from icubench.report import charts
 from icubench.report.sharing import Sharing
 from support.reported_runs import HOSTILE, make_runs
 
@@ -60,6 +61,14 @@ def test_a_section_without_data_is_left_out(runs, tmp_path):
     assert "<h3>By chapter</h3>" in page
     assert not re.search("<h3>(Failure modes|The sweep over K|Harm)</h3>", page)
     assert "Simulated patients" in page
+
+
+def test_many_systems_are_counted_rather_than_named(runs, tmp_path):
+    for number in range(5):
+        out = tmp_path / "runs" / str(number)
+        api.run(runs.parent / "realicu", out=out, system="random", until=4, seed=number)
+    result = api.report(tmp_path / "runs", out=tmp_path / "report.html", matcher="words")
+    assert "5 of 5 systems fail to beat the trivial baseline" in result.text
 
 
 def test_runs_on_different_windows_get_a_warning(runs, tmp_path):
@@ -217,3 +226,12 @@ def test_a_reader_clicks_from_a_score_to_a_pair(page):
 def test_a_phone_never_scrolls_sideways(page):
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_a_legend_of_thirteen_long_names_leaves_room_for_the_plot():
+    names = [f"icu-evo · openai/meta-llama/Llama-3.1-405B-Instruct-Turbo-{n}" for n in range(13)]
+    at = charts.exact(0.5)
+    found = [charts.Point(name, look, at, at) for look, name in enumerate(names)]
+    figure = charts.points(charts.Labels("Title", "x", "y"), found).figure
+    figure.draw_without_rendering()
+    assert figure.axes[0].get_position().height * figure.get_figheight() > 2  # inches

@@ -30,13 +30,16 @@ class Score:
         return "" if low is None else f"[{low:z.2f}, {high:z.2f}]"
 
 
+Row = Sequence[Cell | Score]
+
+
 @dataclass(frozen=True)
 class Grid:
     """A table whose cells may be scores."""
 
     title: str
     columns: Sequence[str]
-    rows: Sequence[Sequence[Cell | Score]]
+    rows: Sequence[Row]
     caption: str = ""
 
     @classmethod

@@ -1,6 +1,7 @@
 """Figures in one style. Marker shapes repeat what colours say, for colour-blind readers."""
 
 import io
+import math
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -146,7 +147,8 @@ def _figure(
     labels: Labels, names: Sequence[str], height: float = _HEIGHT, **axis: Any
 ) -> Iterator[Axes]:
     across = max(1, min(3, 48 // (4 + max(map(len, names), default=0))))
-    legend_height = 0.2 * -(-len(names) // across)
+    shown = [_wrapped(name, 55) for name in names]
+    legend_height = 0.2 * math.ceil(sum(1 + name.count("\n") for name in shown) / across)
     with matplotlib.rc_context(_STYLE):
         figure = Figure((_WIDTH, height + legend_height), layout="constrained")
         axes = figure.add_subplot(xlabel=labels.x, ylabel=_wrapped(labels.y, 40))
@@ -159,7 +161,6 @@ def _figure(
             axes.minorticks_off()
         if names:
             handles = axes.get_legend_handles_labels()[0]
-            shown = [_wrapped(name, 55) for name in names]
             figure.legend(handles, shown, loc="outside lower center", ncols=across)
 
 

@@ -7,11 +7,12 @@ from math import comb
 from typing import NamedTuple
 
 from icubench.core.stats import Difference, holm
-from icubench.report.blocks import Grid, Score, listed
+from icubench.report.blocks import Grid, Row, Score, listed
 from icubench.report.entrants import Entrant, Key, Scores
 
 ALPHA = 0.05
 BETTER, WORSE = "▲", "▼"
+_MOST_NAMED = 4
 
 Anyone = Entrant[Scores]
 
@@ -29,7 +30,9 @@ class Column(NamedTuple):
 def score_grid(
     title: str, entrants: Iterable[Anyone], columns: Sequence[Column], caption: str = ""
 ) -> Grid:
-    rows = [(e.name, *(column.cell(e) for column in columns)) for e in entrants if columns]
+    rows: list[Row] = [
+        (e.name, *(column.cell(e) for column in columns)) for e in entrants if columns
+    ]
     return Grid(title, ["System", *(column.title for column in columns)], rows, caption)
 
 
@@ -69,6 +72,8 @@ def leaderboard(
     """`trivial` and `not_competing` name systems. The latter are listed, and never tested."""
     columns = [c for c in columns if any(e.estimate(c.key).value is not None for e in entrants)]
     tested = [column for column in columns if column.tested_as]
+    if tested and rank_by not in columns:  # the labels lack its task
+        rank_by = tested[0]
     baselines = [entrant for entrant in entrants if entrant.system in trivial]
     rivals = [e for e in entrants if e.system not in {*trivial, *not_competing}]
     tests = _corrected(
@@ -79,10 +84,11 @@ def leaderboard(
     against_trivial = [test for test in tests if test.second in baselines]
     marks = {(test.first, test.column): test.verdict for test in against_trivial}
     others = [entrant for entrant in entrants if entrant not in (*rivals, *baselines)]
-    rows = [
+    rows: list[Row] = [
         (entrant.name, *(c.cell(entrant, marks.get((entrant, c), "")) for c in columns))
         for entrant in (*_best_first(rivals, rank_by, everyone=True), *others, *baselines)
     ]
+    caption = f"In order of {rank_by.tested_as}. {caption}"
     if baselines:
         caption += f" {BETTER} beats and {WORSE} trails the trivial baseline, beyond chance."
     return Leaderboard(
@@ -126,7 +132,8 @@ def _corrected(tests: Sequence[Test], family: int) -> list[Test]:
 
 def _baseline_findings(tests: Sequence[Test]) -> Iterator[str]:
     by_outcome: dict[tuple[tuple[str, ...], ...], list[str]] = defaultdict(list)
-    for entrant in dict.fromkeys(test.first for test in tests):
+    everyone = dict.fromkeys(test.first for test in tests)
+    for entrant in everyone:
         own = [test for test in tests if test.first is entrant]
         won = tuple(test.column.tested_as for test in own if test.verdict == BETTER)
         by_outcome[won, tuple(t.column.tested_as for t in own if t.verdict != BETTER)].append(
@@ -134,8 +141,10 @@ def _baseline_findings(tests: Sequence[Test]) -> Iterator[str]:
         )
     for (won, rest), names in sorted(by_outcome.items(), key=lambda item: -len(item[0][0])):
         who, s = listed(names), "s" * (len(names) == 1)
+        if len(names) > _MOST_NAMED:  # the leaderboard's marks say which
+            who = f"{len(names)} of {len(everyone)} systems"
         if not won:
-            yield f"{who} beat{s} the trivial baseline on none of the measures tested."
+            yield f"{who} fail{s} to beat the trivial baseline on any measure tested."
         elif not rest:
             yield f"{who} beat{s} the trivial baseline on every measure tested."
         else:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import compress
 
 from icubench.core.manifest import Access
 from icubench.core.result import Cell
@@ -60,7 +59,7 @@ class Sharing:
 
     def scorable(self, measure: Measure) -> Measure:
         """A measure whose clusters are patients, emptied if too few of them count in it."""
-        if self.shows_cases or not measure.items:
+        if self.shows_cases:
             return measure
-        counted = set(compress(measure.clusters, measure.counts.any(axis=1)))
+        counted = {measure.clusters[row] for row in measure.counts.nonzero()[0].tolist()}
         return measure if self.shows(len(counted)) else measure.only([])

@@ -34,7 +34,7 @@ def realicu_part(
         rank_by=columns[1],
         trivial=[TRIVIAL],
         not_competing=["rules"] if maker.rule_derived else [],
-        caption="In order of macro-F1, with 95% intervals over patients. 'trivial' always gives "
+        caption="Brackets are 95% intervals over patients. 'trivial' always gives "
         "the labels' commonest answers. HRR, the share of advice that is harmful, should be low; "
         "padding and silence both lower it.",
     )

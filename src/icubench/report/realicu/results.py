@@ -11,7 +11,7 @@ from icubench.realicu.scoring.harm import HarmFamilies, harms_in
 from icubench.realicu.scoring.results import WindowResult
 from icubench.realicu.systems.icu_evo.saved import hypothesis_table
 from icubench.report import charts
-from icubench.report.blocks import Chart, Grid, Score, Section, section
+from icubench.report.blocks import Chart, Grid, Row, Score, Section, section
 from icubench.report.cases import windows
 from icubench.report.charts import Labels, Point, Series, exact
 from icubench.report.entrants import Entrant
@@ -83,7 +83,7 @@ def ablation_section(
 ) -> list[Section]:
     header = ["System", *(column.title for column in columns)]
     shown = dict.fromkeys(entrant for part, whole in wholes.items() for entrant in (whole, part))
-    changes = [
+    changes: list[Row] = [
         (part.name, *(Score(part.minus(whole, c.key)) for c in columns))
         for part, whole in wholes.items()
     ]
@@ -119,6 +119,8 @@ def _harm_families(entrants: Entrants, sharing: Sharing) -> list[Chart | Grid | 
         return []
     title = "Harmful recommendations by clinical family"
     caption = f"Model-labelled by {', '.join(sorted({one.judge for one in judged.values()}))}."
+    if any(None in own.values() for own in counts.values()):
+        caption += " Counts that come from few patients are left out."
     places = range(len(families))
     series = [
         Series(e.name, _look(e, entrants), places, [exact(own.get(name, 0)) for name in families])
@@ -187,7 +189,7 @@ def _breakdown(
         within = estimate(entrant.measure(column.key, within=groups[group]))
         return replace(whole, estimate=within, cases={**whole.cases, "group": group})
 
-    rows = [
+    rows: list[Row] = [
         (group, _stays(items), entrant.name, *(cell(entrant, column, group) for column in columns))
         for group, items in groups.items()
         for entrant in entrants

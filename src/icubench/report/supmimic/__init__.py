@@ -34,8 +34,9 @@ def supmimic_part(swept: Sequence[Scored[Scores]], *, with_cases: bool) -> Part:
         results.HEADLINES,
         rank_by=results.HEADLINES[0],
         trivial=TRIVIAL,
-        caption="In order of SRS, with 95% intervals over diagnoses. PDRA is the share of pairs "
-        "with both answers right. 'yes', 'no' and 'coin' are the trivial baselines.",
+        caption="Brackets are 95% intervals over diagnoses. SRS is the SUP-MIMIC Robustness Score, "
+        "ADR the Average Diagnostic Robustness, and PDRA the share of pairs with both answers "
+        "right. 'yes', 'no' and 'coin' are the trivial baselines.",
     )
     items = {result.item for e in entrants for result in e.scores.results[e.system]}
     extent = f"{len(items):,} items of {len({item.diagnosis for item in items}):,} diagnoses"
