@@ -168,6 +168,15 @@ def test_hidden_counts_never_add_up_to_a_small_group(counts, shown):
     assert [cell for cell in cells.values() if cell != "suppressed"] == shown
 
 
+def test_an_unfinished_run_in_a_folder_is_named_and_left_out(cli, restricted_run, tmp_path):
+    runs, flags = tmp_path / "runs", ("--out", tmp_path / "r.html", "--matcher", "words")
+    shutil.copytree(restricted_run, runs / "cut", ignore=shutil.ignore_patterns("summary.json"))
+    assert "unfinished run" in cli("report", runs, *flags, expect=2).err
+    shutil.copytree(restricted_run, runs / "whole")
+    notes = cli("report", runs, *flags, "--json").json["notes"]
+    assert f"{runs / 'cut'} is unfinished, and left out." in notes
+
+
 def test_scores_from_a_judge_get_a_clear_refusal(cli, restricted_run, tmp_path):
     done = cli(
         "report", restricted_run, "--out", tmp_path / "r.html", "--matcher", "judge", expect=2

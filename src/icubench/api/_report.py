@@ -47,13 +47,18 @@ def report(
     if folder:
         exporting.check_exportable(folder)
     labelled = read_pairs(as_path(pairs)) if pairs else None
-    opened = [open_run(path) for path in _run_folders([as_path(run) for run in runs])]
+    finished, unfinished = _run_folders([as_path(run) for run in runs])
+    opened = [open_run(path) for path in finished]
     given = {"labels": labels, "protocol": protocol, "matcher": matcher, "threshold": threshold}
     ways = {run.folder: as_last_scored(run, opened, given) for run in opened}
     scored = [Scored(run, score_any_run(run, **ways[run.folder])) for run in opened]
     scored, too_small = shareable(scored, with_cases=with_cases)
     parts = compose(scored, with_cases=with_cases, pairs=labelled)
-    left_out = [*too_small, *write_page(parts, page)]
+    left_out = [
+        *(f"{path} is unfinished, and left out." for path in unfinished),
+        *too_small,
+        *write_page(parts, page),
+    ]
     if folder:
         exporting.export(parts, folder)
 
@@ -73,13 +78,15 @@ def report(
     )
 
 
-def _run_folders(paths: Sequence[Path]) -> list[Path]:
-    """An experiment's or a sweep's folder stands for the runs in it."""
+def _run_folders(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """An experiment's or a sweep's folder stands for its finished runs. Also lists the others."""
     from icubench.core.manifest import MANIFEST, find_manifest
+    from icubench.runs.folder import SUMMARY
 
     if not paths:
         raise InputError("Name at least one run to report on.")
     found: dict[Path, Path] = {}
+    unfinished = []
     for path in paths:
         inside = (
             ()
@@ -88,5 +95,8 @@ def _run_folders(paths: Sequence[Path]) -> list[Path]:
         )
         manifests = {file.parent: find_manifest(file.parent) for file in sorted(inside)}
         runs = [f for f, m in manifests.items() if m and m.kind == "run" and "choice" in m.details]
-        found.update((folder.resolve(), folder) for folder in runs or [path])
-    return list(found.values())
+        finished = [folder for folder in runs if (folder / SUMMARY).is_file()]
+        unfinished += [folder for folder in runs if folder not in finished]
+        # With nothing finished, opening what there is gives the right message.
+        found.update((folder.resolve(), folder) for folder in finished or runs or [path])
+    return list(found.values()), unfinished
