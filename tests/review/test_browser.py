@@ -99,9 +99,24 @@ def test_a_stale_tab_is_told_and_chooses(bench, start, tab):
     saved(stale)
 
     reason(new).fill("given up")
-    button(new, "Show the other version").click()
+    button(new, "Discard my changes").click()
     expect(reason(new)).to_have_value("stale")
     assert reasons(link) == ["newer", "stale"]
+
+
+def test_the_coordinator_is_never_stuck_on_a_window_with_nothing_to_decide(bench, start, tab):
+    links = start(bench, matcher="words")
+    for name in (A, B):
+        links[name].answer(1, status="stable")
+    page = tab(links["coordinator"].url + "#item/1")
+    saved(page)
+    links[B].answer(1, done=False)
+    reason(page).fill("too late")
+    button(page, "Discard my changes").click()
+    expect(reason(page)).to_be_disabled()
+    page.locator(".events tr.within").first.click()  # citing would be a change that cannot be saved
+    page.get_by_role("link", name="Overview").click()
+    expect(button(page, "Export")).to_be_visible()
 
 
 def test_a_failed_save_is_shown_and_the_text_outlives_the_tab(bench, start, tab):

@@ -19,11 +19,11 @@ function windowGap({ status, actions }) {
   return actions.some((action) => !action.name.trim()) ? "An action has no wording." : null;
 }
 
-function annotateView(question, body, changed, record) {
+function annotateView(question, body, changed, record, readOnly) {
   const cite = citations(record, changed);
-  const events = eventList(record, { marked: question.hours, onpick: cite.toggle });
+  const events = eventList(record, { marked: question.hours, onpick: !readOnly && cite.toggle });
   events.node.querySelector("input").dataset.key = "/";
-  events.node.querySelector("h3").append(el("small", {}, " Click one to cite it in the blue line."));
+  if (!readOnly) events.node.querySelector("h3").append(el("small", {}, " Click one to cite it in the blue line."));
   const part = (title, hint, ...content) => el("section", {}, el("h3", {}, title, " ", el("small", {}, hint)), content);
   const list = (name, key, placeholder) => findingList(question, body, name, { key, placeholder }, cite, changed);
   const status = cite.attach(el("div", { class: "status-line" },

@@ -59,13 +59,15 @@ class Sheet {
   #failed(error) {
     this.#say("Not saved", "bad");
     const button = (label, onclick) => el("button", { onclick }, label);
+    const discard = button("Discard my changes and show the saved version", () => this.#giveUp());
     if (error.status === 409) {
       return showTrouble(el("b", {}, "Not saved: this answer was changed in another tab or on another computer."),
-        button("Show the other version", () => this.#giveUp()), button("Keep the version on this page", () => this.#insist()));
+        button("Keep the version on this page", () => this.#insist()), discard, "Either way, the saved version stays in History.");
     }
+    const refused = error.status === 422;  // sending it again will not help, so there must be a way out
     showTrouble(el("b", {}, "Not saved."), `${error.message} What you entered is kept on this computer.`,
-      button("Try again", () => this.flush()));
-    if (++this.#retries < MOST_RETRIES && error.status !== 422) this.#flushIn(RETRY_MS);
+      button("Try again", () => this.flush()), refused && discard);
+    if (++this.#retries < MOST_RETRIES && !refused) this.#flushIn(RETRY_MS);
   }
 
   #giveUp() {

@@ -47,7 +47,7 @@ async function itemPage(id, items, { isCoordinator, reopen }) {
   }
 
   function draw() {
-    show(content, view(question, sheet.body, changed, record));
+    show(content, view(question, sheet.body, changed, record, readOnly));
     for (const form of content.querySelectorAll("fieldset")) form.disabled = readOnly;
     showState();
   }
