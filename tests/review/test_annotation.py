@@ -31,16 +31,19 @@ def with_actions(link):
 
 @pytest.fixture
 def oracle(bench):
-    """Scripted labels under a model's name: always stable, with sepsis."""
+    """Scripted labels under a model's name: always stable, with sepsis and an overlong red flag."""
     benchmark = open_benchmark(bench)
     windows, sepsis = open_window_set(benchmark, "sample"), (Finding("Sepsis"),)
+    flags = (Finding("Avoid " * 100, "", tuple(range(300))),)
     stays = [
         StayLabels(
             stay.name,
             stay.enter,
             stay.leave,
             tuple(
-                WindowLabel(w.index, w.start, w.end, "stable", sepsis, (), ())
+                WindowLabel(
+                    w.index, w.start, w.end, "stable", sepsis, (), flags, status_reason="Calm"
+                )
                 for w in windows.windows_of(benchmark.course(stay))
             ),
         )
@@ -72,8 +75,14 @@ def test_a_new_reviewer_takes_over_what_was_not_finished(bench, start):
     server, secret = after[A].url.split("/")[2], before[B].url.split("/")[3]
     assert Link(f"http://{server}/{secret}/").send("work")[0] == 403
     after[A if 1 in after[A].items() else C].answer(1, status="stable")
-    assert after["coordinator"].export(name="gold")["data"]["windows"] == 1
+    export = after["coordinator"].export(name="gold")
+    assert export["data"]["windows"] == 1
+    assert "finished them: 5." in export["text"]
     assert start(bench).keys() == {"coordinator", A, C}
+
+
+def test_reviewers_whose_exports_would_share_a_folder_are_refused(bench, cli):
+    assert "too alike" in cli("review", bench, "--reviewers", "Rater A,rater-a", expect=2).err
 
 
 def test_without_a_window_set_one_is_sampled(bench, start):
@@ -167,7 +176,8 @@ def test_the_oracle_is_hidden_and_measured_against_the_export(bench, oracle, sta
 
 def test_prefilled_labels_say_so_and_do_not_validate_the_oracle(bench, oracle, start, cli):
     links = start(bench, matcher="words", prefill="oracle")
-    assert links[A].get("items/1")["blank"]["problems"] == entries("Sepsis")
+    form = links[A].get("items/1")["blank"]
+    assert (form["status"], form["problems"], form["reason"]) == ("stable", entries("Sepsis"), "")
     for name in (A, B):
         links[name].answer(1)
     result = links["coordinator"].export(name="gold")
@@ -186,3 +196,16 @@ def test_recorded_actions_are_worded_as_orders(bench, start):
     }
     assert ("Given", "Give") in worded
     assert {verb for kind, verb in worded if kind.startswith("Rate")} <= {"Increase", "Decrease"}
+
+
+def test_the_authors_dataset_can_be_labelled_again(real_data, tmp_path, start):
+    bench = shutil.copytree(real_data / "realicu-release-sample/dataset", tmp_path / "dataset")
+    bench.chmod(0o700)
+    links = start(bench, windows="gold", matcher="words")
+    assert links[A].get("items/1")["blank"]["status"] is None
+    assert links[A].get("items/1/record")["curves"]
+    for name in (A, B):
+        links[name].answer(1, status="improving")
+    links["coordinator"].export(name="ours")
+    [(span, label)] = exported(bench, "ours").windows.items()
+    assert (span in exported(bench, "gold").windows, label.status) == (True, "improving")

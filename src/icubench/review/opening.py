@@ -49,7 +49,11 @@ def open_review(study: Study, reviewers: Sequence[str], *, trial: bool) -> Revie
 def _check_names(names: Sequence[str], fewest: int) -> None:
     if len(names) < fewest:
         raise InputError(f"Each window needs {fewest} reviewers. Name that many with --reviewers.")
+    spellings: dict[str, str] = {}
     for name in names:
+        # Each reviewer's labels can be exported to a folder, whose name keeps only so much.
+        if (twin := spellings.setdefault(re.sub(r"\W", "", name).casefold(), name)) != name:
+            raise InputError(f"The reviewers '{twin}' and '{name}' are too alike. Rename one.")
         if not re.fullmatch(r"\w[\w .'’-]{0,59}", name) or name.lower() == COORDINATOR:
             raise InputError(
                 f"'{name}' cannot name a reviewer. Use letters, digits, spaces, '.' and '-', "

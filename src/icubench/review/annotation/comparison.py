@@ -29,6 +29,7 @@ class Comparison:
         self._finished, self.matcher = finished, matcher
         self._entered = {stay.name: stay.enter for stay in benchmark.stays}
         self._answers = {n: own for n, own in finished.answers.items() if len(own) > 1}
+        self.windows_left = len(finished.items) - len(self._answers)
         sets: dict[str, dict[Span, WindowLabel]] = {}
         for number, own in self._answers.items():
             for reviewer, body in own.items():

@@ -1,6 +1,7 @@
 """The form that is filled in for a window, and its way to and from a label."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Annotated, Literal
 
@@ -14,8 +15,9 @@ from icubench.review.annotation.windows import span_of
 from icubench.review.database import Item
 from icubench.review.study import Remark
 
-_Wording = Annotated[str, Field(max_length=500)]
-_Evidence = Annotated[list[int], Field(max_length=200)]
+_MOST_LETTERS, _MOST_EVENTS = 500, 200
+_Wording = Annotated[str, Field(max_length=_MOST_LETTERS)]
+_Evidence = Annotated[list[int], Field(max_length=_MOST_EVENTS)]
 
 
 class Entry(BaseModel):
@@ -87,25 +89,29 @@ def filled_form(item: Item, label: WindowLabel) -> Form:
     given = {action.event_id: action for action in label.actions or ()}
     for action in form.actions:
         if known := given.get(action.id):
-            action.name, action.grade = known.name, known.grade
+            action.name, action.grade = known.name[:_MOST_LETTERS], known.grade
     recorded = {action.id for action in form.actions}
     missed = [a for a in label.actions or () if a.recommended and a.event_id not in recorded]
     return Form(
         status=label.status,
         reason=label.status_reason,
         evidence=list(label.status_evidence),
-        problems=_entries(label.problems or ()),
+        problems=[_entry(one.name, one.evidence) for one in label.problems or ()],
         actions=form.actions,
-        missed=[
-            Entry(name=action.name, evidence=sorted(ids_in(action.reason))) for action in missed
-        ],
-        red_flags=_entries(label.red_flags or ()),
+        missed=[_entry(action.name, sorted(ids_in(action.reason))) for action in missed],
+        red_flags=[_entry(one.name, one.evidence) for one in label.red_flags or ()],
     )
+
+
+def prefilled_form(item: Item, label: WindowLabel) -> Form:
+    """Without the model's reason: it would outlive a change of status, as the reviewer's words."""
+    return filled_form(item, replace(label, status_reason="", status_evidence=()))
 
 
 def _findings(entries: Iterable[Entry]) -> tuple[Finding, ...]:
     return tuple(Finding(e.name.strip(), "", tuple(e.evidence)) for e in entries if e.name.strip())
 
 
-def _entries(findings: Iterable[Finding]) -> list[Entry]:
-    return [Entry(name=finding.name, evidence=list(finding.evidence)) for finding in findings]
+def _entry(name: str, evidence: Sequence[int]) -> Entry:
+    """Cut to fit, since a model may write more than the form takes."""
+    return Entry(name=name[:_MOST_LETTERS], evidence=list(evidence[:_MOST_EVENTS]))

@@ -64,7 +64,8 @@ def export_gold(
         },
         text=(
             f"Saved as '{gold.name}': {whole.description}. Windows: {len(labels):,}; adjudicated: "
-            f"{len(ruled):,}; with disputed labels dropped: {unsettled:,}."
+            f"{len(ruled):,}; with disputed labels dropped: {unsettled:,}. Left out until two "
+            f"reviewers have finished them: {compared.windows_left:,}."
         ),
         tables=[validation],
         notes=left_out,

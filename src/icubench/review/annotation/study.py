@@ -17,7 +17,7 @@ from icubench.realicu.window_sets import WindowSet
 from icubench.report.cases.record import stay_record
 from icubench.report.cases.source import Json
 from icubench.review.annotation.comparison import Comparison
-from icubench.review.annotation.form import Form, blank_form, filled_form
+from icubench.review.annotation.form import Form, blank_form, prefilled_form
 from icubench.review.annotation.gold import export_gold
 from icubench.review.annotation.windows import span_of, window_items
 from icubench.review.database import Item
@@ -64,7 +64,7 @@ class Annotation(Study):
         return {
             "hours": span[1:],
             "actions": [action["shown"] for action in item.content["actions"]],
-            "blank": (filled_form(item, label) if label else blank_form(item)).model_dump(),
+            "blank": (prefilled_form(item, label) if label else blank_form(item)).model_dump(),
             "prefilled_by": label and self.settings["pre-filling model"],
             # A reviewer's own earlier wordings save typing; anyone else's would steer them.
             "wordings": {
@@ -108,7 +108,9 @@ class Annotation(Study):
             interval_note(len(stays)),
         ]
         if self._prefill:
-            notes.append("Reviewers started from the same pre-filled answers, which raises this.")
+            notes.append(
+                "Reviewers started from the same pre-filled answers, which raises agreement."
+            )
         return Result({}, tables=[self._compare(finished).table], notes=notes)
 
     def export_form(self, *, trial: bool) -> Json:
