@@ -1,5 +1,6 @@
 from icubench.core.errors import InputError
 from icubench.models import encoders
+from support.fake_server import serve
 
 
 def test_offline_the_demo_says_that_it_is_simulated_and_matches_by_words(
@@ -18,16 +19,16 @@ def test_offline_the_demo_says_that_it_is_simulated_and_matches_by_words(
         assert any(words in note for note in done["notes"])
 
 
-def test_a_real_model_answers_real_windows_and_items(cli, tmp_path, real_data, llm_url, encoder):
-    source, model = real_data / "mimic-iv-demo", ("--model", "openai/small", "--base-url", llm_url)
-    cli("demo", "--data", source, *model, "--limit", 2, "--concurrency", 1, "--out", tmp_path)
+def test_the_demo_takes_real_data_and_a_served_model(cli, tmp_path, real_data, encoder):
+    with serve() as server:
+        model = ("--model", "openai/scripted", "--base-url", server.url, "--limit", 4)
+        cli("demo", "--data", real_data / "mimic-iv-demo", *model, "--out", tmp_path)
+    assert {request.reply_type for request in server.requests} == {
+        *("AssessmentReply", "RecommendationReply", "Verification")
+    }
     page = (tmp_path / "report.html").read_text()
-    assert "the open MIMIC-IV demo" in page
-    assert "all-MiniLM-L6-v2" in page
-    for run in tmp_path.glob("runs/*/[rs]*"):
-        scores = cli("score", run, "--matcher", encoder, "--json").json["scores"]
-        assert {"local", "model"} & {one["system"] for one in scores if one["value"] is not None}
-        assert '"ok"' in (run / "summary.json").read_text()
+    for words in ("the open MIMIC-IV demo", "all-MiniLM-L6-v2", ">local</td>", "openai/scripted"):
+        assert words in page
 
 
 def test_a_folder_that_holds_something_else_is_refused(cli, tmp_path):

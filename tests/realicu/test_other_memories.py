@@ -194,5 +194,5 @@ def test_a_restricted_bank_restricts_a_run_on_open_data_and_its_report(tmp_path)
         options = RunOptions(base_url=server.url)
         api.run(bench, out=tmp_path / "run", model="openai/fake", options=options, **choice)
     api.realicu_label(bench, by="rules")
-    api.report(tmp_path / "run", out=tmp_path / "report.html", matcher="words")
-    assert "restricted: no cases" in (tmp_path / "report.html").read_text()
+    with pytest.raises(InputError, match="fewer than 11 patients of restricted data"):
+        api.report(tmp_path / "run", out=tmp_path / "report.html", matcher="words")

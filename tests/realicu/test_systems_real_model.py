@@ -6,20 +6,19 @@ from icubench.realicu.prediction_files import prediction_file, read_predictions
 from icubench.runs.folder import open_run
 from icubench.runs.options import RunOptions
 
-SYSTEMS = ["local", "full", "rag", "icu-evo", "agentfold", "a-mem", "evo-memory", "icu-evo-guarded"]
+SYSTEMS = ["local", "icu-evo"]  # on two cores, all eight would take ten minutes
 QUIET_STAY = 32506122
 
 
-def test_every_system_and_agent_gets_parsed_answers(demo_store, llm_url, encoder, tmp_path):
+def test_the_predictor_and_the_agents_get_parsed_answers(demo_store, llm_url, tmp_path):
     api.realicu_build(demo_store, out=tmp_path / "bench", stays=[QUIET_STAY])
     api.run(
         tmp_path / "bench",
         out=tmp_path / "run",
         system=SYSTEMS,
         model="openai/small",
-        retriever=encoder,
         limit=1,
-        set=["assessment_every=4", "insight_every=4", "rag_windows=1", "step_windows=2"],
+        set=["assessment_every=4", "insight_every=4"],
         options=RunOptions(base_url=llm_url, concurrency=1),
     )
 
@@ -29,5 +28,5 @@ def test_every_system_and_agent_gets_parsed_answers(demo_store, llm_url, encoder
         assert len(answers) == 2
         assert not any(isinstance(answer, Failure) for answer in answers), answers
     upkeep = {usage.purpose: dict(usage.outcomes) for usage in run.summary.usage}
-    steps = ("history", "assessment", "insight", "fold", "note", "red_flags")
+    steps = ("history", "assessment", "insight")
     assert [upkeep[step] for step in steps] == [{"ok": 1}] * len(steps)

@@ -5,9 +5,11 @@ from typing import Literal
 
 from icubench.api._arguments import StrPath, as_path
 from icubench.core.errors import InputError
+from icubench.core.memory import rare_garbage_collection
 from icubench.core.result import Result
 
 
+@rare_garbage_collection()
 def report(
     *runs: StrPath,
     out: StrPath,

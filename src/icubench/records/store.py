@@ -5,12 +5,10 @@ metadata/codes.parquet   code, description, parent_codes (MEDS), and kind, relev
 metadata/stays.parquet   the fields of `Stay`, and the shard that holds the patient's events
 """
 
-import gc
 import glob
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -27,6 +25,7 @@ from numpy.typing import NDArray
 
 from icubench.core.errors import InputError
 from icubench.core.manifest import Manifest, read_manifest
+from icubench.core.memory import rare_garbage_collection
 from icubench.records.events import Event, Kind, Relevance
 
 _ID, _TIME, _TEXT = pa.int64(), pa.timestamp("us"), pa.string()
@@ -207,20 +206,8 @@ def _as_events(rows: pa.Table, codes: pa.Table) -> list[Event]:
         distinct = values.to_numpy(zero_copy_only=False).tolist()
         columns[_EVENT_FIELDS.get(name, name)] = _spread(distinct, places)
     fields = zip(*(columns.get(field, repeat(None)) for field in Event._fields), strict=False)
-    with _collector_paused():
+    with rare_garbage_collection():
         return list(map(tuple.__new__, repeat(Event), fields))
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Events hold no cycles, yet making thousands sets off repeated searches for some."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def _spread(values: Iterable[object], places: NDArray[np.int32]) -> Any:

@@ -71,7 +71,7 @@ def _leaderboard_of(scored: Scored[Any]) -> Hashable:
     scores = scored.scores
     if isinstance(scores, RealIcuScores):
         labels, matcher = scores.labels, scores.matcher
-        how = (labels.fingerprint, scores.protocol, matcher.name, matcher.threshold)
+        how = (labels.folder.resolve(), scores.protocol, matcher.name, matcher.threshold)
         return scores.benchmark.fingerprint, how
     if isinstance(scores, ProbeScores):
         return scores.benchmark.fingerprint, tuple(scores.matcher_notes)

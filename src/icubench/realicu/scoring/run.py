@@ -1,13 +1,12 @@
 """Scoring a run: every system in it, and the trivial baseline, against one label set."""
 
-import gc
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
 from icubench.core.errors import InputError
 from icubench.core.estimates import Estimates, estimates_of
+from icubench.core.memory import rare_garbage_collection
 from icubench.core.progress import progress
 from icubench.core.result import Table
 from icubench.core.stats import Measure
@@ -127,18 +126,7 @@ class Scores:
             yield f"Scores pool {self.run.repeats} repeats; a window still counts once in n."
 
 
-@contextmanager
-def _rare_garbage_collection() -> Iterator[None]:
-    """Scoring makes millions of lasting records; rescanning them would take a third of the time."""
-    usual = gc.get_threshold()
-    gc.set_threshold(200_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
-
-
-@_rare_garbage_collection()
+@rare_garbage_collection()
 def score_run(
     run: Run,
     *,

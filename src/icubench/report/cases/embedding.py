@@ -1,16 +1,17 @@
 """Packing cases into the page, within a size that a browser and a mail server accept."""
 
 import base64
-import gzip
 import json
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from isal import igzip
+
 from icubench.core.progress import progress
 from icubench.report.cases.source import Cases
 
-_MEGABYTES = {"answers": 8.0, "record": 4.0, "prompts": 4.0}
+_MEGABYTES = {"answers": 9.5, "record": 2.5, "prompts": 4.0}
 """Of the page, for all its parts together. With the index and figures it stays under 25 MB."""
 
 _CONTENTS = {"answers": "answers and labels", "record": "patient data", "prompts": "prompts"}
@@ -51,4 +52,4 @@ def embed(cases: Cases, share: float) -> Embedded:
 
 def _packed(value: object) -> str:
     text = json.dumps(value, separators=(",", ":"), allow_nan=False)
-    return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
+    return base64.b64encode(igzip.compress(text.encode(), compresslevel=2, mtime=0)).decode()
