@@ -29,14 +29,15 @@ def embed(cases: Cases, share: float) -> Embedded:
     chunks = {"index": _packed({"view": cases.view, "cases": cases.index()})}
     # A seeded order, so that what fits is a fair sample and not the lowest ids.
     subjects = random.Random(0).sample(cases.subjects, len(cases.subjects))
-    gaps = []
+    gaps, room = [], 0.0
     with progress("Packing cases", len(_MEGABYTES)) as advance:
         for kind, megabytes in _MEGABYTES.items():
-            room, included = megabytes * share * 1e6, 0
+            room, included = room + megabytes * share * 1e6, 0  # what is left over passes on
             for subject in subjects:
                 chunk = _packed(cases.chunks[kind](subject))
-                if (room := room - len(chunk)) < 0:
+                if len(chunk) > room:
                     break
+                room -= len(chunk)
                 chunks[f"{kind}/{subject}"] = chunk
                 included += 1
             if included < len(subjects):
