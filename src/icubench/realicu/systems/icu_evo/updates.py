@@ -76,7 +76,7 @@ def episode_from(reply: EpisodeReply | None, block: Sequence[Window], tools: Too
         episode,
         summary=" ".join(reply.summary.split()),
         evidence=tools.cited(reply.evidence, shown),
-        critical_events=critical,
+        critical_events=critical[:MOST_CRITICAL_EVENTS],  # not every server enforces the schema
         invented_citations=tools.tally.invented_citations - before,
     )
 

@@ -1,0 +1,16 @@
+import random
+
+from icubench.report.cases.embedding import embed
+from icubench.report.cases.source import Cases
+
+
+def test_cases_beyond_the_size_limit_are_left_out_and_counted():
+    def noise(stay):
+        return {"text": random.Random(stay).randbytes(30_000).hex()}
+
+    chunks = {"answers": lambda stay: {}, "record": noise, "prompts": lambda stay: {}}
+    packed = embed(Cases("window", list("abcdefghij"), list, chunks), share=0.01)
+    kept = sum(name.startswith("record/") for name in packed.chunks)
+    assert 0 < kept < 10
+    assert sum(map(len, packed.chunks.values())) <= 0.01 * 16e6
+    assert f"leaves out the patient data of {10 - kept} of 10 stays" in packed.left_out
