@@ -9,6 +9,7 @@ import json
 import os
 import re
 import shutil
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,9 @@ from hypothesis import settings
 from icubench import api
 from icubench.cli import main
 from icubench.models import client
+
+# A shell starts background jobs with Ctrl-C ignored, and the commands we start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")

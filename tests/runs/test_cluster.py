@@ -3,6 +3,7 @@
 import itertools
 import os
 import threading
+import time
 
 import pytest
 
@@ -24,9 +25,13 @@ def test_a_cluster_that_loses_a_node_gives_one_machines_results(
     count, killed = itertools.count(), threading.Event()
 
     def kill_midway(request):
-        if next(count) == 25:
+        number = next(count)
+        if number == 25:
             ray.kill_second_node()
+            time.sleep(5)  # a worker outlives its node for a moment, and might finish its job
             killed.set()
+        elif number > 25:
+            killed.wait(60)
 
     def run(name, server, *more):
         model = ("--model", "openai/fake", "--base-url", server.url, "--retriever", "words")
