@@ -44,13 +44,7 @@ def _app(words: Sequence[str]) -> App:
     asked = [name for name in api.COMMANDS if name.split("_") in (words[:1], words[:2])]
     for name in asked or api.COMMANDS:
         group, _, verb = name.rpartition("_")
-        try:
-            function = getattr(api, name)
-        except (ModuleNotFoundError, AttributeError):
-            if asked:
-                raise
-            continue
-        (app[group] if group else app).command(_as_command(function), name=verb)
+        (app[group] if group else app).command(_as_command(getattr(api, name)), name=verb)
     return app
 
 

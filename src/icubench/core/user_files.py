@@ -15,7 +15,7 @@ from typing import Any
 from icubench.core.errors import InputError
 
 _DELIMITERS = ",;\t|"
-_MOST_LINES_ABOVE_HEADER = 20
+MOST_LINES_ABOVE_HEADER = 20
 _TRUE = {"1", "1.0", "1,0", "true", "t", "yes", "y"}
 _FALSE = {"0", "0.0", "0,0", "false", "f", "no", "n"}
 
@@ -90,7 +90,7 @@ def read_table(path: Path, required: Collection[str]) -> list[Row]:
     """The rows of a CSV, TSV, xlsx or Parquet file whose header names the `required` columns."""
     best: tuple[int, int, list[str], Iterator[_Line]] | None = None
     for lines in _readings(path):
-        for _, cells in itertools.islice(lines, _MOST_LINES_ABOVE_HEADER):
+        for _, cells in itertools.islice(lines, MOST_LINES_ABOVE_HEADER):
             header = [column_name(cell) for cell in cells]
             rank = (len(set(required) & set(header)), len(header))
             if best is None or rank > best[:2]:

@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from icubench.core.errors import InputError
-from icubench.core.user_files import column_name, read_text
+from icubench.core.user_files import MOST_LINES_ABOVE_HEADER, column_name, read_text
 from icubench.supmimic.benchmark import Column
 
 _HEAD_BYTES = 2**20
-_MOST_LINES_ABOVE_HEADER = 20
 _GAPS = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "-", "."])
 _FLAGS = pa.array([0.0, 1.0])
 _NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?$"
@@ -107,7 +106,7 @@ def _parse(
 
 def _find_header(path: Path, head: str, key: str) -> tuple[int, str, Sequence[str]]:
     """How many lines precede the header, its delimiter, and its cells."""
-    for number, line in enumerate(head.splitlines()[:_MOST_LINES_ABOVE_HEADER]):
+    for number, line in enumerate(head.splitlines()[:MOST_LINES_ABOVE_HEADER]):
         for delimiter in ",;\t|":
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             if key in map(column_name, cells):

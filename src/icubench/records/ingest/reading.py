@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from isal import igzip
 
 from icubench.core.errors import InputError
-from icubench.core.user_files import column_name
+from icubench.core.user_files import MOST_LINES_ABOVE_HEADER, column_name
 from icubench.records.ingest.cells import TEXT, CellError, convert
 from icubench.records.ingest.files import TableFile
 from icubench.records.ingest.source import Chunk, Feed
@@ -28,7 +28,6 @@ BLOCK_BYTES = 8 << 20
 LONGEST_ROW = 1 << 20
 _SPREADSHEET_ROWS = 1_048_576
 _PARQUET_ROWS = 100_000
-_MOST_LINES_ABOVE_HEADER = 20
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
 
 
@@ -128,7 +127,7 @@ class _Header:
 def _read_header(file: TableFile, stream: io.BufferedIOBase, layout: Layout) -> _Header:
     """Read up to the line that names the most of the wanted columns."""
     best = _Header((), ",")
-    for _ in range(_MOST_LINES_ABOVE_HEADER):
+    for _ in range(MOST_LINES_ABOVE_HEADER):
         line = stream.readline(1 << 16).removeprefix(codecs.BOM_UTF8)
         if b"\0" in line or b"\r" in line.rstrip():
             raise InputError(
