@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from icubench.api._arguments import Names, StrPath, as_names, as_path
+from icubench.api._arguments import Assignments, Names, StrPath, as_names, as_path, command
 from icubench.core.errors import InputError
 from icubench.core.result import Result
 from icubench.runs.options import DEFAULT_OPTIONS, RunOptions
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from icubench.runs.summary import RunSummary
 
 
+@command
 def run(
     benchmark: StrPath,
     /,
@@ -29,7 +30,7 @@ def run(
     retriever: str | None = None,
     limit: int | None = None,
     prompts: StrPath | None = None,
-    set: list[str] | None = None,
+    set: Assignments | None = None,
     seed: int = 0,
     options: RunOptions = DEFAULT_OPTIONS,
 ) -> Result:
@@ -59,7 +60,7 @@ def run(
         retriever,
         limit,
         str(as_path(prompts).resolve()) if prompts else None,
-        _settings([set] if isinstance(set, str) else set or []),
+        _settings(set or {}),
         seed,
     )
     return choice.run(as_path(benchmark), as_path(out), model, options).as_result()
@@ -108,9 +109,11 @@ class Choice:
         return supmimic.plan_work(benchmark, **chosen)
 
 
-def _settings(assignments: list[str]) -> dict[str, object]:
+def _settings(assignments: Assignments) -> dict[str, object]:
+    if isinstance(assignments, Mapping):
+        return {name: str(v) if isinstance(v, Path) else v for name, v in assignments.items()}
     settings: dict[str, object] = {}
-    for assignment in assignments:
+    for assignment in [assignments] if isinstance(assignments, str) else assignments:
         for part in re.split(r",(?=\s*[\w-]+\s*=)", assignment):
             name, is_set, value = part.partition("=")
             if not is_set:

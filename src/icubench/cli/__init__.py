@@ -1,13 +1,17 @@
 """The command line. Each command is the `icubench.api` function of the same name."""
 
+import errno
+import io
+import json
 import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from icubench.cli.output import show, show_error
 from icubench.cli.overview import overview
 from icubench.core.errors import InputError, StoppedError
+from icubench.core.result import Result
+from icubench.core.terminal import printable
 
 FINISHED, MISTAKE, STOPPED = 0, 2, 3
 
@@ -23,23 +27,46 @@ def main(arguments: Sequence[str] | None = None) -> int:
     as_json = "--json" in words
     try:
         result = parse([word for word in words if word != "--json"])()
-    except InputError as error:
-        show_error(str(error), as_json=as_json)
-        return MISTAKE
-    except StoppedError as error:
-        show_error(str(error), as_json=as_json)
-        return STOPPED
-    except KeyboardInterrupt:
-        show_error("Interrupted. Repeat the command to go on.", as_json=as_json)
-        return STOPPED
+    except (InputError, StoppedError, OSError, KeyboardInterrupt) as error:
+        code, message = _ending(error)
+        print(f"icubench: {printable(message)}", file=sys.stderr)
+        if as_json:
+            print(json.dumps({"error": message}))
+        return code
     if result is not None:  # None after --help and --version
-        try:
-            show(result, as_json=as_json)
-            sys.stdout.flush()
-        except BrokenPipeError:  # as in `| head`; Python would try again at exit
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _show(result, as_json=as_json)
         if result.service:
             with suppress(KeyboardInterrupt):
                 result.service.wait()
             result.service.stop()
     return FINISHED
+
+
+def _ending(error: BaseException) -> tuple[int, str]:
+    """The exit code and the message. An error that the user cannot cure is raised again."""
+    match error:
+        case InputError():
+            return MISTAKE, str(error)
+        case StoppedError():
+            return STOPPED, str(error)
+        case KeyboardInterrupt():
+            return STOPPED, "Interrupted. Repeat the command to go on."
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+            return STOPPED, "The disk is full. Free some space and repeat the command."
+        case OSError(filename=str() as path):
+            return MISTAKE, f"{path}: {error.strerror}. Check the path and its permissions."
+    raise error
+
+
+def _show(result: Result, *, as_json: bool) -> None:
+    if as_json:
+        notes = {"notes": list(result.notes)} if result.notes else {}
+        text = json.dumps({**result.data, **notes}, default=str, allow_nan=False)
+    else:
+        text = str(result)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot carry every character
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # as in `| head`; Python would try again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

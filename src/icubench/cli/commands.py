@@ -1,25 +1,31 @@
 """Turning the functions of `icubench.api` into commands, so the two cannot drift apart."""
 
-import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import Annotated, Any
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter
 
-from icubench import api
-from icubench.api._arguments import Names, StrPath
-from icubench.core.errors import InputError
-from icubench.core.result import Result
+from icubench.api import InputError, Result, RunOptions
+from icubench.api._arguments import Assignments, Names, StrPath
+from icubench.cli.overview import COMMANDS, Command
 
 _GROUPS = {
     "realicu": "Build, label and score the RealICU benchmark.",
     "supmimic": "Extract first-day features and build the SUP-MIMIC benchmark.",
     "batch": "Pass a run's requests through a batch file.",
 }
-_TYPED_AS_TEXT = {StrPath: str, Names: str, StrPath | None: str | None, Names | None: str | None}
+_AS_TYPED_IN_A_SHELL = {
+    StrPath: str,
+    StrPath | None: str | None,
+    Names: str,
+    Names | None: str | None,
+    Assignments | None: list[str] | None,
+    # Its fields become flags of their own.
+    RunOptions: Annotated[RunOptions, Parameter(name="*", group=Group("Model", sort_key=9))],
+}
 
 
 def parse(words: Sequence[str]) -> Callable[[], Result | None]:
@@ -41,14 +47,14 @@ def _app(words: Sequence[str]) -> App:
     )
     for group, summary in _GROUPS.items():
         app.command(App(name=group, help=summary))
-    asked = [name for name in api.COMMANDS if name.split("_") in (words[:1], words[:2])]
-    for name in asked or api.COMMANDS:
-        group, _, verb = name.rpartition("_")
-        (app[group] if group else app).command(_as_command(getattr(api, name)), name=verb)
+    asked = [name for name in COMMANDS if name.split() in (words[:1], words[:2])]
+    for name in asked or COMMANDS:
+        group, _, verb = name.rpartition(" ")
+        (app[group] if group else app).command(_as_command(COMMANDS[name]), name=verb)
     return app
 
 
-def _as_command(function: Callable[..., Result]) -> Callable[..., Result]:
+def _as_command(function: Command) -> Command:
     @functools.wraps(function)
     def command(*args: Any, **kwargs: Any) -> Result:
         return function(*args, **kwargs)
@@ -61,7 +67,7 @@ def _as_command(function: Callable[..., Result]) -> Callable[..., Result]:
 
 
 def _as_flag(parameter: inspect.Parameter) -> inspect.Parameter:
-    annotation = parameter.annotation
-    if dataclasses.is_dataclass(annotation):  # its fields become flags of their own
-        return parameter.replace(annotation=Annotated[annotation, Parameter(name="*")])
-    return parameter.replace(annotation=_TYPED_AS_TEXT.get(annotation, annotation))
+    annotation = _AS_TYPED_IN_A_SHELL.get(parameter.annotation, parameter.annotation)
+    if parameter.default == "" or parameter.default is False:
+        annotation = Annotated[annotation, Parameter(show_default=False)]
+    return parameter.replace(annotation=annotation)

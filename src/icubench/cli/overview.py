@@ -1,22 +1,62 @@
 """The list of commands. It is printed without loading the parser, so that it comes at once."""
 
+from collections.abc import Callable, Mapping
+
 from icubench import api
+
+Command = Callable[..., api.Result]
+
+_SECTIONS: Mapping[str, tuple[Command, ...]] = {
+    "Start here": (api.demo,),
+    "Records": (api.fetch, api.ingest, api.timeline),
+    "RealICU": (
+        api.realicu_build,
+        api.realicu_sample,
+        api.realicu_label,
+        api.realicu_agree,
+        api.realicu_score,
+        api.realicu_calibrate,
+        api.realicu_probe,
+    ),
+    "SUP-MIMIC": (
+        api.supmimic_features,
+        api.supmimic_build,
+        api.supmimic_export,
+        api.supmimic_sweep,
+    ),
+    "Either benchmark": (
+        api.run,
+        api.experiment,
+        api.batch_export,
+        api.batch_import,
+        api.score,
+        api.report,
+        api.review,
+    ),
+}
+
+
+def spelling(command: Command) -> str:
+    return command.__name__.replace("_", " ")
+
+
+COMMANDS = {spelling(command): command for section in _SECTIONS.values() for command in section}
 
 
 def overview() -> str:
-    commands = [
-        f"  {name.replace('_', ' '):<19}{getattr(api, name).__doc__.splitlines()[0]}"
-        for name in api.COMMANDS
+    lines = [
+        "Usage: icubench COMMAND [--help] [--json]",
+        "",
+        "Can this language model reason about an ICU patient? For research, not patient care.",
     ]
-    return "\n".join(
-        [
-            "Usage: icubench COMMAND [--help] [--json]",
-            "",
-            "Can this language model reason about an ICU patient? For research, not patient care.",
-            "",
-            *commands,
-            "",
-            "With --json, a command prints one JSON object. Exit codes: 0 finished, 2 a mistake in",
-            "the input, 3 stopped (repeat the command to go on).",
-        ]
-    )
+    for title, commands in _SECTIONS.items():
+        lines += ["", title]
+        for command in commands:
+            summary = (command.__doc__ or "").partition("\n")[0]
+            lines.append(f"  {spelling(command):<19}{summary}")
+    lines += [
+        "",
+        "With --json, a command prints one JSON object. Exit codes: 0 finished, 2 a mistake in",
+        "the input, 3 stopped (repeat the command to go on).",
+    ]
+    return "\n".join(lines)

@@ -1,13 +1,14 @@
 """What a command returns: the same thing to Python, to `--json` and to a terminal."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
+
+from icubench.core.terminal import Cell as Cell
+from icubench.core.terminal import printable, table_text
 
 if TYPE_CHECKING:
     import pandas
-
-Cell = str | int | float | None
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,9 @@ class Table:
         import pandas
 
         return pandas.DataFrame([list(row) for row in self.rows], columns=list(self.columns))
+
+    def __str__(self) -> str:
+        return f"{printable(self.title)}\n{table_text(self.columns, self.rows)}"
 
 
 class Service(Protocol):
@@ -40,5 +44,13 @@ class Result:
     text: str = ""
     tables: Sequence[Table] = ()
     notes: Sequence[str] = ()
-    tables_shown: bool = True  # False where they are too many for a terminal
+    tables_shown: bool = field(default=True, repr=False)  # False where they would flood a terminal
     service: Service | None = None
+
+    def __str__(self) -> str:
+        tables = map(str, self.tables if self.tables_shown else ())
+        return "\n".join([*tables, *map(printable, filter(None, (self.text, *self.notes)))])
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """A notebook shows what a terminal would, warnings included."""
+        printer.text(str(self))

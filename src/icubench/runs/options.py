@@ -3,7 +3,6 @@
 import json
 import math
 from dataclasses import dataclass
-from typing import Any
 
 from icubench.core.errors import InputError
 from icubench.models.spec import Settings
@@ -18,6 +17,12 @@ _POSITIVE = (
     "timeout",
 )
 _NOT_NEGATIVE = ("temperature", "budget", "retries")
+_TEXT_EXAMPLES = {
+    "base_url": "'http://127.0.0.1:8000/v1,http://127.0.0.1:8001/v1'",
+    "extra_body": """'{"top_p": 0.9}'""",
+    "price": "'0.5,2'",
+    "allow_remote": "'HOST,HOST'",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,22 +78,27 @@ class RunOptions:
                 continue
             least = "above 0" if name in _POSITIVE else "of 0 or more"
             raise InputError(f"--{name.replace('_', '-')} is {value}. Give a number {least}.")
+        for name, example in _TEXT_EXAMPLES.items():
+            if not isinstance(getattr(self, name), str | None):
+                raise InputError(f"{name} is text, as on the command line. Write it as {example}.")
 
     @property
     def settings(self) -> Settings:
-        """The options that shape a reply, as opposed to how it is fetched."""
-        return Settings(self.max_tokens, float(self.temperature), self.reasoning, self._extra())
-
-    def _extra(self) -> dict[str, Any]:
-        try:
-            extra = json.loads(self.extra_body or "{}")
-        except ValueError:
-            extra = None
-        if not isinstance(extra, dict):
-            raise InputError("""--extra-body is not a JSON object. Write it as '{"top_p": 0.9}'.""")
-        if taken := extra.keys() & {"model", "messages", "stream"}:
-            raise InputError(f"--extra-body cannot set '{min(taken)}'. Remove it.")
-        return extra
+        return reply_settings(self)
 
 
 DEFAULT_OPTIONS = RunOptions()
+
+
+def reply_settings(options: RunOptions) -> Settings:
+    """The options that shape a reply, as opposed to how it is fetched."""
+    try:
+        extra = json.loads(options.extra_body or "{}")
+    except ValueError:
+        extra = None
+    if not isinstance(extra, dict):
+        example = _TEXT_EXAMPLES["extra_body"]
+        raise InputError(f"--extra-body is not a JSON object. Write it as {example}.")
+    if taken := extra.keys() & {"model", "messages", "stream"}:
+        raise InputError(f"--extra-body cannot set '{min(taken)}'. Remove it.")
+    return Settings(options.max_tokens, float(options.temperature), options.reasoning, extra)
