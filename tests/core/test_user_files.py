@@ -19,6 +19,7 @@ def read(path):
         ('Stay ID,NAME,Dose\r\n7,"Müller, A",1.5\r\n\r\n,,\r\n8,x,2\r\n', "utf-8-sig"),
         ("My cohort\n\nstay_id;name;dose\n7;Müller, A;1,5\n8;x;2\n", "cp1252"),
         ("stay_id\tname\tdose\n7\tMüller, A\t1.5\n8\tx\t2\n", "utf-16"),
+        ('"Seen\rby",stay_id,name,dose\r,7,"Müller, A",1.5\r,8,x,2\r', "utf-8"),
         (',stay_id,name,dose\n0,7.0,"Müller, A",1.5\n1,8.0,x,2.0\n', "utf-8"),
     ],
 )
@@ -35,6 +36,11 @@ def test_a_workbook_is_searched_for_the_sheet_with_the_table(tmp_path):
         sheet.append(row)
     book.save(tmp_path / "t.xlsx")
     assert read(tmp_path / "t.xlsx") == ROWS
+
+    book.copy_worksheet(sheet)
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="on two sheets"):
+        read(tmp_path / "t.xlsx")
 
 
 @pytest.mark.parametrize(

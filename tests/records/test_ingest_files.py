@@ -46,10 +46,10 @@ def text_of(path):
     return gzip.decompress(path.read_bytes()).decode()
 
 
-def rewrite(source, change, only="*"):
+def rewrite(source, change, only="*", encoding="utf-8"):
     """Replace tables with plain CSV files that hold `change(text)`."""
     for path in list(source.glob(f"*/{only}.csv.gz")):
-        path.with_suffix("").write_bytes(change(text_of(path)).encode())
+        path.with_suffix("").write_bytes(change(text_of(path)).encode(encoding))
         path.unlink()
     return source
 
@@ -99,6 +99,14 @@ def from_an_american_spreadsheet(source):
     return rewrite(source, with_cells(cell))
 
 
+def as_unicode_text(source):
+    return rewrite(source, with_cells(str, delimiter="\t"), encoding="utf-16")
+
+
+def from_an_old_mac(source):
+    return rewrite(source, with_cells(str, lineterminator="\r", quoting=csv.QUOTE_ALL))
+
+
 def from_pandas(source):
     return rewrite(source, lambda t: pd.read_csv(io.StringIO(t), dtype={"icd_code": str}).to_csv())
 
@@ -128,6 +136,8 @@ def in_another_order(source):
         flat_and_upper_case,
         from_a_european_spreadsheet,
         from_an_american_spreadsheet,
+        as_unicode_text,
+        from_an_old_mac,
         from_pandas,
         as_parquet,
         in_another_order,

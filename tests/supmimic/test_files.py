@@ -53,7 +53,7 @@ def test_a_table_reads_alike_however_it_was_saved(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "no column 'stay_id'"),
+        ("", "is empty"),
         ("stay_id,age\n", "has no rows"),
         ("stay_id\n11\n12\n13\n", "no column but ids"),
         (TABLE.replace("site", "lactate"), "two columns named"),

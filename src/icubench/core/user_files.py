@@ -6,16 +6,23 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from pathlib import Path
 from typing import Any
 
 from icubench.core.errors import InputError
+from icubench.core.headers import (
+    MOST_ROWS_ABOVE_HEADER,
+    Header,
+    choose_header,
+    find_header,
+    missing,
+    refuse_doubled,
+)
+from icubench.core.headers import column_name as column_name
 
-_DELIMITERS = ",;\t|"
-MOST_LINES_ABOVE_HEADER = 20
 _TRUE = {"1", "1.0", "1,0", "true", "t", "yes", "y"}
 _FALSE = {"0", "0.0", "0,0", "false", "f", "no", "n"}
 
@@ -65,11 +72,6 @@ class Row:
         return cell in _TRUE
 
 
-def column_name(header: str) -> str:
-    """`Stay ID` and `stay_id` name the same column."""
-    return re.sub(r"[\s_-]+", "_", header.strip().lower())
-
-
 def read_text(path: Path) -> str:
     """A text file in UTF-8, UTF-16 or Windows-1252, with any line ending."""
     content = _read_bytes(path)
@@ -88,28 +90,22 @@ def read_text(path: Path) -> str:
 
 def read_table(path: Path, required: Collection[str]) -> list[Row]:
     """The rows of a CSV, TSV, xlsx or Parquet file whose header names the `required` columns."""
-    best: tuple[int, int, list[str], Iterator[_Line]] | None = None
-    for lines in _readings(path):
-        for _, cells in itertools.islice(lines, MOST_LINES_ABOVE_HEADER):
-            header = [column_name(cell) for cell in cells]
-            rank = (len(set(required) & set(header)), len(header))
-            if best is None or rank > best[:2]:
-                best = (*rank, header, lines)
-            if rank[0] == len(required):
-                break
-    if best is None:
-        raise InputError(f"{path} is empty. It needs the columns {', '.join(required)}.")
-    *_, header, lines = best
-    if missing := [name for name in required if name not in header]:
-        raise InputError(
-            f"{path} has no column '{missing[0]}'. Its header row must name: {', '.join(required)}."
-        )
-    if twice := [name for name in header if name and header.count(name) > 1]:
-        raise InputError(f"{path} has two columns named '{twice[0]}'. Rename or delete one.")
+    match path.suffix.lower():
+        case ".xlsx" | ".xlsm":
+            header, lines = _only_table(path, _sheets(path), required)
+        case ".parquet":
+            header, lines = _only_table(path, {"": _parquet_lines(path)}, required)
+        case _:
+            text = read_text(path)
+            header = find_header(path, text, required)
+            lines = _filled(_delimited_lines(path, text, header.delimiter))
+    names = header.names
+    refuse_doubled(path, names)
     return [
-        _row(path, number, header, cells)
+        _row(path, number, names, cells)
         for number, cells in lines
-        if [column_name(cell) for cell in cells] != header  # files pasted together repeat it
+        # Files that were pasted together repeat their header.
+        if number > header.last_line and list(map(column_name, cells)) != names
     ]
 
 
@@ -124,19 +120,31 @@ def _row(path: Path, number: int, header: Sequence[str], cells: Sequence[str]) -
     return row
 
 
-def _readings(path: Path) -> Iterator[Iterator[_Line]]:
-    """Each way to split the file into cells (a delimiter, a sheet), without blank rows."""
-    match path.suffix.lower():
-        case ".xlsx" | ".xlsm":
-            readings = _sheets(path)
-        case ".parquet":
-            readings = [_parquet_lines(path)]
-        case _:
-            text = read_text(path)
-            readings = [_delimited_lines(path, text, delimiter) for delimiter in _DELIMITERS]
-    for lines in readings:
-        trimmed = ((number, [cell.strip() for cell in cells]) for number, cells in lines)
-        yield ((number, cells) for number, cells in trimmed if any(cells))
+def _only_table(
+    path: Path, sheets: Mapping[str, list[_Line]], required: Collection[str]
+) -> tuple[Header, list[_Line]]:
+    """The header and lines of the one sheet that has the `required` columns."""
+    tops = {
+        title: [
+            Header(cells, number, number) for number, cells in lines[: MOST_ROWS_ABOVE_HEADER + 1]
+        ]
+        for title, lines in sheets.items()
+    }
+    header = choose_header(path, [row for top in tops.values() for row in top], required)
+    fitting = [
+        title for title, top in tops.items() if any(not missing(row, required) for row in top)
+    ]
+    if len(fitting) > 1:
+        raise InputError(
+            f"{path} has the columns {', '.join(required)} on two sheets, '{fitting[0]}' and "
+            f"'{fitting[1]}'. Join them, or save the one that you mean as a file of its own."
+        )
+    return header, sheets[fitting[0]]
+
+
+def _filled(lines: Iterable[_Line]) -> list[_Line]:
+    trimmed = ((number, [cell.strip() for cell in cells]) for number, cells in lines)
+    return [(number, cells) for number, cells in trimmed if any(cells)]
 
 
 def _delimited_lines(path: Path, text: str, delimiter: str) -> Iterator[_Line]:
@@ -150,7 +158,7 @@ def _delimited_lines(path: Path, text: str, delimiter: str) -> Iterator[_Line]:
         ) from error
 
 
-def _sheets(path: Path) -> list[Iterator[_Line]]:
+def _sheets(path: Path) -> dict[str, list[_Line]]:
     import zipfile
 
     import openpyxl
@@ -159,7 +167,10 @@ def _sheets(path: Path) -> list[Iterator[_Line]]:
         book = openpyxl.load_workbook(io.BytesIO(_read_bytes(path)), data_only=True)
     except (zipfile.BadZipFile, KeyError) as error:
         raise InputError(f"{path} is not an xlsx workbook. Save it again, or as CSV.") from error
-    return [_as_lines([list(map(_shown, row)) for row in sheet.rows]) for sheet in book.worksheets]
+    return {
+        sheet.title: _as_lines([list(map(_shown, row)) for row in sheet.rows])
+        for sheet in book.worksheets
+    }
 
 
 def _shown(cell: Any) -> object:
@@ -170,7 +181,7 @@ def _shown(cell: Any) -> object:
     )
 
 
-def _parquet_lines(path: Path) -> Iterator[_Line]:
+def _parquet_lines(path: Path) -> list[_Line]:
     import pyarrow.parquet
 
     try:
@@ -180,9 +191,9 @@ def _parquet_lines(path: Path) -> Iterator[_Line]:
     return _as_lines([table.column_names, *(list(row.values()) for row in table.to_pylist())])
 
 
-def _as_lines(rows: Sequence[Sequence[object]]) -> Iterator[_Line]:
-    for number, row in enumerate(rows, start=1):
-        yield number, ["" if cell is None else str(cell) for cell in row]
+def _as_lines(rows: Sequence[Sequence[object]]) -> list[_Line]:
+    texts = (["" if cell is None else str(cell) for cell in row] for row in rows)
+    return _filled(enumerate(texts, start=1))
 
 
 def _read_bytes(path: Path) -> bytes:

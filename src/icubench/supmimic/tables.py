@@ -1,9 +1,8 @@
 """Reading a user's wide table. It may hold tens of millions of cells, so Arrow does the parsing."""
 
 import codecs
-import csv
 import io
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,10 +10,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from icubench.core.errors import InputError
-from icubench.core.user_files import MOST_LINES_ABOVE_HEADER, column_name, read_text
+from icubench.core.headers import HEAD_SIZE, column_name, find_header, refuse_doubled
+from icubench.core.user_files import read_text
 from icubench.supmimic.benchmark import Column
 
-_HEAD_BYTES = 2**20
 _GAPS = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "-", "."])
 _FLAGS = pa.array([0.0, 1.0])
 _NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?$"
@@ -33,11 +32,11 @@ def read_cells(
     try:
         try:
             with path.open("rb") as file:
-                head = codecs.getincrementaldecoder("utf-8-sig")().decode(file.read(_HEAD_BYTES))
+                head = codecs.getincrementaldecoder("utf-8-sig")().decode(file.read(HEAD_SIZE))
             table = _parse(path, path, head, key, only)
         except (UnicodeDecodeError, pa.ArrowInvalid):  # another encoding or line ending, perhaps
             text = read_text(path)
-            table = _parse(path, io.BytesIO(text.encode()), text[:_HEAD_BYTES], key, only)
+            table = _parse(path, io.BytesIO(text.encode()), text, key, only)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except pa.ArrowInvalid as error:
@@ -75,25 +74,26 @@ def typed_features(path: Path, cells: pa.Table) -> tuple[pa.Table, list[Column]]
 def _parse(
     path: Path, source: Path | io.BytesIO, head: str, key: str, only: Collection[str] | None
 ) -> pa.Table:
-    skipped, delimiter, header = _find_header(path, head, key)
-    places = [str(place) for place in range(len(header))]
+    header = find_header(path, head, [key])
+    places = [str(place) for place in range(len(header.cells))]
     wanted = {
         place: name
-        for place, name in zip(places, header, strict=True)
+        for place, name in zip(places, header.cells, strict=True)
         # A nameless column is the row number that pandas and R write.
         if name and not name.startswith("Unnamed: ") and (not only or column_name(name) in only)
     }
-    spellings = [column_name(name) for name in wanted.values()]
-    if twice := [name for name in spellings if spellings.count(name) > 1]:
-        raise InputError(f"{path} has two columns named '{twice[0]}'. Rename or delete one.")
+    refuse_doubled(path, map(column_name, wanted.values()))
     table = pyarrow.csv.read_csv(
         source,
         # The header is read as a row, since Arrow cannot skip to the end of a file.
         pyarrow.csv.ReadOptions(
-            column_names=places, skip_rows=skipped, use_threads=False, block_size=2**24
+            column_names=places,
+            skip_rows=header.first_line - 1,
+            use_threads=False,
+            block_size=2**24,
         ),
         pyarrow.csv.ParseOptions(
-            delimiter=delimiter,
+            delimiter=header.delimiter,
             newlines_in_values=True,
             invalid_row_handler=lambda row: "error" if row.text.strip(" \t,;|") else "skip",
         ),
@@ -102,17 +102,6 @@ def _parse(
         ),
     )
     return table.rename_columns(list(wanted.values()))
-
-
-def _find_header(path: Path, head: str, key: str) -> tuple[int, str, Sequence[str]]:
-    """How many lines precede the header, its delimiter, and its cells."""
-    for number, line in enumerate(head.splitlines()[:MOST_LINES_ABOVE_HEADER]):
-        for delimiter in ",;\t|":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if key in map(column_name, cells):
-                return number, delimiter, [cell.strip() for cell in cells]
-    read_text(path)  # it may be no text at all
-    raise InputError(f"{path} has no column '{key}'. Its header row must name one.")
 
 
 def _without_filler(path: Path, table: pa.Table, key: str) -> pa.Table:

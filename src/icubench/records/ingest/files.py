@@ -27,6 +27,7 @@ _TABLE_FILE = re.compile(r"(\w.*?)\.(csv\.gz|csv|parquet|xlsx)")
 _SKIPPED_FOLDER = re.compile(r"\..*|p\d+")
 _DAMAGE: tuple[type[Exception], ...] = (
     EOFError,
+    UnicodeDecodeError,  # UTF-16 that ends inside a character
     cast(type[Exception], isal_zlib.error),  # its stub calls the class an instance
     zlib.error,
     zipfile.BadZipFile,

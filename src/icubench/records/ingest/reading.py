@@ -3,8 +3,6 @@
 Nothing is inferred from the data and no row is skipped: a cell that does not fit stops the read.
 """
 
-import codecs
-import csv
 import io
 import re
 from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
@@ -16,10 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
-from isal import igzip
 
 from icubench.core.errors import InputError
-from icubench.core.user_files import MOST_LINES_ABOVE_HEADER, column_name
+from icubench.core.headers import Header, choose_header, column_name, refuse_doubled
+from icubench.records.ingest import dialects
 from icubench.records.ingest.cells import TEXT, CellError, convert
 from icubench.records.ingest.files import TableFile
 from icubench.records.ingest.source import Chunk, Feed
@@ -28,7 +26,6 @@ BLOCK_BYTES = 8 << 20
 LONGEST_ROW = 1 << 20
 _SPREADSHEET_ROWS = 1_048_576
 _PARQUET_ROWS = 100_000
-_GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
 
 
 @dataclass(frozen=True)
@@ -42,15 +39,16 @@ class Layout:
     def schema(self) -> pa.Schema:
         return pa.schema(self.columns.items())
 
-    def missing_from(self, header: Collection[str]) -> list[str]:
-        return [name for name in self.columns if name not in header and name not in self.optional]
+    @property
+    def required(self) -> list[str]:
+        return [name for name in self.columns if name not in self.optional]
 
 
 def file_feed(name: str, file: TableFile, layout: Layout, sql: str | None) -> Feed:
     """A feed of the file. Its header is checked at once, before any long work starts."""
     column_names(file, layout)
     with file.open() as raw:
-        compressed = _starts_with(raw, _GZIP) or _starts_with(raw, _PARQUET)
+        compressed = dialects.is_compressed(raw)
     return Feed(name, layout.schema, file.size, partial(read_chunks, file, layout), sql, compressed)
 
 
@@ -62,18 +60,17 @@ def read_whole(file: TableFile, layout: Layout) -> pa.Table:
 def column_names(file: TableFile, layout: Layout) -> Sequence[str]:
     """All the file's columns, which must include those that `layout` needs."""
     with file.open() as raw:
-        if _starts_with(raw, _PARQUET):
+        if dialects.is_parquet(raw):
             return _open_parquet(file, raw, layout)[1]
-        return _read_header(file, _text_stream(raw), layout).names
+        return _open_text(file, raw, layout)[0].names
 
 
 def read_chunks(file: TableFile, layout: Layout) -> Generator[Chunk, None, None]:
     with file.open() as raw:
-        if _starts_with(raw, _PARQUET):
+        if dialects.is_parquet(raw):
             yield from _parquet_chunks(file, raw, layout)
             return
-        stream = _text_stream(raw)
-        header = _read_header(file, stream, layout)
+        header, stream = _open_text(file, raw, layout)
         position = lines = 0
         for block in _blocks(file, stream):
             if lines < _SPREADSHEET_ROWS:
@@ -87,25 +84,20 @@ def read_chunks(file: TableFile, layout: Layout) -> Generator[Chunk, None, None]
         )
 
 
-def _starts_with(raw: io.BufferedIOBase, magic: bytes) -> bool:
-    """Content decides the format, since browsers unpack a download and keep its name."""
-    start = raw.read(len(magic))
-    raw.seek(0)
-    return start == magic
-
-
-def _text_stream(raw: io.BufferedIOBase) -> io.BufferedIOBase:
-    if not _starts_with(raw, _GZIP):
-        return raw
-    return igzip.IGzipFile(fileobj=raw)  # type: ignore[no-untyped-call]
+def _open_text(
+    file: TableFile, raw: io.BufferedIOBase, layout: Layout
+) -> tuple[Header, io.BufferedIOBase]:
+    header, rows = dialects.open_text(file, raw, layout.required)
+    refuse_doubled(file, filter(layout.columns.__contains__, header.names))
+    return header, rows
 
 
 def _open_parquet(
     file: TableFile, raw: io.BufferedIOBase, layout: Layout
 ) -> tuple[pq.ParquetFile, list[str]]:
     parquet = pq.ParquetFile(raw, pre_buffer=False, buffer_size=1 << 20)
-    names = [column_name(name) for name in parquet.schema_arrow.names]
-    _check_header(file, names, layout)
+    names = choose_header(file, [Header(parquet.schema_arrow.names, 1, 1)], layout.required).names
+    refuse_doubled(file, filter(layout.columns.__contains__, names))
     return parquet, names
 
 
@@ -116,43 +108,6 @@ def _parquet_chunks(file: TableFile, raw: io.BufferedIOBase, layout: Layout) -> 
         table = pa.table(batch.columns, names=[column_name(name) for name in batch.schema.names])
         share = file.size * len(batch) // parquet.metadata.num_rows
         yield Chunk(share, partial(_typed, file, table, layout, decimal_comma=False))
-
-
-@dataclass(frozen=True)
-class _Header:
-    names: Sequence[str]
-    delimiter: str
-
-
-def _read_header(file: TableFile, stream: io.BufferedIOBase, layout: Layout) -> _Header:
-    """Read up to the line that names the most of the wanted columns."""
-    best = _Header((), ",")
-    for _ in range(MOST_LINES_ABOVE_HEADER):
-        line = stream.readline(1 << 16).removeprefix(codecs.BOM_UTF8)
-        if b"\0" in line or b"\r" in line.rstrip():
-            raise InputError(
-                f"{file} is not UTF-8 text with ordinary line ends. Save it as 'CSV UTF-8'."
-            )
-        for delimiter in ",;\t|":
-            cells = next(csv.reader([line.decode(errors="replace").rstrip()], delimiter=delimiter))
-            header = _Header([column_name(cell) for cell in cells], delimiter)
-            if len(layout.missing_from(header.names)) < len(layout.missing_from(best.names)):
-                best = header
-        if not layout.missing_from(best.names):
-            break
-    _check_header(file, best.names, layout)
-    return best
-
-
-def _check_header(file: TableFile, names: Sequence[str], layout: Layout) -> None:
-    if file.size == 0:
-        raise file.damaged()
-    if missing := layout.missing_from(names):
-        raise InputError(
-            f"{file} has no column '{missing[0]}'. Use the table with all its original columns."
-        )
-    if twice := [name for name in layout.columns if names.count(name) > 1]:
-        raise InputError(f"{file} has two columns named '{twice[0]}'. Rename or delete one.")
 
 
 def _blocks(file: TableFile, stream: io.BufferedIOBase) -> Iterator[memoryview]:
@@ -181,7 +136,7 @@ def _count(block: memoryview, character: str) -> int:
     return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
 
 
-def _parse(file: TableFile, header: _Header, layout: Layout, block: memoryview) -> pa.Table:
+def _parse(file: TableFile, header: Header, layout: Layout, block: memoryview) -> pa.Table:
     types = {name: kind for name, kind in layout.columns.items() if name in header.names}
     try:
         table = _split(header, types, block)
@@ -194,9 +149,7 @@ def _parse(file: TableFile, header: _Header, layout: Layout, block: memoryview) 
     return table
 
 
-def _split(
-    header: _Header, types: Mapping[str, pa.DataType], block: bytes | memoryview
-) -> pa.Table:
+def _split(header: Header, types: Mapping[str, pa.DataType], block: bytes | memoryview) -> pa.Table:
     return pyarrow.csv.read_csv(
         pa.py_buffer(block),
         pyarrow.csv.ReadOptions(
@@ -214,15 +167,10 @@ def _split(
 
 
 def _split_as_text(
-    file: TableFile, header: _Header, names: Collection[str], block: bytes
+    file: TableFile, header: Header, names: Collection[str], block: bytes
 ) -> pa.Table:
     try:
-        block.decode()
-    except UnicodeDecodeError:
-        block = block.decode("cp1252", errors="replace").encode()
-    block = re.sub(rb"(?m)^[ \t,;]+\r*$", b"", block)
-    try:
-        table = _split(header, dict.fromkeys(names, TEXT), block + b"\n")
+        table = _split(header, dict.fromkeys(names, TEXT), dialects.tidied(block) + b"\n")
     except pa.ArrowInvalid as error:
         counts = re.search(r"Expected \d+ columns, got \d+", str(error))
         raise InputError(
@@ -230,8 +178,7 @@ def _split_as_text(
             f"{f' ({counts[0].lower()})' if counts else ''}. "
             "The file is truncated or was edited: download or export it again."
         ) from None  # the parser's message quotes the patient's row
-    first = table.column_names[0]  # files that were pasted together repeat their header
-    return table.filter(pc.fill_null(pc.not_equal(pc.utf8_lower(table[first]), first), True))
+    return dialects.without_repeated_header(table)
 
 
 def _typed(file: TableFile, table: pa.Table, layout: Layout, *, decimal_comma: bool) -> pa.Table:

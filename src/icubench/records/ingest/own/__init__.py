@@ -89,7 +89,7 @@ def _is_xlsx(path: Path) -> bool:
 
 
 def _read_stays(path: Path) -> pa.Table:
-    rows = read_table(path, _STAYS.missing_from(()))
+    rows = read_table(path, _STAYS.required)
     _check_stay_times(rows)
     table = _typed(path, rows, _STAYS)
     subjects: dict[int, int] = {}
@@ -147,7 +147,7 @@ def _events_feed(file: TableFile, stays: pa.Table) -> tuple[Feed, list[str]]:
     """The feed, and notes on how its times are read."""
     sql = read_sql(__package__, "events")
     if _is_xlsx(file.path):
-        rows = read_table(file.path, _EVENTS.missing_from(()))
+        rows = read_table(file.path, _EVENTS.required)
         feed = feed_of("events", _typed(file.path, rows, _EVENTS), sql)
         columns: Sequence[str] = list(rows[0].cells) if rows else []
     else:
