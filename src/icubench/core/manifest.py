@@ -14,13 +14,14 @@ from icubench.core.files import digest, write_text
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
 
-StageKind = Literal["source", "store", "realicu", "supmimic", "labels", "windows", "run"]
+StageKind = Literal["source", "store", "realicu", "supmimic", "cases", "labels", "windows", "run"]
 
 _DESCRIPTIONS: Mapping[StageKind, str] = {
     "source": "raw records",
     "store": "a store (made by `icubench ingest`)",
     "realicu": "a RealICU benchmark (made by `icubench realicu build`)",
     "supmimic": "a SUP-MIMIC benchmark (made by `icubench supmimic build`)",
+    "cases": "SUP-MIMIC case files (made by `icubench supmimic export`)",
     "labels": "a label set (made by `icubench realicu label`)",
     "windows": "a window set (made by `icubench realicu sample`)",
     "run": "a run (made by `icubench run`)",
