@@ -50,7 +50,8 @@ def one(scratch: Path) -> None:
     from scipy.spatial.distance import cdist
 
     from icubench import api
-    from icubench.supmimic import authors_table, benchmark, cohort, construction, mining, settings
+    from icubench.supmimic import benchmark
+    from icubench.supmimic.building import authors_table, cohort, construction, mining, settings
 
     write_cohort(scratch / "table", 10_000, [1000])
     started = time.process_time()

@@ -1,7 +1,7 @@
 import pytest
 
 from icubench.core.errors import InputError
-from icubench.supmimic.icd import icd9_categories, read_grouping
+from icubench.supmimic.building.icd import icd9_categories, read_grouping
 
 
 @pytest.mark.parametrize(

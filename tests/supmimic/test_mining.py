@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from icubench import api
-from icubench.supmimic import mining
 from icubench.supmimic.benchmark import open_benchmark
+from icubench.supmimic.building import mining
 from support.supmimic_tables import FIRST_STAY, write_table
 
 

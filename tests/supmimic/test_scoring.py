@@ -14,9 +14,9 @@ from icubench.core.stats import point_value
 from icubench.runs.folder import open_run
 from icubench.runs.options import RunOptions
 from icubench.supmimic.benchmark import Item
-from icubench.supmimic.confidence import confidence_measures
-from icubench.supmimic.metrics import ItemResult, verdict_measures
 from icubench.supmimic.scoring import score_run
+from icubench.supmimic.scoring.confidence import confidence_measures
+from icubench.supmimic.scoring.metrics import ItemResult, verdict_measures
 from icubench.supmimic.systems import Prediction
 from support.fake_server import serve
 from support.supmimic_tables import question, run_scripted, says

@@ -62,9 +62,9 @@ def supmimic_build(
         allow_remote: Hosts that may receive restricted data, with commas between them.
     """
     from icubench.supmimic.benchmark import TASKS, open_benchmark
-    from icubench.supmimic.build import build_benchmark
-    from icubench.supmimic.settings import checked_settings
-    from icubench.supmimic.sources import is_store, open_source
+    from icubench.supmimic.building.build import build_benchmark
+    from icubench.supmimic.building.settings import checked_settings
+    from icubench.supmimic.building.sources import is_store, open_source
 
     folder, target = as_path(source), as_path(out)
     settings = checked_settings(
@@ -118,7 +118,7 @@ def supmimic_export(benchmark: StrPath, /, *, out: StrPath) -> Result:
         out: The folder for the case files. They hold patient data.
     """
     from icubench.supmimic.benchmark import open_benchmark
-    from icubench.supmimic.case_files import export_cases
+    from icubench.supmimic.building.case_files import export_cases
 
     opened, target = open_benchmark(as_path(benchmark)), as_path(out)
     export_cases(opened, target)

@@ -10,9 +10,9 @@ from icubench.core.errors import InputError
 from icubench.core.result import Table
 from icubench.core.stats import estimate
 from icubench.supmimic.benchmark import Benchmark
-from icubench.supmimic.metrics import OVERALL
+from icubench.supmimic.building.settings import checked_settings
 from icubench.supmimic.scoring import Scores
-from icubench.supmimic.settings import checked_settings
+from icubench.supmimic.scoring.metrics import OVERALL
 
 
 class SweepRow(NamedTuple):
@@ -29,8 +29,8 @@ class SweepRow(NamedTuple):
 
 def build_for_each(benchmark: Benchmark, sizes: Sequence[int], out: Path) -> Iterator[Path]:
     """Build the benchmark again with each K, and yield the folder that holds it as `benchmark`."""
-    from icubench.supmimic.build import build_benchmark  # a report needs only the table
-    from icubench.supmimic.sources import open_source
+    from icubench.supmimic.building.build import build_benchmark  # a report needs only the table
+    from icubench.supmimic.building.sources import open_source
 
     manifest = benchmark.manifest
     if "source" not in manifest.details:

@@ -8,12 +8,12 @@ from pydantic import BaseModel, ValidationError
 
 from icubench.core.errors import InputError
 from icubench.core.files import write_text
+from icubench.core.kappa import kappa_table
 from icubench.core.manifest import first_problem
 from icubench.core.result import Table
 from icubench.core.stats import Measure
 from icubench.supmimic.benchmark import TASKS, Benchmark
-from icubench.supmimic.kappa import kappa_table
-from icubench.supmimic.metrics import OVERALL, share
+from icubench.supmimic.scoring.metrics import OVERALL, share
 
 Category = Literal["diagnostic", "supportive", "weak", "irrelevant"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)

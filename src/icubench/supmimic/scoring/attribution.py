@@ -13,7 +13,7 @@ from icubench.core.templates import load_templates
 from icubench.models.interface import Prompt, short_text
 from icubench.runs.judge import Judge
 from icubench.supmimic.benchmark import Benchmark, StayId
-from icubench.supmimic.metrics import ItemResult
+from icubench.supmimic.scoring.metrics import ItemResult
 from icubench.supmimic.systems import Prediction
 
 _FILE = "failure_modes.json"

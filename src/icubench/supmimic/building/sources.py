@@ -9,9 +9,9 @@ from icubench.core.errors import InputError
 from icubench.core.files import digest, file_digest
 from icubench.core.manifest import Access, find_manifest
 from icubench.records.store import open_store
-from icubench.supmimic import authors_table, case_files, icd
-from icubench.supmimic.cohort import Cohort, store_cohort
-from icubench.supmimic.settings import Settings
+from icubench.supmimic.building import authors_table, case_files, icd
+from icubench.supmimic.building.cohort import Cohort, store_cohort
+from icubench.supmimic.building.settings import Settings
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import numpy as np
 
 from icubench.core.stats import Floats, Measure, measure, ratio
 from icubench.supmimic.benchmark import TASKS, Item
-from icubench.supmimic.metrics import OVERALL, ItemResult, in_task, recalls
+from icubench.supmimic.scoring.metrics import OVERALL, ItemResult, in_task, recalls
 
 _STEPS = 100
 _DEFAULT = _STEPS // 2

@@ -14,13 +14,6 @@ from icubench.core.files import digest, file_digest
 from icubench.core.manifest import Access, Manifest, Plan, find_manifest
 from icubench.core.stage import build_stage
 from icubench.core.user_files import Row, read_table
-from icubench.supmimic.authors_table import (
-    ID_COLUMNS,
-    TELLING_COLUMNS,
-    describe_as_given,
-    feature_cells,
-    warn_of_later_columns,
-)
 from icubench.supmimic.benchmark import (
     TASKS,
     Benchmark,
@@ -32,7 +25,14 @@ from icubench.supmimic.benchmark import (
     Values,
     write_benchmark,
 )
-from icubench.supmimic.icd import name_of
+from icubench.supmimic.building.authors_table import (
+    ID_COLUMNS,
+    TELLING_COLUMNS,
+    describe_as_given,
+    feature_cells,
+    warn_of_later_columns,
+)
+from icubench.supmimic.building.icd import name_of
 from icubench.supmimic.tables import identifiers, read_cells, typed_features
 
 _FILES: Mapping[Task, str] = {

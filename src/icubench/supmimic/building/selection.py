@@ -8,9 +8,9 @@ from typing import NamedTuple
 from icubench.core.errors import InputError
 from icubench.core.files import digest
 from icubench.core.stats import FEW_CLUSTERS
-from icubench.supmimic.cohort import Candidate
-from icubench.supmimic.icd import Name
-from icubench.supmimic.settings import Settings
+from icubench.supmimic.building.cohort import Candidate
+from icubench.supmimic.building.icd import Name
+from icubench.supmimic.building.settings import Settings
 
 _FEWEST_POSITIVES = 5  # as many as a balanced BA of 10 takes
 

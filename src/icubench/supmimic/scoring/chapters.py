@@ -10,7 +10,7 @@ from scipy.special import fdtrc, stdtr  # scipy.stats takes ten times as long to
 
 from icubench.core.stats import holm
 from icubench.supmimic.benchmark import TASKS, Diagnosis, Task
-from icubench.supmimic.metrics import ItemResult
+from icubench.supmimic.scoring.metrics import ItemResult
 
 _NO_SPREAD = 1e-12
 

@@ -12,12 +12,12 @@ from icubench.core.manifest import Manifest, Plan
 from icubench.core.progress import progress
 from icubench.core.stage import build_stage
 from icubench.supmimic.benchmark import TASKS, StayId, write_benchmark
-from icubench.supmimic.case_files import import_cases, write_csv
-from icubench.supmimic.cohort import Candidate, Cohort, imputed
-from icubench.supmimic.construction import Constructed, Constructor
-from icubench.supmimic.selection import Removal, select
-from icubench.supmimic.settings import Settings
-from icubench.supmimic.sources import Source
+from icubench.supmimic.building.case_files import import_cases, write_csv
+from icubench.supmimic.building.cohort import Candidate, Cohort, imputed
+from icubench.supmimic.building.construction import Constructed, Constructor
+from icubench.supmimic.building.selection import Removal, select
+from icubench.supmimic.building.settings import Settings
+from icubench.supmimic.building.sources import Source
 
 REMOVED = "removed.csv"
 

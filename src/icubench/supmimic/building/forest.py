@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from icubench.core.stats import Floats
-from icubench.supmimic.mining import Rows
+from icubench.supmimic.building.mining import Rows
 
 _TREES = 100
 _FEATURES_A_TREE = 90

@@ -11,12 +11,12 @@ from icubench.core.stats import FEW_CLUSTERS, Measure, point_value
 from icubench.models.interface import Outcome
 from icubench.runs.folder import Run
 from icubench.runs.judge import Judge
-from icubench.supmimic import attribution
-from icubench.supmimic.attribution import Attributions
 from icubench.supmimic.benchmark import TASKS, Benchmark, Item, open_benchmark
-from icubench.supmimic.chapters import Anova, ChapterScore, chapter_scores
-from icubench.supmimic.confidence import Curves, confidence_measures, curves
-from icubench.supmimic.metrics import OVERALL, ItemResult, in_task, verdict_measures
+from icubench.supmimic.scoring import attribution
+from icubench.supmimic.scoring.attribution import Attributions
+from icubench.supmimic.scoring.chapters import Anova, ChapterScore, chapter_scores
+from icubench.supmimic.scoring.confidence import Curves, confidence_measures, curves
+from icubench.supmimic.scoring.metrics import OVERALL, ItemResult, in_task, verdict_measures
 from icubench.supmimic.systems import MODEL, PREDICTIONS, TRIVIAL, Prediction, baseline_prediction
 from icubench.supmimic.work import requested_items
 

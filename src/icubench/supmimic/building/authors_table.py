@@ -12,8 +12,8 @@ import pyarrow as pa
 from icubench.core.errors import InputError
 from icubench.records.first_day import describe_features
 from icubench.supmimic.benchmark import Column, StayId
-from icubench.supmimic.cohort import Candidate, Cohort, complete_enough
-from icubench.supmimic.icd import name_of
+from icubench.supmimic.building.cohort import Candidate, Cohort, complete_enough
+from icubench.supmimic.building.icd import name_of
 from icubench.supmimic.tables import identifiers, read_cells, typed_features
 
 ALL = "all.csv"

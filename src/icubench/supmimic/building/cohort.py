@@ -17,9 +17,9 @@ from icubench.records.first_day import Conventions, catalogue, describe_features
 from icubench.records.splits import split_of
 from icubench.records.store import Stay, Store
 from icubench.supmimic.benchmark import Column, Values
-from icubench.supmimic.icd import Grouping, Name
-from icubench.supmimic.mining import Rows
-from icubench.supmimic.settings import Settings
+from icubench.supmimic.building.icd import Grouping, Name
+from icubench.supmimic.building.mining import Rows
+from icubench.supmimic.building.settings import Settings
 
 _Code = tuple[int, str]  # ICD version, code
 
