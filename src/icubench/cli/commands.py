@@ -18,11 +18,11 @@ _GROUPS = {
     "batch": "Pass a run's requests through a batch file.",
 }
 _AS_TYPED_IN_A_SHELL = {
-    StrPath: str,
-    StrPath | None: str | None,
-    Names: str,
-    Names | None: str | None,
-    Assignments | None: list[str] | None,
+    StrPath: Annotated[str, Parameter(metavar="PATH")],
+    StrPath | None: Annotated[str | None, Parameter(metavar="PATH")],
+    Names: Annotated[str, Parameter(metavar="A,B")],
+    Names | None: Annotated[str | None, Parameter(metavar="A,B")],
+    Assignments | None: Annotated[list[str] | None, Parameter(metavar="NAME=VALUE")],
     # Its fields become flags of their own.
     RunOptions: Annotated[RunOptions, Parameter(name="*", group=Group("Model", sort_key=9))],
 }

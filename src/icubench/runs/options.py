@@ -33,11 +33,12 @@ class RunOptions:
         base_url: Address of the model's server. Separate replicas with commas.
         concurrency: Most requests in flight at once. Fewer are sent while the server is busy.
         max_tokens: Most output tokens in a reply, reasoning included.
-        context_tokens: Size of the model's context window. Only the Oracle fits prompts to it.
+        context_tokens: The model's context window, which the Oracle and full-truncated fit their
+            prompts to. Default: 128,000.
         temperature: Sampling temperature.
         reasoning: Reasoning effort, in the provider's words (low, medium, high).
         extra_body: A JSON object laid over every request. A null removes a parameter.
-        repeats: How many independent times to do the work.
+        repeats: How many independent times to predict. Labellers and judges work once.
         dry_run: Count calls, tokens and price without calling the model.
         budget: Most US dollars that the output folder may cost, earlier attempts included.
         price: US dollars for a million input tokens and a million output tokens, as IN,OUT.
