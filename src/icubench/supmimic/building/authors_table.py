@@ -14,7 +14,7 @@ from icubench.records.first_day import describe_features
 from icubench.supmimic.benchmark import Column, StayId
 from icubench.supmimic.building.cohort import Candidate, Cohort, complete_enough
 from icubench.supmimic.building.icd import name_of
-from icubench.supmimic.tables import identifiers, read_cells, typed_features
+from icubench.supmimic.building.tables import identifiers, read_cells, typed_features
 
 ALL = "all.csv"
 ID_COLUMNS = ("subject_id", "hadm_id", "stay_id", "dicom_id", "study_id", "case_id")

@@ -33,7 +33,7 @@ from icubench.supmimic.building.authors_table import (
     warn_of_later_columns,
 )
 from icubench.supmimic.building.icd import name_of
-from icubench.supmimic.tables import identifiers, read_cells, typed_features
+from icubench.supmimic.building.tables import identifiers, read_cells, typed_features
 
 _FILES: Mapping[Task, str] = {
     "BA": "A_class_basic_assessment.csv",
