@@ -20,10 +20,29 @@ def test_every_command_explains_itself(cli, command):
     assert f"icubench {command.replace('_', ' ')}" in cli(*command.split("_"), "--help").out
 
 
-@pytest.mark.parametrize("words", [["injest"], ["ingest"], ["score", "run", "--protocol", "kind"]])
-def test_a_mistyped_command_gets_one_message_and_one_json_object(cli, words):
-    refused = cli(*words, "--json", expect=2)
+@pytest.mark.parametrize(
+    ("typed", "hint"),
+    [
+        ("injest", '"ingest"'),
+        ("ingest raw store", "--out is missing"),
+        ("realicu run bench", "`icubench run`"),
+        ("run bench --out run --system local full", "with commas"),
+        ("score run --protocol kind", "strict"),
+    ],
+)
+def test_a_mistyped_command_gets_one_message_and_one_json_object(cli, typed, hint):
+    refused = cli(*typed.split(), "--json", expect=2)
     assert refused.err == f"icubench: {refused.json['error']}\n"
+    assert hint in refused.err
+
+
+def test_a_repeated_flag_adds_to_its_list(cli, simulated_store, tmp_path):
+    bench, run = tmp_path / "bench", tmp_path / "run"
+    cli("realicu", "build", simulated_store, "--out", bench, "--size", 1)
+    cli(
+        "run", bench, "--out", run, "--system", "majority,random", "--system", "rules", "--limit", 1
+    )
+    assert {file.stem for file in run.glob("predictions/*")} == {"majority", "random", "rules"}
 
 
 def test_a_path_that_cannot_be_written_gets_one_message(cli, simulated_store, tmp_path):

@@ -5,7 +5,7 @@ from icubench.realicu.answers import Assessment, Failure, Finding, Recommendatio
 from icubench.realicu.course import Patient, Window
 from icubench.realicu.predictor import predict_assessment, predict_recommendation
 from icubench.realicu.system import System, View
-from icubench.realicu.systems.icu_evo.saved import memory_after
+from icubench.realicu.systems.icu_evo.saved import MemorySnapshot, memory_after
 from icubench.realicu.tools import Tools
 from icubench.records.events import Event, Kind
 
@@ -15,6 +15,7 @@ __all__ = [
     "Failure",
     "Finding",
     "Kind",
+    "MemorySnapshot",
     "Patient",
     "Recommendation",
     "System",

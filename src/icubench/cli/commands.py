@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import Annotated, Any
 
-from cyclopts import App, CycloptsError, Group, Parameter
+from cyclopts import App, Argument, CycloptsError, Group, Parameter, Token
+from cyclopts.exceptions import MissingArgumentError, UnknownCommandError, UnusedCliTokensError
 
 from icubench.api import InputError, Result, RunOptions
-from icubench.api._arguments import Assignments, Names, StrPath
+from icubench.api._arguments import Assignments, Names, StrPath, as_names
 from icubench.cli.overview import COMMANDS, Command
 
 _GROUPS = {
@@ -20,8 +21,6 @@ _GROUPS = {
 _AS_TYPED_IN_A_SHELL = {
     StrPath: Annotated[str, Parameter(metavar="PATH")],
     StrPath | None: Annotated[str | None, Parameter(metavar="PATH")],
-    Names: Annotated[str, Parameter(metavar="A,B")],
-    Names | None: Annotated[str | None, Parameter(metavar="A,B")],
     Assignments | None: Annotated[list[str] | None, Parameter(metavar="NAME=VALUE")],
     # Its fields become flags of their own.
     RunOptions: Annotated[RunOptions, Parameter(name="*", group=Group("Model", sort_key=9))],
@@ -33,8 +32,22 @@ def parse(words: Sequence[str]) -> Callable[[], Result | None]:
     try:
         command, bound, _ = _app(words).parse_args(words, print_error=False, exit_on_error=False)
     except CycloptsError as error:
-        raise InputError(f"{error} See --help.") from error
+        raise InputError(f"{_explained(error, words)} See --help.") from error
     return functools.partial(command, *bound.args, **bound.kwargs)
+
+
+def _explained(error: CycloptsError, words: Sequence[str]) -> str:
+    match error:
+        case MissingArgumentError(argument=Argument(name=name)) if name not in words:
+            return f"{name} is missing."
+        case UnusedCliTokensError(unused_tokens=[extra, *_]):
+            return f"'{extra}' belongs to no flag. Write a list with commas, and no spaces."
+        case UnknownCommandError():
+            verbs = set(words[:2]) - set(_GROUPS)
+            if meant := [name for name in COMMANDS if name.split()[-1] in verbs]:
+                spellings = " or ".join(f"`icubench {name}`" for name in meant)
+                return f"That command is spelled {spellings}."
+    return str(error)
 
 
 def _app(words: Sequence[str]) -> App:
@@ -68,6 +81,15 @@ def _as_command(function: Command) -> Command:
 
 def _as_flag(parameter: inspect.Parameter) -> inspect.Parameter:
     annotation = _AS_TYPED_IN_A_SHELL.get(parameter.annotation, parameter.annotation)
-    if parameter.default == "" or parameter.default is False:
+    if parameter.annotation in (Names, Names | None):
+        shown = parameter.default or False
+        flag = Parameter(metavar="A,B", converter=_all_names, show_default=shown)
+        return parameter.replace(annotation=Annotated[list[str], flag], default=[])
+    if parameter.default is False:
         annotation = Annotated[annotation, Parameter(show_default=False)]
     return parameter.replace(annotation=annotation)
+
+
+def _all_names(_: object, given: Sequence[Token]) -> list[str]:
+    """A repeated flag adds to its list."""
+    return [name for token in given for name in as_names(token.value)]

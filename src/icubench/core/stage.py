@@ -67,7 +67,7 @@ def existing_stage(out: Path, plan: Plan) -> Manifest | None:
     if changes := manifest.differences(plan):
         raise InputError(
             f"{out} was made differently: {'; '.join(changes)}. "
-            "Give another folder, or delete this one if you no longer need it."
+            "Repeat the earlier settings, give another folder, or delete this one."
         )
     return manifest
 

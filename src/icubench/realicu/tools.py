@@ -1,5 +1,6 @@
 """What a system has to work with: the run's model, prompts, settings and a place for notes."""
 
+import json
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from random import Random
@@ -7,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, JsonValue
 
+from icubench.core.errors import InputError
 from icubench.core.templates import Templates
 from icubench.models.interface import Answer, Model, Prompt, ReplyT, Vectors, short_list
 from icubench.realicu.experience import Experience
@@ -36,6 +38,8 @@ class Tally:
 
 @dataclass
 class Tools:
+    """Users' systems may rely on the methods and on `random`. The other fields are private."""
+
     model: Model
     templates: Templates
     settings: Settings
@@ -66,4 +70,10 @@ class Tools:
 
     def save(self, **record: Any) -> None:
         """Add JSON values, such as a change of memory, to the run's `memory/<system>.jsonl`."""
-        self.saved.append(record)
+        try:  # copied now, since the system may go on changing what it saved
+            self.saved.append(json.loads(json.dumps(record)))
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"tools.save was given what JSON cannot hold ({error}). "
+                "Save text, numbers, lists and dicts."
+            ) from error
