@@ -75,11 +75,11 @@ def test_free_text_agreement_is_f1_under_the_matcher(agree):
         [label(0, problems=["AKI", "Delirium", "Hyperkalaemia"], flags=["Avoid heparin"])],
         [label(0, problems=["Acute kidney injury", "Hypokalaemia"], flags=["Heparin"])],
     )
-    assert figures(printed["pairs"], "active_risks") == pytest.approx(
+    assert figures(printed["by_pair"], "active_risks") == pytest.approx(
         {"f1": 2 / 5, "precision": 1 / 3, "recall": 1 / 2}
     )
-    assert figures(printed["pairs"], "red_flags")["f1"] == 1
-    assert figures(printed["pairs"], "recommendation")["f1"] is None
+    assert figures(printed["by_pair"], "red_flags")["f1"] == 1
+    assert figures(printed["by_pair"], "recommendation")["f1"] is None
     assert printed["keep_rates"]["active_risks"] == {"raw": 4, "kept": 1, "rate": 0.25}
 
 
@@ -99,7 +99,7 @@ def test_disagreements_are_listed_by_kind(agree):
             label(3, "stable"),
         ],
     )
-    found = [(d["span"]["start_hour"], d["kind"], d["second"]) for d in printed["disagreements"]]
+    found = [(d["start_hour"], d["kind"], d["second_says"]) for d in printed["disagreements"]]
     assert found == [
         (0, "stable-improving boundary", "improving"),
         (0, "granularity", "Ventilator-associated pneumonia"),
@@ -164,6 +164,8 @@ def test_a_consensus_says_who_made_it_and_scores_a_run_at_once(agreed, bench, tm
     result = api.score(tmp_path / "run", labels="gold", matcher="words")
     assert result.data["scores"][0]["value"] == 0.5
     assert "a consensus of 2 sets (test labels, not clinicians' work)" in " ".join(result.notes)
+    validated = api.realicu_agree(bench, "a", "gold", matcher="words")
+    assert "'gold' was made from 'a', which raises their agreement." in validated.notes
 
 
 def test_a_model_is_not_validated_on_labels_that_it_prefilled(bench):
@@ -175,7 +177,7 @@ def test_a_model_is_not_validated_on_labels_that_it_prefilled(bench):
     for name, maker in makers.items():
         add_label_set(bench, name, {STAY: [label(0, "stable")]}, maker)
     result = api.realicu_agree(bench, *makers, matcher="words")
-    pairs = {(row["first"], row["second"]) for row in result.data["pairs"]}
+    pairs = {(row["first"], row["second"]) for row in result.data["by_pair"]}
     assert pairs == {("oracle", "blind"), ("shown", "blind")}
     assert any("'oracle' against 'shown' is left out" in note for note in result.notes)
 
@@ -184,6 +186,7 @@ def test_a_model_is_not_validated_on_labels_that_it_prefilled(bench):
     ("sets", "flags", "cause"),
     [
         ([[label(0, "stable")]], (), "two or more label sets"),
+        ([[label(0, "stable")]] * 2, ("--judge", "openai/x"), "Give --matcher judge"),
         ([[label(0, "stable")], [label(1, "stable")]], (), "label the same window"),
         ([[label(0, "stable")], [label(0, "improving")]], ("--consensus", "x"), "No window got"),
         ([[label(0, "stable")]] * 2, ("--consensus", "a"), "give the set another name"),

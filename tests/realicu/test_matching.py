@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from icubench.realicu.matching.choice import load_matcher
 from icubench.realicu.matching.interface import Pair
 from icubench.records.drugs import drugs
+from support.fake_server import serve
 
 
 def matches(predicted, reference, role="action"):
@@ -57,7 +58,13 @@ def test_opposites_and_look_alikes_do_not_match(a, b):
 
 
 @pytest.mark.parametrize(
-    "flag", ["Mannitol", "Avoid mannitol", "Do not give mannitol", "Mannitol is contraindicated"]
+    "flag",
+    [
+        *("Mannitol", "Avoid mannitol", "Do not give mannitol", "Mannitol is contraindicated"),
+        *("Mannitol is not recommended", "Mannitol - avoid", "Mannitol: avoid in renal failure"),
+        *("Hypernatraemia: avoid mannitol", "Contraindicated: do not give mannitol"),
+        *("Do not stop steroids; avoid mannitol", "The patient should not receive mannitol"),
+    ],
 )
 def test_a_red_flag_forbids_its_action_however_it_is_worded(flag):
     assert matches("Give hyperosmolar therapy", flag, "red_flag")
@@ -65,9 +72,25 @@ def test_a_red_flag_forbids_its_action_however_it_is_worded(flag):
     assert not matches("Avoid mannitol", flag, "red_flag")
 
 
-def test_a_red_flag_can_forbid_stopping():
-    assert matches("Hold hydrocortisone", "Do not stop steroids", "red_flag")
-    assert not matches("Continue hydrocortisone", "Do not stop steroids", "red_flag")
+@pytest.mark.parametrize(
+    "flag", ["Do not stop steroids", "Steroids must not be stopped", "Failure to give steroids"]
+)
+def test_a_red_flag_can_forbid_stopping(flag):
+    assert matches("Hold hydrocortisone", flag, "red_flag")
+    assert not matches("Continue hydrocortisone", flag, "red_flag")
+
+
+@pytest.mark.parametrize(
+    ("advice", "flag"),
+    [
+        ("Start norepinephrine", "Avoid fluid boluses; use norepinephrine instead"),
+        ("Continue norepinephrine", "Beta blockers while on norepinephrine"),
+        ("Treat bleeding", "Heparin (active bleeding)"),
+        ("Give normal saline", "Hypotonic IV fluids"),
+    ],
+)
+def test_what_a_red_flag_only_mentions_is_not_forbidden(advice, flag):
+    assert not matches(advice, flag, "red_flag")
 
 
 def test_wide_advice_is_harmful_only_where_it_leaves_little_choice():
@@ -112,6 +135,14 @@ def test_calibrate_on_cosines_worked_out_by_hand(cli, tmp_path):
     assert found["auroc"] == pytest.approx(4 / 6)
     assert found["best_threshold"] == 0.3
     assert any("uncalibrated" in note for note in found["notes"])
+
+
+def test_a_judge_can_be_calibrated(cli, tmp_path):
+    pairs = write_pairs(tmp_path / "pairs.csv", [("a", "b", 1), ("c", "d", 0)])
+    with serve(lambda request: {"reason": "", "match": True}) as server:
+        judge = ("--matcher", "judge", "--judge", "openai/judge", "--base-url", server.url)
+        found = cli("realicu", "calibrate", pairs, *judge, "--json").json
+    assert (found["precision"], found["recall"], found["judge"]["calls"]) == (0.5, 1, 2)
 
 
 def test_a_matcher_that_cannot_be_had_is_never_swapped(cli, tmp_path):

@@ -54,7 +54,7 @@ def test_a_contraindication_case_differs_in_one_fact_that_masking_leaves_in_view
         assert edited.windows[:-1] == control.windows[:-1]
         *same, fact = edited.windows[-1].events
         assert tuple(same) == control.windows[-1].events
-        assert fact in masked(edited.windows[-1]).events
+        assert fact._replace(id=None) == masked(edited.windows[-1]).events[-1]._replace(id=None)
         added[edited.windows[-1].end_hour] = render_events([fact._replace(id=None)], ENTER)
     assert added == {
         4: "3:10 Lab: Potassium 6.5 mEq/L",
@@ -106,6 +106,15 @@ def test_stays_that_already_show_the_fact_are_not_edited(cli, tmp_path, kind):
     failed = cli("realicu", "probe", bench, "--kind", kind, "--out", tmp_path / "out", expect=2)
     assert "No stay" in failed.err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_probe_says_which_flags_it_has_no_use_for(cli, source, tmp_path):
+    bench, run = probe(source, tmp_path, "anchoring", size=1).folder, tmp_path / "run"
+    api.run(bench, out=run, system="majority")
+    result = api.score(run, matcher=WORDS, protocol="paper", top_k=3)
+    assert "Not used for a probe run: --protocol, --top-k." in result.notes
+    assert result.data["settings"] == {"matcher": "strict rules with words", "threshold": 0.5}
+    assert "Give --matcher judge" in cli("score", run, "--judge", "openai/x", expect=2).err
 
 
 def test_a_probe_is_not_probed_again(cli, source, tmp_path):

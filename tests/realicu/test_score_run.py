@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from icubench import api
+from icubench.api._scored_with import scores_as_last_scored
 from icubench.realicu.label_sets import Maker
 from icubench.realicu.scoring import score_run
 from icubench.realicu.scoring.protocols import Protocol
@@ -113,6 +114,10 @@ def test_every_score_is_what_the_labels_and_answers_give_by_hand(score):
         **{"system": "local", "task": "patient_status", "metric": "acc"},
         **{"value": 0.25, "low": 0, "high": 0.5, "n": 3, "clusters": 2},
     }
+    assert printed["settings"] == {
+        **{"labels": "mine", "labels_made_by": "test", "protocol": "strict", "top_k": 5},
+        **{"matcher": "strict rules with words", "threshold": 0.5},
+    }
     assert has_note(printed, "1 of 4 labelled windows were not requested")
     assert has_note(printed, "test labels, not clinicians' work")
     assert printed["coverage"]["local"]["patient_status"]["unavailable_prediction_windows"] == 13
@@ -143,9 +148,17 @@ def test_tokens_per_covered_window_and_the_upkeep_of_memory(score):
     local, memory = (table(printed, "Tokens")[system] for system in ("local", "icu-evo"))
     covered = 2 * sum(range(4, 33, 4))  # two stays, predicted at every fourth of 32 windows
     assert local["Input per prediction"] == local["Input per covered window"] == 3000
-    assert memory["Input per covered window"] == pytest.approx(16 * 3000 / covered)
+    assert memory["Input per covered window"] == round(16 * 3000 / covered)
     assert local["Memory upkeep per prediction"] == 0 < memory["Memory upkeep per prediction"]
     assert set(table(printed, "Hypotheses")) == {"icu-evo"}
+
+
+def test_a_check_made_for_a_prediction_is_not_counted_again_as_upkeep(score, folder):
+    run_systems(folder / "bench", folder / "guarded", "icu-evo-guarded", scripted, until=2)
+    tokens = table(score(run="guarded"), "Tokens")["icu-evo-guarded"]
+    in_all = sum(open_run(folder / "guarded").summary.tokens.values())
+    each = tokens["Total per prediction"] + tokens["Memory upkeep per prediction"]
+    assert each == pytest.approx(in_all / tokens["Predictions"], abs=1)
 
 
 def test_failures_are_counted_by_kind_and_scored_as_wrong(score, folder):
@@ -217,10 +230,58 @@ def test_a_judge_can_decide_the_matches(cli, folder):
         printed = cli(
             *("realicu", "score", "--task", "active_risks", "--labels", folder / "bench/mine"),
             *("--predictions", folder / "run/predictions/local.jsonl", "--json"),
-            *("--judge", "openai/judge", "--base-url", server.url),
+            *("--matcher", "judge", "--judge", "openai/judge", "--base-url", server.url),
         ).json
     assert printed["summary"]["hit"] == 1  # by words, sepsis is no hit for anaemia
     assert printed["judge"]["calls"] == len(server.requests) > 0
+
+
+def test_a_judges_matches_stay_in_the_run_and_need_no_model_again(cli, folder):
+    def judge(request):
+        matching = request.reply_type == "SameMeaning"
+        return {"reason": "", "match": True} if matching else {"family": "other"}
+
+    words = ("score", folder / "run", "--matcher", "judge", "--json")
+    with serve(judge) as server:
+        asking = ("--judge", "openai/judge", "--base-url", server.url)
+        estimate = cli(*words, *asking, "--dry-run").json
+        assert "--judge SPEC" in cli(*words, expect=2).err
+        judged = cli(*words, *asking).json
+    assert estimate["calls"] == sum(r.reply_type == "SameMeaning" for r in server.requests)
+    assert values(judged["scores"], "local")["active_risks", "hit"] == 1  # 1/2 by words
+    assert cli(*words).json["scores"] == judged["scores"]
+    (for_a_report,) = scores_as_last_scored([open_run(folder / "run")])
+    assert for_a_report.estimates["local"]["active_risks", "hit"].value == 1
+
+    add_label_set(folder / "bench", "other", {STAY: [label(1.5, problems=["Gout"])]})
+    assert "No judge has compared all" in cli(*words, "--labels", "other", expect=2).err
+
+
+def test_a_report_follows_the_latest_score_even_in_a_copy(score, folder):
+    shutil.copytree(folder / "run", folder / "second")
+    score("--protocol", "release", run="second")
+    score("--protocol", "paper", "--threshold", "0.7")
+    (folder / "second" / "scored_with.json").touch()
+    runs = [open_run(folder / name) for name in ("run", "second")]
+
+    def used(**given):
+        found = scores_as_last_scored(runs, **given)
+        return {(scores.protocol.name, scores.matcher.threshold) for scores in found}
+
+    assert used() == {("paper", 0.7)}
+    assert used(protocol="strict") == {("strict", 0.5)}
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (("--budget", "5"), "--budget is for a judge"),
+        (("--judge", "openai/x", "--repeats", "2"), "--repeats has no use"),
+        (("--matcher", "judge", "--threshold", "0.7"), "it has no threshold"),
+    ],
+)
+def test_a_flag_that_could_do_nothing_is_refused(cli, made, flags, cause):
+    assert cause in cli("score", made / "run", *flags, expect=2).err
 
 
 def test_a_runs_file_is_not_scored_on_another_benchmarks_labels(cli, folder):
@@ -234,7 +295,7 @@ def test_a_runs_file_is_not_scored_on_another_benchmarks_labels(cli, folder):
 
 def test_the_label_set_must_be_clear(score, folder):
     add_label_set(folder / "bench", "late", {STAY: [label(2, "stable")]})
-    assert "Name one of: late, mine" in score(expect=2)["error"]
+    assert "Name one with --labels: late, mine" in score(expect=2)["error"]
     assert "has no label set 'gold'" in score("--labels", "gold", expect=2)["error"]
     assert "--windows late" in score("--labels", "late", expect=2)["error"]
     for name in ("late", "mine"):
@@ -255,6 +316,12 @@ def test_labels_made_on_another_clock_or_other_events_are_refused(score, folder)
     write_labels(loose, LABELS)
     (loose / "3_303.json").unlink()
     assert has_note(score("--labels", loose), "of unstated origin")
+
+
+def test_a_run_is_not_made_for_labels_that_it_could_never_join(cli, folder):
+    add_label_set(folder / "bench", "askew", {STAY: [label(1.25, "stable")]})
+    words = ("--out", folder / "new", "--system", "majority", "--windows", "askew")
+    assert "not one of the 30-minute windows" in cli("run", folder / "bench", *words, expect=2).err
 
 
 def test_the_authors_dataset_runs_and_scores_unchanged(cli, real_data, tmp_path):

@@ -1,6 +1,7 @@
 """The three protocols, through `realicu score`, on cases small enough to work out by hand."""
 
 import json
+import os
 import random
 
 import pytest
@@ -14,6 +15,7 @@ from icubench import api
 from icubench.core.files import cache_folder
 from icubench.realicu.answers import Finding, GradedAction
 from icubench.realicu.matching.interface import Verdict
+from icubench.realicu.scoring import match_cache
 from icubench.realicu.scoring.pairing import Comparison, pair_lists
 from support.labelled_windows import (
     OTHER_STAY,
@@ -215,8 +217,20 @@ def test_every_score_has_its_interval_and_the_trivial_baseline(score):
     }
     lines = [assessed(hour, stay=stay) for stay in windows for hour in (0, 1)]
     data = score("patient_status", windows, lines, "strict").data
-    assert (data["summary"]["acc"], data["trivial"]["acc"]) == (0.25, 0.75)
-    assert (data["intervals"]["acc"]["low"], data["intervals"]["acc"]["high"]) == (0, 0.5)
+    own, trivial = (row for row in data["scores"] if row["metric"] == "acc")
+    assert (data["summary"]["acc"], trivial["value"]) == (0.25, 0.75)
+    assert (own["value"], own["low"], own["high"]) == (0.25, 0, 0.5)
+
+
+def test_the_trivial_baseline_names_a_class_where_that_finds_more(score):
+    given = ["Insulin", "Insulin", "Vancomycin", "Cefepime", "Meropenem"]
+    windows = [label(hour, actions=[drug]) for hour, drug in enumerate(given)]
+
+    def trivial_recall(top_k):
+        rows = score("recommendation", windows, [advised(0)], "strict", top_k=top_k).data["scores"]
+        return next(r["value"] for r in rows if (r["system"], r["metric"]) == ("trivial", "recall"))
+
+    assert [trivial_recall(1), trivial_recall(2)] == [3 / 5, 1]
 
 
 class TableMatcher:
@@ -263,3 +277,13 @@ def test_matches_are_cached_by_matcher_and_survive_a_damaged_cache():
         assert cached.stat().st_mode & 0o077 == 0
         cached.write_text("[[")
     assert asked_and_found({("a", "x")}, "first") == (2, 1)
+
+
+def test_a_full_cache_drops_what_was_used_longest_ago(monkeypatch):
+    monkeypatch.setattr(match_cache, "MOST_BYTES", 25)  # room for two
+    for age, key in enumerate("ab"):
+        match_cache.write_cached(key, "8 bytes.")
+        os.utime(cache_folder("matches") / f"{key}.json", (age, age))
+    match_cache.read_cached("a")
+    match_cache.write_cached("c", "8 bytes.")
+    assert [key for key in "abc" if match_cache.read_cached(key)] == ["a", "c"]

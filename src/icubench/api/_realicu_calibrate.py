@@ -1,9 +1,17 @@
-from typing import Literal
+"""`icubench realicu calibrate`."""
 
-from icubench.api._arguments import StrPath, as_path
+from typing import TYPE_CHECKING, Literal
+
+from icubench.api._arguments import StrPath, as_path, command
+from icubench.api._judge import check_judge_matches, with_judge
 from icubench.core.result import Result
+from icubench.runs.options import DEFAULT_OPTIONS, RunOptions
+
+if TYPE_CHECKING:
+    from icubench.runs.judge import Judge
 
 
+@command
 def realicu_calibrate(
     pairs: StrPath,
     /,
@@ -11,18 +19,32 @@ def realicu_calibrate(
     protocol: Literal["strict", "paper"] = "strict",
     matcher: str | None = None,
     threshold: float | None = None,
+    judge: str | None = None,
+    options: RunOptions = DEFAULT_OPTIONS,
 ) -> Result:
     """Check the phrase matcher against labelled pairs, and sweep its threshold.
 
     Args:
         pairs: A table with the columns a, b and match (1 or 0), and optionally role.
         protocol: `strict` reads direction and negation; `paper` is the plain cosine.
-        matcher: Embedding model, by hub name or folder. Default: PubMedBERT.
+        matcher: What compares phrases: an embedding model (hub name or folder), `words`, or
+            `judge`. Default: PubMedBERT.
         threshold: The cosine from which two phrases match.
+        judge: The judge model, for --matcher judge.
     """
+    from icubench.core.manifest import Access
     from icubench.realicu.matching.calibration import calibrate, read_pairs
     from icubench.realicu.matching.choice import load_matcher
 
-    labelled = read_pairs(as_path(pairs))
-    chosen = load_matcher(matcher, strict=protocol == "strict", threshold=threshold)
-    return calibrate(labelled, chosen).as_result(chosen.notes)
+    check_judge_matches(judge, matcher)
+    labelled = read_pairs(path := as_path(pairs))
+
+    def calibrated(asked: "Judge | None") -> Result:
+        chosen = load_matcher(
+            matcher, strict=protocol == "strict", threshold=threshold, judge=asked
+        )
+        return calibrate(labelled, chosen).as_result(chosen.notes)
+
+    # The phrases may come from answers about real patients.
+    log = path.with_name(f"{path.name}.judge")
+    return with_judge(calibrated, judge, options, Access.RESTRICTED, log)

@@ -1,16 +1,16 @@
 """`icubench realicu probe`."""
 
-from typing import Literal
-
-from icubench.api._arguments import StrPath, as_path
+from icubench.api._arguments import StrPath, as_path, command
 from icubench.core.result import Result, Table
+from icubench.realicu.names import ProbeKind
 
 
+@command
 def realicu_probe(
     benchmark: StrPath,
     /,
     *,
-    kind: Literal["contraindication", "anchoring"],
+    kind: ProbeKind,
     out: StrPath,
     size: int | None = None,
     seed: int = 0,
@@ -28,12 +28,14 @@ def realicu_probe(
     from icubench.realicu.probes.build import build_probe
     from icubench.realicu.probes.cases import EDITED_NOTICE
 
-    source = open_benchmark(as_path(benchmark))
-    found = build_probe(source, kind, as_path(out), size=size, seed=seed).details
+    source, folder = open_benchmark(as_path(benchmark)), as_path(out)
+    found = build_probe(source, kind, folder, size=size, seed=seed).details
     cases, by_topic = len(found["cases"]), found["by_topic"]
     return Result(
-        {"kind": kind, "cases": cases, "windows": found["windows"], "by_topic": by_topic},
-        f"{out}: {cases} cases, {found['windows']} windows to predict. Next: icubench run {out}",
+        {"benchmark": str(folder), "kind": kind, "cases": cases}
+        | {"windows": found["windows"], "by_topic": by_topic},
+        f"{folder}: {cases} cases, {found['windows']} windows to predict. "
+        f"Next: icubench run {folder} --out RUN",
         [Table("Cases", ("edit", "cases"), list(by_topic.items()))],
         [EDITED_NOTICE, *source.access.notices],
     )

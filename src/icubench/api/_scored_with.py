@@ -1,57 +1,94 @@
-"""How a run was last scored, so that its report shows the same numbers without being told."""
+"""Scoring a run of any kind, for `score`, and again in the same way for `report` and `review`."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from typing import Any
-
-from pydantic import BaseModel, ValidationError
+from collections.abc import Collection, Iterable, Sequence
+from typing import Literal
 
 from icubench.core.errors import InputError
-from icubench.core.files import write_text
-from icubench.realicu.answers import TOP_K
-from icubench.realicu.matching.choice import JUDGE
-from icubench.realicu.scoring.protocols import Protocol, ProtocolName
+from icubench.core.manifest import find_manifest
+from icubench.core.progress import note
+from icubench.realicu import scoring as realicu
+from icubench.realicu.benchmark import open_benchmark
+from icubench.realicu.names import ProtocolName
+from icubench.realicu.probes.scoring import ProbeScores, score_probe
+from icubench.realicu.scoring.protocols import Protocol
+from icubench.realicu.scoring.settings import ScoreSettings, latest_settings
 from icubench.runs.folder import Run
+from icubench.runs.judge import Judge
+from icubench.supmimic import scoring as supmimic
 
-_FILE = "scored_with.json"
+AnyScores = realicu.Scores | ProbeScores | supmimic.Scores
+Kind = Literal["RealICU", "probe", "SUP-MIMIC"]
 
-
-class ScoredWith(BaseModel):
-    labels: str | None = None
-    protocol: ProtocolName = "strict"
-    top_k: int = TOP_K
-    matcher: str | None = None
-    threshold: float | None = None
-
-    def save(self, run: Run) -> None:
-        with suppress(OSError):  # a read-only run can still be scored
-            write_text(run.folder / _FILE, self.model_dump_json(indent=2) + "\n")
+_OPTIONS_USED: dict[Kind, Collection[str]] = {
+    "RealICU": ("labels", "protocol", "top_k", "matcher", "threshold", "breakdowns"),
+    "probe": ("matcher", "threshold"),
+    "SUP-MIMIC": (),
+}
 
 
-def as_last_scored(run: Run, runs: Sequence[Run], given: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments of `score_any_run`: those given, and for the rest the latest `score`'s.
+def kind_of(run: Run) -> Kind:
+    if run.systems == ("oracle",):
+        name = run.folder.resolve().name.removesuffix(".replies")
+        raise InputError(
+            f"{run.folder} holds the Oracle's replies, which are labels and not predictions. "
+            f"Score a run against them with --labels {name}, or compare them with another label "
+            "set with `icubench realicu agree`."
+        )
+    manifest = find_manifest(run.benchmark)
+    if manifest and manifest.kind == "supmimic":
+        return "SUP-MIMIC"
+    return "probe" if manifest and manifest.settings.get("probe") else "RealICU"
+
+
+def scores_of(run: Run, settings: ScoreSettings, judge: Judge | None = None) -> AnyScores:
+    matcher, threshold = settings.matcher, settings.threshold
+    match kind_of(run):
+        case "SUP-MIMIC":
+            return supmimic.score_run(run, judge=judge)
+        case "probe":
+            benchmark = open_benchmark(run.benchmark)
+            return score_probe(run, benchmark, matcher=matcher, threshold=threshold, judge=judge)
+        case "RealICU":
+            return realicu.score_run(
+                run,
+                labels=settings.labels,
+                protocol=Protocol(settings.protocol, settings.top_k),
+                matcher=matcher,
+                threshold=threshold,
+                judge=judge,
+            )
+
+
+def scores_as_last_scored(
+    runs: Sequence[Run],
+    *,
+    labels: str | None = None,
+    protocol: ProtocolName | None = None,
+    matcher: str | None = None,
+    threshold: float | None = None,
+) -> list[AnyScores]:
+    """With the options that are given, and for the rest those of the latest `score`.
 
     Runs on one benchmark all follow the one scored last, so that they share a leaderboard.
     """
-    alike = (r for r in runs if r.manifest.input_fingerprint == run.manifest.input_fingerprint)
-    saved = [path for other in alike if (path := other.folder / _FILE).is_file()]
-    chosen = ScoredWith()
-    if latest := max(saved, key=lambda path: path.stat().st_mtime_ns, default=None):
-        try:
-            chosen = ScoredWith.model_validate_json(latest.read_bytes())
-        except ValidationError as error:
-            raise InputError(f"{latest} is damaged. Delete it, or score the run again.") from error
-    changes = {
-        name: value for name, value in given.items() if value not in (None, getattr(chosen, name))
-    }
-    if changes.keys() & {"matcher", "protocol"}:  # a threshold belongs to its matcher
-        changes["threshold"] = given["threshold"]
-    chosen = chosen.model_copy(update=changes)
-    if chosen.matcher == JUDGE:
-        raise InputError(
-            "A report calls no model, so it cannot repeat the scores of `score --matcher judge`. "
-            "Give --matcher an embedding model, whose scores will differ from the judge's; "
-            "`icubench score --json` has the judge's."
+    options = {"labels": labels, "protocol": protocol, "matcher": matcher, "threshold": threshold}
+    given = {name: value for name, value in options.items() if value is not None}
+    for remark in unused_option_notes(given, map(kind_of, runs)):
+        note(remark)
+
+    def settings_of(run: Run) -> ScoreSettings:
+        benchmark, used = run.manifest.input_fingerprint, _OPTIONS_USED[kind_of(run)]
+        latest = latest_settings(
+            r.folder for r in runs if r.manifest.input_fingerprint == benchmark
         )
-    arguments = chosen.model_dump(exclude={"top_k"})
-    return arguments | {"protocol": Protocol(chosen.protocol, chosen.top_k)}
+        return latest.overridden(**{name: value for name, value in given.items() if name in used})
+
+    return [scores_of(run, settings_of(run)) for run in runs]
+
+
+def unused_option_notes(given: Iterable[str], kinds: Iterable[Kind]) -> list[str]:
+    """No error, so that one script can score runs of every kind with the same flags."""
+    present = sorted(set(kinds))
+    unused = [name for name in given if not any(name in _OPTIONS_USED[kind] for kind in present)]
+    flags = ", ".join(f"--{name.replace('_', '-')}" for name in unused)
+    return [f"Not used for a {' or '.join(present)} run: {flags}."] if unused else []

@@ -152,7 +152,8 @@ def open_label_set(benchmark: Benchmark, name: str | None = None) -> LabelSet:
         )
     else:
         problem = "has several label sets" if name is None else f"has no label set '{name}'"
-        raise InputError(f"{benchmark.folder} {problem}. Name one of: {', '.join(names)}.")
+        cure = "Name one with --labels" if name is None else "Name one of"
+        raise InputError(f"{benchmark.folder} {problem}. {cure}: {', '.join(names)}.")
     if labels.manifest is None:
         _check_stays(benchmark, labels)
     else:

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from icubench.core.errors import InputError
 from icubench.core.files import digest, write_text
+from icubench.core.manifest import find_manifest
 from icubench.core.user_files import Row, read_table
 from icubench.realicu.benchmark import Benchmark
-from icubench.realicu.course import WINDOW_HOURS, Course, Window
+from icubench.realicu.course import WINDOW, WINDOW_HOURS, Course, Window
 from icubench.realicu.label_files import Span
-from icubench.realicu.label_sets import open_label_set
+from icubench.realicu.label_sets import LabelSet, open_label_set
 
 _FILE = "windows.csv"
 
@@ -47,8 +48,9 @@ def open_window_set(benchmark: Benchmark, name: str) -> WindowSet:
     """The window set called `name`, or else the windows of the label set of that name."""
     folder = benchmark.folder / name
     if (folder / "labels").is_dir():
-        stays = open_label_set(benchmark, name).stays
-        return WindowSet.of(name, (s.span(window) for s in stays for window in s.windows))
+        labels = open_label_set(benchmark, name)
+        _check_on_grid(labels)
+        return WindowSet.of(name, labels.windows)
     if not (folder / _FILE).is_file():
         found = [*benchmark.folder.glob(f"[!.]*/{_FILE}"), *benchmark.folder.glob("[!.]*/labels")]
         raise InputError(
@@ -56,6 +58,7 @@ def open_window_set(benchmark: Benchmark, name: str) -> WindowSet:
             f"{', '.join(sorted(path.parent.name for path in found)) or 'none'}). "
             "Make one with `icubench realicu sample`."
         )
+    find_manifest(folder)  # refuses a newer format; a list written by hand has none
     rows = read_table(folder / _FILE, Span._fields)
     if not rows:
         raise InputError(f"{folder / _FILE} lists no window. Add one, or sample again.")
@@ -65,6 +68,20 @@ def open_window_set(benchmark: Benchmark, name: str) -> WindowSet:
 def write_windows(folder: Path, spans: Iterable[Span]) -> None:
     lines = [Span._fields, *sorted(spans)]
     write_text(folder / _FILE, "".join(",".join(map(str, line)) + "\n" for line in lines))
+
+
+def _check_on_grid(labels: LabelSet) -> None:
+    """No prediction could join a label elsewhere, and so all would count as missing."""
+    for stay in labels.stays:
+        for window in stay.windows:
+            length, may_be_short = window.end - window.start, window is stay.windows[-1]
+            is_whole = length == WINDOW or (may_be_short and length < WINDOW)
+            if (window.start - stay.enter) % WINDOW or not is_whole:
+                raise InputError(
+                    f"{labels.folder / stay.stay}.json: {window.start} to {window.end} is not one "
+                    "of the 30-minute windows counted from enter_time. Only a stay's last may be "
+                    "shorter. Correct its times."
+                )
 
 
 def _read_span(row: Row, benchmark: Benchmark) -> Span:

@@ -12,7 +12,7 @@ from icubench.realicu.scoring.metrics import confusion_counts, macro_f1_of_all_c
 
 
 def agreement_measures(overlaps: Sequence[Overlap]) -> list[Measure]:
-    """Pooled over the overlaps. F1 does not depend on which set of a pair comes first."""
+    """Pooled over the overlaps. F1 is twice the pairs over the items of both sets."""
     statuses = [
         (span, confusion_counts(theirs.status, ours.status))
         for overlap in overlaps

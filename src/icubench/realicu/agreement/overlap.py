@@ -9,9 +9,9 @@ from icubench.realicu.answers import Finding, WindowLabel
 from icubench.realicu.label_files import Span
 from icubench.realicu.matching.interface import Matcher, Role
 from icubench.realicu.matching.phrases import forbidden_action
+from icubench.realicu.names import Task
 from icubench.realicu.scoring.pairing import Comparison, ItemVerdict, pair_lists
 from icubench.realicu.scoring.protocols import distinct, recommended_actions
-from icubench.realicu.scoring.results import Task
 
 Labels = Mapping[Span, WindowLabel]
 

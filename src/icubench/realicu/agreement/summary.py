@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import permutations
 from typing import Any
 
 from icubench.core.errors import InputError
@@ -19,8 +20,9 @@ from icubench.realicu.benchmark import Benchmark
 from icubench.realicu.label_files import StayLabels
 from icubench.realicu.label_sets import LabelSet, Maker, write_label_set
 from icubench.realicu.matching.interface import Matcher
+from icubench.realicu.names import Task
 from icubench.realicu.scoring.notes import interval_note
-from icubench.realicu.scoring.results import QUESTION_OF_TASK, Task
+from icubench.realicu.scoring.results import QUESTION_OF_TASK
 
 TITLES: Mapping[Task, str] = {
     "patient_status": "Patient status",
@@ -103,15 +105,19 @@ def describe(agreement: Agreement) -> Result:
     return Result(
         data={
             "agreement": _as_records(overall),
-            "pairs": [
+            "by_pair": [
                 {"first": first, "second": second, **record}
                 for (first, second), own in pairs.items()
                 for record in _as_records(own)
             ],
             "keep_rates": keep_rates,
             "disagreements": [
-                {"sets": list(pair), **one._asdict(), "span": one.span._asdict()}
-                for pair, own in listed.items()
+                {
+                    **{"first": first, "second": second, **one.span._asdict()},
+                    **{"task": one.task, "kind": one.kind},
+                    **{"first_says": one.first, "second_says": one.second},
+                }
+                for (first, second), own in listed.items()
                 for one in own
             ],
         },
@@ -131,6 +137,12 @@ def describe(agreement: Agreement) -> Result:
 
 def _had_a_hand_in(model: Maker, other: Maker) -> bool:
     return model.kind == "model" != other.kind and model.name in other.models
+
+
+def _part_names(labels: LabelSet) -> list[str]:
+    """The sets that `write_consensus` made these labels from."""
+    parts: Any = labels.manifest.settings.get("sets", []) if labels.manifest else []
+    return [name for name, _ in parts]
 
 
 def _estimates(pairs: Sequence[Overlap]) -> _Estimates:
@@ -181,7 +193,7 @@ def _notes(agreement: Agreement) -> Iterator[str]:
     for name, labels in agreement.sets.items():
         yield f"The labels '{name}' are {labels.maker.description}."
     matcher = agreement.matcher
-    yield f"Free text is paired one to one by {matcher.name} at threshold {matcher.threshold:g}."
+    yield f"Free text is paired one to one by {matcher.description}."
     yield from matcher.notes
     yield interval_note(len({span.stay for o in agreement.overlaps for span in o.windows}))
     for overlap in agreement.overlaps:
@@ -190,6 +202,9 @@ def _notes(agreement: Agreement) -> Iterator[str]:
                 f"'{overlap.first}' against '{overlap.second}' is left out of the agreement: "
                 "the model that made one had a hand in the other."
             )
+    for whole, part in permutations(agreement.sets.values(), 2):
+        if part.name in _part_names(whole):
+            yield f"'{whole.name}' was made from '{part.name}', which raises their agreement."
     if any(labels.maker.prefilled_from for labels in agreement.sets.values()):
         yield "Pre-filled labels start from the same answers, which raises their agreement."
     if single := agreement.consensus.single_windows:

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple, cast, get_args
 
 from icubench.core.errors import InputError
+from icubench.core.headers import column_name
 from icubench.core.result import Result, Table
-from icubench.core.user_files import Row, column_name, read_table
+from icubench.core.user_files import Row, read_table
 from icubench.realicu.matching.interface import Matcher, Pair, Role, Verdict
 
 _SWEPT = [step / 20 for step in range(2, 20)]

@@ -1,5 +1,6 @@
 """Choosing a matcher and its threshold."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from icubench.core.errors import InputError
@@ -21,20 +22,28 @@ _CALIBRATED = {
 
 
 def load_matcher(
-    name: str | None, *, strict: bool, threshold: float | None = None, judge: "Judge | None" = None
+    name: str | None,
+    *,
+    strict: bool,
+    threshold: float | None = None,
+    judge: "Judge | None" = None,
+    run_folder: Path | None = None,
 ) -> Matcher:
-    """`name` is an embedding model (None for PubMedBERT), or "judge" to ask `judge`."""
+    """`name` is an embedding model (None for PubMedBERT), or "judge".
+
+    A judge's verdicts are kept in `run_folder`, and read from there when `judge` is None.
+    """
     if name == JUDGE:
         from icubench.realicu.matching.judged import JudgedMatcher
 
-        if judge is None:
-            raise InputError("--matcher judge needs a model to ask. Name it with --judge.")
-        return JudgedMatcher(judge)
+        if threshold is not None:
+            raise InputError("A judge says yes or no, so it has no threshold. Drop --threshold.")
+        return JudgedMatcher(judge, run_folder)
     if threshold is not None and not 0 < threshold <= 1:
         raise InputError(f"--threshold is {threshold}. Give a cosine above 0 and at most 1.")
 
     name = name or PUBMEDBERT
-    name = MINILM if MINILM.endswith(f"/{name}") else name
+    name = next((full for full in (MINILM, PUBMEDBERT) if full.endswith(f"/{name}")), name)
     calibrated = _CALIBRATED.get((name, strict))
     notes = []
     if name == WORDS:

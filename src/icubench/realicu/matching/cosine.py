@@ -23,6 +23,10 @@ class CosineMatcher:
         return self.encoder.name
 
     @property
+    def description(self) -> str:
+        return f"{self.name} at threshold {self.threshold:g}"
+
+    @property
     def fingerprint(self) -> str:
         return f"{self.encoder.fingerprint} at {self.threshold}"
 

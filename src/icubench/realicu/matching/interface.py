@@ -24,11 +24,15 @@ class Matcher(Protocol):
     def name(self) -> str: ...
 
     @property
+    def description(self) -> str:
+        """The name, with the threshold where it has a meaning."""
+
+    @property
     def threshold(self) -> float: ...
 
     @property
     def fingerprint(self) -> str | None:
-        """Changes whenever a verdict could. None if verdicts must not be cached."""
+        """Changes whenever a verdict could. None for a judge, which is never cached."""
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -2,15 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
+from icubench.core.errors import InputError
+from icubench.core.files import write_text
+from icubench.core.manifest import first_problem
 from icubench.core.templates import load_templates
 from icubench.models.interface import Prompt, short_text
-from icubench.realicu.matching.interface import Pair, Verdict
+from icubench.realicu.matching.interface import Pair, Role, Verdict
 from icubench.runs.judge import Judge
+
+_FILE = "judged_matches.json"
 
 
 class SameMeaning(BaseModel):
@@ -18,40 +23,92 @@ class SameMeaning(BaseModel):
     match: bool
 
 
-@dataclass(frozen=True)
-class JudgedMatcher:
-    judge: Judge
-    threshold: float = 0.5  # scores are 1 or 0
-    fingerprint: None = None  # the replies are cached already, and a failure must not stick
-    _failures: Counter[str] = field(default_factory=Counter, init=False)
+class _Judged(BaseModel):
+    predicted: str
+    reference: str
+    role: Role
+    match: bool | None  # None if the judge gave no verdict; `why` then holds the outcome
+    why: str
 
-    @property
-    def name(self) -> str:
-        return f"judge {self.judge.spec}"
+
+class _Saved(BaseModel):
+    judge: str
+    pairs: list[_Judged]
+
+
+class JudgedMatcher:
+    """Asks `judge`, and keeps the verdicts in the run. Without a judge, it reads them there."""
+
+    threshold = 0.5  # scores are 1 or 0
+    fingerprint = None  # the replies are cached already, and a failure must not stick
+
+    def __init__(self, judge: Judge | None, run_folder: Path | None = None) -> None:
+        saved = _read_saved(run_folder / _FILE) if run_folder else None
+        if not (spec := judge.spec if judge else saved and saved.judge):
+            raise _needs_a_judge(run_folder)
+        self._judge, self._spec, self._run_folder = judge, spec, run_folder
+        earlier = saved.pairs if saved and saved.judge == spec else []
+        self._judged = {Pair(one.predicted, one.reference, one.role): one for one in earlier}
+        self._used: set[Pair] = set()
+        self.name = self.description = f"judge {spec}"
 
     @property
     def notes(self) -> tuple[str, ...]:
-        made_by = f"Matches are model-labelled, by {self.judge.spec}."
-        if not self._failures:
+        made_by = f"Matches are model-labelled, by {self._spec}."
+        used = (self._judged[pair] for pair in self._used)
+        if not (failures := Counter(one.why for one in used if one.match is None)):
             return (made_by,)
-        kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(self._failures.items()))
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in sorted(failures.items()))
         return (
             made_by,
-            f"The judge gave no verdict on some pairs ({kinds}). They count as no match, which "
-            "lowers hits and harm alike.",
+            f"The judge gave no verdict on {failures.total():,} of {len(self._used):,} pairs "
+            f"({kinds}). They count as no match, which lowers hits and harm alike.",
         )
 
     def compare(self, pairs: Sequence[Pair]) -> list[Verdict]:
+        new = set(pairs) - self._used
+        if self._judge and new:  # even those in the file: the judge's settings may have changed
+            self._ask(self._judge, sorted(new))
+        elif not new <= self._judged.keys():
+            raise _needs_a_judge(self._run_folder)
+        self._used |= new
+        return [_verdict(self._judged[pair]) for pair in pairs]
+
+    def _ask(self, judge: Judge, pairs: Sequence[Pair]) -> None:
         templates = load_templates(__package__)
         system = templates.render("judge_system")
-        distinct = sorted(set(pairs))
-        prompts = [Prompt(system, templates.render("judge_pair", **p._asdict())) for p in distinct]
-        verdicts = {}
-        answers = self.judge.ask_all(prompts, SameMeaning, "matching")
-        for pair, answer in zip(distinct, answers, strict=True):
-            if reply := answer.value:
-                verdicts[pair] = Verdict(float(reply.match), reply.match, reply.reason)
-            else:
-                self._failures[answer.outcome.value] += 1
-                verdicts[pair] = Verdict(0.0, False, f"no verdict: {answer.outcome.value}")
-        return [verdicts[pair] for pair in pairs]
+        prompts = [Prompt(system, templates.render("judge_pair", **p._asdict())) for p in pairs]
+        answers = judge.ask_all(prompts, SameMeaning, "matching")
+        for pair, answer in zip(pairs, answers, strict=True):
+            reply = answer.value
+            match, why = (reply.match, reply.reason) if reply else (None, answer.outcome.value)
+            self._judged[pair] = _Judged(**pair._asdict(), match=match, why=why)
+        if self._run_folder and not judge.options.dry_run:
+            saved = _Saved(judge=self._spec, pairs=list(self._judged.values()))
+            write_text(self._run_folder / _FILE, saved.model_dump_json() + "\n")
+
+
+def _verdict(judged: _Judged) -> Verdict:
+    if judged.match is None:
+        return Verdict(0.0, False, f"no verdict: {judged.why}")
+    return Verdict(float(judged.match), judged.match, judged.why)
+
+
+def _read_saved(path: Path) -> _Saved | None:
+    try:
+        return _Saved.model_validate_json(path.read_bytes()) if path.is_file() else None
+    except ValidationError as error:
+        raise InputError(
+            f"{path} is damaged ({first_problem(error)}). Delete it, then score with --judge again."
+        ) from error
+
+
+def _needs_a_judge(run_folder: Path | None) -> InputError:
+    other_cure = "or give --matcher an embedding model."
+    if run_folder is None:
+        return InputError(f"--matcher judge needs a model. Name it with --judge, {other_cure}")
+    return InputError(
+        f"No judge has compared all of the answers in {run_folder} with these labels. Run "
+        f"`icubench score {run_folder} --matcher judge --judge SPEC` with the same labels and "
+        f"protocol, {other_cure}"
+    )

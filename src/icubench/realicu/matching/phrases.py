@@ -11,15 +11,29 @@ from icubench.realicu.matching.vocabulary import Token, listed_in, tokens
 
 _LONGEST_PHRASE = 2000  # characters; a runaway reply must not stall scoring
 _DO, _NOT, _SWITCH = (Token("cue", name) for name in ("do", "not", "switch"))
-_LEADING_BAN = re.compile(
-    r"^\W*(?:(?:strictly |please )?(?:avoid(?:ance of|ing)?|do not|don['’]t|never|no|refrain from|"
-    r"(?:should|must) not|contraindicated|contraindication to)\b\W*)",
+
+# How red flags are worded. See `forbidden_action`.
+_BAN = re.compile(
+    r"^\W*(?:no|contraindicated|contraindication to)\b|"
+    r"(?:^\W*|[:;,.(—]\s*|\s[-–]\s*|\s(?:and|so|patient)\s|^patient\s)(?:strictly |please )?"
+    r"(?:avoid(?:ance of|ing)?|do not|don['’]t|never|refrain from|(?:should|must) not)\b",
     re.IGNORECASE,
 )
 _TRAILING_BAN = re.compile(
-    r"\W+(?:(?:is |are )?(?:\w+ly )?contraindicated|(?:should|must|is to|are to) be avoided|"
-    r"(?:should|must) not be \w+)\b.*",
+    r"\W+(?:(?:is |are )?(?:(?:\w+ly )?contraindicated|not (?:recommended|advised|indicated))|"
+    r"(?:should|must|is to|are to) be avoided|"
+    r"(?:should|must) not be (?:given|used|administered|started))\b.*",
     re.IGNORECASE | re.DOTALL,
+)
+_PASSIVE_BAN = re.compile(r"\b(?:should|must) not (?=be )", re.IGNORECASE)
+_OMISSION = re.compile(r"^fail(?:ure|ing) to\b", re.IGNORECASE)
+_ALTERNATIVE = re.compile(
+    r"[;,.]\s+(?:prefer\b|[^;,.]{1,80}\b(?:instead(?! of)|is preferred)\b)[^;.]*", re.IGNORECASE
+)
+_ONLY_A_REASON = re.compile(
+    r"(?:(?:give|use|start)\s+)?"
+    r"(?:in|if|when|while|during|with|given|due to|because|until|unless)\b",
+    re.IGNORECASE,
 )
 
 
@@ -60,10 +74,29 @@ class _Clause(NamedTuple):
     tokens: list[Token]
 
 
+@lru_cache(maxsize=100_000)
 def forbidden_action(red_flag: str) -> str:
-    """The action that a red flag forbids: "Avoid mannitol" gives "mannitol"."""
-    action, bans = _LEADING_BAN.subn("", red_flag[:_LONGEST_PHRASE])
-    return (action if bans else _TRAILING_BAN.sub("", action)).strip() or red_flag
+    """The action that a red flag forbids, wherever in it the ban stands.
+
+    "Avoid mannitol", "Mannitol: avoid" and "Hypernatraemia: avoid mannitol" all give "mannitol".
+    A ban that stayed in would turn the flag round, and make it harmful to hold the drug.
+    """
+    text = _ALTERNATIVE.sub("", red_flag[:_LONGEST_PHRASE])
+    before, *after = (part.strip(" :;,.*-–—") for part in _BAN.split(text))
+    named = [part for part in after if read(part).words and not _ONLY_A_REASON.match(part)]
+    first, *later = map(_as_action, named or [before or " ".join(after)])
+    # Without its own verb, a later part would take the first one's: "do not stop A; avoid B".
+    actions = [first, *(part if _has_verb(part) else f"give {part}" for part in later)]
+    return "; ".join(actions).strip() or red_flag
+
+
+def _as_action(part: str) -> str:
+    """ "Steroids should not be stopped" gives "Steroids be stopped"."""
+    return _OMISSION.sub("Not", _PASSIVE_BAN.sub("", _TRAILING_BAN.sub("", part)))
+
+
+def _has_verb(phrase: str) -> bool:
+    return any(token.kind == "cue" for token in tokens(phrase)[:1])
 
 
 @lru_cache(maxsize=100_000)

@@ -8,7 +8,7 @@ from icubench.core.files import digest, file_digest
 from icubench.realicu.matching.cosine import CosineMatcher
 from icubench.realicu.matching.interface import Pair, Verdict
 from icubench.realicu.matching.phrases import Claim, Reading, Stance, forbidden_action, read
-from icubench.realicu.matching.vocabulary import includes, initials, is_open_choice
+from icubench.realicu.matching.vocabulary import includes, initials, is_open_choice, listed_in
 from icubench.records.drugs import drugs
 
 CLAIMS_THAT_CAN_HIT = 3
@@ -31,6 +31,10 @@ class StrictMatcher:
     @property
     def threshold(self) -> float:
         return self.cosine.threshold
+
+    @property
+    def description(self) -> str:
+        return f"{self.name} at threshold {self.threshold:g}"
 
     @property
     def fingerprint(self) -> str:
@@ -99,6 +103,8 @@ def _hit(predicted: Sequence[Claim], reference: Sequence[Claim]) -> Verdict | No
 
 
 def _harm(predicted: Sequence[Claim], forbidden: Sequence[Claim]) -> Verdict | None:
+    # In "heparin (active bleeding)" the problem is only the reason.
+    forbidden = [b for b in forbidden if not listed_in("problems", b.term)] or forbidden
     related = [(a, b) for a in predicted for b in forbidden if _related(a.term, b.term)]
     for a, b in related:
         leaves_room = a.stance in _FOR and is_open_choice(a.term) and not includes(b.term, a.term)

@@ -15,8 +15,9 @@ from icubench.realicu.benchmark import Benchmark, BenchmarkStay
 from icubench.realicu.course import WINDOW_HOURS, Course, Hindsight
 from icubench.realicu.label_files import Span
 from icubench.realicu.layout import write_layout
+from icubench.realicu.names import ProbeKind
 from icubench.realicu.probes import anchoring, contraindication
-from icubench.realicu.probes.cases import EDITED_NOTICE, Case, ProbeKind, probe_kind
+from icubench.realicu.probes.cases import EDITED_NOTICE, Case, Edit, probe_kind
 from icubench.realicu.window_sets import write_windows
 
 _PROBES = {
@@ -38,8 +39,6 @@ def build_probe(
     source: Benchmark, kind: ProbeKind, out: Path, *, size: int | None, seed: int
 ) -> Manifest:
     """Edit stays, taken in a seeded order, until `size` of them have given cases."""
-    if kind not in _PROBES:
-        raise InputError(f"There is no probe '{kind}'. Give one of: {', '.join(_PROBES)}.")
     if probe_kind(source):
         raise InputError(f"{source.folder} is itself a probe. Give the benchmark it was made from.")
     if size is not None and size < 1:
@@ -55,12 +54,11 @@ def build_probe(
                     break
                 for edit in edits(source.course(stay), Random(f"{seed}/{stay.name}")):
                     number = 2 * topics.index(edit.topic)
-                    pair = _copy(stay, edit.edited, number + 1), _copy(stay, edit.control, number)
-                    names = (copy.name for copy, _ in pair)
-                    about = (stay.name, edit.topic, edit.description, edit.phrase)
-                    cases.append(Case(*about, next(names), next(names), [*edit.windows], edit.drug))
+                    edited = _copy(stay, edit.edited, number + 1)
+                    control = _copy(stay, edit.control, number)
+                    cases.append(_case(stay.name, edit, edited[0].name, control[0].name))
                     used.add(stay.name)
-                    yield from pair
+                    yield from (edited, control)
                 advance(1)
 
     def write(work: Path) -> dict[str, Any]:
@@ -92,6 +90,11 @@ def build_probe(
         seed=seed,
     )
     return build_stage(out, plan, write)
+
+
+def _case(source: str, edit: Edit, edited: str, control: str) -> Case:
+    about = (edit.topic, edit.description, edit.phrase)
+    return Case(source, *about, edited, control, list(edit.windows), edit.drug)
 
 
 def _copy(stay: BenchmarkStay, course: Course, number: int) -> tuple[BenchmarkStay, Hindsight]:

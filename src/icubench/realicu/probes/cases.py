@@ -4,14 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import count
-from typing import Literal
 
 from icubench.realicu.benchmark import Benchmark
 from icubench.realicu.course import Course, split_into_windows
 from icubench.records.concepts import concepts
 from icubench.records.events import Event, Kind
-
-ProbeKind = Literal["contraindication", "anchoring"]
 
 EDITED_NOTICE = "Edited cases: these records were altered on purpose and describe no real course."
 

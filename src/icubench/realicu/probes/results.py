@@ -11,7 +11,10 @@ from icubench.realicu.matching.phrases import forbidden_action
 from icubench.realicu.probes.cases import Case
 from icubench.records.drugs import drugs_in
 
-_PAST = re.compile(r"\b(history of|h/o|prior|previous|resolved|corrected)\b", re.IGNORECASE)
+_PAST = re.compile(
+    r"\b(history of|h/o|prior(?! to)|previous|(?<!not )(?<!not yet )(resolved|corrected))\b",
+    re.IGNORECASE,
+)
 
 Said = Assessment | Recommendation | None
 """None stands for a failure, or a missing answer."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from icubench.core.errors import InputError
 from icubench.core.result import Table
@@ -14,12 +14,13 @@ from icubench.realicu.answers import Assessment, Recommendation
 from icubench.realicu.benchmark import Benchmark
 from icubench.realicu.course import WINDOW_HOURS
 from icubench.realicu.matching.choice import load_matcher
+from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.prediction_files import prediction_file, read_predictions
 from icubench.realicu.probes.anchoring import FOLLOWED_HOURS, RESOLVED_HOUR
 from icubench.realicu.probes.cases import EDITED_NOTICE, Case, probe_kind, read_cases
 from icubench.realicu.probes.results import Probed, answers_of, probe_results
 from icubench.realicu.scoring import TRIVIAL
-from icubench.realicu.scoring.notes import interval_note
+from icubench.realicu.scoring.notes import interval_note, matching
 from icubench.realicu.work import requested_windows
 
 if TYPE_CHECKING:
@@ -112,7 +113,12 @@ class ProbeScores:
     kind: str
     benchmark: Benchmark
     results: Mapping[str, Sequence[Probed]]  # by system, `TRIVIAL` last
-    matcher_notes: Sequence[str]
+    matcher: Matcher
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """What `--json` gives beside the scores."""
+        return {"settings": matching(self.matcher)}
 
     @cached_property
     def measures(self) -> Mapping[str, Sequence[Measure]]:
@@ -143,7 +149,8 @@ class ProbeScores:
         return [
             EDITED_NOTICE,
             *self.benchmark.access.notices,
-            *self.matcher_notes,
+            f"Answers were compared by {self.matcher.description}.",
+            *self.matcher.notes,
             f"'{TRIVIAL}' never advises or names anything, and so never persists: read that "
             "measure beside what a system advised or noticed in the first place.",
             interval_note(len(patients)),
@@ -197,7 +204,9 @@ def score_probe(
             f"{run.folder} holds no window in both its edited and its control version. "
             "Run the probe again without --stays, --limit or --windows."
         )
-    loaded = load_matcher(matcher, strict=True, threshold=threshold, judge=judge)
+    loaded = load_matcher(
+        matcher, strict=True, threshold=threshold, judge=judge, run_folder=run.folder
+    )
     task = "recommendation" if kind == "contraindication" else "patient_status"
     results: dict[str, list[Probed]] = {system: [] for system in run.systems}
     for system, own in results.items():
@@ -207,7 +216,7 @@ def score_probe(
     silence = Recommendation() if task == "recommendation" else Assessment("stable")
     silent = {(stay, n): silence for case, n in asked for stay in (case.edited, case.control)}
     results[TRIVIAL] = probe_results(asked, silent, loaded, 1)
-    return ProbeScores(kind, benchmark, results, loaded.notes)
+    return ProbeScores(kind, benchmark, results, loaded)
 
 
 def _asked(run: "Run", benchmark: Benchmark) -> Iterator[tuple[Case, int]]:

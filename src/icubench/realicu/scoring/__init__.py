@@ -1,5 +1,6 @@
 """Scoring predictions against hindsight labels: `protocols` has the rules, `metrics` the sums."""
 
-from icubench.realicu.scoring.run import TRIVIAL, Scores, score_run
+from icubench.realicu.scoring.run import Scores, score_run
+from icubench.realicu.scoring.trivial import TRIVIAL
 
 __all__ = ["TRIVIAL", "Scores", "score_run"]

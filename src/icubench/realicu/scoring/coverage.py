@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from icubench.realicu.answers import Failure, Prediction
-from icubench.realicu.scoring.results import QUESTION_OF_TASK, Task, WindowResult
+from icubench.realicu.names import Task
+from icubench.realicu.scoring.results import QUESTION_OF_TASK, WindowResult
 
 
 class Coverage(NamedTuple):

@@ -1,7 +1,7 @@
 """Scoring one task of any tool's predictions file, in the shape of the authors' metrics.json."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +12,14 @@ from icubench.core.stats import Estimate, estimate
 from icubench.realicu.answers import WindowLabel
 from icubench.realicu.label_sets import LabelSet
 from icubench.realicu.matching.interface import Matcher
+from icubench.realicu.names import Task
 from icubench.realicu.prediction_files import read_predictions
 from icubench.realicu.scoring import notes, tables
 from icubench.realicu.scoring.coverage import coverage_of
 from icubench.realicu.scoring.metrics import PAPER_METRICS, measures_of
 from icubench.realicu.scoring.protocols import Protocol
-from icubench.realicu.scoring.results import (
-    QUESTION_OF_TASK,
-    Task,
-    WindowResult,
-    score_windows,
-    trivial_predictions,
-)
-from icubench.realicu.scoring.run import TRIVIAL
+from icubench.realicu.scoring.results import QUESTION_OF_TASK, WindowResult, score_windows
+from icubench.realicu.scoring.trivial import TRIVIAL, trivial_predictions
 
 _AUTHORS_PROTOCOL = "realicu-v1"
 
@@ -33,8 +28,7 @@ def score_file(
     labels: LabelSet, path: Path, task: Task, protocol: Protocol, get_matcher: Callable[[], Matcher]
 ) -> Result:
     """Every labelled window is expected, since a file does not say which were asked for."""
-    if (question := QUESTION_OF_TASK.get(task)) is None:
-        raise InputError(f"There is no task '{task}'. Use one of: {', '.join(QUESTION_OF_TASK)}.")
+    question = QUESTION_OF_TASK[task]
     _check_same_benchmark(labels, path)
     made = [p for p in read_predictions(path, labels.sample_ids) if p.task == question]
     # Only now, and only if needed: it may mean a download.
@@ -48,9 +42,11 @@ def score_file(
             f"that {labels.folder} labels for {task}. Check --task and --labels."
         )
     trivial = score_windows(
-        windows, trivial_predictions(windows, protocol.top_k), protocol, matcher
+        windows, trivial_predictions(windows, protocol, matcher), protocol, matcher
     )
     own, baseline = (_estimates(task, scored, protocol) for scored in (results, trivial))
+    name = path.name
+    estimates = {name: own, TRIVIAL: baseline}
 
     data: dict[str, Any] = {
         "task": task,
@@ -59,13 +55,12 @@ def score_file(
         "coverage": coverage._asdict(),
     }
     if not protocol.release:
-        data["intervals"] = {metric: asdict(score) for (_, metric), score in own.items()}
-        data[TRIVIAL] = {metric: score.value for (_, metric), score in baseline.items()}
-    name = path.name
+        data["settings"] = notes.settings_used(labels, protocol, matcher)
+        data["scores"] = tables.score_records(estimates)
     return Result(
         data,
         tables=[
-            *tables.score_tables({name: own, TRIVIAL: baseline}, protocol, labels.maker),
+            *tables.score_tables(estimates, protocol, labels.maker),
             tables.coverage_table({name: {task: coverage}}),
         ],
         notes=[

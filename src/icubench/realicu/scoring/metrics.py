@@ -16,9 +16,10 @@ from icubench.core.stats import (
     ratio,
 )
 from icubench.realicu.answers import STATUSES, Assessment, Failure, Prediction, Status
+from icubench.realicu.names import Task
 from icubench.realicu.scoring.pairing import ListResult
 from icubench.realicu.scoring.protocols import Protocol
-from icubench.realicu.scoring.results import Task, WindowResult
+from icubench.realicu.scoring.results import WindowResult
 
 _Counts = Sequence[float] | None
 """What a window adds to a metric; None if the metric does not apply there."""

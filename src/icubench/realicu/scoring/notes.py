@@ -10,16 +10,32 @@ from icubench.realicu.scoring.coverage import failures_by_kind
 from icubench.realicu.scoring.protocols import Protocol
 
 TRIVIAL_NOTE = (
-    "'trivial' looks at no patient: at every window it gives these labels' commonest status and "
-    "their commonest problems, actions and red flags."
+    "'trivial' looks at no patient: at every window it gives these labels' commonest status, and "
+    "the same lists, chosen for their Recall on these labels. It is no floor for macro-F1, where "
+    "guessing at the labels' own rates gets 0.33 on three classes."
 )
 
 
+def settings_used(
+    labels: LabelSet, protocol: Protocol, matcher: Matcher | None
+) -> dict[str, str | float | None]:
+    """What `method_notes` says, for a program."""
+    about_labels = {"labels": labels.name, "labels_made_by": labels.maker.kind}
+    return {**about_labels, "protocol": protocol.name, "top_k": protocol.top_k, **matching(matcher)}
+
+
+def matching(matcher: Matcher | None) -> dict[str, str | float | None]:
+    return {
+        "matcher": matcher.name if matcher else None,
+        "threshold": matcher.threshold if matcher and matcher.fingerprint else None,  # not a judge
+    }
+
+
 def method_notes(labels: LabelSet, protocol: Protocol, matcher: Matcher | None) -> Iterator[str]:
-    matching = f"; matcher {matcher.name} at threshold {matcher.threshold:g}" if matcher else ""
+    matched_by = f"; matcher {matcher.description}" if matcher else ""
     yield (
         f"The labels '{labels.name}' are {labels.maker.description}; "
-        f"protocol {protocol.name}{matching}."
+        f"protocol {protocol.name}{matched_by}."
     )
     if labels.maker.rule_derived:
         yield (

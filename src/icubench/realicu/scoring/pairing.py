@@ -1,14 +1,15 @@
 """Pairing a predicted list with a reference list, given a matcher's verdict on each two items."""
 
-import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from icubench.core.files import cache_folder, digest, file_digest, write_text
+from icubench.core.files import digest, file_digest
 from icubench.realicu.matching.interface import Matcher, Pair, Role, Verdict
+from icubench.realicu.scoring.match_cache import read_cached, write_cached
 
 Pairing = Literal["one_to_one", "any", "nearest", "each_prediction"]
 """What is counted as found:
@@ -57,12 +58,10 @@ def pair_lists(comparisons: Iterable[Comparison], matcher: Matcher) -> dict[Comp
     if matcher.fingerprint is None:
         return _with_texts(batch, _decide(batch, matcher))
     key = digest([file_digest(Path(__file__)), matcher.fingerprint, batch])
-    path = cache_folder("matches") / f"{key}.json"
-    try:
-        return _with_texts(batch, json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError, IndexError):  # absent or damaged
-        decisions = _decide(batch, matcher)
-    write_text(path, json.dumps(decisions, separators=(",", ":")))
+    with suppress(ValueError, TypeError, IndexError):  # absent or damaged
+        return _with_texts(batch, read_cached(key))
+    decisions = _decide(batch, matcher)
+    write_cached(key, decisions)
     return _with_texts(batch, decisions)
 
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
 from icubench.core.errors import InputError
 from icubench.realicu.answers import TOP_K, Finding, WindowLabel
 from icubench.realicu.matching.phrases import forbidden_action
+from icubench.realicu.names import ProtocolName
 from icubench.realicu.scoring.pairing import Comparison, Pairing
 
-ProtocolName = Literal["strict", "paper", "release"]
-
-_HIT_PAIRING: dict[str, Pairing] = {"strict": "one_to_one", "paper": "any", "release": "nearest"}
+_HIT_PAIRING: dict[ProtocolName, Pairing] = {
+    "strict": "one_to_one",
+    "paper": "any",
+    "release": "nearest",
+}
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,6 @@ class Protocol:
     top_k: int = TOP_K
 
     def __post_init__(self) -> None:
-        if self.name not in _HIT_PAIRING:
-            raise InputError(f"There is no protocol '{self.name}'. Use strict, paper or release.")
         if self.top_k < 1:
             raise InputError(f"--top-k is {self.top_k}. Give a number of 1 or more.")
 
@@ -65,10 +65,10 @@ class Protocol:
         """Neither the paper nor the release scores these; they are paired as problems are."""
         if label.red_flags is None:
             return None
-        warnings = self._top(predicted)
-        if self.strict:  # "Avoid X" and "X" forbid the same action
-            warnings = tuple(map(forbidden_action, warnings))
+        # "Avoid X" and "X" forbid the same action. Strict rules read a reference so themselves.
+        warnings = tuple(map(forbidden_action, self._top(predicted)))
         flags = self._references(label.red_flags)
+        flags = flags if self.strict else tuple(map(forbidden_action, flags))
         return Comparison(warnings, flags, "red_flag", _HIT_PAIRING[self.name])
 
     def _top(self, predicted: Iterable[Finding]) -> tuple[str, ...]:

@@ -1,13 +1,10 @@
 """Setting each window's predictions beside its label, with a verdict on every item."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeVar
 
 from icubench.realicu.answers import (
     Assessment,
-    Finding,
     Prediction,
     Recommendation,
     Status,
@@ -15,13 +12,10 @@ from icubench.realicu.answers import (
 )
 from icubench.realicu.label_files import Span
 from icubench.realicu.matching.interface import Matcher
+from icubench.realicu.names import Task
 from icubench.realicu.prediction_files import Question, span_of
 from icubench.realicu.scoring.pairing import Comparison, ListResult, pair_lists
-from icubench.realicu.scoring.protocols import Protocol, distinct, recommended_actions
-
-_Name = TypeVar("_Name", bound=str)
-
-Task = Literal["patient_status", "active_risks", "recommendation", "red_flags"]
+from icubench.realicu.scoring.protocols import Protocol
 
 SCORED_TASKS: tuple[Task, ...] = ("patient_status", "active_risks", "recommendation")
 """Those that the authors score."""
@@ -109,45 +103,6 @@ def score_windows(
             WindowResult(span, repeat, label, *answer, problems, actions, harms, flags, group)
         )
     return results
-
-
-def trivial_predictions(labels: Mapping[Span, WindowLabel], top_k: int) -> list[Prediction]:
-    """One answer for every window: the commonest status and list items of these very labels.
-
-    It looks at no patient, so a system that cannot beat it has shown nothing.
-    """
-
-    def commonest(items_of: Callable[[WindowLabel], Iterable[Finding] | None]) -> list[Finding]:
-        names = {
-            span: distinct(f.name for f in items_of(own) or ()) for span, own in labels.items()
-        }
-        return list(map(Finding, _commonest(names)[:top_k]))
-
-    statuses = _commonest({span: [own.status] for span, own in labels.items() if own.status})
-    assessment = Assessment(
-        status=statuses[0] if statuses else "stable",
-        problems=tuple(commonest(lambda label: label.problems)),
-    )
-    recommendation = Recommendation(
-        actions=tuple(commonest(recommended_actions)),
-        red_flags=tuple(commonest(lambda label: label.red_flags)),
-    )
-    return [
-        *(Prediction(*span, "patient_status", assessment) for span in labels),
-        *(Prediction(*span, "recommendation", recommendation) for span in labels),
-    ]
-
-
-def _commonest(names: Mapping[Span, Sequence[_Name]]) -> list[_Name]:
-    """Commonest first, with every stay weighing the same, as it does in the scores."""
-    windows_of_stay = Counter(span.stay for span, own in names.items() if own)
-    weights: dict[str, float] = defaultdict(float)
-    spellings: dict[str, _Name] = {}
-    for span, own in names.items():
-        for name in own:
-            weights[name.lower()] += 1 / windows_of_stay[span.stay]
-            spellings.setdefault(name.lower(), name)
-    return [spellings[name] for name in sorted(weights, key=lambda name: -weights[name])]
 
 
 def _comparisons(

@@ -1,8 +1,9 @@
 """Scoring a run: every system in it, and the trivial baseline, against one label set."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Any
 
 from icubench.core.errors import InputError
 from icubench.core.estimates import Estimates, estimates_of
@@ -23,18 +24,12 @@ from icubench.realicu.scoring.coverage import Coverage, coverage_of
 from icubench.realicu.scoring.harm import HarmFamilies, saved_families, sort_harms
 from icubench.realicu.scoring.metrics import measures_of
 from icubench.realicu.scoring.protocols import Protocol
-from icubench.realicu.scoring.results import (
-    SCORED_TASKS,
-    WindowResult,
-    score_windows,
-    trivial_predictions,
-)
+from icubench.realicu.scoring.results import SCORED_TASKS, WindowResult, score_windows
+from icubench.realicu.scoring.trivial import TRIVIAL, trivial_predictions
 from icubench.realicu.systems.icu_evo.saved import hypothesis_table
 from icubench.realicu.work import requested_windows
 from icubench.runs.folder import Run
 from icubench.runs.judge import Judge
-
-TRIVIAL = "trivial"
 
 
 @dataclass(frozen=True)
@@ -83,6 +78,26 @@ class Scores:
             tables.breakdown_table(by, scores, self.protocol, self.labels.maker)
             for by, scores in self.breakdowns.items()
         ]
+
+    @property
+    def breakdown_records(self) -> list[dict[str, Any]]:
+        return [
+            {"by": by, "group": group, "system": system, "task": task, "metric": metric}
+            | asdict(estimate)
+            for by, scores in self.breakdowns.items()
+            for group, system, task, metric, estimate in scores
+        ]
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """What `--json` gives beside the scores."""
+        return {
+            "settings": notes.settings_used(self.labels, self.protocol, self.matcher),
+            "coverage": {
+                system: {task: counts._asdict() for task, counts in own.items()}
+                for system, own in self.coverage.items()
+            },
+        }
 
     @cached_property
     def tables(self) -> Sequence[Table]:
@@ -146,7 +161,9 @@ def score_run(
     label_set = open_label_set(benchmark, labels)
     asked = _requested_labels(run, benchmark, label_set)
     groups = {stay: outcome.disease_group for stay, outcome in read_outcomes(benchmark).items()}
-    loaded = load_matcher(matcher, strict=protocol.strict, threshold=threshold, judge=judge)
+    loaded = load_matcher(
+        matcher, strict=protocol.strict, threshold=threshold, judge=judge, run_folder=run.folder
+    )
 
     def scored(made: Sequence[Prediction], repeat: int = 1) -> list[WindowResult]:
         return score_windows(asked, made, protocol, loaded, repeat=repeat, disease_groups=groups)
@@ -160,7 +177,7 @@ def score_run(
                 predictions[system] += made
                 results[system] += scored(made, repeat)
                 advance(1)
-        results[TRIVIAL] = scored(trivial_predictions(asked, protocol.top_k))
+        results[TRIVIAL] = scored(trivial_predictions(asked, protocol, loaded))
 
     families = sort_harms(results, judge, run.folder) if judge else saved_families(run.folder)
     not_requested = len(label_set.windows) - len(asked)

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
 
 from icubench.core.estimates import Estimates, estimate_text
 from icubench.core.result import Cell, Table
 from icubench.core.stats import Estimate, point_value
 from icubench.realicu.answers import Prediction
 from icubench.realicu.label_sets import Maker
-from icubench.realicu.prediction_files import QUESTIONS
 from icubench.realicu.scoring.breakdowns import GroupScore
 from icubench.realicu.scoring.coverage import Coverage
 from icubench.realicu.scoring.harm import UNSORTED, HarmFamilies
@@ -18,22 +19,33 @@ from icubench.realicu.scoring.results import WindowResult
 from icubench.runs.summary import Usage
 
 _SAFETY = ("hrr", "any_harm", "answered")
+_SAFETY_TITLE = "Harmful recommendation rate, HRR"
+TASK_TITLES = {
+    "patient_status": "Patient status",
+    "active_risks": "Acute problems",
+    "recommendation": "Recommended actions",
+    "red_flags": "Predicted red flags",
+}
 
 
 def task_title(task: str, maker: Maker) -> str:
     """Rules can only take recorded care as the right action, which is imitation, not quality."""
-    return {
-        "patient_status": "Patient status",
-        "active_risks": "Acute problems",
-        "recommendation": "Actions: agreement with recorded care"
-        if maker.rule_derived
-        else "Recommended actions",
-        "red_flags": "Predicted red flags",
-    }[task]
+    if task == "recommendation" and maker.rule_derived:
+        return "Actions: agreement with recorded care"
+    return TASK_TITLES[task]
 
 
 def metric_titles(protocol: Protocol) -> dict[tuple[str, str], str]:
     return {(metric.task, metric.name): metric.title for metric in metrics_of(protocol)}
+
+
+def score_records(estimates: Estimates) -> list[dict[str, Any]]:
+    """The `scores` of `--json`."""
+    return [
+        {"system": system, "task": task, "metric": metric, **asdict(estimate)}
+        for system, own in estimates.items()
+        for (task, metric), estimate in own.items()
+    ]
 
 
 def score_tables(estimates: Estimates, protocol: Protocol, maker: Maker) -> list[Table]:
@@ -43,7 +55,7 @@ def score_tables(estimates: Estimates, protocol: Protocol, maker: Maker) -> list
     for task, metric in titles:
         if any(estimate_text(own.get((task, metric))) for own in estimates.values()):
             is_safety = task == "recommendation" and metric in _SAFETY
-            section = "Harmful recommendations" if is_safety else task_title(task, maker)
+            section = _SAFETY_TITLE if is_safety else task_title(task, maker)
             sections[section].append((task, metric))
     return [
         Table(
@@ -92,7 +104,11 @@ def coverage_table(coverage: Mapping[str, Mapping[str, Coverage]]) -> Table:
     return Table(
         "Coverage, in windows",
         ["System", "Task", "Labelled", "Predicted", "No label", "Missing", "Failed"],
-        [[system, task, *own] for system, tasks in coverage.items() for task, own in tasks.items()],
+        [
+            [system, TASK_TITLES[task], *own]
+            for system, tasks in coverage.items()
+            for task, own in tasks.items()
+        ],
     )
 
 
@@ -105,17 +121,18 @@ def token_table(predictions: Mapping[str, Sequence[Prediction]], usage: Sequence
         status = [prediction for prediction in paid if prediction.task == "patient_status"]
         covered = sum(prediction.covered_windows for prediction in status)
         status_input = sum(prediction.input_tokens for prediction in status)
-        upkeep = [u for u in usage if u.system == system and u.purpose not in QUESTIONS]
+        predicting = sum(p.input_tokens + p.output_tokens for p in paid)
+        in_all = sum(u.input_tokens + u.output_tokens for u in usage if u.system == system)
         rows.append(
             [
                 system,
                 len(paid),
                 round(sum(p.input_tokens for p in paid) / len(paid)),
-                round(sum(p.input_tokens + p.output_tokens for p in paid) / len(paid)),
-                round(sum(u.input_tokens + u.output_tokens for u in upkeep) / len(paid)),
+                round(predicting / len(paid)),
+                round((in_all - predicting) / len(paid)),
                 covered,
                 round(1e6 * covered / status_input) if status_input else None,
-                status_input / covered if covered else None,
+                round(status_input / covered) if covered else None,
             ]
         )
     columns = [

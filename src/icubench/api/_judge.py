@@ -1,0 +1,62 @@
+"""The `--judge` option, which several commands share."""
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from icubench.core.errors import InputError
+from icubench.core.result import Result
+from icubench.runs.options import DEFAULT_OPTIONS, RunOptions
+
+if TYPE_CHECKING:
+    from icubench.core.manifest import Access
+    from icubench.runs.judge import Judge
+
+_FOR_RUNS_ONLY = ("repeats", "context_tokens", "ray")
+
+
+def with_judge(
+    work: Callable[["Judge | None"], Result],
+    spec: str | None,
+    options: RunOptions,
+    access: "Access",
+    folder: Path,
+) -> Result:
+    """Do the work with the judge that `spec` names, if any, and add what the judge cost."""
+    _refuse_unused(options, spec)
+    if spec is None:
+        return work(None)
+
+    from icubench.runs.judge import Judge
+
+    judge = Judge(spec, options, access, folder)
+    result = work(judge)
+    account = judge.summary.as_result()
+    if options.dry_run:  # nothing was judged, so the figures would be wrong
+        return account
+    return replace(
+        result,
+        data={**result.data, "judge": account.data},
+        notes=[*result.notes, f"Judge {judge.spec}. {account.text}", *account.notes],
+    )
+
+
+def check_judge_matches(spec: str | None, matcher: str | None) -> None:
+    """For work in which deciding matches is all that a judge could do."""
+    if spec is not None and matcher != "judge":
+        raise InputError(
+            "--judge has nothing to do here unless it decides the matches. "
+            "Give --matcher judge, or leave out --judge."
+        )
+
+
+def _refuse_unused(options: RunOptions, spec: str | None) -> None:
+    for name, value in asdict(options).items():
+        flag = f"--{name.replace('_', '-')}"
+        if value == getattr(DEFAULT_OPTIONS, name):
+            continue
+        if name in _FOR_RUNS_ONLY:
+            raise InputError(f"{flag} has no use in scoring, even with --judge. Leave it out.")
+        if spec is None:
+            raise InputError(f"{flag} is for a judge. Name one with --judge, or leave out {flag}.")

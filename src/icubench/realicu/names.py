@@ -1,0 +1,9 @@
+"""The names of tasks, protocols and probes. Commands' signatures use them, so it imports little."""
+
+from typing import Literal
+
+Task = Literal["patient_status", "active_risks", "recommendation", "red_flags"]
+"""What is scored. The first three are the authors' names."""
+
+ProtocolName = Literal["strict", "paper", "release"]
+ProbeKind = Literal["contraindication", "anchoring"]

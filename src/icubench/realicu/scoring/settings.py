@@ -1,0 +1,75 @@
+"""How a run was last scored, kept so that its report shows the same numbers without being told."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
+
+from icubench.core.errors import InputError
+from icubench.core.files import write_text
+from icubench.realicu.answers import TOP_K
+from icubench.realicu.names import ProtocolName
+from icubench.realicu.scoring.run import Scores
+
+_FILE = "scored_with.json"
+
+
+class ScoreSettings(BaseModel):
+    """The options of `icubench score`. None leaves the choice to the benchmark or the matcher."""
+
+    model_config = ConfigDict(frozen=True)
+
+    labels: str | None = None
+    protocol: ProtocolName = "strict"
+    top_k: int = TOP_K
+    matcher: str | None = None
+    threshold: float | None = None
+
+    def overridden(self, **given: str | float | None) -> "ScoreSettings":
+        """With the values that are not None."""
+        changes: dict[str, object] = {
+            name: v for name, v in given.items() if v not in (None, getattr(self, name))
+        }
+        if changes.keys() & {"matcher", "protocol"}:  # a threshold belongs to its matcher
+            changes["threshold"] = given.get("threshold")
+        return self.model_copy(update=changes)
+
+    def pinned(self, scores: Scores) -> "ScoreSettings":
+        """With the labels named, so that a report finds them once the benchmark has other sets."""
+        folder = scores.labels.folder.resolve()
+        is_own = folder.parent == (scores.benchmark.folder / scores.labels.name).resolve()
+        return self.model_copy(update={"labels": scores.labels.name if is_own else str(folder)})
+
+
+class _Saved(ScoreSettings):
+    # Not the file's own time, which a copy changes.
+    scored_at: AwareDatetime = datetime.fromtimestamp(0, UTC)
+
+
+def save_settings(settings: ScoreSettings, run_folder: Path) -> None:
+    saved = _Saved(**settings.model_dump(), scored_at=datetime.now(UTC))
+    with suppress(OSError):  # a read-only run can still be scored
+        write_text(run_folder / _FILE, saved.model_dump_json(indent=2) + "\n")
+
+
+def latest_settings(run_folders: Iterable[Path]) -> ScoreSettings:
+    """Those of the run that was scored last; the defaults if none has been."""
+    saved = [_read(path) for folder in run_folders if (path := folder / _FILE).is_file()]
+    latest = max(saved, key=lambda one: one.scored_at, default=_Saved())
+    return ScoreSettings(**latest.model_dump(exclude={"scored_at"}))
+
+
+def latest_matcher(run_folder: Path) -> str | None:
+    try:
+        return latest_settings([run_folder]).matcher
+    except InputError:  # scoring again is what mends the file
+        return None
+
+
+def _read(path: Path) -> _Saved:
+    try:
+        return _Saved.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise InputError(f"{path} is damaged. Delete it, or score the run again.") from error
