@@ -183,7 +183,8 @@ def test_prefilled_labels_say_so_and_do_not_validate_the_oracle(bench, oracle, s
     result = links["coordinator"].export(name="gold")
     assert (result["tables"], "gets no F1" in result["notes"][0]) == ([], True)
     assert "pre-filled by openai/scripted" in exported(bench, "gold").maker.description
-    assert "--prefill was 'oracle'" in cli("review", bench, expect=2).err
+    start.stop()
+    assert "prefill was 'oracle', now not given" in cli("review", bench, expect=2).err
 
 
 def test_recorded_actions_are_worded_as_orders(bench, start):

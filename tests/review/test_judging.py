@@ -15,10 +15,10 @@ from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats import inter_rater
 
 from icubench import api
+from icubench.core.kappa import cohen_kappa, fleiss_kappa
 from icubench.core.stats import point_value
 from icubench.runs.options import RunOptions
 from icubench.supmimic.benchmark import open_benchmark
-from icubench.supmimic.kappa import cohen_kappa, fleiss_kappa
 from icubench.supmimic.validation import CATEGORIES
 from support.fake_server import serve
 from support.reported_runs import HOSTILE, scripted
@@ -118,6 +118,13 @@ def test_the_reviewers_accuracy_and_kappas_reach_the_report(supmimic, start, tmp
     assert kappas["Blind diagnoses", f"{A} and {B} (Cohen)"] == pytest.approx(1)
 
 
+def test_a_newcomer_gets_every_item_that_all_must_answer(supmimic, start):
+    link = start(supmimic, reviewers=[A, B])[B]
+    say(link, link.items("patient")[0], True)
+    everything, links = link.items(), start(supmimic, reviewers=[A, C])
+    assert links[A].items() == links[C].items() == everything
+
+
 def test_test_answers_do_not_replace_clinicians(supmimic, start):
     for flags in ({"trial": False}, {"trial": True}):
         links = start(supmimic, **flags)
@@ -161,6 +168,18 @@ def test_a_supmimic_run_is_read_too(supmimic, start, tmp_path):
     index = link.get("cases?name=index")
     assert index["view"] == "pair"
     assert link.get(f"cases?name=record/{index['cases'][0][1]}")["patients"]
+
+
+def test_a_probe_run_is_read_too(simulated_store, start, tmp_path, cli):
+    bench, probe, run = (tmp_path / name for name in ("bench", "probe", "run"))
+    api.realicu_build(simulated_store, out=bench, size=4)
+    api.realicu_probe(bench, kind="contraindication", out=probe, size=1)
+    api.run(probe, out=run, system="rules")
+    [link] = start(run, matcher="words").values()
+    who, stay, *_ = link.get("cases?name=index")["cases"][0]
+    [answer] = link.get(f"cases?name=answers/{stay}")["answers"]
+    assert (who, [*answer["windows"][0]["edited"]["lists"]]) == ("rules", ["Actions", "Red flags"])
+    assert "needs no labels" in cli("review", probe, expect=2).err
 
 
 def test_features_and_patients_take_one_key_each(supmimic, start, tab):

@@ -16,6 +16,7 @@ import pytest
 import trustme
 
 from icubench import api
+from icubench.review import migrations
 from support.reviewers import A, B, C, Link
 
 ROUTES = [
@@ -32,8 +33,8 @@ def save(link, item, blank, after, reason):
 
 
 def test_every_route_needs_a_whole_link(bench, start):
-    server, _, secret = start(bench)[A].url.rstrip("/").rpartition("/")
-    for wrong in ("", "0" * 32 + "/", f"{secret[:-1]}/", f"{secret}0/", "%C3%A9/"):
+    server, _, whole = start(bench)[A].url.rstrip("/").rpartition("/")
+    for wrong in ("", "0" * 32 + "/", f"{whole[:-1]}/", f"{whole}0/", "%C3%A9/"):
         for method, path in ROUTES:
             status, text = Link(f"{server}/{wrong}").send(path, method=method)
             assert (status, "personal link" in text) == (403, True)
@@ -71,7 +72,7 @@ def test_tls(bench, tmp_path):
     authority.configure_trust(trusting)
     pem = tmp_path / "both.pem"
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
-    result = api.review(bench, port=0, certificate=pem)
+    result = api.review(bench, port=0, tls_certificate=pem)
     try:
         link = Link(result.data["links"][A], trusting)
         assert link.url.startswith("https://127.0.0.1:")
@@ -84,12 +85,14 @@ def test_tls(bench, tmp_path):
     ("flags", "message"),
     [
         (["--host", "other.invalid"], "needs TLS"),
-        (["--certificate", "absent.pem"], "Cannot use the certificate"),
+        (["--tls-certificate", "absent.pem"], "Cannot use the certificate"),
         (["--port", "70000"], "0 to 65535"),
         (["--reviewers", A], "needs 2 reviewers"),
         (["--reviewers", f"{A},Coordinator"], "cannot name a reviewer"),
         (["--per-window", "1"], "2 or more"),
         (["--windows", "absent"], "no window set"),
+        (["--renew", "nobody"], "any of: coordinator, reviewer-a"),
+        (["--tls-key", "key.pem"], "no use without"),
         (["--calibrate"], "no use for a RealICU benchmark"),
     ],
 )
@@ -99,7 +102,71 @@ def test_mistakes(bench, cli, flags, message):
 
 def test_a_taken_port_is_a_mistake(bench, start, cli):
     port = start(bench)[A].url.split("/")[2].split(":")[1]
-    assert "another --port" in cli("review", bench, "--port", port, expect=2).err
+    assert "another --port" in cli("review", bench, "--trial", "--port", port, expect=2).err
+    assert start(bench, trial=True)[A].items()  # the failed start has let go of the review
+
+
+def secret(link):
+    return link.url.split("/")[3]
+
+
+def test_a_leaked_link_is_renewed_and_its_answers_stay(bench, start, cli):
+    old = start(bench)
+    old[A].answer(1, status="improving")
+    # A second app would leave the old link working in the first.
+    assert "being served already" in cli("review", bench, "--renew", A, expect=2).err
+
+    new = start(bench, renew=A)
+    assert [secret(new[name]) == secret(old[name]) for name in new] == [True, False, True]
+    assert Link(new[A].url.replace(secret(new[A]), secret(old[A]))).send("work")[0] == 403
+    assert new[A].get("items/1")["answer"]["body"]["status"] == "improving"
+
+    newest = start(bench, renew="coordinator")  # whose page shows every link
+    assert {*map(secret, newest.values())}.isdisjoint(map(secret, new.values()))
+
+
+def test_someone_who_left_does_not_get_their_old_link_back(bench, start):
+    before = start(bench, reviewers=[A, B])
+    start(bench, reviewers=[A, C])
+    after = start(bench, reviewers=[A, B])
+    assert [secret(after[name]) == secret(before[name]) for name in (A, B)] == [True, False]
+
+
+def test_a_reviewer_without_work_stays_on_the_team(bench, start):
+    names = [f"reviewer-{number}" for number in range(8)]  # three stays keep six busy
+    start(bench, reviewers=names)
+    assert list(start(bench)) == ["coordinator", *names]
+
+
+def test_a_review_moves_with_its_benchmark(bench, start, tmp_path):
+    before = start(bench, matcher="words")
+    for name in (A, B):
+        before[name].answer(1, status="improving")
+    start.stop()
+    moved = bench.rename(tmp_path / "elsewhere")
+    assert str(tmp_path).encode() not in (moved / "reviews" / "sample.sqlite").read_bytes()
+    after = start(moved, matcher="words")
+    assert secret(after[A]) == secret(before[A])
+    assert after["coordinator"].export(name="gold")["data"]["windows"] == 1
+
+
+def test_a_trial_moved_into_the_place_of_real_work_is_refused(bench, start, cli):
+    start(bench, trial=True)
+    start.stop()
+    (bench / "reviews/trials/sample.sqlite").rename(bench / "reviews/sample.sqlite")
+    assert "trial was True, now False" in cli("review", bench, expect=2).err
+
+
+def test_a_later_schema_is_applied_in_order_and_whole(bench, start, cli, monkeypatch):
+    start(bench)[A].answer(1, status="stable")
+    start.stop()
+    first, added = migrations.SCRIPTS, "ALTER TABLE answers ADD COLUMN seconds REAL;"
+    monkeypatch.setattr(migrations, "SCRIPTS", [*first, f"{added} SELECT nonsense;"])
+    cli("review", bench, expect=2)
+    # Had half of that script stayed, the column could not be added now.
+    later = [*first, added, "CREATE INDEX by_seconds ON answers (seconds);"]
+    monkeypatch.setattr(migrations, "SCRIPTS", later)
+    assert start(bench)[A].get("items/1")["state"] == "done"
 
 
 def test_answers_are_append_only_and_a_stale_save_is_refused(bench, start):
@@ -181,7 +248,7 @@ def test_killing_the_server_loses_no_acknowledged_answer(bench):
 
     with command(bench) as (process, again):
         for name, reasons in acknowledged.items():
-            assert again[name].url.split("/")[3] == links[name].url.split("/")[3]
+            assert secret(again[name]) == secret(links[name])
             kept = [one["body"]["reason"] for one in again[name].get("items/1/history")]
             assert kept[: len(reasons)] == reasons
         process.send_signal(signal.SIGINT)
@@ -193,7 +260,7 @@ def test_the_database_is_private_and_versioned(bench, start, cli):
     start.stop()
     path = bench / "reviews" / "sample.sqlite"
     assert os.name != "posix" or path.stat().st_mode & 0o077 == 0
-    assert "--per-window was 2, now 3" in cli("review", bench, "--per-window", 3, expect=2).err
+    assert "per_window was 2, now 3" in cli("review", bench, "--per-window", 3, expect=2).err
     with closing(sqlite3.connect(path)) as database:
         database.execute("PRAGMA user_version = 2")
     assert "Upgrade icubench" in cli("review", bench, expect=2).err

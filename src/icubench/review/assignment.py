@@ -7,10 +7,13 @@ from icubench.review.database import COORDINATOR, Answer, Item
 
 
 def assign(
-    items: Iterable[Item], reviewers: Sequence[str], each: int, answers: Iterable[Answer]
+    items: Iterable[Item], reviewers: Sequence[str], each: int | None, answers: Iterable[Answer]
 ) -> dict[str, list[int]]:
     """Give every item `each` reviewers. Work that was begun stays with whoever began it, and what
-    someone finished before leaving the team still counts."""
+    someone finished before leaving the team still counts. With `each` None, all get all."""
+    if each is None:
+        ids = [item.id for item in items]
+        return {name: list(ids) for name in reviewers}
     begun: dict[int, set[str]] = {}
     for answer in answers:
         if answer.person in reviewers or (answer.done and answer.person != COORDINATOR):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from icubench.core.errors import InputError
 from icubench.core.files import write_text
+from icubench.core.kappa import kappa_table
 from icubench.core.result import Result, Table
 from icubench.realicu.matching.calibration import LabelledPair, calibrate
 from icubench.realicu.matching.interface import Pair, Role
@@ -23,18 +24,23 @@ from icubench.review.study import (
     Study,
     yes_votes,
 )
-from icubench.supmimic.kappa import kappa_table
 
 _PAIRS = 100  # as in the paper
+_KEYS = ("predicted", "reference", "role")  # of a pair, as the database keeps it
 
 
 class Calibration(Study):
     title, name = "Compare phrases", "matcher"
 
     def __init__(self, scores: Scores, size: int | None) -> None:
+        if scores.matcher.fingerprint is None:
+            raise InputError(
+                f"{scores.run.folder} was matched by a judge, which has no threshold to calibrate. "
+                "Give --matcher an embedding model."
+            )
         self._scores, self._size = scores, size or _PAIRS
         self.access, self.folder = scores.run.manifest.access, scores.run.folder
-        self.settings = {"--size": self._size}
+        self.settings = {"study": "calibration", "size": self._size}
 
     def sample(self) -> list[Item]:
         """Half that the matcher accepts and half that it does not. Equal phrases are no test."""
@@ -55,7 +61,9 @@ class Calibration(Study):
         pairs = same + other[: self._size - len(same)]
         draw.shuffle(pairs)
         return [
-            Item(number, "phrases", "Phrases", f"Pair {number}", pair._asdict())
+            Item(
+                number, "phrases", "Phrases", f"Pair {number}", dict(zip(_KEYS, pair, strict=True))
+            )
             for number, pair in enumerate(pairs, start=1)
         ]
 
@@ -95,7 +103,9 @@ class Calibration(Study):
 
 def _majorities(finished: Finished) -> list[LabelledPair]:
     return [
-        LabelledPair(Pair(**finished.items[number].content), 2 * yes > len(own))
+        LabelledPair(
+            Pair(*(finished.items[number].content[key] for key in _KEYS)), 2 * yes > len(own)
+        )
         for number, own in finished.answers.items()
         if 2 * (yes := sum(yes_votes(own).values())) != len(own)
     ]

@@ -4,17 +4,18 @@ import json
 import secrets
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from importlib.resources import files
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from filelock import BaseFileLock, FileLock, Timeout
 
 from icubench.core.errors import InputError
 from icubench.core.files import private_folder, replacing
 from icubench.report.cases.source import Json
+from icubench.review.migrations import migrate
 
-FORMAT_VERSION = 1
 COORDINATOR = "coordinator"
 
 
@@ -45,62 +46,62 @@ def new_secret() -> str:
     return secrets.token_hex(16)
 
 
-def create_database(path: Path, settings: Json, items: Sequence[Item]) -> None:
-    private_folder(path.parent)
-    with replacing(path) as scratch:
-        connection = sqlite3.connect(scratch)
-        connection.executescript((files(__package__) / "schema.sql").read_text("utf-8"))
-        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        connection.execute("INSERT INTO settings VALUES (?)", [json.dumps(settings)])
-        rows = [(*item[:-1], json.dumps(item.content)) for item in items]
-        connection.executemany("INSERT INTO items VALUES (?, ?, ?, ?, ?)", rows)
-        connection.commit()
-        connection.close()
-
-
 class Database:
     """Threads take turns on one connection. Without a write-ahead log, the review is one file,
     which can be copied and can lie on a network drive."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, settings: Json, sample: Callable[[], Sequence[Item]]) -> None:
+        """`settings` and `sample` fill a new file. One that exists keeps its own."""
         self.path, self._turn = path, threading.RLock()
-        try:
-            self._connection = sqlite3.connect(path, check_same_thread=False, isolation_level=None)
-            self._connection.execute("PRAGMA synchronous = EXTRA")
-            [(found,)] = self._rows("PRAGMA user_version")
-            if found > FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format version {found}, and this icubench reads up to "
-                    f"{FORMAT_VERSION}. Upgrade icubench to open it."
-                )
-            self.settings: Json = json.loads(self._rows("SELECT content FROM settings")[0][0])
-            rows = self._rows("SELECT * FROM items ORDER BY id")
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"Cannot read {path}: {error}. Restore it from a copy.") from error
-        self.items = {row[0]: Item._make((*row[:-1], json.loads(row[-1]))) for row in rows}
+        with ExitStack() as held:
+            held.callback(_locked(path).release)
+            if not path.exists():
+                _create(path, settings, sample())
+            try:
+                connection = sqlite3.connect(path, check_same_thread=False, isolation_level=None)
+                self._connection = held.enter_context(closing(connection))
+                connection.execute("PRAGMA synchronous = EXTRA")
+                migrate(connection, path)
+                connection.execute("PRAGMA foreign_keys = ON")
+                stored = self._rows("SELECT name, value FROM settings")
+                rows = self._rows("SELECT id, view, subject, title, content FROM items ORDER BY id")
+            except sqlite3.DatabaseError as error:
+                raise InputError(f"Cannot read {path}: {error}. Restore it from a copy.") from error
+            self.settings: Json = {name: json.loads(value) for name, value in stored}
+            self.items = {row[0]: Item._make((*row[:-1], json.loads(row[-1]))) for row in rows}
+            self._held = held.pop_all()
 
     def close(self) -> None:
         with self._turn:
-            self._connection.close()
+            self._held.close()
+
+    def secrets(self) -> dict[str, str]:
+        """By person, the coordinator first. They are the same at every start."""
+        query = "SELECT name, secret FROM people ORDER BY name != ?, name"
+        return dict(self._rows(query, COORDINATOR))
+
+    def renew(self, people: Collection[str]) -> None:
+        with self._transaction() as connection:
+            rows = [(new_secret(), person) for person in people]
+            connection.executemany("UPDATE people SET secret = ? WHERE name = ?", rows)
 
     def team(self) -> dict[str, list[int]]:
-        """Each reviewer's items."""
-        team: dict[str, list[int]] = {}
-        for person, item in self._rows("SELECT * FROM assignments ORDER BY person, item"):
-            team.setdefault(person, []).append(item)
+        """Each reviewer's items. With more reviewers than work, some have none."""
+        team: dict[str, list[int]] = {name: [] for name in self.secrets() if name != COORDINATOR}
+        for person, item in self._rows("SELECT person, item FROM assignments ORDER BY item"):
+            team[person].append(item)
         return team
 
     def set_team(self, team: Mapping[str, Iterable[int]]) -> None:
+        """Those who stay keep their secrets."""
+        known = self.secrets()
+        people = [(name, known.get(name) or new_secret()) for name in (COORDINATOR, *team)]
         with self._transaction() as connection:
             connection.execute("DELETE FROM assignments")
+            connection.execute("DELETE FROM people")
+            connection.executemany("INSERT INTO people (name, secret) VALUES (?, ?)", people)
             rows = [(person, item) for person, items in team.items() for item in items]
-            connection.executemany("INSERT INTO assignments VALUES (?, ?)", rows)
-
-    def secret(self, person: str) -> str:
-        """The same at every start, so that links keep working."""
-        with self._turn:
-            self._rows("INSERT OR IGNORE INTO people VALUES (?, ?)", person, new_secret())
-            return str(self._rows("SELECT secret FROM people WHERE name = ?", person)[0][0])
+            connection.executemany("INSERT INTO assignments (person, item) VALUES (?, ?)", rows)
 
     def save(self, person: str, item: int, *, after: int, body: Json, done: bool) -> int:
         """Add the version that follows `after`, and return its number."""
@@ -134,7 +135,7 @@ class Database:
         return [
             Answer(person, item, version, bool(done), json.loads(body), at)
             for person, item, version, done, body, at in self._rows(
-                f"SELECT * FROM {source}", *values
+                f"SELECT person, item, version, done, body, saved_at FROM {source}", *values
             )
         ]
 
@@ -147,3 +148,36 @@ class Database:
         with self._turn, self._connection:  # commits, or rolls back after an error
             self._connection.execute("BEGIN IMMEDIATE")
             yield self._connection
+
+
+def _locked(path: Path) -> BaseFileLock:
+    """One app to a review: a second would go on honouring links that the first has withdrawn."""
+    lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0, thread_local=False)
+    try:
+        private_folder(path.parent)
+        lock.acquire()
+    except Timeout:
+        raise InputError(
+            f"The review in {path} is being served already. Use its links, or stop it first: "
+            "with Ctrl+C, or with `.service.stop()` in Python."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror}. Copy its benchmark or run to a place you "
+            "can write to."
+        ) from error
+    return lock
+
+
+def _create(path: Path, settings: Json, items: Sequence[Item]) -> None:
+    with replacing(path) as scratch, closing(sqlite3.connect(scratch)) as connection:
+        migrate(connection, path, new=True)
+        connection.executemany(
+            "INSERT INTO settings (name, value) VALUES (?, ?)",
+            [(name, json.dumps(value)) for name, value in settings.items()],
+        )
+        connection.executemany(
+            "INSERT INTO items (id, view, subject, title, content) VALUES (?, ?, ?, ?, ?)",
+            [(*item[:-1], json.dumps(item.content)) for item in items],
+        )
+        connection.commit()

@@ -1,13 +1,13 @@
 """Starting a review, or picking it up again with the same links and items."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from icubench.core.errors import InputError
-from icubench.core.stage import only_writer
+from icubench.report.cases.source import Json
 from icubench.review.assignment import assign
-from icubench.review.database import COORDINATOR, Database, create_database
+from icubench.review.database import COORDINATOR, Database
 from icubench.review.study import Finished, Study
 
 _UNNAMED = ("reviewer-a", "reviewer-b")
@@ -19,31 +19,41 @@ class Review:
     database: Database
     trial: bool
     team: Mapping[str, Sequence[int]]  # each reviewer's items
-    secrets: Mapping[str, str]  # by person; whoever left the team has none
+    secrets: Mapping[str, str]  # by person
 
     def finished(self) -> Finished:
         return Finished.of(self.database.items, self.database.all_answers())
 
 
-def open_review(study: Study, reviewers: Sequence[str], *, trial: bool) -> Review:
+def open_review(
+    study: Study, reviewers: Sequence[str], *, renew: Collection[str], trial: bool
+) -> Review:
     """Without `reviewers`, the team stays as it is. A trial never shares a file with real work."""
     path = study.folder / "reviews" / ("trials" if trial else "") / f"{study.name}.sqlite"
-    if reviewers:
-        _check_names(reviewers, study.per_item or 1)
-    with only_writer(path):
-        if not path.exists():
-            create_database(path, study.settings, study.sample())
-        database = Database(path)
-        _check_unchanged(database, study)
-        team = database.team()
-        names = reviewers or list(team) or _UNNAMED
-        _check_names(names, study.per_item or 1)
-        if set(names) != team.keys():
-            each = study.per_item or len(names)
-            team = assign(database.items.values(), names, each, database.all_answers())
-            database.set_team(team)
-    secrets = {person: database.secret(person) for person in (COORDINATOR, *team)}
-    return Review(study, database, trial, {n: sorted(ids) for n, ids in team.items()}, secrets)
+    if reviewers or not path.exists():  # before a file is made that fixes the settings
+        _check_names(reviewers or _UNNAMED, study.per_item or 1)
+    settings = {**study.settings, "trial": trial}
+    database = Database(path, settings, study.sample)
+    try:
+        _check_unchanged(database, settings)
+        names = reviewers or list(database.team()) or _UNNAMED
+        renewed = _renewed(renew, names)
+        if set(names) != database.team().keys():
+            answers = database.all_answers()
+            database.set_team(assign(database.items.values(), names, study.per_item, answers))
+        database.renew(renewed)
+    except BaseException:
+        database.close()
+        raise
+    return Review(study, database, trial, database.team(), database.secrets())
+
+
+def _renewed(renew: Collection[str], reviewers: Sequence[str]) -> Collection[str]:
+    """The coordinator's page shows every link, so whoever had that one may have them all."""
+    people = (COORDINATOR, *reviewers)
+    if unknown := [name for name in renew if name not in people]:
+        raise InputError(f"'{unknown[0]}' has no link. Give --renew any of: {', '.join(people)}.")
+    return people if COORDINATOR in renew else renew
 
 
 def _check_names(names: Sequence[str], fewest: int) -> None:
@@ -61,15 +71,19 @@ def _check_names(names: Sequence[str], fewest: int) -> None:
             )
 
 
-def _check_unchanged(database: Database, study: Study) -> None:
+def _check_unchanged(database: Database, settings: Json) -> None:
     changes = [
-        f"{name} was {database.settings.get(name)!r}, now {value!r}"
-        for name, value in study.settings.items()
+        f"{name} was {_brief(database.settings.get(name))}, now {_brief(value)}"
+        for name, value in settings.items()
         if database.settings.get(name) != value
     ]
     if changes:
-        database.close()
         raise InputError(
             f"The review in {database.path} was started differently: {'; '.join(changes)}. "
             "Repeat the command that started it, or move that file away to start again."
         )
+
+
+def _brief(setting: object) -> str:
+    """A fingerprint is cut short."""
+    return "not given" if setting is None else re.sub(r"[0-9a-f]{52}(?='$)", "", repr(setting))

@@ -6,23 +6,14 @@ from typing import Any
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import JSONResponse
 
-from icubench.core.errors import InputError
-from icubench.realicu.scoring import Scores as RealIcuScores
-from icubench.report.cases.pairs import pair_cases
 from icubench.report.cases.source import Json
-from icubench.report.cases.windows import window_cases
 from icubench.report.entrants import Scored, entrants_of
-from icubench.supmimic.scoring import Scores as SupMimicScores
+from icubench.report.kinds import kind_of
 
 
 def reading_routes(scored: Scored[Any]) -> APIRouter:
-    router, run, entrants = APIRouter(), scored.run, entrants_of([scored])
-    if isinstance(scored.scores, RealIcuScores):
-        cases = window_cases(entrants)
-    elif isinstance(scored.scores, SupMimicScores):
-        cases = pair_cases(entrants)
-    else:
-        raise InputError(f"{run.folder} ran a probe, whose answers `icubench report` lists.")
+    router, run = APIRouter(), scored.run
+    cases = kind_of(scored).cases(entrants_of([scored]))
     index = cache(cases.index)
 
     @router.get("/work")

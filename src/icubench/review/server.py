@@ -4,6 +4,7 @@ import errno
 import socket
 import ssl
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,12 +41,16 @@ class Address:
             except OSError as error:
                 raise InputError(
                     f"Cannot use the certificate {self.certificate}: {error.strerror}. "
-                    "Give --certificate and --key as PEM files that belong together, unencrypted."
+                    "Give --tls-certificate and --tls-key as unencrypted PEM files that belong "
+                    "together."
                 ) from error
-        elif self.key or self.host not in _LOOPBACK:
+        elif self.key:
+            raise InputError("--tls-key has no use without --tls-certificate. Give both.")
+        elif self.host not in _LOOPBACK:
             raise InputError(
-                f"Serving patient data on {self.host} needs TLS. Give --certificate and --key, "
-                "or leave out --host and let reviewers in through an SSH tunnel (docs/review.md)."
+                f"Serving patient data on {self.host} needs TLS. Give --tls-certificate and "
+                "--tls-key, or leave out --host and let reviewers in through an SSH tunnel "
+                "(docs/review.md)."
             )
 
     @property
@@ -55,7 +60,10 @@ class Address:
 
 
 class Server:
-    def __init__(self, app: FastAPI, address: Address) -> None:
+    def __init__(
+        self, app: FastAPI, address: Address, on_stop: Callable[[], None] = lambda: None
+    ) -> None:
+        self._on_stop = on_stop
         listener = _listen(address.host, address.port)
         host = f"[{address.host}]" if ":" in address.host else address.host
         self.url = f"http{'s' * bool(address.certificate)}://{host}:{listener.getsockname()[1]}"
@@ -80,6 +88,7 @@ class Server:
     def stop(self) -> None:
         self._server.should_exit = True
         self._thread.join()
+        self._on_stop()
 
 
 def _listen(host: str, port: int | None) -> socket.socket:

@@ -37,7 +37,11 @@ class ExpertValidation(Study):
         self._benchmark, self._size = benchmark, size or _DIAGNOSES
         self._asked = {item.id: item for item in benchmark.items}
         self.access, self.folder = benchmark.manifest.access, benchmark.folder
-        self.settings = {"benchmark": benchmark.manifest.fingerprint[:12], "--size": self._size}
+        self.settings = {
+            "study": "validation",
+            "benchmark": benchmark.manifest.fingerprint,
+            "size": self._size,
+        }
 
     def sample(self) -> list[Item]:
         diagnoses, draw = self._benchmark.diagnoses, random.Random(0)

@@ -23,6 +23,8 @@ from icubench.review.annotation.windows import span_of, window_items
 from icubench.review.database import Item
 from icubench.review.study import Dispute, Export, Finished, Study
 
+_PER_WINDOW = 2
+
 
 class Annotation(Study):
     title = "Label ICU windows"
@@ -32,10 +34,11 @@ class Annotation(Study):
         benchmark: Benchmark,
         windows: WindowSet,
         *,
-        per_window: int,
+        per_window: int | None,
         prefill: str | None,
         matcher: Callable[[], Matcher],  # loaded when two answers are first compared
     ) -> None:
+        per_window = _PER_WINDOW if per_window is None else per_window
         if per_window < 2:
             raise InputError(f"--per-window is {per_window}. Agreement needs 2 or more.")
         self._benchmark, self._windows, self._matcher = benchmark, windows, cache(matcher)
@@ -45,11 +48,12 @@ class Annotation(Study):
         self.name = Path(windows.name).name  # a shell may have added a slash
         self.per_item = per_window
         self.settings = {
-            "benchmark": benchmark.fingerprint[:12],
-            "windows": windows.fingerprint[:12],
-            "--per-window": per_window,
-            "--prefill": self._prefill and self._prefill.name,
-            "pre-filling model": self._prefill.maker.name if self._prefill else "",
+            "study": "annotation",
+            "benchmark": benchmark.fingerprint,
+            "windows": windows.fingerprint,
+            "per_window": per_window,
+            "prefill": self._prefill and self._prefill.name,
+            "prefill_model": self._prefill and self._prefill.maker.name,
         }
 
     def sample(self) -> list[Item]:
@@ -65,7 +69,7 @@ class Annotation(Study):
             "hours": span[1:],
             "actions": [action["shown"] for action in item.content["actions"]],
             "blank": (prefilled_form(item, label) if label else blank_form(item)).model_dump(),
-            "prefilled_by": label and self.settings["pre-filling model"],
+            "prefilled_by": label and self.settings["prefill_model"],
             # A reviewer's own earlier wordings save typing; anyone else's would steer them.
             "wordings": {
                 part: sorted({entry["name"].strip() for body in own for entry in body[part]} - {""})
@@ -119,7 +123,7 @@ class Annotation(Study):
         return {"name": next(name for name in names if not (self.folder / name).exists())}
 
     def export(self, finished: Finished, choices: Export) -> Result:
-        prefilled_from = self.settings["pre-filling model"]
+        prefilled_from = self.settings["prefill_model"] or ""
         return export_gold(self._benchmark, self._compare(finished), choices, prefilled_from)
 
     def _compare(self, finished: Finished) -> Comparison:

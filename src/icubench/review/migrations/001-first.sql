@@ -1,7 +1,11 @@
--- One review. The format version is the database's user_version.
+-- One review. It holds no path, so it can move with its folder.
 
+PRAGMA application_id = 0x69637562;  -- "icub"
+
+-- What must be the same each time the review is opened.
 CREATE TABLE settings (
-    content TEXT NOT NULL  -- JSON, in a single row
+    name TEXT PRIMARY KEY,
+    value TEXT NOT NULL  -- JSON
 );
 
 -- What there is to review is fixed at the start, so a later icubench asks the same questions.
@@ -13,24 +17,25 @@ CREATE TABLE items (
     content TEXT NOT NULL  -- JSON
 );
 
+-- The coordinator and the present team. Whoever leaves loses their row, and keeps their answers.
 CREATE TABLE people (
     name TEXT PRIMARY KEY,
     secret TEXT NOT NULL UNIQUE
 );
 
 CREATE TABLE assignments (
-    person TEXT NOT NULL,
-    item INTEGER NOT NULL,
+    person TEXT NOT NULL REFERENCES people (name),
+    item INTEGER NOT NULL REFERENCES items (id),
     PRIMARY KEY (person, item)
 );
 
 CREATE TABLE answers (
     person TEXT NOT NULL,
-    item INTEGER NOT NULL,
+    item INTEGER NOT NULL REFERENCES items (id),
     version INTEGER NOT NULL,
     done INTEGER NOT NULL,
     body TEXT NOT NULL,  -- JSON
-    saved_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+    saved_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
     PRIMARY KEY (person, item, version)
 );
 

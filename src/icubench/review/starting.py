@@ -1,0 +1,56 @@
+"""Starting the app for a study or a run, and telling the user its links."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from icubench.core.result import Result
+from icubench.report.entrants import Scored
+from icubench.review.app import make_app
+from icubench.review.choosing import Flags
+from icubench.review.coordinating import coordinating_routes
+from icubench.review.database import new_secret
+from icubench.review.opening import open_review
+from icubench.review.reading import reading_routes
+from icubench.review.reviewing import reviewing_routes
+from icubench.review.server import Address, Server
+from icubench.review.study import Study
+
+_READER = "reader"
+
+
+def start_reading(scored: Scored[Any], address: Address) -> Result:
+    secrets = {_READER: new_secret()}
+    server = Server(make_app(secrets, address.names, reading_routes(scored)), address)
+    return _announced(server, secrets, [])
+
+
+def start_study(study: Study, flags: Flags, address: Address) -> Result:
+    review = open_review(study, flags.reviewers, renew=flags.renew, trial=flags.trial)
+    database = review.database
+    with ExitStack() as on_failure:
+        on_failure.callback(database.close)
+        routes = reviewing_routes(review), coordinating_routes(review)
+        server = Server(make_app(review.secrets, address.names, *routes), address, database.close)
+        on_failure.pop_all()
+    notes = [
+        "Open the coordinator's link, and give each reviewer only their own.",
+        f"Answers are kept in {database.path}. Repeat this command to go on later"
+        + (", without --renew, which would change the links again." if flags.renew else "."),
+        *study.access.notices,
+    ]
+    about = {"database": str(database.path), "items": len(database.items)}
+    return _announced(server, review.secrets, notes, **about)
+
+
+def _announced(
+    server: Server, secrets: Mapping[str, str], notes: Sequence[str], **data: object
+) -> Result:
+    links = {person: f"{server.url}/{secret}/" for person, secret in secrets.items()}
+    width = max(map(len, links))
+    return Result(
+        data={"links": links, **data},
+        text="\n".join(f"{person:<{width}}  {link}" for person, link in links.items()),
+        notes=[*notes, "Leave this running, and stop it with Ctrl+C."],
+        service=server,
+    )
