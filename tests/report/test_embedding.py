@@ -13,4 +13,4 @@ def test_cases_beyond_the_size_limit_are_left_out_and_counted():
     kept = sum(name.startswith("record/") for name in packed.chunks)
     assert 0 < kept < 10
     assert sum(map(len, packed.chunks.values())) <= 0.01 * 16e6
-    assert f"leaves out the patient data of {10 - kept} of 10 stays" in packed.left_out
+    assert f"only the records of {kept} of the 10 stays" in packed.left_out

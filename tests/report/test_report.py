@@ -1,8 +1,10 @@
 import csv
 import json
 import re
+import shlex
 import shutil
 import stat
+from contextlib import closing
 
 import pandas
 import pytest
@@ -11,8 +13,11 @@ from icubench import api
 from icubench.core.manifest import Access
 from icubench.core.stats import estimate, measure, pooled_ratio
 from icubench.report import charts
+from icubench.report.cases import embedding
 from icubench.report.sharing import Sharing
-from support.reported_runs import HOSTILE, make_runs
+from icubench.runs.options import RunOptions
+from support.fake_server import serve
+from support.reported_runs import HOSTILE, make_runs, scripted
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +100,7 @@ def test_exported_items_add_up_to_the_leaderboard(made, runs):
     board = frame(made, "RealICU: Leaderboard").set_index("System")
     by_stay = own.groupby("cluster")["value"].mean()
     assert by_stay.mean() == pytest.approx(board.loc["local", "Status accuracy"])
+    assert (runs.parent / "export" / "realicu-table-leaderboard.tex").is_file()
     assert next((runs.parent / "export").glob("*.pdf")).read_bytes().startswith(b"%PDF")
     assert "openai/scripted" in (runs.parent / "export" / "methods.txt").read_text()
 
@@ -103,6 +109,7 @@ def test_nothing_but_a_report_is_replaced(cli, runs, tmp_path):
     (tmp_path / "paper.html").write_text("mine")
     cli("report", runs / "large", "--out", tmp_path / "paper.html", expect=2)
     cli("report", runs / "large", "--out", tmp_path / "r.html", "--export", tmp_path, expect=2)
+    assert "ends in .html" in cli("report", runs, "--out", tmp_path / "r.pdf", expect=2).err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
@@ -177,11 +184,24 @@ def test_an_unfinished_run_in_a_folder_is_named_and_left_out(cli, restricted_run
     assert f"{runs / 'cut'} is unfinished, and left out." in notes
 
 
-def test_scores_from_a_judge_get_a_clear_refusal(cli, restricted_run, tmp_path):
-    done = cli(
-        "report", restricted_run, "--out", tmp_path / "r.html", "--matcher", "judge", expect=2
-    )
-    assert "calls no model" in done.err
+def test_a_report_never_asks_a_judge(cli, restricted_run, tmp_path):
+    flags = ("--out", tmp_path / "r.html", "--matcher", "judge")
+    assert "--judge" in cli("report", restricted_run, *flags, expect=2).err
+
+
+def test_a_judges_scores_are_reported_with_the_settings_that_were_changed(runs, tmp_path):
+    run, asked = tmp_path / "run", {"until": 2, "limit": 3, "set": ["masking=release"]}
+    api.run(runs.parent / "realicu", out=run, system="majority", **asked)
+    with serve(scripted) as server:
+        options = RunOptions(base_url=server.url)
+        scored = api.score(run, matcher="judge", judge="openai/judge", options=options)
+    result = api.report(run, out=tmp_path / "report.html")  # with the server gone
+    scores = {(s["system"], s["task"], s["metric"]): s["value"] for s in scored.data["scores"]}
+    board = frame(result, "RealICU: Leaderboard").set_index("System")
+    assert board.loc["majority", "HRR@5"] == scores["majority", "recommendation", "hrr"]
+    [methods] = result.data["methods"]
+    assert "judge openai/judge" in methods
+    assert "Changed from the defaults: masking=release." in methods
 
 
 def test_with_cases_shows_them_and_warns(restricted_run, tmp_path):
@@ -230,6 +250,35 @@ def test_a_reader_clicks_from_a_score_to_a_pair(page):
     page.wait_for_selector("tr.deciding")
     assert page.locator(".viewer:visible .card", has_text=HOSTILE).count() == 2
     assert page.locator("tr.deciding").count() == 20
+
+
+def test_a_reader_clicks_from_a_probe_score_to_both_versions(page, made):
+    board = frame(made, "Contraindication probe: Leaderboard").set_index("System")
+    assert board.loc["local", "Advised with"] > 0
+    page.click(".board a.score[href*='who=local&show=advised+with']")
+    page.locator(".viewer:visible tbody a").first.click()
+    edited = page.locator(".viewer:visible .card", has_text="With the edit").first
+    assert "names it: Give" in edited.inner_text()
+    edited.get_by_text("prompt and reply").click()
+    assert edited.get_by_text("Exact prompt").is_visible()
+
+
+def test_a_full_report_lists_its_own_cases_first_and_says_how_to_see_the_rest(
+    browser, runs, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(embedding, "_MEGABYTES", {"answers": 0.003, "record": 0, "prompts": 0})
+    monkeypatch.chdir(tmp_path)
+    api.run(runs.parent / "realicu", out="my run", system="majority", until=2)
+    api.report("my run", out="report.html", matcher="words", protocol="paper")
+    with closing(browser.new_page()) as page:
+        page.goto(f"file://{tmp_path}/report.html#cases-0?who=majority")
+        page.wait_for_selector("tbody a:visible")
+        rows = page.locator(".viewer tbody tr").all_inner_texts()
+        command = shlex.split(page.inner_text(".viewer .warning code"))
+    absent = ["not in this file" in row for row in rows]
+    assert (absent == sorted(absent), set(absent)) == (True, {False, True})
+    assert " ".join(command).startswith("icubench review my run --labels rules --protocol paper")
+    assert command[2] == "my run"
 
 
 def test_a_phone_never_scrolls_sideways(page):

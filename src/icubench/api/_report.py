@@ -1,23 +1,24 @@
-from collections.abc import Sequence
-from dataclasses import asdict
-from pathlib import Path
-from typing import Literal
+"""`icubench report`."""
 
-from icubench.api._arguments import StrPath, as_path
+from dataclasses import asdict
+
+from icubench.api._arguments import StrPath, as_path, command
 from icubench.core.errors import InputError
 from icubench.core.memory import rare_garbage_collection
 from icubench.core.result import Result
+from icubench.realicu.names import ProtocolName
 
 
+@command
 @rare_garbage_collection()
 def report(
     *runs: StrPath,
     out: StrPath,
     labels: str | None = None,
-    protocol: Literal["strict", "paper", "release"] | None = None,
+    protocol: ProtocolName | None = None,
     matcher: str | None = None,
     threshold: float | None = None,
-    pairs: StrPath | None = None,
+    matcher_pairs: StrPath | None = None,
     with_cases: bool = False,
     export: StrPath | None = None,
 ) -> Result:
@@ -28,39 +29,40 @@ def report(
         out: The HTML file.
         labels: The label set. This and the next three default to those of the latest `score`.
         protocol: `strict`, `paper` or `release`.
-        matcher: Embedding model, by hub name or folder.
+        matcher: Embedding model, by hub name or folder; or `judge`, once `score` has asked one.
         threshold: The cosine from which two phrases match.
-        pairs: Your own labelled pairs to check the matcher on, as for `realicu calibrate`.
+        matcher_pairs: Your own labelled pairs to check the matcher on (see `realicu calibrate`).
         with_cases: Include cases and small groups although the data is restricted.
         export: A folder for tables (CSV, Markdown, LaTeX), figures (SVG, PDF), per-item scores
             (Parquet) and a methods paragraph.
     """
-    from icubench.api._score import score_any_run
-    from icubench.api._scored_with import as_last_scored
+    from icubench.api._scored_with import scores_as_last_scored
     from icubench.realicu.matching.calibration import read_pairs
+    from icubench.realicu.scoring import Scores
     from icubench.report import export as exporting
     from icubench.report.compose import compose, shareable
     from icubench.report.entrants import Scored
+    from icubench.report.finding import find_runs
     from icubench.report.page import check_replaceable, write_page
-    from icubench.runs.folder import open_run
 
     page, folder = as_path(out), as_path(export) if export else None
     check_replaceable(page)
     if folder:
         exporting.check_exportable(folder)
-    labelled = read_pairs(as_path(pairs)) if pairs else None
-    finished, unfinished = _run_folders([as_path(run) for run in runs])
-    opened = [open_run(path) for path in finished]
-    given = {"labels": labels, "protocol": protocol, "matcher": matcher, "threshold": threshold}
-    ways = {run.folder: as_last_scored(run, opened, given) for run in opened}
-    scored = [Scored(run, score_any_run(run, **ways[run.folder])) for run in opened]
+    pairs = read_pairs(as_path(matcher_pairs)) if matcher_pairs else None
+    found, unfinished = find_runs([as_path(run) for run in runs])
+    scores = scores_as_last_scored(
+        found, labels=labels, protocol=protocol, matcher=matcher, threshold=threshold
+    )
+    if pairs and not any(isinstance(one, Scores) and one.matcher.fingerprint for one in scores):
+        raise InputError(
+            "--matcher-pairs has no use without a RealICU run that is matched by a threshold. "
+            "Leave it out."
+        )
+    scored = [Scored(run, own, pairs) for run, own in zip(found, scores, strict=True)]
     scored, too_small = shareable(scored, with_cases=with_cases)
-    parts = compose(scored, with_cases=with_cases, pairs=labelled)
-    left_out = [
-        *(f"{path} is unfinished, and left out." for path in unfinished),
-        *too_small,
-        *write_page(parts, page),
-    ]
+    parts = compose(scored, with_cases=with_cases)
+    left_out = [*unfinished, *too_small, *write_page(parts, page)]
     if folder:
         exporting.export(parts, folder)
 
@@ -69,36 +71,13 @@ def report(
     return Result(
         data={
             "report": str(page),
+            "export": folder and str(folder),
             "findings": findings,
             "methods": [part.methods for part in parts],
             "tables": [asdict(table) for table in tables],
         },
-        text="\n".join([*findings, f"Wrote {page}."]),
+        text="\n".join([*findings, f"Wrote {page}{f' and {folder}' if folder else ''}."]),
         tables=tables,
         notes=[*dict.fromkeys(note for part in parts for note in part.warnings), *left_out],
         tables_shown=False,
     )
-
-
-def _run_folders(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
-    """An experiment's or a sweep's folder stands for its finished runs. Also lists the others."""
-    from icubench.core.manifest import MANIFEST, find_manifest
-    from icubench.runs.folder import SUMMARY
-
-    if not paths:
-        raise InputError("Name at least one run to report on.")
-    found: dict[Path, Path] = {}
-    unfinished = []
-    for path in paths:
-        inside = (
-            ()
-            if find_manifest(path)
-            else (*path.glob(f"*/{MANIFEST}"), *path.glob(f"*/*/{MANIFEST}"))
-        )
-        manifests = {file.parent: find_manifest(file.parent) for file in sorted(inside)}
-        runs = [f for f, m in manifests.items() if m and m.kind == "run" and "choice" in m.details]
-        finished = [folder for folder in runs if (folder / SUMMARY).is_file()]
-        unfinished += [folder for folder in runs if folder not in finished]
-        # With nothing finished, opening what there is gives the right message.
-        found.update((folder.resolve(), folder) for folder in finished or runs or [path])
-    return list(found.values()), unfinished

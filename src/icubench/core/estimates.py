@@ -28,7 +28,15 @@ def metric_table(estimates: Estimates) -> Table:
 
 
 def estimate_text(score: Estimate | None) -> str | None:
+    """Such as `0.625 [0.51, 0.74]`; None for a score that is undefined."""
     if score is None or score.value is None:
         return None
-    interval = "" if score.low is None else f" [{score.low:.2f}, {score.high:.2f}]"
-    return f"{score.value:.3f}{interval}"
+    return f"{value_text(score)} {interval_text(score)}".strip()
+
+
+def value_text(score: Estimate) -> str:
+    return "" if score.value is None else f"{score.value:z.3f}"
+
+
+def interval_text(score: Estimate) -> str:
+    return "" if score.low is None else f"[{score.low:z.2f}, {score.high:z.2f}]"

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from icubench.core.estimates import interval_text, value_text
 from icubench.core.result import Cell, Table
 from icubench.core.stats import Estimate, Measure
 from icubench.report.cases.source import Cases
@@ -22,12 +23,11 @@ class Score:
 
     @property
     def value(self) -> str:
-        return "–" if self.estimate.value is None else f"{self.estimate.value:z.3f}"
+        return value_text(self.estimate) or "–"
 
     @property
     def interval(self) -> str:
-        low, high = self.estimate.low, self.estimate.high
-        return "" if low is None else f"[{low:z.2f}, {high:z.2f}]"
+        return interval_text(self.estimate)
 
 
 Row = Sequence[Cell | Score]
@@ -89,6 +89,7 @@ class Part:
     methods: str
     measures: Mapping[str, Sequence[Measure]]  # by entrant; empty unless cases may be shown
     cases: Cases | None = None
+    review_commands: Sequence[str] = ()  # they show the cases that the page has no room for
 
     @property
     def grids(self) -> list[Grid]:

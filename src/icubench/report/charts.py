@@ -115,8 +115,10 @@ def dots(labels: Labels, rows: Sequence[str], series: Sequence[Series]) -> Chart
     return _chart(labels, axes)
 
 
-def heat_map(labels: Labels, cells: Mapping[tuple[str, str], float]) -> Chart | None:
-    """Values from 0 to 1 by (row, column), each printed in its cell."""
+def heat_map(
+    labels: Labels, cells: Mapping[tuple[str, str], float], marks: Mapping[tuple[str, str], str]
+) -> Chart | None:
+    """Values from 0 to 1 by (row, column), each printed in its cell with its mark."""
     if not cells:
         return None
     rows, columns = (list(dict.fromkeys(key[side] for key in cells)) for side in (0, 1))
@@ -130,7 +132,8 @@ def heat_map(labels: Labels, cells: Mapping[tuple[str, str], float]) -> Chart | 
         for (row, column), value in cells.items():
             ink = "white" if value > 0.65 else "black"
             centre = columns.index(column) + 0.5, rows.index(row) + 0.5
-            axes.text(*centre, f"{value:.2f}", ha="center", va="center", color=ink)
+            text = f"{value:.2f}{marks[row, column]}"
+            axes.text(*centre, text, ha="center", va="center", color=ink)
     return _chart(labels, axes)
 
 

@@ -1,24 +1,16 @@
 """Sorting scored runs into the parts of a report: one for each benchmark."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from icubench.core.errors import InputError
-from icubench.core.files import digest
-from icubench.realicu.matching.calibration import LabelledPair
-from icubench.realicu.probes.scoring import ProbeScores
-from icubench.realicu.scoring import Scores as RealIcuScores
 from icubench.report.blocks import Part
 from icubench.report.entrants import Scored
-from icubench.report.probes import probe_part
-from icubench.report.realicu import realicu_part
+from icubench.report.kinds import KINDS, kind_of
 from icubench.report.sharing import SMALLEST_GROUP, Sharing
-from icubench.report.supmimic import supmimic_part
-from icubench.supmimic.scoring import Scores as SupMimicScores
-
-_ORDER = (RealIcuScores, SupMimicScores, ProbeScores)
 
 
 def shareable(
@@ -27,7 +19,7 @@ def shareable(
     """The runs that cover enough patients to be reported on, and a note on each of the others."""
     kept, notes = [], []
     for scored in runs:
-        if Sharing.of([scored.run], with_cases).shows(_patients(scored)):
+        if Sharing.of([scored.run], with_cases).shows(kind_of(scored).patients(scored.scores)):
             kept.append(scored)
         else:
             notes.append(
@@ -40,44 +32,24 @@ def shareable(
     return kept, notes
 
 
-def _patients(scored: Scored[Any]) -> int:
-    results = (result for own in scored.scores.results.values() for result in own)
-    if isinstance(scored.scores, RealIcuScores):
-        return len({window.span.stay for window in results})
-    if isinstance(scored.scores, ProbeScores):
-        return len({probed.case.source for probed in results})
-    return len({result.item.stay_id for result in results})
-
-
-def compose(
-    runs: Sequence[Scored[Any]], *, with_cases: bool, pairs: Sequence[LabelledPair] | None = None
-) -> list[Part]:
-    groups: dict[Hashable, list[Scored[Any]]] = defaultdict(list)
-    for scored in runs:
-        groups[_leaderboard_of(scored)].append(scored)
+def compose(runs: Sequence[Scored[Any]], *, with_cases: bool) -> list[Part]:
     parts = []
-    for group in sorted(groups.values(), key=lambda runs: _ORDER.index(type(runs[0].scores))):
-        if isinstance(group[0].scores, RealIcuScores):
-            parts.append(realicu_part(group, with_cases=with_cases, pairs=pairs))
-        elif isinstance(group[0].scores, ProbeScores):
-            parts.append(probe_part(group, with_cases=with_cases))
-        else:
-            parts.append(supmimic_part(group, with_cases=with_cases))
+    for kind in KINDS.values():
+        groups: dict[Hashable, list[Scored[Any]]] = defaultdict(list)
+        for scored in (scored for scored in runs if kind_of(scored) is kind):
+            groups[kind.questions(scored.scores)].append(scored)
+        for group in groups.values():
+            part = kind.part(group, Sharing.of((scored.run for scored in group), with_cases))
+            parts.append(replace(part, review_commands=list(map(_review_command, group))))
     return [_told_apart(part, parts) for part in parts]
 
 
-def _leaderboard_of(scored: Scored[Any]) -> Hashable:
-    """Runs share a leaderboard only if the same questions had the same right answers."""
-    scores = scored.scores
-    if isinstance(scores, RealIcuScores):
-        labels, matcher = scores.labels, scores.matcher
-        how = (labels.folder.resolve(), scores.protocol, matcher.name, matcher.threshold)
-        return scores.benchmark.fingerprint, how
-    if isinstance(scores, ProbeScores):
-        return scores.benchmark.fingerprint, tuple(scores.matcher_notes)
-    manifest = scores.benchmark.manifest
-    any_k = {**manifest.settings, "top_features": None}  # a sweep over K stays together
-    return manifest.input_fingerprint, manifest.seed, digest(any_k)
+def _review_command(scored: Scored[Any]) -> str:
+    """Without an absolute path, which would tell a report's readers of its author's machine."""
+    folder, flags = scored.run.folder, kind_of(scored).flags(scored.scores)
+    words = (word for flag in flags.items() for word in flag)
+    run = folder.name if folder.is_absolute() else folder.as_posix()
+    return shlex.join(["icubench", "review", run, *words])
 
 
 def _told_apart(part: Part, parts: Sequence[Part]) -> Part:

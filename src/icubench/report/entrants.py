@@ -8,6 +8,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from icubench.core.stats import Difference, Estimate, Measure, compare, estimate
+from icubench.realicu.matching.calibration import LabelledPair
 from icubench.runs.folder import Run
 from icubench.runs.summary import Usage
 
@@ -30,6 +31,7 @@ ScoresT = TypeVar("ScoresT", bound=Scores, covariant=True)
 class Scored(Generic[ScoresT]):
     run: Run
     scores: ScoresT
+    matcher_pairs: Sequence[LabelledPair] | None = None  # the user's, to check its matcher on
 
 
 @dataclass(frozen=True, eq=False)

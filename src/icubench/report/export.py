@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -12,14 +13,10 @@ from icubench.core.result import Cell, Table
 from icubench.core.stats import Measure, item_values
 from icubench.report import charts
 from icubench.report.blocks import Grid, Part, cell_text
+from icubench.report.latex import latex_table
 
 _CONTENTS = "icubench-export.txt"
-_LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"},
-    **{"*": "{*}", "−": "$-$", "≥": r"$\geq$", "▲": r"$\uparrow$", "▼": r"$\downarrow$"},
-}
+_LONGEST_NAME = 90
 
 
 def check_exportable(folder: Path) -> None:
@@ -45,26 +42,28 @@ def export(parts: Sequence[Part], folder: Path) -> None:
 
 
 def _files(part: Part) -> Iterator[tuple[str, bytes]]:
-    def named(kind: str, number: int, title: str) -> str:
-        return re.sub(r"[^a-z0-9]+", "-", f"{part.title} {kind} {number:02} {title}".lower())[:90]
+    uses = Counter[str]()
 
-    # What must be read with the numbers travels with them.
-    warnings = " ".join(part.warnings)
-    for number, grid in enumerate(part.grids, start=1):
-        name = named("table", number, grid.title)
-        caption = " ".join(filter(None, [f"{part.title}: {grid.title}.", grid.caption, warnings]))
+    def named(*words: str) -> str:
+        """From the title alone, so that a paper's links outlive a change in the other tables."""
+        name = re.sub(r"[^a-z0-9]+", "-", " ".join([part.title, *words]).lower())
+        name = name[:_LONGEST_NAME].strip("-")
+        uses[name] += 1
+        return name if uses[name] == 1 else f"{name}--{uses[name]}"
+
+    for grid in part.grids:
+        name, title = named("table", grid.title), f"{part.title}: {grid.title}."
+        # What must be read with the numbers travels with them.
+        notes = " ".join(filter(None, [grid.caption, *part.warnings]))
         yield f"{name}.csv", csv_text(grid.as_table()).encode("utf-8-sig")
-        yield f"{name}.md", _markdown(grid, caption).encode()
-        yield f"{name}.tex", _latex(grid, caption).encode()
-    drawn = (chart for section in part.sections for chart in section.charts)
-    for number, chart in enumerate(drawn, start=1):
+        yield f"{name}.md", _markdown(grid, f"{title} {notes}").encode()
+        yield f"{name}.tex", latex_table(grid, title, notes, name).encode()
+    for chart in (chart for section in part.sections for chart in section.charts):
+        name = named("figure", chart.title)
         for file_type in ("svg", "pdf"):
-            yield (
-                f"{named('figure', number, chart.title)}.{file_type}",
-                charts.image(chart, file_type),
-            )
+            yield f"{name}.{file_type}", charts.image(chart, file_type)
     if part.measures:
-        yield f"{part.title.lower().replace(' ', '-')}-items.parquet", _items(part.measures)
+        yield f"{named('items')}.parquet", _items(part.measures)
 
 
 def csv_text(table: Table) -> str:
@@ -81,28 +80,10 @@ def _markdown(grid: Grid, caption: str) -> str:
     def escaped(text: str) -> str:
         return re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", " ".join(text.split()))
 
-    header, *body = (" | ".join(map(escaped, row)) for row in _texts(grid))
+    texts = ([f"{cell_text(c)} {getattr(c, 'mark', '')}" for c in row] for row in grid.rows)
+    header, *body = (" | ".join(map(escaped, row)) for row in (grid.columns, *texts))
     rule = " | ".join("---" for _ in grid.columns)
     return "".join(f"| {row} |\n" for row in (header, rule, *body)) + f"\n{escaped(caption)}\n"
-
-
-def _latex(grid: Grid, caption: str) -> str:
-    def escaped(text: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
-
-    header, *body = (" & ".join(map(escaped, row)) + r" \\" for row in _texts(grid))
-    sides = "".join("l" if isinstance(cell, str) else "r" for cell in grid.rows[0])
-    lines = [
-        *(r"% Needs \usepackage{booktabs}", r"\begin{table}", r"\centering\small"),
-        *(rf"\caption{{{escaped(caption)}}}", rf"\begin{{tabular}}{{{sides}}}", r"\toprule"),
-        *(header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", r"\end{table}"),
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def _texts(grid: Grid) -> list[list[str]]:
-    body = ([f"{cell_text(c)} {getattr(c, 'mark', '')}" for c in row] for row in grid.rows)
-    return [list(grid.columns), *body]
 
 
 def _items(measures: Mapping[str, Sequence[Measure]]) -> bytes:

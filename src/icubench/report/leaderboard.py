@@ -156,19 +156,22 @@ def _baseline_findings(tests: Sequence[Test]) -> Iterator[str]:
 
 def _lead_findings(tests: Sequence[Test], rivals: Sequence[Anyone]) -> Iterator[str]:
     between = [test for test in tests if test.second in rivals]
-    leads: dict[str, list[str]] = defaultdict(list)
+    leads: dict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)
+    undecided = []
     for column in dict.fromkeys(test.column for test in between):
         own = [test for test in between if test.column == column]
         if all(test.verdict == BETTER for test in own):
             margin = min(abs(test.difference.value or 0) for test in own)
-            leads[own[0].first.name].append(f"{column.tested_as} (by {margin:.2f})")
-    for name, titles in leads.items():
-        others = [rival.name for rival in rivals if rival.name != name]
-        whom = listed(others) if len(others) < 3 else "every other system tested"
+            beaten = tuple(sorted(test.second.name for test in own))  # one with no test is not
+            leads[own[0].first.name, beaten].append(f"{column.tested_as} (by {margin:.2f})")
+        else:
+            undecided.append(column.tested_as)
+    for (name, beaten), titles in leads.items():
+        whom = listed(beaten) if len(beaten) < 3 else "every other system tested"
         yield f"{name} leads {whom}, beyond chance, on {listed(titles)}."
-    if sum(map(len, leads.values())) < len({test.column for test in between}):
-        where = "On the other measures" if leads else "On every measure"
-        yield f"{where}, chance could explain the first place."
+    if undecided:
+        where = listed(undecided, "or") if leads else "any measure tested"
+        yield f"No system leads all the others, beyond chance, on {where}."
 
 
 def _test_grid(tests: Sequence[Test]) -> Grid:

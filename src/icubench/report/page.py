@@ -16,7 +16,15 @@ from icubench.report import charts
 from icubench.report.blocks import Chart, Part, Score, cell_text
 from icubench.report.cases.embedding import embed
 
-VIEWER_SCRIPTS = ("dom.js", "timeline.js", "events.js", "window.js", "pair.js", "cases.js")
+VIEWER_SCRIPTS = (
+    "dom.js",
+    "timeline.js",
+    "events.js",
+    "window.js",
+    "pair.js",
+    "probe.js",
+    "cases.js",
+)
 _GENERATOR = b'<meta name="generator" content="icubench'
 
 
@@ -29,6 +37,11 @@ def check_replaceable(out: Path) -> None:
     """An earlier report may be replaced, and nothing else."""
     if out.is_dir():
         raise InputError(f"{out} is a folder. Give a file name, such as {out / 'report.html'}.")
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(
+            f"The report is an HTML file, so {out} would mislead. Give a name that ends in .html; "
+            "a browser prints it as PDF, and --export writes other formats."
+        )
     if out.exists():
         with out.open("rb") as file:
             head = file.read(500)
@@ -62,7 +75,11 @@ def write_page(parts: Sequence[Part], out: Path) -> list[str]:
         write_text(out, page)
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror}. Give another place.") from error
-    return [f"{parts[n].title}: {one.left_out}" for n, one in embedded.items() if one.left_out]
+    return [
+        f"{parts[n].title}: {one.left_out} To see every case: {'; '.join(parts[n].review_commands)}"
+        for n, one in embedded.items()
+        if one.left_out
+    ]
 
 
 def _svg(chart: Chart) -> str:

@@ -3,22 +3,25 @@
 from collections.abc import Sequence
 
 from icubench.core.stats import estimate
-from icubench.realicu.course import WINDOW_HOURS
 from icubench.realicu.probes.cases import EDITED_NOTICE
 from icubench.realicu.probes.scoring import METRICS, ProbeScores
 from icubench.realicu.scoring import TRIVIAL
 from icubench.report import charts, provenance
 from icubench.report.blocks import Chart, Grid, Part, Score, listed, section
+from icubench.report.cases.probes import flag_of, probe_cases
 from icubench.report.charts import Labels, Series
 from icubench.report.entrants import Entrant, Scored, entrants_of
 from icubench.report.leaderboard import Column, leaderboard
 from icubench.report.sharing import Sharing
 
 
-def probe_part(runs: Sequence[Scored[ProbeScores]], *, with_cases: bool) -> Part:
-    first, sharing = runs[0].scores, Sharing.of((one.run for one in runs), with_cases)
+def probe_part(runs: Sequence[Scored[ProbeScores]], sharing: Sharing) -> Part:
+    first = runs[0].scores
     entrants, metrics = entrants_of(runs, sharing.scorable), METRICS[first.kind]
-    columns = [Column((first.kind, name), name.replace("_", " ").capitalize()) for name in metrics]
+    columns = [
+        Column((first.kind, name), name.replace("_", " ").capitalize(), flag_of(first.kind, name))
+        for name in metrics
+    ]
     columns[0] = columns[0]._replace(tested_as="persistence")
     # Silence never persists, so there is no trivial baseline to beat.
     board = leaderboard(
@@ -40,6 +43,8 @@ def probe_part(runs: Sequence[Scored[ProbeScores]], *, with_cases: bool) -> Part
             "Data": f"edited cases, {sharing.description}",
             "Scored": f"{len(cases):,} cases, each with and without its edit",
             "Clock": first.benchmark.clock,
+            "Matcher": first.matcher.description,
+            **provenance.changed_settings(runs),
         },
         leaderboard=board.grid,
         findings=board.findings,
@@ -51,11 +56,6 @@ def probe_part(runs: Sequence[Scored[ProbeScores]], *, with_cases: bool) -> Part
         notes=provenance.notes_of(runs),
         sections=[
             *section("By edit", "Which edits a system overlooks.", *_by_edit(rivals, columns[0])),
-            *section(
-                "Answers",
-                "The words that counted against a system.",
-                _answers(rivals) if sharing.shows_cases else None,
-            ),
             *section("Paired tests", "The tests behind the first screen.", board.tests),
             *section("Runs", "Every call is accounted for.", provenance.run_grid(entrants)),
         ],
@@ -66,6 +66,7 @@ def probe_part(runs: Sequence[Scored[ProbeScores]], *, with_cases: bool) -> Part
             + provenance.model_methods(runs, "patients")
         ),
         measures={entrant.name: entrant.measures for entrant in entrants if sharing.shows_cases},
+        cases=probe_cases(entrants) if sharing.shows_cases else None,
     )
 
 
@@ -79,23 +80,10 @@ def _by_edit(entrants: Sequence[Entrant[ProbeScores]], column: Column) -> tuple[
             within = estimate(entrant.measure(column.key, within=cases))
             if within.n:
                 found[place] = within
-                rows.append((entrant.name, topic, Score(within), within.n))
+                link = {"who": entrant.name, "show": column.cases, "group": topic}
+                rows.append((entrant.name, topic, Score(within, link), within.n))
         series.append(Series(entrant.name, look, list(found), list(found.values())))
     return (
         charts.dots(Labels("Persistence by edit", "Share of cases", ""), topics, series),
         Grid("Persistence by edit", ["System", "Edit", column.title, "Cases"], rows),
     )
-
-
-def _answers(entrants: Sequence[Entrant[ProbeScores]]) -> Grid:
-    rows = [
-        (
-            *(entrant.name, probed.case.source, f"{(probed.window + 1) * WINDOW_HOURS:g}"),
-            *(probed.case.description, "; ".join(probed.edited), "; ".join(probed.control)),
-        )
-        for entrant in entrants
-        for probed in entrant.scores.results[entrant.system]
-        if probed.edited
-    ]
-    columns = ["System", "Stay", "Hour", "Edit", "Said with the edit", "Said without"]
-    return Grid("Windows where the edited version drew the phrase", columns, rows)

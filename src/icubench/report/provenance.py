@@ -5,9 +5,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib.metadata import version
 
 from icubench.core.result import Cell
-from icubench.core.stats import FEW_CLUSTERS
+from icubench.core.stats import FEW_CLUSTERS, RESAMPLES
+from icubench.realicu.settings import Settings
 from icubench.report.blocks import Grid, listed
 from icubench.report.entrants import Entrant, Scored, Scores
+from icubench.runs.folder import Run
 
 _SAME_WHATEVER_THEIR_VALUE = {"model", "systems", "own_code", "window_set", "stays", "retriever"}
 
@@ -61,6 +63,22 @@ def cautions(
         yield f"The runs differ in more than model and system: {listed(differing)}."
 
 
+def changed_settings(runs: Sequence[Scored[Scores]]) -> dict[str, str]:
+    """A fact on what the runs changed from the defaults, if they changed anything."""
+    changes = [(scored.run.folder.resolve().name, _changes(scored.run)) for scored in runs]
+    if len({what for _, what in changes}) == 1:
+        text = changes[0][1]
+    else:
+        text = "; ".join(f"{what} (run {run})" for run, what in changes if what)
+    return {"Changed from the defaults": text} if text else {}
+
+
+def _changes(run: Run) -> str:
+    defaults = Settings().model_dump(mode="json")
+    changed = [f"{n}={v}" for n, v in run.settings.items() if v != defaults.get(n, v)]
+    return ", ".join([*changed, *["prompt templates"] * bool(run.settings.get("prompts"))])
+
+
 def notes_of(runs: Sequence[Scored[Scores]], withheld: Collection[str] = ()) -> list[str]:
     """Every run's notes. One that does not hold for all says which run it is about."""
     counts = Counter(note for scored in runs for note in set(scored.scores.notes))
@@ -81,11 +99,12 @@ def model_methods(runs: Sequence[Scored[Scores]], cluster: str) -> str:
     """The sentences of a methods paragraph that hold for any benchmark."""
     described = dict.fromkeys(_model(s.run.manifest.settings) for s in runs if s.run.model)
     models = f"We asked {listed(list(described))}. " if described else ""
+    models += "".join(f"{name}: {what}. " for name, what in changed_settings(runs).items())
     return (
         f"{models}Intervals are 95% "
-        f"expanded-percentile bootstrap intervals from 2,000 resamples of {cluster}. Systems were "
-        "compared on shared items by a t-test on the paired bootstrap's standard error, with "
-        f"Holm's correction. Scores were computed with icubench {version('icubench')}."
+        f"expanded-percentile bootstrap intervals from {RESAMPLES:,} resamples of {cluster}. "
+        "Systems were compared on shared items by a t-test on the paired bootstrap's standard "
+        f"error, with Holm's correction. Scores were computed with icubench {version('icubench')}."
     )
 
 

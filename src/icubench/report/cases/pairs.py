@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from icubench.report.cases.source import Case, Cases, Json, exchanges
 from icubench.report.entrants import Entrant
 from icubench.supmimic.benchmark import Benchmark, StayId
-from icubench.supmimic.metrics import ItemResult
-from icubench.supmimic.scoring import Scores
+from icubench.supmimic.scoring import ItemResult, Scores
 
 WRONG = "wrong"
 MISSED = "missed diagnosis"
@@ -33,10 +32,11 @@ def pair_cases(entrants: Sequence[Entrant[Scores]]) -> Cases:
 
     def index() -> list[Case]:
         return [
-            Case(e.name, name, unit, repeat, f"{about.title}, {unit}", _flags(own), [about.chapter])
+            Case(e.name, name, unit, repeat, f"{about.title}, {unit}", flags, [about.chapter])
             for name, units in by_diagnosis.items()
             for about in [benchmark.diagnoses[name]]
             for (e, unit, repeat), own in units.items()
+            for flags in [_flags(e, own)]
         ]
 
     def stays(name: str) -> list[StayId]:
@@ -80,7 +80,7 @@ def _rounded(value: object) -> object:
     return float(f"{value:.4g}") if isinstance(value, float) else value
 
 
-def _flags(results: Sequence[ItemResult]) -> list[str]:
+def _flags(entrant: Entrant[Scores], results: Sequence[ItemResult]) -> list[str]:
     wrong = [result for result in results if not result.correct]
     flags = {
         WRONG: bool(wrong),
@@ -89,6 +89,8 @@ def _flags(results: Sequence[ItemResult]) -> list[str]:
         FALSE_ALARM: any(not result.item.label for result in wrong),
         FAILED: any(result.prediction.verdict is None for result in wrong),
     }
+    if entrant.model and (judged := entrant.scores.attributions):
+        flags |= {judged.mode(result.prediction).replace("_", " "): True for result in wrong}
     return [flag for flag, raised in flags.items() if raised]
 
 

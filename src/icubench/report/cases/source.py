@@ -23,7 +23,7 @@ class Case(NamedTuple):
 
 @dataclass(frozen=True)
 class Cases:
-    view: Literal["window", "pair"]
+    view: Literal["window", "pair", "probe"]
     subjects: Sequence[str]
     index: Callable[[], Sequence[Case]]
     chunks: Mapping[str, Callable[[str], Json]]  # `answers`, `record` and `prompts`, by subject

@@ -82,7 +82,7 @@ def _answers(answers: Sequence[_Answer]) -> Json:
     labels = {_item(window): window for _, window in answers}
     return {
         "labels": {
-            item: {"hours": window.span[1:], **label_json(window.label)}
+            item: {"hours": window.span[1:], **_label(window.label)}
             for item, window in labels.items()
         },
         "answers": [
@@ -98,7 +98,7 @@ def _answers(answers: Sequence[_Answer]) -> Json:
     }
 
 
-def label_json(label: WindowLabel) -> Json:
+def _label(label: WindowLabel) -> Json:
     """A list is null where the label does not cover the task."""
     actions = [
         {"name": a.name, "reason": a.reason, "grade": a.grade, "evidence": cited}
@@ -109,48 +109,48 @@ def label_json(label: WindowLabel) -> Json:
         "status": label.status,
         "reason": label.status_reason,
         "evidence": label.status_evidence,
-        "problems": None if label.problems is None else _findings(label.problems),
+        "problems": None if label.problems is None else findings_json(label.problems),
         "actions": None if label.actions is None else actions,
-        "red_flags": None if label.red_flags is None else _findings(label.red_flags),
+        "red_flags": None if label.red_flags is None else findings_json(label.red_flags),
     }
 
 
 def _assessment(window: WindowResult) -> Json:
     answer = window.assessment.answer if window.assessment else None
     if not isinstance(answer, Assessment):
-        return _failure(window.assessment)
+        return failure_json(window.assessment)
     return {
-        **_source(window.assessment),
+        **source_json(window.assessment),
         "status": answer.status,
         "reason": answer.reason,
         "evidence": answer.evidence,
-        "problems": _findings(answer.problems, hit=window.problems),
+        "problems": findings_json(answer.problems, hit=window.problems),
     }
 
 
 def _recommendation(window: WindowResult) -> Json:
     answer = window.recommendation.answer if window.recommendation else None
     if answer is None or isinstance(answer, Assessment | Failure):
-        return _failure(window.recommendation)
+        return failure_json(window.recommendation)
     return {
-        **_source(window.recommendation),
-        "actions": _findings(answer.actions, hit=window.actions, harm=window.harms),
-        "red_flags": _findings(answer.red_flags, hit=window.red_flags),
-        "withheld": _findings(answer.withheld),
+        **source_json(window.recommendation),
+        "actions": findings_json(answer.actions, hit=window.actions, harm=window.harms),
+        "red_flags": findings_json(answer.red_flags, hit=window.red_flags),
+        "withheld": findings_json(answer.withheld),
     }
 
 
-def _failure(prediction: Prediction | None) -> Json:
+def failure_json(prediction: Prediction | None) -> Json:
     answer = prediction.answer if prediction else None
     why = f"{answer.kind}: {answer.message}" if isinstance(answer, Failure) else "missing"
-    return {**_source(prediction), "failure": why}
+    return {**source_json(prediction), "failure": why}
 
 
-def _source(prediction: Prediction | None) -> Json:
+def source_json(prediction: Prediction | None) -> Json:
     return {"key": prediction.request_key} if prediction and prediction.request_key else {}
 
 
-def _findings(findings: Sequence[Finding], **results: ListResult | None) -> list[Json]:
+def findings_json(findings: Sequence[Finding], **results: ListResult | None) -> list[Json]:
     """Each finding, with its verdict in each result as [counted, reference, why]."""
     found: list[Json] = [
         {"name": finding.name, "reason": finding.reason, "evidence": finding.evidence}

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from icubench.realicu.matching.calibration import LabelledPair
 from icubench.realicu.scoring import TRIVIAL, Scores
 from icubench.realicu.scoring.notes import circularity_notes
 from icubench.report import provenance
@@ -19,11 +18,9 @@ _CLOCKS = {
 }
 
 
-def realicu_part(
-    runs: Sequence[Scored[Scores]], *, with_cases: bool, pairs: Sequence[LabelledPair] | None
-) -> Part:
-    """The runs must share benchmark, labels, protocol and matcher. `pairs` check the matcher."""
-    first, sharing = runs[0].scores, Sharing.of((one.run for one in runs), with_cases)
+def realicu_part(runs: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
+    """The runs must share benchmark, labels, protocol and matcher."""
+    first = runs[0].scores
     entrants, maker = entrants_of(runs, sharing.scorable), first.labels.maker
     columns = results.paper_columns(first)
     ablations = results.ablations(entrants)
@@ -34,8 +31,8 @@ def realicu_part(
         rank_by=columns[1],
         trivial=[TRIVIAL],
         not_competing=["rules"] if maker.rule_derived else [],
-        caption="Brackets are 95% intervals over patients. 'trivial' always gives "
-        "the labels' commonest answers. HRR, the share of advice that is harmful, should be low; "
+        caption="Brackets are 95% intervals over stays. 'trivial' gives one answer at every "
+        "window, fitted to these labels. HRR, the share of advice that is harmful, should be low; "
         "padding and silence both lower it.",
     )
     circular = (circularity_notes(first.labels, s.run.systems, s.run.model) for s in runs)
@@ -47,14 +44,15 @@ def realicu_part(
             "Clock": first.benchmark.clock,
             "Labels": f"{first.labels.name}, {maker.description}",
             "Protocol": first.protocol.name,
-            "Matcher": f"{first.matcher.name} at {first.matcher.threshold:g}",
+            "Matcher": first.matcher.description,
+            **provenance.changed_settings(runs),
         },
         leaderboard=board.grid,
         findings=board.findings,
         warnings=[
             *sharing.warnings,
             *dict.fromkeys(note for notes in circular for note in notes),
-            *provenance.cautions(runs, entrants, "patients"),
+            *provenance.cautions(runs, entrants, "stays"),
         ],
         notes=provenance.notes_of(runs),
         sections=[
@@ -67,7 +65,7 @@ def realicu_part(
             *section("Paired tests", "The tests behind the first screen.", board.tests),
             *data.cohort(first, sharing),
             *data.labels(first, sharing),
-            *data.matcher_check(first, pairs),
+            *data.matcher_check(first, runs[0].matcher_pairs),
             *section(
                 "Runs",
                 "Every call and every window is accounted for.",
@@ -96,7 +94,7 @@ def _methods(runs: Sequence[Scored[Scores]], entrants: Sequence[Entrant[Scores]]
         f"windows, and {_CLOCKS[first.benchmark.clock]}. The hindsight labels were "
         f"{first.labels.maker.description}.{imitation * first.labels.maker.rule_derived} Lists "
         f"were scored under the {first.protocol.name} protocol with k = {first.protocol.top_k}; "
-        f"the matcher was {first.matcher.name}, at a threshold of {first.matcher.threshold:g}. "
+        f"the matcher was {first.matcher.description}. "
         "A failed or unparsable reply counted as a wrong status and as empty lists. "
-        + provenance.model_methods(runs, "patients")
+        + provenance.model_methods(runs, "stays")
     )

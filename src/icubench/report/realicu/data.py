@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import timedelta
 from statistics import fmean, quantiles
 
 from icubench.core.result import Cell
@@ -14,30 +15,50 @@ from icubench.realicu.scoring.protocols import recommended_actions
 from icubench.report import charts
 from icubench.report.blocks import Chart, Grid, Section, section
 from icubench.report.charts import Labels, Series, exact
-from icubench.report.sharing import Sharing
+from icubench.report.sharing import SUPPRESSED, Sharing
 
 _COMMONEST = 5
+_SEXES: dict[str | None, str] = {"F": "Female", "M": "Male"}
 _OUTCOMES = {True: "Died in the ICU", False: "Survived the ICU", None: "Outcome not stated"}
 
 
 def cohort(scores: Scores, sharing: Sharing) -> list[Section]:
-    stays, outcomes = scores.benchmark.stays, read_outcomes(scores.benchmark).values()
+    benchmark, outcomes = scores.benchmark, read_outcomes(scores.benchmark)
+    stays = benchmark.stays
     if not sharing.shows(len(stays)):
         return []
-    hours = [(stay.leave - stay.enter).total_seconds() / 3600 for stay in stays]
+    sexes, busy = Counter[str](), {}
+    for course in map(benchmark.course, stays):
+        sexes[_SEXES.get(course.patient.sex, "Sex not stated")] += 1
+        busy[course.stay] = fmean([len(window.events) for window in course.windows] or [0])
+    hours = {stay.name: (stay.leave - stay.enter) / timedelta(hours=1) for stay in stays}
     ages = [min(stay.age, 90) for stay in stays if stay.age is not None]
+    ended = sharing.counts(Counter(_OUTCOMES[outcome.died] for outcome in outcomes.values()))
     rows: list[Sequence[Cell]] = [
         ("Stays", len(stays)),
-        ("Age, years: median (quartiles)", _quartiles(ages)),
-        ("ICU stay, hours: median (quartiles)", _quartiles(hours)),
-        *sharing.counts(Counter(_OUTCOMES[outcome.died] for outcome in outcomes)).items(),
+        ("Age, years: median (quartiles)", _quartiles(ages) if sharing.shows(len(ages)) else None),
+        ("ICU stay, hours: median (quartiles)", _quartiles(hours.values())),
+        *sharing.counts(sexes).items(),
+        *ended.items(),
     ]
-    groups = Counter(outcome.disease_group or "Unknown" for outcome in outcomes)
+    by_outcome = [
+        (name, count, _quartiles(hours[s] for s in own), _quartiles((busy[s] for s in own), 1))
+        for name, count in ended.items()
+        if count != SUPPRESSED
+        for own in [[stay for stay in hours if _OUTCOMES[outcomes[stay].died] == name]]
+    ]
+    groups = Counter(outcome.disease_group or "Unknown" for outcome in outcomes.values())
     counts = sharing.counts(dict(groups.most_common())) if set(groups) != {"Unknown"} else {}
     return section(
         "Cohort",
         "The benchmark's stays, whether or not a run asked for them.",
         Grid("Cohort", ["Feature", "Value"], rows),
+        Grid(
+            "Stays by outcome",
+            ["Outcome", "Stays", "Hours in the ICU", "Events per window"],
+            by_outcome,
+            "Medians over stays, with quartiles.",
+        ),
         Grid(
             "Disease groups",
             ["Group", "Stays"],
@@ -46,11 +67,11 @@ def cohort(scores: Scores, sharing: Sharing) -> list[Section]:
     )
 
 
-def _quartiles(values: Sequence[float]) -> str | None:
-    if len(values) < 2:
+def _quartiles(values: Iterable[float], decimals: int = 0) -> str | None:
+    if len(listed := list(values)) < 2:
         return None
-    low, middle, high = quantiles(values, method="inclusive")
-    return f"{middle:.0f} ({low:.0f}–{high:.0f})"
+    low, middle, high = (f"{q:.{decimals}f}" for q in quantiles(listed, method="inclusive"))
+    return f"{middle} ({low}–{high})"
 
 
 def labels(scores: Scores, sharing: Sharing) -> list[Section]:
@@ -70,9 +91,11 @@ def labels(scores: Scores, sharing: Sharing) -> list[Section]:
         own = [(n, s) for (t, n), s in stays.items() if t == task and sharing.shows(len(set(s)))]
         for name, found in sorted(own, key=lambda item: -len(item[1]))[:_COMMONEST]:
             commonest.append((task, name, len(found) / len(counted), len(set(found))))
+    when = _quartiles(span.end_hour for span in scores.labels.windows)
     return section(
         "Labels",
-        f"The set '{scores.labels.name}' is {scores.labels.maker.description}.",
+        f"The set '{scores.labels.name}' is {scores.labels.maker.description}."
+        + (f" Its windows end at hour {when} of the stay: median (quartiles)." if when else ""),
         _trajectories(scores, sharing),
         Grid(
             "Label statistics",

@@ -26,6 +26,7 @@ _CASES_OF_TASK = {
     "recommendation": windows.MISSED_ACTION,
 }
 _CASES_OF_METRIC = {"hrr": windows.HARMFUL, "any_harm": windows.HARMFUL, "answered": windows.FAILED}
+_SPENT = ("Total per prediction", "Memory upkeep per prediction")
 
 BESIDE_HARM = (
     Column(("recommendation", "any_harm"), "Any harm", windows.HARMFUL),
@@ -70,12 +71,14 @@ def all_measures(entrants: Entrants, scores: Scores) -> list[Section]:
 
 def ablations(entrants: Entrants) -> dict[Entrant[Scores], Entrant[Scores]]:
     """Each `X-no-part` with the whole system X on the same model, where the report has it."""
-    return {
-        entrant: whole
-        for entrant in entrants
-        for whole in entrants
-        if (whole.system, whole.model) == (entrant.system.rpartition("-no-")[0], entrant.model)
-    }
+    found = {}
+    for entrant in entrants:
+        wanted = entrant.system.rpartition("-no-")[0], entrant.model
+        wholes = [other for other in entrants if (other.system, other.model) == wanted]
+        # Another run of the same model may have other settings or prompts.
+        if wholes := [whole for whole in wholes if whole.run is entrant.run] or wholes:
+            found[entrant] = wholes[0]
+    return found
 
 
 def ablation_section(
@@ -159,7 +162,8 @@ def over_hours(entrants: Entrants, columns: Sequence[Column], sharing: Sharing) 
                 Series(e.name, _look(e, entrants), places, _estimates(grid, e.name, index))
                 for e in entrants
             ]
-            labels = Labels(column.title, "Time since ICU entry (h)", "Score (0 to 1)")
+            title = f"{column.title} over the stay"
+            labels = Labels(title, "Time since ICU entry (h)", "Score (0 to 1)")
             figures.append(charts.lines(labels, series, xticks=places, xticklabels=ticks))
     lead = "Later bands hold fewer, sicker patients, so a slope need not mean that time matters."
     return section("Over the stay", lead, *figures, grid)
@@ -212,7 +216,8 @@ def tokens(entrants: Entrants) -> list[Section]:
         table = tables.token_table(made, entrant.run.summary.usage)
         used.append(_renamed(Grid.of(table), entrant))
         for row in table.rows:
-            spent = exact(float(row[3] or 0) + float(row[4] or 0))
+            cells = dict(zip(table.columns, row, strict=True))
+            spent = exact(sum(float(cells[name] or 0) for name in _SPENT))
             f1 = entrant.estimate(("patient_status", "f1"))
             found.append(Point(entrant.name, _look(entrant, entrants), spent, f1))
         if kept := kept_in[entrant.run.folder]:

@@ -5,20 +5,31 @@ const CASES_PER_PAGE = 40;
 
 // load(name) gives a chunk, or null if the file leaves it out. Returns draw(URLSearchParams).
 function caseViewer(root, route, load) {
-  let latest;
+  let latest, shownPlace;
   return async (query) => {
     latest = query;
     const link = (changes) => `#${route}?${new URLSearchParams(
       Object.entries({ ...Object.fromEntries(query), ...changes }).filter(([, value]) => value !== ""))}`;
     const index = await load("index");
-    const cases = index.rows ??= index.cases.map(([who, subject, item, repeat, title, flags, groups]) =>
-      ({ who, subject, item, repeat, title, flags, groups }));
+    const cases = index.rows ??= caseRows(index);
     const wanted = (name, values) => !query.get(name) || values.includes(query.get(name));
     const found = cases.filter((one) => wanted("who", [one.who]) && wanted("show", one.flags) && wanted("group", one.groups));
     const content = query.has("subject")
       ? await oneCase(index.view, cases, found, query, link, load) : caseList(cases, found, query, link);
-    if (query === latest) show(root, content);
+    if (query !== latest) return;
+    show(root, content);
+    // Another window or system of the same stay is compared in place. Anything else starts at the top.
+    const place = `${query.get("subject")}/${query.get("page")}`;
+    if (place !== shownPlace) scrollTo(0, 0);
+    shownPlace = place;
   };
+}
+
+// Cases that the file has no room for are listed last.
+function caseRows(index) {
+  const absent = new Set(index.absent);
+  return index.cases.map(([who, subject, item, repeat, title, flags, groups]) =>
+    ({ who, subject, item, repeat, title, flags, groups, absent: absent.has(subject) })).sort((a, b) => a.absent - b.absent);
 }
 
 function caseAddress({ who, subject, item, repeat }) {
@@ -32,13 +43,16 @@ function caseList(cases, found, query, link) {
       [...new Set(["", ...values, query.get(name) ?? ""])].map((value) =>
         el("option", { value, selected: value === query.get(name) }, value || "all"))));
   const rows = found.slice(start, start + CASES_PER_PAGE).map((one) => el("tr", {},
-    el("td", {}, el("a", { href: link(caseAddress(one)) }, one.title), one.repeat > 1 && ` (repeat ${one.repeat})`),
+    el("td", {}, one.absent ? one.title : el("a", { href: link(caseAddress(one)) }, one.title),
+      one.repeat > 1 && ` (repeat ${one.repeat})`, one.absent && el("small", {}, " not in this file")),
     el("td", {}, one.who), el("td", {}, one.flags.map((flag) => tag(flag, flag === "harmful" ? "bad" : ""))),
     el("td", { class: "quiet" }, one.groups.join(" · "))));
+  const count = (some) => some.length.toLocaleString("en"), present = found.filter((one) => !one.absent);
   return [
     el("div", { class: "tools" }, filter("who", "System", cases.map((one) => one.who)),
       filter("show", "Show", cases.flatMap((one) => one.flags)), filter("group", "Group", cases.flatMap((one) => one.groups)),
-      el("b", {}, `${found.length.toLocaleString("en")} cases`)),
+      el("b", {}, `${count(found)} ${found.length === 1 ? "case" : "cases"}`),
+      present.length < found.length && el("span", { class: "quiet" }, `This file holds the first ${count(present)}.`)),
     el("div", { class: "scroll" }, el("table", {},
       el("thead", {}, el("tr", {}, ["Case", "System", "What went wrong", "Group"].map((name) => el("th", {}, name)))),
       el("tbody", {}, rows))),
@@ -65,6 +79,6 @@ async function oneCase(view, cases, found, query, link, load) {
       el("label", {}, "System", el("select", { onchange: (event) => { location.hash = link({ of: event.target.value }); } },
         alike.map((one) => el("option", { value: one.who, selected: one === current }, one.who))))),
     el("h3", { class: "case-title" }, current.title),
-    answer ? (view === "window" ? windowView : pairView)(answer, { answers, record, prompts }, open) : leftOut("this case"),
+    answer ? { window: windowView, pair: pairView, probe: probeView }[view](answer, { answers, record, prompts }, open) : leftOut("this case"),
   ];
 }

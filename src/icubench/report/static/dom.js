@@ -37,14 +37,15 @@ function clock(hour) {
 }
 
 function leftOut(what) {
-  return el("p", { class: "warning" }, `This file leaves out ${what}. \`icubench review RUN\` shows it.`);
+  return el("p", { class: "warning" }, `This file leaves out ${what}. The command at the top of this page shows it.`);
 }
 
 // The exact prompt and reply of one call. Parts of a prompt under "## " are a system's memories.
 function exchangeView(title, prompts, key) {
   if (!key) return null;
   const found = prompts?.exchanges[key];
-  if (!found) return leftOut(`the prompt of "${title}"`);
+  if (!prompts) return leftOut(`the prompt of "${title}"`);
+  if (!found) return el("p", { class: "quiet" }, `${title}: the run has not kept this prompt.`);
   const text = (spans) => spans.flatMap(([from, to]) => prompts.lines.slice(from, to)).join("\n");
   const folded = (name, body) => body && el("details", {}, el("summary", {}, name), el("pre", {}, body));
   const user = text(found.user);

@@ -20,15 +20,12 @@ _WITHHELD = (
 )
 
 
-def supmimic_part(swept: Sequence[Scored[Scores]], *, with_cases: bool) -> Part:
+def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
     """The runs' benchmarks may differ in K alone. The K nearest the paper's is the main one."""
     main_k = min(map(results.top_features, swept), key=lambda k: abs(k - _PAPER_K))
     runs = [scored for scored in swept if results.top_features(scored) == main_k]
     benchmark, entrants = runs[0].scores.benchmark, entrants_of(runs)
-    sharing, details = (
-        Sharing.of((one.run for one in swept), with_cases),
-        benchmark.manifest.details,
-    )
+    details = benchmark.manifest.details
     board = leaderboard(
         entrants,
         results.HEADLINES,
@@ -46,6 +43,7 @@ def supmimic_part(swept: Sequence[Scored[Scores]], *, with_cases: bool) -> Part:
         "Clock": str(benchmark.manifest.settings.get("clock") or "not stated"),
         "Labels": details["labels"],
         "Pairs mined on": f"{main_k} of {len(benchmark.columns):,} features",
+        **provenance.changed_settings(runs),
     }
     # The build's warnings name diagnoses together with how few patients they have.
     withheld = [] if sharing.shows_cases else details["warnings"]

@@ -14,8 +14,7 @@ from icubench.report.entrants import Entrant, Scored
 from icubench.report.leaderboard import Column, score_grid
 from icubench.report.sharing import Sharing
 from icubench.supmimic.benchmark import TASKS
-from icubench.supmimic.metrics import OVERALL
-from icubench.supmimic.scoring import Scores
+from icubench.supmimic.scoring import OVERALL, Scores
 from icubench.supmimic.sweep import SweepRow, sweep_rows, sweep_table
 from icubench.supmimic.systems import TRIVIAL
 
@@ -38,6 +37,8 @@ _FROM_ACCURACY = [
     for name in ("SRS", "ADR")
 ]
 _DEGRADATIONS = [Column((t, "degradation"), f"BA minus {t}", pairs.wrong_in(t)) for t in TASKS[1:]]
+_STARS = (0.05, 0.01, 0.001)
+_STARS_CAPTION = "Differs from BA at a Holm p below 0.05 (*), 0.01 (**) or 0.001 (***)."
 _CONFIDENCE = {
     "roc_auc": "ROC AUC",
     "average_precision": "Average precision",
@@ -74,6 +75,18 @@ def main_table(entrants: Entrants) -> list[Section]:
             for e in _rivals(entrants)
         ],
     )
+    basic, *paired = ACCURACIES
+    against_basic = [
+        charts.points(
+            Labels(f"{column.title} against BA accuracy", basic.title, column.title),
+            [
+                Point(e.name, _look(e, entrants), e.estimate(basic.key), e.estimate(column.key))
+                for e in _rivals(entrants)
+            ],
+        )
+        for column in paired
+        if len(_rivals(entrants)) > 1
+    ]
     caption = "The paper's Table 1 prints the two scores from accuracies, not from its equations."
     return section(
         "Scores by task",
@@ -81,6 +94,7 @@ def main_table(entrants: Entrants) -> list[Section]:
         "pairs look unlike and share it.",
         recalls,
         degradation,
+        *against_basic,
         score_grid("Accuracy", entrants, [*ACCURACIES, *_DEGRADATIONS, *_FROM_ACCURACY], caption),
     )
 
@@ -91,6 +105,7 @@ def chapters(entrants: Entrants, sharing: Sharing) -> list[Section]:
     for entrant in _rivals(entrants):
         diagnoses = entrant.scores.benchmark.diagnoses
         cells: dict[tuple[str, str], float] = {}
+        marks: dict[tuple[str, str], str] = {}
         items = [result.item for result in entrant.scores.results[entrant.system]]
         scored = entrant.scores.analyses[entrant.system].chapters
         for one in sorted(scored, key=lambda one: (one.chapter, TASKS.index(one.task))):
@@ -100,10 +115,13 @@ def chapters(entrants: Entrants, sharing: Sharing) -> list[Section]:
             ]
             if sharing.shows(len({item.stay_id for item in own})):
                 cells[place] = one.accuracy
+                marks[place] = "*" * sum(one.p_holm is not None and one.p_holm < p for p in _STARS)
                 link = {"who": entrant.name, "show": pairs.wrong_in(one.task), "group": one.chapter}
                 accuracy = Score(exact(one.accuracy), link)
                 rows.append((entrant.name, *place, one.diagnoses, accuracy, one.p, one.p_holm))
-        maps.append(charts.heat_map(Labels(f"Accuracy by chapter: {entrant.name}", "", ""), cells))
+        caption = _STARS_CAPTION if any(marks.values()) else ""
+        labels = Labels(f"Accuracy by chapter: {entrant.name}", "", "", caption)
+        maps.append(charts.heat_map(labels, cells, marks))
     anova = [
         (entrant.name, *test)
         for entrant in _rivals(entrants)
@@ -121,16 +139,18 @@ def chapters(entrants: Entrants, sharing: Sharing) -> list[Section]:
 
 
 def thresholds(entrants: Entrants) -> list[Section]:
-    roc, precision, missed = [], [], []
+    roc, precision, missed, fitted = [], [], [], []
     for entrant in _rivals(entrants):
         if curves := entrant.scores.analyses[entrant.system].curves.get(OVERALL):
             named = entrant.name, _look(entrant, entrants)
+            fitted.append((entrant.name, curves.equal_error_threshold))
             sick, healthy = curves.sick_recall, curves.healthy_recall
             roc.append(Series(*named, list(1 - healthy), list(map(exact, sick))))
             precision.append(Series(*named, list(sick), list(map(exact, curves.precision))))
             missed.append(Series(*named, list(curves.thresholds), list(map(exact, 1 - sick))))
     square = {"xlim": (0, 1), "ylim": (0, 1.02)}
     columns = [Column((OVERALL, name), title, pairs.WRONG) for name, title in _CONFIDENCE.items()]
+    by_task = [Column((t, "roc_auc"), f"{t} ROC AUC", pairs.wrong_in(t)) for t in ("BA", "DDT")]
     threshold = Labels("Missed diagnoses", "Probability from which to say yes", "Share of the sick")
     return section(
         "Probabilities and thresholds",
@@ -146,30 +166,40 @@ def thresholds(entrants: Entrants) -> list[Section]:
             columns,
             "Each diagnosis is judged at the equal-error threshold fitted on the others.",
         ),
+        score_grid("ROC AUC by task", _rivals(entrants), by_task, "DCT has one class, so no ROC."),
+        Grid("Equal-error threshold", ["System", "Probability"], fitted, "Fitted on all items."),
     )
 
 
 def scaling(entrants: Entrants) -> list[Section]:
     models = [entrant for entrant in entrants if entrant.model]
-    sized = [
-        Point(e.name, _look(e, entrants), exact(e.run.model_size), e.estimate(SRS.key))
-        for e in models
-        if e.run.model_size
+    sized = [entrant for entrant in models if entrant.run.model_size]
+    by_size = [
+        charts.points(
+            Labels(f"{column.title} against model size", "Parameters (billions)", column.title),
+            [
+                Point(e.name, _look(e, entrants), exact(e.run.model_size), e.estimate(column.key))
+                for e in sized
+            ],
+            xscale="log",
+        )
+        for column in (SRS, *ACCURACIES)
+        if len(sized) > 1
     ]
+    columns = [*HEADLINES, *_DEGRADATIONS]
     groups: dict[str, list[Entrant[Scores]]] = defaultdict(list)
     for entrant in models:
         if entrant.run.model_group:
             groups[entrant.run.model_group].append(entrant)
     rows = [
-        [name, len(own), *(_mean([e.estimate(c.key) for e in own]) for c in HEADLINES)]
+        [name, len(own), *(_mean([e.estimate(c.key) for e in own]) for c in columns)]
         for name, own in groups.items()
     ]
-    labels = Labels("SRS against model size", "Parameters (billions)", "SRS")
-    header = ["Group", "Models", *(column.title for column in HEADLINES)]
+    header = ["Group", "Models", *(column.title for column in columns)]
     return section(
         "Size and training",
         "Sizes and groups are those of the experiment file.",
-        charts.points(labels, sized, xscale="log") if len(sized) > 1 else None,
+        *by_size,
         Grid("Mean score by group of models", header, rows),
     )
 
@@ -185,7 +215,8 @@ def failure_modes(entrants: Entrants) -> list[Section]:
         e: Counter(found.mode(r.prediction) for r in e.scores.results[e.system] if not r.correct)
         for e, found in judged.items()
     }
-    modes = [mode for mode, _ in sum(counts.values(), Counter[str]()).most_common()]
+    pooled = sum(counts.values(), Counter[str]())
+    modes = [mode for mode, _ in pooled.most_common()]
     names = [mode.replace("_", " ") for mode in modes]
     series = [
         Series(
@@ -200,6 +231,8 @@ def failure_modes(entrants: Entrants) -> list[Section]:
     rows: list[list[Cell]] = [
         [e.name, *(own[m] for m in modes)] for e, own in counts.items() if own
     ]
+    if len(rows) > 1:
+        rows.append(["All models", *(pooled[mode] for mode in modes)])
     return section(
         "Failure modes",
         f"Model-labelled by {', '.join(sorted({found.judge for found in judged.values()}))}.",
