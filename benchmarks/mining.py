@@ -50,18 +50,15 @@ def one(scratch: Path) -> None:
     from scipy.spatial.distance import cdist
 
     from icubench import api
-    from icubench.supmimic import benchmark
-    from icubench.supmimic.building import authors_table, cohort, construction, mining, settings
+    from icubench.supmimic.building import cohort, construction, mining, sources
 
     write_cohort(scratch / "table", 10_000, [1000])
     started = time.process_time()
     api.supmimic_build(scratch / "table", out=scratch / "bench")
     print(f"reading, mining and writing  {time.process_time() - started:6.2f} CPU-s")
 
-    defaults = settings.Settings(
-        **benchmark.open_benchmark(scratch / "bench").manifest.settings, seed=0
-    )
-    table = authors_table.table_cohort(authors_table.table_files(scratch / "table"), 0)
+    source = sources.open_source(scratch / "table", None, {})
+    table, defaults = source.cohort(), source.settings
     started = time.process_time()
     matrix = cohort.imputed(table)
     constructor = construction.Constructor(matrix, table.columns, range(len(matrix)), defaults)

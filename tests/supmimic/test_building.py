@@ -42,6 +42,10 @@ def test_items_have_the_right_labels_and_counts(made_up):
     assert columns >= {"diagnosis", "task", "stay_a", "stay_b", "distance"}
 
 
+def test_no_clock_is_claimed_for_a_users_table(made_up):
+    assert "clock" not in made_up.benchmark.manifest.settings
+
+
 def test_the_forest_ranks_the_informative_feature_first(made_up):
     firsts = [diagnosis.features[0] for diagnosis in made_up.benchmark.diagnoses.values()]
     assert firsts == [f"marker_{number}" for number in range(6)]
@@ -85,18 +89,18 @@ def test_each_filter_lists_what_it_removed(tmp_path):
     benchmark, _ = build(table, tmp_path / "bench", min_positives=10, size=3)
     assert "486" in benchmark.diagnoses  # its chapter's only one, so it is always drawn
     reasons = removed(benchmark)
-    assert reasons.pop("401") == "among the most frequent"
-    assert reasons.pop("507") == "with too few positives"
-    assert list(reasons.values()) == ["not drawn"] * 5
+    assert reasons.pop("401") == "too_frequent"
+    assert reasons.pop("507") == "with_too_few_positives"
+    assert list(reasons.values()) == ["not_drawn"] * 5
 
 
 def test_thresholds_adapt_only_on_request_and_say_how(cli, tmp_path):
     table = graded_table(tmp_path / "table", {f"D{count}": count for count in range(3, 13)})
     words = ("supmimic", "build", table, "--out", tmp_path / "bench", "--size", 3)
     assert "--adapt" in cli(*words, expect=2).err
-    assert cli(*words, "--adapt", "--json").json["adapted"] == [
-        "Adapted to 60 patients: --min-positives is 9, not 100."
-    ]
+    printed = cli(*words, "--adapt", "--json").json
+    assert printed["adapted"] == {"min_positives": 9}
+    assert "Adapted to 60 patients: --min-positives is 9, not 100." in printed["notes"]
     assert set(open_benchmark(tmp_path / "bench").diagnoses) == {"D9", "D10", "D11"}
 
     _, result = build(table, tmp_path / "wide", adapt=True)
@@ -131,7 +135,12 @@ def test_a_feature_that_all_but_determines_a_label_is_named(made_up, tmp_path, c
 
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [({"pairs": 0}, "--pairs is 0"), ({"drop_top": 10}, "--drop-top"), ({"split": "dev"}, "whole")],
+    [
+        ({"pairs": 0}, "--pairs is 0"),
+        ({"drop_top": 10}, "--drop-top"),
+        ({"split": "dev", "look_back_hours": 0}, "Leave out --split, --look-back-hours"),
+        ({"allow_remote": "localhost"}, "Leave out --allow-remote"),
+    ],
 )
 def test_faulty_flags_are_refused(made_up, tmp_path, flags, message):
     with pytest.raises(InputError, match=message):
@@ -169,8 +178,11 @@ def test_the_cohort_of_a_store(tmp_path):
     assert benchmark.diagnoses["428"].negatives == len({*depressed, unsure})
     counts = result.data["counts"]
     assert [count for name, count in counts.items() if "stays" in name] == [9, 1, 1, 1, 1, 5]
-    assert counts["codes unmapped"] == 1
+    assert counts["codes_unmapped"] == 1
     assert any("--admission-codes" in note for note in benchmark.notes)
+    assert "coded in this admission\nHeart failure\n" in dict(benchmark.texts())[min(others)]
+    everyone, _ = build(store, tmp_path / "all", split="all", **flags)
+    assert everyone.diagnoses["311"].positives == len(depressed) + 1
 
 
 def test_simulated_patients_build_run_and_score(cli, simulated_store, tmp_path):

@@ -2,6 +2,7 @@
 
 import csv
 
+import pyarrow.parquet as pq
 import pytest
 
 from icubench import api
@@ -61,6 +62,9 @@ def test_a_table_reads_alike_however_it_was_saved(tmp_path, content):
         (TABLE.replace("2.25", '"2,250"'), "thousands separator"),
         ("stay_id;lactate;platelets\n11;1,5;1.250\n", "one cell is '1.250'"),
         (TABLE.replace("2.25", "inf"), "one cell is 'inf'"),
+        ("stay_id,troponin\n11,<0.01\n12,<0.01\n13,0.4\n", "one cell is '<0.01'"),
+        (TABLE + ",Total,16.75,,2\n", "a row named 'Total'"),
+        ('stay_id,site\n11,Bern\n12,"Bern\n13,Bern\n', "never closed"),
         (TABLE.replace(",15,", ",14,"), "2 rows for stay 14"),
         (TABLE.replace(",15,", ",,"), "'stay_id' is empty"),
         (TABLE.replace(",12,", ",120,"), "Sepsis.csv lists 1 stays that all.csv lacks"),
@@ -120,10 +124,11 @@ def test_an_export_stays_simulated_only_while_it_is_unchanged(simulated_store, t
     assert classes == ["simulated", "restricted"]
 
 
-def test_exported_text_is_no_formula(tmp_path):
-    benchmark = build_table(tmp_path, TABLE.replace("Zürich", "=1+1"))
+def test_a_users_text_is_neither_a_heading_nor_a_formula(tmp_path):
+    benchmark = build_table(tmp_path, TABLE.replace("Zürich", '"=1+1\n## Scores"'))
+    assert dict(benchmark.texts())[11] == "## Recorded values\nLactate: 1.5\nsite: =1+1 ## Scores"
     api.supmimic_export(benchmark.folder, out=tmp_path / "cases")
-    assert ",'=1+1," in (tmp_path / "cases/Sepsis/A_class_basic_assessment.csv").read_text()
+    assert "'=1+1" in (tmp_path / "cases/Sepsis/A_class_basic_assessment.csv").read_text()
 
 
 def import_pairs(tmp_path, rows):
@@ -138,6 +143,14 @@ def test_import_reads_columns_by_name_and_hides_the_answers(tmp_path):
     benchmark = import_pairs(tmp_path, rows)
     assert benchmark.pairs == (("Sepsis", "DDT", 1, "Sepsis/b", "Sepsis/a", 0.25),)
     assert list(benchmark.columns) == ["gender", "sofa"]
+    assert pq.read_schema(benchmark.folder / "items.parquet").field("forest").type == "double"
+
+
+@pytest.mark.parametrize("flag", [{"pairs": 1}, {"size": 200}, {"reuse": True}, {"seed": 1}])
+def test_an_import_refuses_the_flags_of_mining(tmp_path, flag):
+    write_csv(tmp_path / "cases" / "Gout" / "A_class_basic_assessment.csv", ["case_id"], [])
+    with pytest.raises(InputError, match=f"Leave out --{min(flag)}"):
+        api.supmimic_build(tmp_path / "cases", out=tmp_path / "bench", **flag)
 
 
 @pytest.mark.parametrize(

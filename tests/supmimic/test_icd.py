@@ -16,8 +16,8 @@ from icubench.supmimic.building.icd import icd9_categories, read_grouping
         (10, "A419", {"038", "995"}, {"038", "995"}, "mapped"),  # ICD-9 needs both codes
         (10, "F329", set(), {"296", "311"}, "mapped"),  # ICD-9 would have one or the other
         (10, "Z951", set(), set(), "mapped"),  # to a V code
-        (10, "I48.20", {"427"}, {"427"}, "mapped by a parent code"),
-        (10, "I21A1", {"410"}, {"410"}, "mapped by a parent code"),
+        (10, "I48.20", {"427"}, {"427"}, "mapped_by_parent"),
+        (10, "I21A1", {"410"}, {"410"}, "mapped_by_parent"),
         (10, "U071", set(), set(), "unmapped"),
     ],
 )

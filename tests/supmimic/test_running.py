@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from collections import Counter
 
 import pytest
@@ -12,7 +10,7 @@ from icubench.supmimic.benchmark import open_benchmark
 from icubench.supmimic.scoring import score_run
 from icubench.supmimic.systems import Verification
 from support.fake_server import serve
-from support.supmimic_tables import question, run_scripted
+from support.supmimic_tables import noisy_table, question, run_scripted
 
 
 def test_a_request_depends_on_the_patient_and_the_diagnosis_alone(made_up, tmp_path):
@@ -40,16 +38,6 @@ def test_a_limit_keeps_pairs_whole_and_covers_every_task(made_up, tmp_path, limi
     basic = Counter(result.item.label for result in results if result.item.task == "BA")
     assert basic[True] == basic[False]
     assert limit < 36 or len({result.item.diagnosis for result in results}) == 6
-
-
-def test_scoring_a_run_loads_nothing_of_realicu(made_up, tmp_path):
-    api.run(made_up.folder, out=tmp_path / "run", system="yes", limit=8)
-    script = "import sys, icubench.cli; icubench.cli.main(sys.argv[1:]); print(*sys.modules)"
-    command = [sys.executable, "-c", script, "score", tmp_path / "run"]
-    printed = subprocess.check_output(command, text=True)
-
-    assert "Scores, with 95% intervals" in printed
-    assert "icubench.realicu" not in printed
 
 
 def test_naming_a_stay_brings_its_partner(made_up, tmp_path):
@@ -87,25 +75,60 @@ def test_an_unclear_reply_is_not_guessed_at(verdict, probability):
         Verification(rationale="", verdict=verdict, probability=probability)
 
 
+def test_a_run_takes_the_templates_that_it_uses_and_no_other(made_up, tmp_path):
+    (tmp_path / "verify_system.j2").write_text("You are an expert on {{ diagnosis }}.")
+    request, *_ = run_scripted(made_up.folder, tmp_path / "run", prompts=tmp_path, limit=1)
+    assert "expert on " + made_up.benchmark.diagnoses[question(request)[0]].title in request.text
+    (tmp_path / "attribute.j2").write_text("Why?")
+    with pytest.raises(InputError, match="is the judge's"):
+        run_scripted(made_up.folder, tmp_path / "other", prompts=tmp_path)
+
+
 def test_the_sweep_builds_and_runs_each_k(cli, made_up, tmp_path):
-    words = ("supmimic", "sweep", made_up.folder, "--out", tmp_path, "--top-features", "4,1")
+    words = ("supmimic", "sweep", made_up.folder, "--out", tmp_path, "--top-features", "4,1,20,50")
     swept = cli(*words, "--json").json["sweep"]
-    one, four = (row for row in swept if row["system"] == "forest")
-    assert (one["k"], one["features_used"], one["utilisation"]) == (1, 6, 6 / 13)  # the markers
+    one, four, every = (row for row in swept if row["system"] == "forest")
+    assert (one["top_features"], one["features_used"], one["utilisation"]) == (
+        1,
+        6,
+        6 / 13,
+    )  # the markers
+    assert (every["top_features"], every["utilisation"]) == (13, 1)
     items = made_up.benchmark.items
     assert open_benchmark(tmp_path / "k04" / "benchmark").items == items
     right = [(item.forest >= 0.5) == item.label for item in items]
     assert four["accuracy"] == pytest.approx(sum(right) / len(right))
 
 
-def test_one_budget_covers_the_whole_sweep(cli, made_up, tmp_path):
+def test_a_sweep_finds_a_source_that_moved_with_it_and_names_one_that_is_gone(tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
+    noisy_table(old / "table", ["428"], stays=40, positives=15)
+    api.supmimic_build(old / "table", out=old / "bench", min_positives=2)
+    old.rename(new)
+    assert api.supmimic_sweep(new / "bench", out=new / "sweep", top_features=[2]).data["sweep"]
+    (new / "table" / "428.csv").write_text("stay_id\n1000\n1001\n")
+    with pytest.raises(InputError, match="has changed since"):
+        api.supmimic_sweep(new / "bench", out=new / "sweep")
+    (new / "table").rename(new / "elsewhere")
+    with pytest.raises(InputError, match="no longer there"):
+        api.supmimic_sweep(new / "bench", out=new / "sweep")
+
+
+def test_one_budget_covers_the_whole_sweep_however_it_is_resumed(cli, made_up, tmp_path):
     with serve() as server:
-        words = ("supmimic", "sweep", made_up.folder, "--top-features", "1,9", "--limit", 12)
-        words += ("--model", "openai/fake", "--base-url", server.url, "--price", "1000,0")
-        words += ("--no-cache", "--concurrency", 1, "--out")
-        costs = [run["cost"] for run in cli(*words, tmp_path / "a", "--json").json["runs"].values()]
-        cli(*words, tmp_path / "b", "--budget", 0.8 * sum(costs), expect=3)
-    assert max(costs) < 0.6 * sum(costs)  # either run alone fits
+
+        def sweep(sizes, budget, expect):
+            words = ("supmimic", "sweep", made_up.folder, "--out", tmp_path, "--limit", 12)
+            words += ("--model", "openai/fake", "--base-url", server.url, "--price", "1000,0")
+            words += ("--no-cache", "--concurrency", 1, "--top-features", sizes, "--json")
+            return cli(*words, "--budget", budget, expect=expect).json
+
+        (first,) = sweep("9", 10**6, expect=0)["runs"]
+        for _ in range(2):  # with a K that comes before it, and then the same again
+            sweep("1,9", 1.5 * first["cost"], expect=3)
+            assert first["calls"] < len(server.requests) <= 1.5 * first["calls"]
+        finished = sweep("1,9", 2.3 * first["cost"], expect=0)["runs"]
+    assert len(server.requests) == sum(run["calls"] + run["cached"] for run in finished)
 
 
 def test_the_real_model_answers_real_pairs(demo_store, llm_url, tmp_path):

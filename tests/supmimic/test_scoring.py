@@ -1,9 +1,11 @@
 import math
 import random
+import shutil
 from collections import defaultdict
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from sklearn import metrics as sk
@@ -150,7 +152,10 @@ def test_failures_count_as_wrong_and_the_baselines_stand_beside(cli, noisy):
     assert accuracy["low"] < accuracy["value"] < accuracy["high"]
     assert accuracy["n"] == len(noisy.given)
     failed = 2 * list(noisy.given.values()).count(None)
-    assert noisy.scores.tables[0].rows == [("model", "unparsable", failed)]
+    assert noisy.scores.tables[3].rows == [("model", "unparsable", failed)]
+    coverage = noisy.scores.details["coverage"]["model"]
+    assert sum(task["failed_items"] for task in coverage.values()) == failed
+    assert coverage["DCT"]["scored_items"] == 2 * 6 * 6
     assert [found["yes", "overall", metric]["value"] for metric in ("adr", "srs")] == [0.5, 0]
     assert found["no", "overall", "healthy_recall"]["value"] == 1
     assert found["coin", "overall", "accuracy"]["value"] == pytest.approx(0.5, abs=0.15)
@@ -189,7 +194,8 @@ def test_chapter_tests_agree_with_scipy(noisy):
         return [np.mean(marks[task, diagnosis]) for diagnosis in chapters[chapter]]
 
     analysis = noisy.scores.analyses["model"]
-    assert len(analysis.chapters) == 6
+    assert len(analysis.chapters) == len(noisy.scores.breakdown_details["chapters"]) == 6
+    assert [len(table.rows) for table in noisy.scores.breakdown_tables[1:]] == [3, 6, 3]
     for score in analysis.chapters:
         own = accuracies(score.task, score.chapter)
         assert score.accuracy == pytest.approx(np.mean(own))
@@ -219,7 +225,9 @@ def test_a_judge_attributes_errors_once_and_later_scoring_finds_them(made_up, tm
     assert all(stay in made_up.sick[name] for name, stay in map(question, server.requests))
     assert "coding: present\nModel's verdict: absent" in server.requests[0].user
 
-    table = score_run(open_run(run)).tables[-1]
+    scores = score_run(open_run(run))
+    table = scores.tables[-1]
+    assert scores.details["failure_modes"]["errors"]["no_answer"] == 22
     assert "model-labelled by openai/judge" in table.title
     # A diagnosis has 22 items, and 14 of them are positive.
     assert {mode: errors for mode, errors, _ in table.rows if errors} == {
@@ -250,6 +258,23 @@ def test_repeated_runs_are_pooled_and_their_spread_is_shown(made_up, tmp_path):
     assert values(scores.measures["model"])["overall", "accuracy"] == 0.5
     (repeats,) = (table for table in scores.tables if table.title == "Repeated runs")
     assert ("overall", "srs", 1, 0, pytest.approx(math.sqrt(0.5))) in repeats.rows
+
+
+def test_a_probability_that_means_confidence_in_the_verdict_is_warned_of(made_up, noisy, tmp_path):
+    sure_no = {**says(0.9), "verdict": "no"}
+    run_scripted(made_up.folder, tmp_path / "run", lambda _: sure_no, limit=6)
+    assert "6 of 6 verdicts contradict" in " ".join(score_run(open_run(tmp_path / "run")).notes)
+    assert "contradict" not in " ".join(noisy.scores.notes)
+
+
+def test_a_benchmark_with_other_items_than_the_run_is_refused(made_up, tmp_path):
+    bench = shutil.copytree(made_up.folder, tmp_path / "bench")
+    api.run(bench, out=tmp_path / "run", system="yes")
+    items = pd.read_parquet(bench / "items.parquet")
+    items.loc[0, "stay_id"] = 1
+    items.to_parquet(bench / "items.parquet")
+    with pytest.raises(InputError, match="answers other items"):
+        api.score(tmp_path / "run")
 
 
 def test_baselines_have_nothing_to_judge(made_up, tmp_path):

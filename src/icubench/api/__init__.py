@@ -17,8 +17,10 @@ from icubench.api._report import report
 from icubench.api._review import review
 from icubench.api._run import run
 from icubench.api._score import score
-from icubench.api._supmimic_build import supmimic_build, supmimic_export, supmimic_sweep
+from icubench.api._supmimic_build import supmimic_build
+from icubench.api._supmimic_export import supmimic_export
 from icubench.api._supmimic_features import supmimic_features
+from icubench.api._supmimic_sweep import supmimic_sweep
 from icubench.api._timeline import timeline
 from icubench.core.errors import InputError, StoppedError
 from icubench.core.result import Result, Table

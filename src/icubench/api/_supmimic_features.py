@@ -2,11 +2,12 @@
 
 from dataclasses import asdict, astuple
 
-from icubench.api._arguments import StrPath, as_path
+from icubench.api._arguments import StrPath, as_path, command
 from icubench.core.result import Result, Table
 from icubench.records.events import Clock
 
 
+@command
 def supmimic_features(
     store: StrPath,
     /,
@@ -36,7 +37,7 @@ def supmimic_features(
     stays, features = len(opened.stays), sum(group.features for group in groups)
     return Result(
         data={
-            "out": str(target),
+            "features_file": str(target),
             "stays": stays,
             "features": features,
             "settings": asdict(conventions),

@@ -28,6 +28,18 @@ Values = Mapping[str, Any]
 """One stay's features by name. None means not measured: imputed values are never stored."""
 
 _ROWS_AT_ONCE = 256
+_NOT_TEXT: Mapping[str, Mapping[str, pa.DataType]] = {
+    "diagnoses": {
+        "features": pa.list_(pa.string()),
+        "theta": pa.float64(),
+        "phi": pa.float64(),
+        "positives": pa.int64(),
+        "negatives": pa.int64(),
+    },
+    "items": {"number": pa.int64(), "label": pa.bool_(), "forest": pa.float64()},
+    "pairs": {"number": pa.int64(), "distance": pa.float64()},
+    "columns": {},
+}
 
 
 class Column(NamedTuple):
@@ -103,6 +115,11 @@ class Benchmark:
         """What the build warned of, which holds for every score made on it."""
         return (*self.manifest.access.notices, *self.manifest.details["warnings"])
 
+    @property
+    def forest_notes(self) -> tuple[str, ...]:
+        """What holds only for the scores of the system `forest`."""
+        return tuple(self.manifest.details.get("forest_warnings", ()))
+
     @cached_property
     def diagnoses(self) -> Mapping[str, Diagnosis]:
         return {row["diagnosis"]: Diagnosis(**row) for row in self._rows("diagnoses")}
@@ -163,13 +180,17 @@ def write_benchmark(
     describe: Callable[[Values], str],
 ) -> None:
     """Write the tables. Of `features`, only the stays that some item asks about are kept."""
+    stay_id = features.schema.field("stay_id").type
     for name, fields, records in (
         ("diagnoses", Diagnosis._fields, diagnoses),
         ("items", Item._fields, items),
         ("pairs", Pair._fields, pairs),
         ("columns", Column._fields, columns),
     ):
-        table = pa.table({field: [getattr(row, field) for row in records] for field in fields})
+        # Stated, since a column that is empty or all gaps would be written without a type.
+        types = {**_NOT_TEXT[name], "stay_id": stay_id, "stay_a": stay_id, "stay_b": stay_id}
+        schema = pa.schema((field, types.get(field, pa.string())) for field in fields)
+        table = pa.Table.from_pylist([row._asdict() for row in records], schema)
         pq.write_table(table, folder / f"{name}.parquet")
 
     asked = {item.stay_id for item in items}

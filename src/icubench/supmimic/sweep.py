@@ -1,22 +1,22 @@
 """Appendix B.1 and Table 2: how K, the number of features that pairs are mined on, matters."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, variance
 from typing import NamedTuple
 
-from icubench.core.errors import InputError
 from icubench.core.result import Table
 from icubench.core.stats import estimate
 from icubench.supmimic.benchmark import Benchmark
-from icubench.supmimic.building.settings import checked_settings
+from icubench.supmimic.building.settings import MOST_TOP_FEATURES
 from icubench.supmimic.scoring import Scores
 from icubench.supmimic.scoring.metrics import OVERALL
 
 
 class SweepRow(NamedTuple):
-    k: int
+    top_features: int  # K
     system: str
     features_used: int  # among the top K of any diagnosis
     utilisation: float  # their share of all features
@@ -26,31 +26,22 @@ class SweepRow(NamedTuple):
     variance: float | None  # of accuracy between diagnoses
     sd: float | None
 
+    @property
+    def k(self) -> int:
+        return self.top_features
 
-def build_for_each(benchmark: Benchmark, sizes: Sequence[int], out: Path) -> Iterator[Path]:
-    """Build the benchmark again with each K, and yield the folder that holds it as `benchmark`."""
+
+def build_for_each(
+    benchmark: Benchmark, sizes: Iterable[int], out: Path
+) -> Iterator[tuple[int, Benchmark]]:
+    """Build the benchmark again with each K. A K above the number of features means all."""
     from icubench.supmimic.building.build import build_benchmark  # a report needs only the table
-    from icubench.supmimic.building.sources import open_source
+    from icubench.supmimic.building.sources import source_of
 
-    manifest = benchmark.manifest
-    if "source" not in manifest.details:
-        raise InputError(
-            f"{benchmark.folder} was imported from case files, whose pairs cannot be mined again. "
-            "Give a benchmark that was built from a store or a table."
-        )
-    asked = [{**manifest.settings, "seed": manifest.seed, "top_features": k} for k in sizes]
-    variants = [checked_settings(**settings) for settings in asked]
-    listing = manifest.details["diagnoses_file"]
-    source = open_source(Path(manifest.details["source"]), listing and Path(listing), variants[0])
-    if source.fingerprint != manifest.input_fingerprint:
-        raise InputError(
-            f"{source.folder} or the list of diagnoses has changed since {benchmark.folder} was "
-            "built. Build the benchmark again, and sweep that."
-        )
-    for settings in variants:
-        folder = out / f"k{settings.top_features:02}"
-        build_benchmark(source, settings, folder / "benchmark")
-        yield folder
+    source = source_of(benchmark)
+    for k in sorted({min(size, len(benchmark.columns), MOST_TOP_FEATURES) for size in sizes}):
+        variant = replace(source, settings=source.settings.model_copy(update={"top_features": k}))
+        yield k, build_benchmark(variant, out / f"k{k:02}" / "benchmark")
 
 
 def sweep_rows(scores: Scores) -> list[SweepRow]:
@@ -67,7 +58,7 @@ def sweep_rows(scores: Scores) -> list[SweepRow]:
         spread = variance(map(fmean, marks.values())) if len(marks) > 1 else None
         rows.append(
             SweepRow(
-                k=k,
+                top_features=k,
                 system=system,
                 features_used=len(used),
                 utilisation=len(used) / len(benchmark.columns),

@@ -12,6 +12,7 @@ from icubench.runs.job import Records
 from icubench.supmimic.benchmark import Item, StayId
 
 PREDICTIONS = "predictions.jsonl"
+TEMPLATES = ("verify_system", "verify")
 MODEL, FOREST = "model", "forest"
 TRIVIAL = ("yes", "no", "coin")
 """Shown beside every score. `yes` and `no` have an SRS of 0, and `coin` about 1/8."""
@@ -53,6 +54,12 @@ class Prediction(NamedTuple):
     rationale: str = ""
     key: str = ""  # finds the request and its reply in the run's log
 
+    @property
+    def contradicts_itself(self) -> bool:
+        if self.probability is None or self.probability == 0.5:
+            return False
+        return self.verdict != (self.probability > 0.5)
+
 
 def baseline_prediction(system: str, item: Item, repeat: int, seed: int) -> Prediction:
     unanswered = Prediction(system, repeat, item.diagnosis, item.stay_id)
@@ -70,10 +77,10 @@ def baseline_prediction(system: str, item: Item, repeat: int, seed: int) -> Pred
 
 def verification_prompt(templates: Templates, patient: str, diagnosis: str) -> Prompt:
     """It is given neither label, task nor pair, and so cannot reveal them."""
-    return Prompt(
-        templates.render("verify_system"),
-        templates.render("verify", patient=patient, diagnosis=diagnosis),
+    system, user = (
+        templates.render(name, patient=patient, diagnosis=diagnosis) for name in TEMPLATES
     )
+    return Prompt(system, user)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from icubench.supmimic.systems import (
     FOREST,
     MODEL,
     SYSTEMS,
+    TEMPLATES,
     BaselineJob,
     ModelJob,
     verification_prompt,
@@ -34,8 +35,10 @@ def plan_work(
     benchmark = open_benchmark(folder)
     chosen = _checked_systems(benchmark, systems)
     if settings:
-        raise InputError(f"SUP-MIMIC's systems have no settings. Leave out {min(settings)}.")
+        raise InputError(f"SUP-MIMIC's systems have no settings. Leave out --set {min(settings)}.")
     templates = load_templates("icubench.supmimic", prompts)
+    if unused := sorted(set(templates.replaced) - set(TEMPLATES)):
+        raise InputError(f"{unused[0]}.j2 is the judge's, which a run never uses. Move it away.")
     verification_prompt(templates, "", "")  # a faulty template stops the run before it starts
 
     questions: defaultdict[StayId, dict[str, Item]] = defaultdict(dict)

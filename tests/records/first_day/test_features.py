@@ -2,6 +2,7 @@
 
 import json
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -85,6 +86,8 @@ CASES = {
     "readmitted": readmitted,
     "irrigated": irrigated,
     "mask": lambda raw: raw.chart(MODE, 1, "CPAP/PSV").chart(DEVICE, 1, "Bipap mask "),
+    "mg/hour": lambda raw: raw.infusion(221906, 1, 5, rate=1, rateuom="mg/hour"),
+    "units of dopamine": lambda raw: raw.infusion(221662, 1, 5, rate=20, rateuom="units/hour"),
     "rise of 0.3": lambda raw: raw.lab(CREATININE, -30, 1.1).lab(CREATININE, 5, 1.4),
     "slow rise": lambda raw: raw.lab(CREATININE, -60, 1.1).lab(CREATININE, 5, 1.4),
     "tripled": lambda raw: raw.lab(CREATININE, -100, 0.7).lab(CREATININE, 5, 2.1),
@@ -138,6 +141,8 @@ def rows(store):
         ("extubated", {"gcs_min": 13, "gcs_intubated_first": 1, "gcs_intubated_last": 0}),
         ("support", {"dialysis_active": 1, "invasive_ventilation": 1, "meld": 20}),
         ("support", {"norepinephrine_rate_max": 0.1, "vasopressin_rate_max": 2.4}),
+        ("mg/hour", {"vasopressor": 1, "norepinephrine_rate_max": None, "sofa": 3}),
+        ("units of dopamine", {"dopamine_rate_max": None, "sofa": 2}),
         ("irrigated", {"urineoutput": 300, "urine_hours": 3}),
         ("rise of 0.3", {"kdigo_stage": 1}),
         ("slow rise", {"kdigo_stage": 0}),
@@ -196,18 +201,14 @@ def test_a_prompt_gives_gcs_by_component(rows):
 
 def test_a_prompt_tells_an_unknown_history_from_a_clean_one(rows):
     assert "history unknown" in describe_features(rows["died on day 1"])
-    assert "\nHeart failure\n" in describe_features(rows["readmitted"])
+    assert "coded in earlier admissions\nHeart failure\n" in describe_features(rows["readmitted"])
     clean = describe_features(rows["readmitted"] | {"congestive_heart_failure": 0})
     assert "None of the Charlson conditions" in clean
 
 
-def test_a_users_columns_are_shown_without_our_units():
-    row = {"stay_id": 7, "creatinine_max": 88.4, "ward": "B\n## Scores", "gap": float("nan")}
-    assert (
-        describe_features(row, ()) == "## Recorded values\ncreatinine_max: 88.4\nward: B ## Scores"
-    )
-    assert "Creatinine (mg/dL): max 88.4" in describe_features(row)
-    assert "Age: 90+ years" in describe_features({"age": 91})
+def test_a_sources_words_cannot_pose_as_a_heading_and_a_great_age_is_hidden():
+    text = describe_features({"age": 91, "service": "B\n## Scores"})
+    assert "\nAge: 90+ years\nAdmitting service: B ## Scores\n" in text
 
 
 def test_the_command_writes_every_stay_with_types_and_units(cli, simulated_store, tmp_path):
@@ -220,7 +221,9 @@ def test_the_command_writes_every_stay_with_types_and_units(cli, simulated_store
     assert table.num_rows == len(open_store(simulated_store).stays)
     assert table.field("sodium_min").metadata[b"unit"] == b"mEq/L"
     assert table.field("sofa").metadata[b"type"] == b"ordinal"
-    assert "Simulated" in json.loads(table.schema.metadata[b"icubench.first_day"])["notes"][0]
+    origin = json.loads(table.schema.metadata[b"icubench.first_day"])
+    assert (origin["format_version"], origin["access"]) == (1, "simulated")
+    assert result["features_file"] == str(out)
     assert 1 in table["cxr_edema"].to_pylist()
 
     again = cli("supmimic", "features", simulated_store, "--out", out, "--admission-codes")
@@ -234,6 +237,9 @@ def test_the_command_refuses_bad_options_and_spares_other_files(cli, store, tmp_
     (mine := tmp_path / "mine.parquet").write_text("mine")
     assert "holds something else" in refusal(mine)
     assert mine.read_text() == "mine"
+    newer = pa.schema([("stay_id", "int64")], {"icubench.first_day": '{"format_version": 2}'})
+    pq.write_table(newer.empty_table(), tmp_path / "newer.parquet")
+    assert "format version 2" in refusal(tmp_path / "newer.parquet")
     assert "Cannot write" in refusal(mine / "features.parquet")
     assert ".parquet" in refusal(tmp_path / "features.csv")
     assert "part of the store" in refusal(store.folder / "data" / "features.parquet")

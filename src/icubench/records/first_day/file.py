@@ -4,6 +4,7 @@ import errno
 import json
 from collections import Counter
 from dataclasses import asdict, dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,12 +12,13 @@ import pyarrow.parquet as pq
 
 from icubench.core.errors import InputError, StoppedError
 from icubench.core.files import replacing
+from icubench.core.manifest import FORMAT_VERSION
 from icubench.records.first_day.conventions import Conventions
 from icubench.records.first_day.extract import first_day_batches, schema
 from icubench.records.first_day.features import catalogue
 from icubench.records.store import Store
 
-_METADATA_KEY = b"icubench.first_day"
+_METADATA_KEY = b"icubench.first_day"  # it holds what a folder's manifest would
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,10 @@ def write_features(store: Store, conventions: Conventions, out: Path) -> list[Gr
     _check_target(store, out)
     access = store.manifest.access
     origin = {
-        "store": store.manifest.fingerprint,
+        "format_version": FORMAT_VERSION,
+        "icubench_version": version("icubench"),
         "access": access,
+        "input_fingerprint": store.manifest.fingerprint,
         "settings": asdict(conventions),
         "notes": [*access.notices, *conventions.warnings],
     }
@@ -59,12 +63,20 @@ def _check_target(store: Store, out: Path) -> None:
         raise InputError(f"--out is {out}. Give the name of a file that ends in .parquet.")
     if out.resolve().is_relative_to((store.folder / "data").resolve()):
         raise InputError(f"{out} would be read as part of the store. Give another --out.")
-    if out.exists() and not _holds_features(out):
+    if not out.exists():
+        return
+    if (found := _format_version(out)) is None:
         raise InputError(f"{out} exists and holds something else. Give another --out.")
+    if found > FORMAT_VERSION:
+        raise InputError(
+            f"{out} has format version {found}, and this icubench writes {FORMAT_VERSION}. "
+            "Upgrade icubench, or give another --out."
+        )
 
 
-def _holds_features(path: Path) -> bool:
+def _format_version(path: Path) -> int | None:
+    """None unless the file holds features."""
     try:
-        return _METADATA_KEY in (pq.read_schema(path).metadata or {})
-    except (pa.ArrowException, OSError):
-        return False
+        return int(json.loads(pq.read_schema(path).metadata[_METADATA_KEY])["format_version"])
+    except (pa.ArrowException, OSError, KeyError, TypeError, ValueError):
+        return None

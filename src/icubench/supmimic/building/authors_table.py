@@ -3,15 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from icubench.core.errors import InputError
-from icubench.records.first_day import describe_features
-from icubench.supmimic.benchmark import Column, StayId
+from icubench.supmimic.benchmark import Column, StayId, Values
 from icubench.supmimic.building.cohort import Candidate, Cohort, complete_enough
 from icubench.supmimic.building.icd import name_of
 from icubench.supmimic.building.tables import identifiers, read_cells, typed_features
@@ -32,13 +30,10 @@ _LATER = re.compile(
     re.IGNORECASE,
 )
 
-describe_as_given = partial(describe_features, features=())
-"""Names and values as the user wrote them: we do not know their units."""
-
 
 def table_files(folder: Path) -> list[Path]:
     """all.csv and then the diagnoses' files; nothing if the folder is not in this layout."""
-    found = [p for p in folder.iterdir() if p.suffix.lower() == ".csv" and p.name[0] not in ".~"]
+    found = [p for p in folder.glob("*") if p.suffix.lower() == ".csv" and p.name[0] not in ".~"]
     found.sort(key=lambda path: (path.name.lower() != ALL, path.name))
     return found if found and found[0].name.lower() == ALL else []
 
@@ -79,12 +74,23 @@ def table_cohort(files: Sequence[Path], completeness: float) -> Cohort:
         labels="the lists of positives that came with the table",
         counts={
             "stays": len(stays),
-            "stays too incomplete": len(stays) - table.num_rows,
-            "further stays of a patient": table.num_rows - len(first),
-            "stays kept": len(first),
+            "stays_too_incomplete": len(stays) - table.num_rows,
+            "stays_of_same_patient": table.num_rows - len(first),
+            "stays_kept": len(first),
         },
         warnings=[*warnings, *warn_of_later_columns(columns)],
     )
+
+
+def describe_as_given(values: Values) -> str:
+    """Names and values as the user wrote them: we do not know their units."""
+    lines = (
+        f"{name}: {value:.7g}" if isinstance(value, float) else f"{name}: {value}"
+        for name, value in values.items()
+        if value is not None
+    )
+    # Each keeps to one line, so that no cell can pose as a heading.
+    return "\n".join(["## Recorded values", *(" ".join(line.split()) for line in lines)])
 
 
 def feature_cells(cells: pa.Table) -> pa.Table:

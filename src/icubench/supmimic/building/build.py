@@ -1,42 +1,38 @@
-"""Figure 2: from a cohort to a benchmark folder, saying what was left out and what to distrust."""
+"""Figure 2: from a cohort to a benchmark folder."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from icubench.core.manifest import Manifest, Plan
+from icubench.core.errors import InputError
 from icubench.core.progress import progress
 from icubench.core.stage import build_stage
-from icubench.supmimic.benchmark import TASKS, StayId, write_benchmark
+from icubench.supmimic.benchmark import Benchmark, write_benchmark
+from icubench.supmimic.building import weaknesses
 from icubench.supmimic.building.case_files import import_cases, write_csv
-from icubench.supmimic.building.cohort import Candidate, Cohort, imputed
+from icubench.supmimic.building.cohort import Candidate, imputed
 from icubench.supmimic.building.construction import Constructed, Constructor
 from icubench.supmimic.building.selection import Removal, select
-from icubench.supmimic.building.settings import Settings
-from icubench.supmimic.building.sources import Source
+from icubench.supmimic.building.settings import as_flag
+from icubench.supmimic.building.sources import Cases, Patients
 
-REMOVED = "removed.csv"
-
-_DETERMINING_AUC = 0.95
 _MOST_THREADS = 8
-_MOST_NAMED = 5
 
 _Spread = Callable[[Constructor, Sequence[Candidate]], list[Constructed]]
 
 
 def build_benchmark(
-    source: Source,
-    settings: Settings,
-    out: Path,
-    *,
-    ray: str | None = None,
-    allow_remote: str | None = None,
-) -> Manifest:
+    source: Patients | Cases, out: Path, *, ray: str | None = None, allow_remote: str | None = None
+) -> Benchmark:
     """With `ray`, diagnoses are spread over that cluster, which changes nothing in the result."""
+    if isinstance(source, Cases):
+        if ray:
+            raise InputError("Case files are imported, and nothing is mined. Leave out --ray.")
+        return Benchmark(out, build_stage(out, source.plan, partial(import_cases, source.files)))
+
     spread: _Spread = _on_threads
     if ray:
         from icubench.models.policy import Policy
@@ -46,27 +42,15 @@ def build_benchmark(
         spread = partial(
             cluster.spread, address=ray, access=source.access, allow_remote=allow_remote
         )
-
-    def write(work: Path) -> dict[str, Any]:
-        if not callable(source.cohort):
-            return import_cases(source.cohort, work)
-        # A sweep over K builds from the same places again.
-        places = {"source": source.folder, "diagnoses_file": source.diagnoses}
-        details = _mine(source.cohort(), settings, spread, work)
-        return details | {name: path and str(path.resolve()) for name, path in places.items()}
-
-    mined = callable(source.cohort)
-    plan = Plan(
-        kind="supmimic",
-        access=source.access,
-        input_fingerprint=source.fingerprint,
-        settings=settings.model_dump(exclude={"seed"}) if mined else {},
-        seed=settings.seed if mined else None,
+    manifest = build_stage(
+        out, source.plan, lambda work: _mine(source, spread, work) | source.places(out)
     )
-    return build_stage(out, plan, write)
+    return Benchmark(out, manifest)
 
 
-def _mine(cohort: Cohort, settings: Settings, spread: _Spread, work: Path) -> dict[str, Any]:
+def _mine(source: Patients, spread: _Spread, work: Path) -> dict[str, Any]:
+    """Write the tables, and return what was left out and what to distrust."""
+    cohort, settings = source.cohort(), source.settings
     stays = cohort.features["stay_id"].to_pylist()
     selection = select(cohort.candidates, len(stays), settings)
     built = spread(Constructor(imputed(cohort), cohort.columns, stays, settings), selection.kept)
@@ -79,26 +63,20 @@ def _mine(cohort: Cohort, settings: Settings, spread: _Spread, work: Path) -> di
         features=cohort.features,
         describe=cohort.describe,
     )
-    write_csv(work / REMOVED, Removal._fields, selection.removed)
-    reasons = Counter(removal.reason for removal in selection.removed)
-    shortfalls = _shortfalls(built, settings)
-    determining = {
-        each.diagnosis.title: {"feature": each.best_feature, "auc": round(each.best_auc, 3)}
-        for each in built
-        if each.best_auc >= _DETERMINING_AUC
-    }
+    write_csv(work / "removed.csv", Removal._fields, selection.removed)
+    adaptations = [
+        f"Adapted to {len(stays):,} patients: {as_flag(name)} is {now:g}, "
+        f"not {getattr(settings, name):g}."
+        for name, now in selection.adapted.items()
+    ]
     return {
         "labels": cohort.labels,
-        "counts": {**cohort.counts, **{f"diagnoses {why}": n for why, n in reasons.items()}},
+        "counts": {**cohort.counts, **selection.counts},
         "adapted": selection.adapted,
-        "shortfalls": shortfalls,
-        "determining_features": determining,
-        "warnings": [
-            *cohort.warnings,
-            *selection.adapted,
-            *_warnings(built, shortfalls, determining),
-            *_alike_by_imputation(built, cohort, stays),
-        ],
+        "shortfalls": weaknesses.shortfalls(built, settings),
+        "determining_features": weaknesses.determining_features(built),
+        "warnings": [*cohort.warnings, *adaptations, *weaknesses.warnings(built, cohort, settings)],
+        "forest_warnings": list(weaknesses.forest_warnings(built)),
     }
 
 
@@ -114,57 +92,3 @@ def _on_threads(constructor: Constructor, candidates: Sequence[Candidate]) -> li
     finally:
         pool.shutdown(cancel_futures=True)
     return built
-
-
-def _shortfalls(built: Sequence[Constructed], settings: Settings) -> dict[str, dict[str, int]]:
-    """By task and diagnosis, the BA items or pairs found where there are fewer than asked for."""
-    shortfalls: dict[str, dict[str, int]] = {}
-    for task in TASKS:
-        for each in built:
-            found = len({item.number for item in each.items if item.task == task})
-            if found < (settings.ba_items if task == "BA" else settings.pairs):
-                shortfalls.setdefault(task, {})[each.diagnosis.diagnosis] = found
-    return shortfalls
-
-
-def _warnings(
-    built: Sequence[Constructed],
-    shortfalls: dict[str, dict[str, int]],
-    determining: dict[str, dict[str, Any]],
-) -> Iterator[str]:
-    def some(names: Sequence[str]) -> str:
-        more = "; the manifest lists all" if len(names) > _MOST_NAMED else ""
-        return f"{len(names)} of {len(built)} diagnoses ({'; '.join(names[:_MOST_NAMED])}{more})"
-
-    for task, short in shortfalls.items():
-        counts = [f"{diagnosis} has {found}" for diagnosis, found in short.items()]
-        what = "patients" if task == "BA" else "eligible pairs"
-        yield f"{task} has too few {what} for {some(counts)}. Nothing was padded."
-    if determining:
-        features = [f"{it['feature']} for {t}, AUC {it['auc']}" for t, it in determining.items()]
-        yield f"One feature all but determines the label of {some(features)}."
-    if cross_fitted := sum(each.cross_fitted for each in built):
-        yield (
-            f"For {cross_fitted} of {len(built)} diagnoses, too few patients are left outside the "
-            "items, so `forest` also learns from other items, though never the one it answers."
-        )
-
-
-def _alike_by_imputation(
-    built: Sequence[Constructed], cohort: Cohort, stays: Sequence[StayId]
-) -> Iterator[str]:
-    """Two patients who both lack a value get the same one, and so look alike."""
-    row_of = {stay: row for row, stay in enumerate(stays)}
-    hollow = []
-    for each in built:
-        columns = cohort.features.select(each.diagnosis.features).columns
-        for pair in each.pairs:
-            if pair.task == "DDT":
-                a, b = row_of[pair.stay_a], row_of[pair.stay_b]
-                measured = sum(column[a].is_valid and column[b].is_valid for column in columns)
-                hollow.append(measured < len(columns) / 2)
-    if any(hollow):
-        yield (
-            f"In {sum(hollow):,} of {len(hollow):,} DDT pairs, fewer than half of the features "
-            "compared were measured in both patients, who look alike partly by imputation."
-        )

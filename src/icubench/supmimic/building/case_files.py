@@ -58,10 +58,16 @@ def content_fingerprint(files: Iterable[Path], folder: Path) -> str:
     return digest({path.relative_to(folder).as_posix(): file_digest(path) for path in files})
 
 
+def cases_fingerprint(files: Sequence[Path], folder: Path) -> str:
+    """Of all that importing these task files reads."""
+    rankings = filter(Path.exists, {path.with_name(_FEATURES) for path in files})
+    return content_fingerprint([*files, *rankings], folder)
+
+
 def access_of(folder: Path) -> Access:
     """An export of ours keeps its access class for as long as its files are unchanged."""
     manifest = find_manifest(folder)
-    fingerprint = content_fingerprint(case_files(folder), folder)
+    fingerprint = cases_fingerprint(case_files(folder), folder)
     unchanged = manifest and manifest.details.get("case_files") == fingerprint
     return manifest.access if manifest and unchanged else Access.RESTRICTED
 
@@ -111,7 +117,7 @@ def import_cases(files: Sequence[Path], work: Path) -> dict[str, Any]:
 
 def export_cases(benchmark: Benchmark, out: Path) -> Manifest:
     source = benchmark.manifest
-    plan = Plan(kind="source", access=source.access, input_fingerprint=source.fingerprint)
+    plan = Plan(kind="cases", access=source.access, input_fingerprint=source.fingerprint)
     return build_stage(out, plan, lambda work: _write_cases(benchmark, work))
 
 
@@ -184,7 +190,7 @@ def _write_cases(benchmark: Benchmark, work: Path) -> dict[str, Any]:
         listing.append([folder.name, "ok", *(len(grouped[name, task]) for task in TASKS)])
     header = ["disease", "status", "ba_rows", "ddt_rows", "dct_rows"]
     write_csv(work / "build_manifest.csv", header, listing)
-    return {"case_files": content_fingerprint(case_files(work), work)}
+    return {"case_files": cases_fingerprint(case_files(work), work)}
 
 
 def _pair_cells(item: Item, distance: float | None) -> list[object]:

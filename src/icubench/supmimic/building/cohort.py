@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,7 @@ from icubench.records.first_day import Conventions, catalogue, describe_features
 from icubench.records.splits import split_of
 from icubench.records.store import Stay, Store
 from icubench.supmimic.benchmark import Column, Values
-from icubench.supmimic.building.icd import Grouping, Name
+from icubench.supmimic.building.icd import Grouping, Name, Route
 from icubench.supmimic.building.mining import Rows
 from icubench.supmimic.building.settings import Settings
 
@@ -47,11 +47,13 @@ def store_cohort(store: Store, grouping: Grouping, settings: Settings) -> Cohort
     """Each patient's first stay that has coded diagnoses and is complete enough."""
     conventions = Conventions(settings.clock, settings.admission_codes, settings.look_back_hours)
     codes = _admission_codes(store)
-    in_split = [stay for stay in store.stays if split_of(stay.subject_id) == settings.split]
+    in_split = [
+        stay for stay in store.stays if settings.split in ("all", split_of(stay.subject_id))
+    ]
     coded = {stay.stay_id: stay for stay in in_split if stay.hadm_id in codes}
     if not coded:
         raise InputError(
-            f"{store.folder} has no stay with ICD diagnoses in the {settings.split} split. "
+            f"{store.folder} has no stay with ICD diagnoses (--split {settings.split}). "
             "They are SUP-MIMIC's labels: ingest a source that has them (diagnoses_icd)."
         )
     table = first_day_features(store, **asdict(conventions), stay_ids=coded.keys())
@@ -69,16 +71,16 @@ def store_cohort(store: Store, grouping: Grouping, settings: Settings) -> Cohort
         features=table.take([row_of[stay.stay_id] for stay in stays]),
         columns=[Column(f.name, f.label, f.type, f.unit or "", f.group) for f in catalogue()],
         candidates=candidates,
-        describe=describe_features,
+        describe=partial(describe_features, admission_codes=settings.admission_codes),
         labels="the admission's ICD coding, which is made for billing and misses diagnoses",
         counts={
             "stays": len(store.stays),
-            "stays in the other split": len(store.stays) - len(in_split),
-            "stays without coded diagnoses": len(in_split) - len(coded),
-            "stays too incomplete": len(coded) - len(complete),
-            "further stays of a patient": len(complete) - len(stays),
-            "stays kept": len(stays),
-            **{f"codes {route}": count for route, count in sorted(routes.items())},
+            "stays_in_other_split": len(store.stays) - len(in_split),
+            "stays_without_diagnoses": len(in_split) - len(coded),
+            "stays_too_incomplete": len(coded) - len(complete),
+            "stays_of_same_patient": len(complete) - len(stays),
+            "stays_kept": len(stays),
+            **{f"codes_{route}": routes[route] for route in get_args(Route)},
         },
         warnings=conventions.warnings,
     )
@@ -132,12 +134,12 @@ def _admission_codes(store: Store) -> Mapping[int | None, Collection[_Code]]:
 
 def _candidates(
     coded: Sequence[Collection[_Code]], grouping: Grouping
-) -> tuple[list[Candidate], Counter[str]]:
+) -> tuple[list[Candidate], Counter[Route]]:
     """Every diagnosis of the grouping, and how many codes took each route into it."""
     meaning_of = cache(grouping.meaning)
     positives: defaultdict[str, list[int]] = defaultdict(list)
     uncertain: defaultdict[str, list[int]] = defaultdict(list)
-    routes = Counter({"unmapped": 0})
+    routes: Counter[Route] = Counter()
     for row, codes in enumerate(coded):
         meanings = [meaning_of(*code) for code in codes]
         routes.update(meaning.route for meaning in meanings)

@@ -12,7 +12,7 @@ from functools import cache, cached_property
 from importlib.metadata import distribution
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from icubench.core.errors import InputError
 from icubench.core.user_files import Row, read_table, read_text
@@ -41,6 +41,8 @@ _CHAPTERS = {  # by last category
 
 _CODE_SHAPES = {9: r"(\d{3}|V\d\d|E\d{3})\.?\d{0,2}", 10: r"[A-Z]\d\w\.?\w{0,4}"}
 
+Route = Literal["direct", "mapped", "mapped_by_parent", "unmapped"]
+
 _Reading = list[list[str]]
 """One way to say an ICD-10 code in ICD-9: it takes one code from each of the inner lists."""
 
@@ -56,7 +58,7 @@ class Meaning(NamedTuple):
 
     certain: frozenset[str]
     possible: frozenset[str]
-    route: str  # "direct", "mapped", "mapped by a parent code" or "unmapped"
+    route: Route
 
 
 @dataclass(frozen=True)
@@ -194,7 +196,7 @@ def _chapter(code: str) -> str:
     return next((name for last, name in _CHAPTERS.items() if code[:3] <= last), UNGROUPED)
 
 
-def _in_icd9(code: str) -> tuple[list[_Reading], str]:
+def _in_icd9(code: str) -> tuple[list[_Reading], Route]:
     """A code that is newer than the table may mean whatever its nearest parent's codes mean."""
     table, codes = _equivalences()
     if code in table:
@@ -203,7 +205,7 @@ def _in_icd9(code: str) -> tuple[list[_Reading], str]:
         parent = code[:length]
         kin = codes[bisect.bisect_left(codes, parent) : bisect.bisect_left(codes, parent + "~")]
         if readings := [reading for other in kin for reading in table[other]]:
-            return readings, "mapped by a parent code"
+            return readings, "mapped_by_parent"
     return [], "unmapped"
 
 

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from icubench.core.errors import InputError
 from icubench.core.files import digest
@@ -14,18 +14,26 @@ from icubench.supmimic.building.settings import Settings
 
 _FEWEST_POSITIVES = 5  # as many as a balanced BA of 10 takes
 
+Reason = Literal["too_frequent", "with_too_few_positives", "without_negatives", "not_drawn"]
+
 
 class Removal(NamedTuple):
     diagnosis: str
     title: str
     positives: int
-    reason: str
+    reason: Reason
 
 
 class Selection(NamedTuple):
     kept: list[Candidate]
     removed: list[Removal]
-    adapted: list[str]  # a sentence for each threshold that `--adapt` changed
+    adapted: dict[str, float]  # the thresholds that `--adapt` changed, as they now are
+
+    @property
+    def counts(self) -> dict[str, int]:
+        reasons = Counter(removal.reason for removal in self.removed)
+        left_out = {f"diagnoses_{reason}": reasons[reason] for reason in get_args(Reason)}
+        return {**left_out, "diagnoses_kept": len(self.kept)}
 
 
 def select(candidates: Sequence[Candidate], patients: int, settings: Settings) -> Selection:
@@ -42,32 +50,33 @@ def select(candidates: Sequence[Candidate], patients: int, settings: Settings) -
         )
     drawn = _spread_over_chapters(eligible, used.seed)
     kept = drawn[: used.size]
-    reasons |= {each.name.diagnosis: "not drawn" for each in drawn[len(kept) :]}
+    for each in drawn[len(kept) :]:
+        reasons[each.name.diagnosis] = "not_drawn"
     removed = [
         Removal(each.name.diagnosis, each.name.title, len(each.positives), reason)
         for each in ranked
         if (reason := reasons.get(each.name.diagnosis))
     ]
-    adapted = [
-        f"Adapted to {patients:,} patients: --{name.replace('_', '-')} is {now:g}, not {asked:g}."
+    adapted = {
+        name: getattr(used, name)
         for name in ("drop_top", "min_positives")
-        if (now := getattr(used, name)) != (asked := getattr(settings, name))
-    ]
+        if getattr(used, name) != getattr(settings, name)
+    }
     return Selection(sorted(kept, key=lambda each: each.name), removed, adapted)
 
 
-def _filter(ranked: Sequence[Candidate], patients: int, settings: Settings) -> dict[str, str]:
+def _filter(ranked: Sequence[Candidate], patients: int, settings: Settings) -> dict[str, Reason]:
     """The reason for each removal."""
     seen = sum(len(each.positives) > 0 for each in ranked)
     too_frequent = math.floor(round(settings.drop_top * seen, 9))
-    reasons = {}
+    reasons: dict[str, Reason] = {}
     for rank, (name, positives, uncertain) in enumerate(ranked):
         if rank < too_frequent:
-            reasons[name.diagnosis] = "among the most frequent"
+            reasons[name.diagnosis] = "too_frequent"
         elif len(positives) < settings.min_positives:
-            reasons[name.diagnosis] = "with too few positives"
+            reasons[name.diagnosis] = "with_too_few_positives"
         elif len(positives) + len(uncertain) == patients:
-            reasons[name.diagnosis] = "with no negatives"
+            reasons[name.diagnosis] = "without_negatives"
     return reasons
 
 

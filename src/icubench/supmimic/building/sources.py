@@ -1,5 +1,6 @@
 """The three things that a benchmark is built from: a store, a user's table, or case files."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -7,56 +8,128 @@ from pathlib import Path
 
 from icubench.core.errors import InputError
 from icubench.core.files import digest, file_digest
-from icubench.core.manifest import Access, find_manifest
+from icubench.core.manifest import Access, Plan, find_manifest
 from icubench.records.store import open_store
+from icubench.supmimic.benchmark import Benchmark
 from icubench.supmimic.building import authors_table, case_files, icd
 from icubench.supmimic.building.cohort import Cohort, store_cohort
-from icubench.supmimic.building.settings import Settings
+from icubench.supmimic.building.settings import (
+    FOR_A_STORE,
+    Flags,
+    Settings,
+    checked_settings,
+    refuse_unused,
+)
 
 
 @dataclass(frozen=True)
-class Source:
+class Patients:
+    """A store or a table, whose pairs are still to be mined."""
+
     folder: Path
     diagnoses: Path | None  # the user's list or grouping
     access: Access
     fingerprint: str
-    cohort: Callable[[], Cohort] | Sequence[Path]  # read on first use; or case files, to import
+    settings: Settings
+    cohort: Callable[[], Cohort]  # read on first use
+    unused: frozenset[str] = frozenset()  # settings that say nothing true of this source
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(
+            kind="supmimic",
+            access=self.access,
+            input_fingerprint=self.fingerprint,
+            settings=self.settings.model_dump(exclude={"seed", *self.unused}),
+            seed=self.settings.seed,
+        )
+
+    def places(self, benchmark: Path) -> dict[str, list[str]]:
+        """For the manifest: where `source_of` looks, whether one folder has moved or all have."""
+        paths = {"source": self.folder, "diagnoses_file": self.diagnoses}
+        return {name: _ways_to(path, benchmark) if path else [] for name, path in paths.items()}
 
 
-def is_store(folder: Path) -> bool:
+@dataclass(frozen=True)
+class Cases:
+    """The authors' case files, whose pairs are taken as they are."""
+
+    files: Sequence[Path]
+    plan: Plan
+
+
+def open_source(folder: Path, diagnoses: Path | None, flags: Flags) -> Patients | Cases:
     manifest = find_manifest(folder)
-    return manifest is not None and manifest.kind == "store"
+    if manifest and manifest.kind == "store":
+        return _store(folder, diagnoses, flags)
+    if table := authors_table.table_files(folder):
+        return _table(folder, table, diagnoses, flags)
+    if cases := case_files.case_files(folder):
+        return _cases(folder, cases, diagnoses, flags)
+    problem = "is none of these" if folder.exists() else "does not exist"
+    raise InputError(
+        "Give a store (made by `icubench ingest`), a folder with all.csv, or a folder of case "
+        f"files: {folder} {problem}."
+    )
 
 
-def open_source(folder: Path, diagnoses: Path | None, settings: Settings) -> Source:
-    if is_store(folder):
-        store = open_store(folder)
-        grouping = icd.read_grouping(diagnoses) if diagnoses else icd.icd9_categories()
-        fingerprint = digest([store.manifest.fingerprint, diagnoses and file_digest(diagnoses)])
-        cohort = cache(lambda: store_cohort(store, grouping, settings))
-        return Source(folder, diagnoses, store.manifest.access, fingerprint, cohort)
-
-    table = authors_table.table_files(folder) if folder.is_dir() else []
-    cases = case_files.case_files(folder)
-    if not table and not cases:
+def source_of(benchmark: Benchmark) -> Patients:
+    """The patients and settings that a benchmark was mined from."""
+    manifest = benchmark.manifest
+    if "source" not in manifest.details:
         raise InputError(
-            f"{folder} is not a store, and holds neither all.csv nor folders of case files. "
-            "Give a folder in one of those layouts; `icubench ingest` makes a store."
+            f"{benchmark.folder} was imported from case files, whose pairs cannot be mined again. "
+            "Give a benchmark that was built from a store or a table."
         )
-    if settings.split != "test" or settings.clock != "available" or settings.admission_codes:
+
+    def find(ways: Sequence[str]) -> Path:
+        for way in ways:
+            if (path := (benchmark.folder.resolve() / way).resolve()).exists():
+                return path
         raise InputError(
-            f"{folder} is used whole and as it is. "
-            "Leave out --split, --clock and --admission-codes, which are for a store."
+            f"{benchmark.folder} was built from {ways[-1]}, which is no longer there. "
+            "Put it back, or build a new benchmark from its new place."
         )
-    if diagnoses and table:
-        table[1:] = _only_listed(table[1:], lambda path: path.stem, diagnoses)
-    elif diagnoses:
-        cases = _only_listed(cases, lambda path: path.parent.name, diagnoses)
-    fingerprint = case_files.content_fingerprint(table or cases, folder)
-    if not table:
-        return Source(folder, diagnoses, case_files.access_of(folder), fingerprint, cases)
-    cohort = cache(lambda: authors_table.table_cohort(table, settings.completeness))
-    return Source(folder, diagnoses, Access.RESTRICTED, fingerprint, cohort)
+
+    folder, listing = find(manifest.details["source"]), manifest.details["diagnoses_file"]
+    flags = {**manifest.settings, "seed": manifest.seed}
+    source = open_source(folder, find(listing) if listing else None, flags)
+    if not isinstance(source, Patients) or source.fingerprint != manifest.input_fingerprint:
+        raise InputError(
+            f"{folder} or the list of diagnoses has changed since {benchmark.folder} was built. "
+            "Build a new benchmark, and give that."
+        )
+    return source
+
+
+def _store(folder: Path, diagnoses: Path | None, flags: Flags) -> Patients:
+    settings = checked_settings(flags, from_store=True, diagnoses_listed=bool(diagnoses))
+    store = open_store(folder)
+    grouping = icd.read_grouping(diagnoses) if diagnoses else icd.icd9_categories()
+    fingerprint = digest([store.manifest.fingerprint, diagnoses and file_digest(diagnoses)])
+    cohort = cache(lambda: store_cohort(store, grouping, settings))
+    return Patients(folder, diagnoses, store.manifest.access, fingerprint, settings, cohort)
+
+
+def _table(folder: Path, files: list[Path], diagnoses: Path | None, flags: Flags) -> Patients:
+    refuse_unused(flags, FOR_A_STORE, f"{folder} holds a table, which is used whole and as it is")
+    settings = checked_settings(flags, from_store=False, diagnoses_listed=bool(diagnoses))
+    if diagnoses:
+        files = [files[0], *_only_listed(files[1:], lambda path: path.stem, diagnoses)]
+    fingerprint = case_files.content_fingerprint(files, folder)
+    cohort = cache(lambda: authors_table.table_cohort(files, settings.completeness))
+    return Patients(
+        folder, diagnoses, Access.RESTRICTED, fingerprint, settings, cohort, unused=FOR_A_STORE
+    )
+
+
+def _cases(folder: Path, files: list[Path], diagnoses: Path | None, flags: Flags) -> Cases:
+    refuse_unused(flags, flags, f"{folder} holds case files, which are imported as they are")
+    if diagnoses:
+        files = _only_listed(files, lambda path: path.parent.name, diagnoses)
+    fingerprint = case_files.cases_fingerprint(files, folder)
+    access = case_files.access_of(folder)
+    return Cases(files, Plan(kind="supmimic", access=access, input_fingerprint=fingerprint))
 
 
 def _only_listed(
@@ -69,3 +142,8 @@ def _only_listed(
             raise row.error(f"the folder has no diagnosis '{name}'. Spell it as the folder does.")
         wanted.add(name.casefold())
     return [path for path in files if name_of(path).casefold() in wanted]
+
+
+def _ways_to(path: Path, start: Path) -> list[str]:
+    path, start = path.resolve(), start.resolve()
+    return [os.path.relpath(path, start), str(path)] if path.drive == start.drive else [str(path)]

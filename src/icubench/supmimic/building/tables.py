@@ -3,6 +3,7 @@
 import codecs
 import io
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -16,7 +17,10 @@ from icubench.supmimic.benchmark import Column
 
 _GAPS = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "-", "."])
 _FLAGS = pa.array([0.0, 1.0])
-_NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?$"
+_DIGITS = r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?"
+_NUMBER = f"^{_DIGITS}$"
+_NUMBER_WITH_SIGNS = f"^[<>≤≥(]?=? ?{_DIGITS} ?[)%-]?$"  # <0.01, (3.5) and 45% are no categories
+_SUMMARY_ROW = r"(?i)^((grand )?totals?|sum|mean|average|median)\W*$"
 
 
 def read_cells(
@@ -33,10 +37,15 @@ def read_cells(
         try:
             with path.open("rb") as file:
                 head = codecs.getincrementaldecoder("utf-8-sig")().decode(file.read(HEAD_SIZE))
+                rest = iter(partial(file.read, HEAD_SIZE), b"")
+                quotes = head.count('"') + sum(block.count(b'"') for block in rest)
             table = _parse(path, path, head, key, only)
         except (UnicodeDecodeError, pa.ArrowInvalid):  # another encoding or line ending, perhaps
             text = read_text(path)
-            table = _parse(path, io.BytesIO(text.encode()), text, key, only)
+            table, quotes = (
+                _parse(path, io.BytesIO(text.encode()), text, key, only),
+                text.count('"'),
+            )
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except pa.ArrowInvalid as error:
@@ -45,6 +54,8 @@ def read_cells(
         raise InputError(
             f"{path} is not a table ({cause}). Put quotes around cells that hold the separator."
         ) from None
+    if quotes % 2:  # in the last column, Arrow takes the rest of the file for that cell
+        raise InputError(f"{path} has a quote that is never closed. Close or delete it.")
     names = [column_name(n) if column_name(n) in known else n for n in table.column_names]
     return _without_filler(path, table.rename_columns(names), key)
 
@@ -116,6 +127,8 @@ def _without_filler(path: Path, table: pa.Table, key: str) -> pa.Table:
     nameless = table.filter(pc.is_null(table[key]))
     if any(column.null_count < nameless.num_rows for column in nameless.columns):
         raise InputError(f"{path} has a row whose '{key}' is empty. Fill it in or delete the row.")
+    if summary := table[key].filter(pc.match_substring_regex(table[key], _SUMMARY_ROW)):
+        raise InputError(f"{path} has a row named '{summary[0]}', which is no patient. Delete it.")
     kept = [cell is not None and column_name(cell) != key for cell in keys]
     return table.slice(1) if all(kept[1:]) else table.filter(pa.array(kept))
 
@@ -127,15 +140,17 @@ def _typed(path: Path, name: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
             return numbers
     except pa.ArrowInvalid:
         pass
-    filled = cells.drop_null()
+    numerals = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
+    filled = numerals.drop_null()
     is_number = pc.match_substring_regex(filled, _NUMBER)
-    if pc.mean(is_number).as_py() <= 0.5:
+    share = pc.mean(pc.match_substring_regex(filled, _NUMBER_WITH_SIGNS)).as_py()
+    if share <= 0.5 or not pc.any(is_number).as_py():
         return cells
     _refuse(path, name, filled.filter(pc.invert(is_number)))
     with_commas = filled.filter(pc.match_substring(filled, ","))
     if _all(_may_be_thousands(with_commas, ",")):
         _refuse(path, name, with_commas)
-    return pc.replace_substring(cells, ",", ".").cast(pa.float64())
+    return pc.replace_substring(numerals, ",", ".").cast(pa.float64())
 
 
 def _may_be_thousands(cells: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:

@@ -1,7 +1,7 @@
 """Section 4.3: a judge model names the failure mode behind each wrong answer."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -50,6 +50,10 @@ class Attributions(BaseModel):
         if prediction.verdict is None:
             return NO_ANSWER
         return found.mode if (found := self.of(prediction)) else UNATTRIBUTED
+
+    def counts(self, results: Iterable[ItemResult]) -> dict[str, int]:
+        found = Counter(self.mode(result.prediction) for result in results if not result.correct)
+        return {mode: found[mode] for mode in (*MODES, NO_ANSWER, UNATTRIBUTED)}
 
 
 def attribute(

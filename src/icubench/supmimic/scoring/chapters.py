@@ -48,6 +48,7 @@ def chapter_scores(
         gaps = [accuracies[name] - basic[name] for name in accuracies if name in basic]
         mean = fmean(accuracies.values())
         scores.append(ChapterScore(chapter, task, len(accuracies), mean, _paired_t(gaps)))
+    scores.sort(key=lambda score: (score.chapter, TASKS.index(score.task)))
     adjusted = iter(holm([score.p for score in scores if score.p is not None]))
     scores = [s if s.p is None else s._replace(p_holm=next(adjusted)) for s in scores]
 

@@ -1,23 +1,29 @@
 """Scoring a run: every requested item counts, whether or not it was answered."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import stdev
+from typing import Any
 
 from icubench.core.errors import InputError
-from icubench.core.result import Cell, Table
-from icubench.core.stats import FEW_CLUSTERS, Measure, point_value
-from icubench.models.interface import Outcome
+from icubench.core.estimates import estimates_of, metric_table
+from icubench.core.result import Table
+from icubench.core.stats import FEW_CLUSTERS, Measure
 from icubench.runs.folder import Run
 from icubench.runs.judge import Judge
 from icubench.supmimic.benchmark import TASKS, Benchmark, Item, open_benchmark
-from icubench.supmimic.scoring import attribution
+from icubench.supmimic.scoring import attribution, tables
 from icubench.supmimic.scoring.attribution import Attributions
 from icubench.supmimic.scoring.chapters import Anova, ChapterScore, chapter_scores
 from icubench.supmimic.scoring.confidence import Curves, confidence_measures, curves
 from icubench.supmimic.scoring.metrics import OVERALL, ItemResult, in_task, verdict_measures
-from icubench.supmimic.systems import MODEL, PREDICTIONS, TRIVIAL, Prediction, baseline_prediction
+from icubench.supmimic.systems import (
+    FOREST,
+    MODEL,
+    PREDICTIONS,
+    TRIVIAL,
+    Prediction,
+    baseline_prediction,
+)
 from icubench.supmimic.work import requested_items
 
 
@@ -39,8 +45,60 @@ class Scores:
     measures: Mapping[str, list[Measure]]
     analyses: Mapping[str, Analysis]
     attributions: Attributions | None  # of the wrong answers of the system `model`
-    tables: Sequence[Table]
     notes: Sequence[str]
+
+    @property
+    def tables(self) -> list[Table]:
+        found = [*tables.headlines(self.measures), tables.failures(self.results)]
+        if MODEL in self.results:
+            found.append(tables.repeats(self.results[MODEL]))
+        if self.attributions:
+            found.append(tables.failure_modes(self.results[MODEL], self.attributions))
+        return [table for table in found if table.rows]
+
+    @property
+    def breakdown_tables(self) -> list[Table]:
+        found = [
+            metric_table(estimates_of(self.measures)),
+            tables.thresholds(self._thresholds),
+            tables.chapters({system: own.chapters for system, own in self._analysed.items()}),
+            tables.anova({system: own.anova for system, own in self._analysed.items()}),
+        ]
+        return [table for table in found if table.rows]
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """What `--json` gives beside the scores."""
+        details: dict[str, Any] = {
+            "coverage": {system: _coverage(own) for system, own in self.results.items()},
+            "equal_error_thresholds": self._thresholds,
+        }
+        if self.attributions:
+            details["failure_modes"] = {
+                "labelled_by": self.attributions.judge,
+                "errors": self.attributions.counts(self.results[MODEL]),
+            }
+        return details
+
+    @property
+    def breakdown_details(self) -> dict[str, Any]:
+        """What `--json` adds with `--breakdowns`."""
+        analysed = self._analysed.items()
+        return {
+            "chapters": [{"system": s, **c._asdict()} for s, own in analysed for c in own.chapters],
+            "anova": [{"system": s, **a._asdict()} for s, own in analysed for a in own.anova],
+        }
+
+    @property
+    def _analysed(self) -> dict[str, Analysis]:
+        return {system: own for system, own in self.analyses.items() if system not in TRIVIAL}
+
+    @property
+    def _thresholds(self) -> dict[str, dict[str, float]]:
+        return {
+            system: {task: curve.equal_error_threshold for task, curve in own.curves.items()}
+            for system, own in self._analysed.items()
+        }
 
 
 def score_run(run: Run, *, judge: Judge | None = None) -> Scores:
@@ -62,22 +120,12 @@ def score_run(run: Run, *, judge: Judge | None = None) -> Scores:
         if judge
         else attribution.saved_attributions(run.folder)
     )
-    analyses = {system: _analyse(own, benchmark) for system, own in results.items()}
-    tables = [
-        _outcome_table({system: results[system] for system in run.systems}),
-        *_analysis_tables({s: analyses[s] for s in run.systems if s not in TRIVIAL}),
-    ]
-    if run.repeats > 1 and MODEL in results:
-        tables.append(_repeat_table(results[MODEL], run.repeats))
-    if attributions:
-        tables.append(_failure_mode_table(results[MODEL], attributions))
     return Scores(
         benchmark=benchmark,
         results=results,
         measures={s: verdict_measures(r) + confidence_measures(r) for s, r in results.items()},
-        analyses=analyses,
+        analyses={system: _analyse(own, benchmark) for system, own in results.items()},
         attributions=attributions,
-        tables=[table for table in tables if table.rows],
         notes=[*benchmark.notes, *_notes(benchmark, items, results)],
     )
 
@@ -87,11 +135,15 @@ def _read_results(run: Run, items: Sequence[Item]) -> dict[str, list[ItemResult]
     for repeat in range(1, run.repeats + 1):
         predictions = (Prediction(**record) for record in run.records(PREDICTIONS, repeat))
         found = {(p.system, p.diagnosis, p.stay_id): p for p in predictions}
+        # A failed call leaves a prediction too, so a gap is no failure of the system's.
+        if found.keys() != {(s, i.diagnosis, i.stay_id) for s in results for i in items}:
+            raise InputError(
+                f"{run.folder} answers other items than {run.benchmark} holds, as can happen when "
+                "that is built again with other versions of icubench or its libraries. Put the "
+                "original benchmark back, or repeat the run's command."
+            )
         for system, own in results.items():
-            for item in items:
-                missing = Prediction(system, repeat, item.diagnosis, item.stay_id)
-                prediction = found.get((system, item.diagnosis, item.stay_id), missing)
-                own.append(ItemResult(item, prediction))
+            own += [ItemResult(i, found[system, i.diagnosis, i.stay_id]) for i in items]
     return results
 
 
@@ -105,6 +157,8 @@ def _notes(
     benchmark: Benchmark, items: Sequence[Item], results: Mapping[str, Sequence[ItemResult]]
 ) -> Iterator[str]:
     yield f"Labels: {benchmark.manifest.details['labels']}."
+    if FOREST in results:
+        yield from benchmark.forest_notes
     if len(items) < len(benchmark.items):
         yield f"The run asked for {len(items):,} of the benchmark's {len(benchmark.items):,} items."
     if (diagnoses := len({item.diagnosis for item in items})) < FEW_CLUSTERS:
@@ -114,54 +168,20 @@ def _notes(
     for system, own in results.items():
         if failed := sum(result.prediction.verdict is None for result in own):
             yield f"{system}: {failed:,} of {len(own):,} items have no verdict and count as wrong."
+        if at_odds := sum(result.prediction.contradicts_itself for result in own):
+            yield (
+                f"{system}: {at_odds:,} of {len(own):,} verdicts contradict their probability. If "
+                "that means confidence in the verdict, ROC and threshold scores are misleading."
+            )
 
 
-def _outcome_table(results: Mapping[str, Sequence[ItemResult]]) -> Table:
-    rows = [
-        (system, outcome, count)
-        for system, own in results.items()
-        for outcome, count in Counter(result.prediction.outcome for result in own).most_common()
-        if outcome != Outcome.OK
-    ]
-    return Table("Items without a verdict", ("system", "outcome", "items"), rows)
-
-
-def _analysis_tables(analyses: Mapping[str, Analysis]) -> list[Table]:
-    chapters = [(system, *score) for system, own in analyses.items() for score in own.chapters]
-    tests = [(system, *anova) for system, own in analyses.items() for anova in own.anova]
-    thresholds = [
-        (system, task, curve.equal_error_threshold)
-        for system, own in analyses.items()
-        for task, curve in own.curves.items()
-    ]
-    return [
-        Table("Equal-error threshold of all items", ("system", "task", "threshold"), thresholds),
-        Table(
-            "Accuracy by chapter, with paired t-tests against BA",
-            ("system", *ChapterScore._fields),
-            sorted(chapters, key=lambda row: (*row[:2], TASKS.index(row[2]))),
-        ),
-        Table("One-way ANOVA over chapters", ("system", *Anova._fields), tests),
-    ]
-
-
-def _repeat_table(results: Sequence[ItemResult], repeats: int) -> Table:
-    """The intervals cover the choice of diagnoses; this shows the noise between runs."""
-    numbers = range(1, repeats + 1)
-    runs = [verdict_measures([r for r in results if r.prediction.repeat == n]) for n in numbers]
-    rows: list[Sequence[Cell]] = []
-    for same in zip(*runs, strict=True):
-        values = [value for measure in same if (value := point_value(measure)) is not None]
-        if values and same[0].metric in ("srs", "adr", "accuracy", "pdra"):
-            rows.append((same[0].task, same[0].metric, *values, stdev(values)))
-    return Table("Repeated runs", ("task", "metric", *(f"run {n}" for n in numbers), "SD"), rows)
-
-
-def _failure_mode_table(results: Sequence[ItemResult], attributions: Attributions) -> Table:
-    counts = Counter(attributions.mode(r.prediction) for r in results if not r.correct)
-    modes = (*attribution.MODES, attribution.NO_ANSWER, attribution.UNATTRIBUTED)
-    return Table(
-        f"Failure modes, model-labelled by {attributions.judge}",
-        ("mode", "errors", "share"),
-        [(mode, counts[mode], counts[mode] / counts.total()) for mode in modes if counts],
-    )
+def _coverage(results: Sequence[ItemResult]) -> dict[str, dict[str, int]]:
+    """By task. Each repeat of an item counts."""
+    return {
+        task: {
+            "scored_items": len(own),
+            "failed_items": sum(result.prediction.verdict is None for result in own),
+        }
+        for task in TASKS
+        if (own := in_task(results, task))
+    }

@@ -1,5 +1,7 @@
 """Sequential Organ Failure Assessment (Vincent et al. 1996), over the first day."""
 
+from math import nan
+
 from icubench.records.first_day.scores.bands import Bands, Day, above, band, total, worst
 
 _RATIO_ON_ANY_SUPPORT: Bands = {0: 2, 300: 1, 400: 0}
@@ -23,10 +25,10 @@ def sofa_by_organ(day: Day) -> dict[str, float]:
         "liver": band(day["bilirubin_total_max"], {0: 0, 1.2: 1, 2: 2, 6: 3, 12: 4}),
         "cardiovascular": worst(
             band(day["mbp_min"], {0: 1, 70: 0}),
-            band(day["dobutamine_rate_max"], {0: 2}),
-            band(day["dopamine_rate_max"], {0: 2, above(5): 3, above(15): 4}),
-            band(day["epinephrine_rate_max"], {0: 3, above(0.1): 4}),
-            band(day["norepinephrine_rate_max"], {0: 3, above(0.1): 4}),
+            band(_rate(day, "dobutamine"), {0: 2}),
+            band(_rate(day, "dopamine"), {0: 2, above(5): 3, above(15): 4}),
+            band(_rate(day, "epinephrine"), {0: 3, above(0.1): 4}),
+            band(_rate(day, "norepinephrine"), {0: 3, above(0.1): 4}),
         ),
         "cns": band(day["gcs_min"], {3: 4, 6: 3, 10: 2, 13: 1, 15: 0}),
         "renal": worst(
@@ -34,3 +36,8 @@ def sofa_by_organ(day: Day) -> dict[str, float]:
             band(day["urineoutput"], {0: 4, 200: 3, 500: 0}),
         ),
     }
+
+
+def _rate(day: Day, drug: str) -> float:
+    """A drug that ran at an unknown rate earns its lowest band."""
+    return worst(day[f"{drug}_rate_max"], 0 if drug in day.get("vasoactive_drugs", ()) else nan)

@@ -4,13 +4,15 @@ WITH rates AS (
     SELECT
         stay_id,
         concept,
-        value * CASE lower(unit)
-            WHEN 'mcg/kg/min' THEN 1
-            WHEN 'mg/kg/min' THEN 1000
-            WHEN 'mcg/min' THEN 1 / weight
-            WHEN 'units/hour' THEN 1
-            WHEN 'units/min' THEN 60
-        END AS rate
+        value * if(
+            concept = 'vasopressin',
+            CASE lower(unit) WHEN 'units/hour' THEN 1 WHEN 'units/min' THEN 60 END,
+            CASE lower(unit)
+                WHEN 'mcg/kg/min' THEN 1
+                WHEN 'mg/kg/min' THEN 1000
+                WHEN 'mcg/min' THEN 1 / weight
+            END
+        ) AS rate
     FROM known LEFT JOIN body USING (stay_id)
     WHERE in_day
         AND concept_group = 'vasoactive'
@@ -23,6 +25,7 @@ SELECT
         max((concept NOT IN ('dobutamine', 'milrinone'))::INTEGER),
         zero_if_recorded('infusion_start')
     ) AS vasopressor,
+    list(DISTINCT concept) AS vasoactive_drugs,
     max(rate) FILTER (concept = 'norepinephrine') AS norepinephrine_rate_max,
     max(rate) FILTER (concept = 'epinephrine') AS epinephrine_rate_max,
     max(rate) FILTER (concept = 'dopamine') AS dopamine_rate_max,
