@@ -50,6 +50,7 @@ def test_a_workbook_is_searched_for_the_sheet_with_the_table(tmp_path):
         ("stay_id,name\n7,x\n", "has no column 'dose'"),
         ("stay_id;name;dose\n7;x;1,500\n", "line 2: .* thousands or decimals"),
         ("stay_id,name,dose\n7,Müller, A,1.5\n", "line 2: it has 4 cells"),
+        ('stay_id,dose,name\n7,1,"x\n8,2,y\n', "line 2: .* never closed"),
         ("stay_id,name,dose\n3.1E+07,x,1\n", "line 2: .* whole number"),
     ],
 )

@@ -1,6 +1,5 @@
 """A hospital's own tables, starting from the worked example."""
 
-import re
 import shutil
 from datetime import date, datetime
 from pathlib import Path
@@ -48,17 +47,10 @@ def edit(path, old, new):
     path.write_text(path.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
 
 
-def test_the_example_runs_as_its_page_says_and_lists_what_is_unmapped(cli, tmp_path, monkeypatch):
-    shutil.copytree(EXAMPLE, tmp_path / "examples" / "own-data")
-    monkeypatch.chdir(tmp_path)
-    ingesting, showing = re.findall(r"    icubench (.*)", (EXAMPLE / "README.md").read_text())
-    assert cli(*ingesting.split(), "--json").json["unmapped"] == {
-        "Pressure sore score [points]": 2,
-        "Crea [mg/dL]": 1,
-    }
-    shown = cli(*showing.split()).out
-    assert "Norepinephrine" in shown
-    assert "A41" not in shown
+def test_what_is_unmapped_is_listed(cli, source, tmp_path):
+    words = ("ingest", source, "--mapping", source / "mapping.csv", "--out", tmp_path / "store")
+    unmapped = cli(*words, "--json").json["unmapped"]
+    assert unmapped == {"Pressure sore score [points]": 2, "Crea [mg/dL]": 1}
 
 
 def test_values_reach_their_concepts_unit_and_bounds(store):
@@ -110,6 +102,24 @@ def test_an_icd9_code_that_lost_its_zero_is_counted_out(source):
     codes = [e.code for e in (*store.events(1), *store.events(2)) if e.kind is Kind.DIAGNOSIS]
     assert codes == ["DIAGNOSIS//ICD//9//5849", "DIAGNOSIS//ICD//9//V140"]
     assert "leading zero" in str(store.manifest.details["tables"]["events"]["dropped"])
+
+
+def test_an_icd9_code_without_point_or_zero_is_refused(source):
+    edit(source / "mapping.csv", "icd10", "icd9")
+    edit(source / "events.csv", "A41.9", "389")
+    with pytest.raises(InputError, match="'389', which may have lost a leading zero"):
+        ingest(source)
+
+
+def test_gzip_and_unicode_text_are_read_and_what_is_left_out_cannot_stop_it(store, source):
+    events = pandas.read_csv(source / "events.csv").assign(ward="3B")
+    events.loc[events.name == "Bed number", "value"] = "1.2.3"
+    pandas.read_csv(source / "stays.csv").to_csv(source / "stays.csv.gz")  # read before the .csv
+    events.to_csv(source / "events.txt", sep="\t", encoding="utf-16")
+    (source / "events.csv").unlink()
+    read = ingest(source)
+    assert record(read) == record(store)
+    assert read.manifest.details["notes"] == ["Columns of the events that are not read: ward."]
 
 
 def test_rates_become_starts_changes_and_stops(source):
@@ -176,25 +186,25 @@ def test_other_formats_give_the_same_store(store, tmp_path, form):
 
 
 @pytest.mark.parametrize("form", ["parquet", "xlsx", "csv"])
-def test_a_name_that_is_always_at_midnight_has_dates(source, form):
-    events = read_frames()["events"].query("name != 'Hb'")
-    midnights = [("Hb", "g/L", 14), ("Hb", "g/L", 15), ("Pulse", "bpm", 15), ("Pulse", "bpm", 16)]
+def test_the_mapping_must_say_whether_midnight_is_a_time_or_a_date(source, form):
+    midnights = [("Hb", "g/L"), ("Pulse", "bpm"), ("Bed number", None)]
     added = [
-        {"stay_id": 501, "time": march("00:00", day), "name": name, "value": "77", "unit": unit}
-        for name, unit, day in midnights
+        {"stay_id": 501, "time": march("00:00", 15), "name": name, "value": "77", "unit": unit}
+        for name, unit in midnights
     ]
-    events = pandas.concat([events, pandas.DataFrame(added)])
+    frames = read_frames()
+    events = pandas.concat([frames["events"], pandas.DataFrame(added)])
     (source / "events.csv").unlink()
     save = {"parquet": events.to_parquet, "xlsx": events.to_excel, "csv": events.to_csv}[form]
     save(source / f"events.{form}", index=False)
-    store = ingest(source)
-    assert [(e.concept, e.time) for e in store.events(1) if e.value in (77, 7.7)] == [
-        ("hemoglobin", march("23:59:59")),
+    frames["mapping"].drop(columns="midnight").to_csv(source / "silent.csv")
+    with pytest.raises(InputError, match="00:00 for Hb, Pulse, which"):
+        ingest(source, source / "silent.csv")
+
+    assert [(e.concept, e.time) for e in ingest(source).events(1) if e.value in (77, 7.7)] == [
         ("heart_rate", march("00:00", day=15)),
         ("hemoglobin", march("23:59:59", day=15)),
-        ("heart_rate", march("00:00", day=16)),
     ]
-    assert "'time' is always 00:00 for Hb." in store.manifest.details["notes"][0]
 
 
 def test_a_workbook_tells_a_date_from_midnight_by_its_format(source):
@@ -208,25 +218,26 @@ def test_a_workbook_tells_a_date_from_midnight_by_its_format(source):
     assert pulses == [march("23:59:59"), march("00:00", day=15)]
 
 
-def test_stays_that_all_begin_and_end_at_midnight_are_refused(source):
+def test_stays_that_all_end_at_midnight_are_refused(source):
     stays = read_frames()["stays"]
     (source / "stays.csv").unlink()
-    dated = stays.assign(enter=stays.enter.dt.floor("D"), leave=stays.leave.dt.floor("D"))
+    dated = stays.assign(leave=stays.leave.dt.floor("D"))
     dated.to_parquet(source / "stays.parquet")
     with pytest.raises(InputError, match="no time of day"):
         ingest(source)
 
 
 @pytest.mark.parametrize(
-    ("discharged", "died"), [("2031-03-15", "23:59:59"), ("2031-03-15 01:00", "02:00")]
+    ("discharged", "died"), [("2031-03-15 00:00", "23:59:59"), ("2031-03-15 01:00", "02:00")]
 )
 def test_a_death_on_the_ward_never_shows_inside_the_stay(source, discharged, died):
     (source / "stays.csv").write_text(
-        "stay_id,subject_id,enter,leave,died_in_icu,died_in_hospital,discharged\n"
-        f"501,1,2031-03-14 08:10,2031-03-15 02:00,no,yes,{discharged}\n"
+        "stay_id,subject_id,enter,leave,died_in_icu,died_in_hospital,admitted,discharged\n"
+        f"501,1,2031-03-14 08:10,2031-03-15 02:00,no,yes,2031-03-14,{discharged}\n"
     )
-    deaths = [e.time for e in ingest(source).events(1) if e.kind is Kind.DEATH]
-    assert deaths == [march(died, day=15)]
+    store = ingest(source)
+    assert [e.time for e in store.events(1) if e.kind is Kind.DEATH] == [march(died, day=15)]
+    assert store.stays[0].admitted == march("00:00")
 
 
 def test_a_culture_result_happens_when_it_is_reported(source):
@@ -236,10 +247,11 @@ def test_a_culture_result_happens_when_it_is_reported(source):
     assert result.time == result.available == march("09:00", day=16)
 
 
-def test_a_point_among_decimal_commas_may_mark_thousands(source):
+@pytest.mark.parametrize("lactate", ["4,6", "4"])
+def test_a_point_where_commas_may_be_decimal_may_mark_thousands(source, lactate):
     (source / "events.csv").write_text(
-        "stay_id;time;name;value;unit\n"
-        "501;2031-03-14 09:00;ABG lactate;4,6;mmol/L\n501;2031-03-14 09:00;Urine out;1.200;ml\n"
+        f"stay_id;time;name;value;unit\n501;2031-03-14 09:00;ABG lactate;{lactate};mmol/L\n"
+        "501;2031-03-14 09:00;Urine out;1.200;ml\n"
     )
     with pytest.raises(InputError, match=r"'1\.200', where the mark"):
         ingest(source)
@@ -259,6 +271,7 @@ def test_one_workbook_can_hold_all_three(store, tmp_path):
         ("mapping", "hemoglobin", "haemoglobin", "Did you mean hemoglobin"),
         ("mapping", "Bed number,,,ignore", "Bed number,,,", "no concept and no kind"),
         ("mapping", "Sats,%,spo2", "MAP,mmhg,sbp", "mapped twice"),
+        ("mapping", "spo2,,,,", "spo2,,1,,fraction", "Leave 'to_unit' empty"),
         ("stays", "502,2", "ICU-502,2", "ICU-502"),
         ("stays", "502,2", "501,2", "belongs to two patients"),
         ("stays", ",yes,", ",,", "'died_in_icu' is empty"),

@@ -2,11 +2,13 @@
 
 import codecs
 import csv
+import gzip
 import io
 import itertools
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from pathlib import Path
@@ -23,6 +25,9 @@ from icubench.core.headers import (
 )
 from icubench.core.headers import column_name as column_name
 
+GZIP = b"\x1f\x8b"
+_SHEET_ROWS = 1_048_576
+_UNCLOSED = "Look for a quote that is never closed."
 _TRUE = {"1", "1.0", "1,0", "true", "t", "yes", "y"}
 _FALSE = {"0", "0.0", "0,0", "false", "f", "no", "n"}
 
@@ -59,7 +64,7 @@ class Row:
                 "Write it with a decimal point and no thousands separator."
             )
         try:
-            if math.isfinite(value := float(cell.replace(",", "."))):
+            if math.isfinite(value := float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))):
                 return value
         except ValueError:
             pass
@@ -72,9 +77,23 @@ class Row:
         return cell in _TRUE
 
 
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", ".xlsm")
+
+
+def is_text(path: Path) -> bool:
+    """Whether `read_table` takes the file for text, by its name."""
+    return not is_workbook(path) and path.suffix.lower() != ".parquet"
+
+
 def read_text(path: Path) -> str:
-    """A text file in UTF-8, UTF-16 or Windows-1252, with any line ending."""
+    """A text file in UTF-8, UTF-16 or Windows-1252, with any line ending, gzipped or not."""
     content = _read_bytes(path)
+    if content.startswith(GZIP):
+        try:
+            content = gzip.decompress(content)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"{path} is truncated or damaged. Copy it again.") from error
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encodings: tuple[str, ...] = ("utf-16",)
     else:
@@ -90,15 +109,13 @@ def read_text(path: Path) -> str:
 
 def read_table(path: Path, required: Collection[str]) -> list[Row]:
     """The rows of a CSV, TSV, xlsx or Parquet file whose header names the `required` columns."""
-    match path.suffix.lower():
-        case ".xlsx" | ".xlsm":
-            header, lines = _only_table(path, _sheets(path), required)
-        case ".parquet":
-            header, lines = _only_table(path, {"": _parquet_lines(path)}, required)
-        case _:
-            text = read_text(path)
-            header = find_header(path, text, required)
-            lines = _filled(_delimited_lines(path, text, header.delimiter))
+    if is_text(path):
+        text = read_text(path)
+        header = find_header(path, text, required)
+        lines = _delimited_lines(path, text, header.delimiter)
+    else:
+        sheets = _sheets(path) if is_workbook(path) else {"": _parquet_lines(path)}
+        header, lines = _only_table(path, sheets, required)
     names = header.names
     refuse_doubled(path, names)
     return [
@@ -147,15 +164,20 @@ def _filled(lines: Iterable[_Line]) -> list[_Line]:
     return [(number, cells) for number, cells in trimmed if any(cells)]
 
 
-def _delimited_lines(path: Path, text: str, delimiter: str) -> Iterator[_Line]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+def _delimited_lines(path: Path, text: str, delimiter: str) -> list[_Line]:
+    # The blank line at the end is a row of its own, unless an open quote swallows it.
+    reader = csv.reader(io.StringIO(f"{text}\n\n"), delimiter=delimiter, skipinitialspace=True)
+    lines: list[_Line] = []
+    start = 1
     try:
         for cells in reader:
-            yield reader.line_num, cells
+            lines.append((start, cells))
+            start = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(
-            f"{path}, line {reader.line_num}: {error}. Look for a quote that is never closed."
-        ) from error
+        raise InputError(f"{path}, line {start}: {error}. {_UNCLOSED}") from error
+    if lines[-1][1]:
+        raise InputError(f"{path}, line {lines[-1][0]}: the row has no end. {_UNCLOSED}")
+    return _filled(lines)
 
 
 def _sheets(path: Path) -> dict[str, list[_Line]]:
@@ -163,14 +185,19 @@ def _sheets(path: Path) -> dict[str, list[_Line]]:
 
     import openpyxl
 
+    content, sheets = io.BytesIO(_read_bytes(path)), {}
     try:
-        book = openpyxl.load_workbook(io.BytesIO(_read_bytes(path)), data_only=True)
-    except (zipfile.BadZipFile, KeyError) as error:
+        for sheet in openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets:
+            sheet.reset_dimensions()  # some programs write a wrong size
+            sheets[sheet.title] = _as_lines(list(map(_shown, row)) for row in sheet.rows)
+    except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, OSError) as error:
         raise InputError(f"{path} is not an xlsx workbook. Save it again, or as CSV.") from error
-    return {
-        sheet.title: _as_lines([list(map(_shown, row)) for row in sheet.rows])
-        for sheet in book.worksheets
-    }
+    if any(lines[-1][0] == _SHEET_ROWS for lines in sheets.values() if lines):
+        raise InputError(
+            f"{path} ends at row {_SHEET_ROWS:,}, where a spreadsheet cuts a table off. "
+            "Export it as CSV or Parquet."
+        )
+    return sheets
 
 
 def _shown(cell: Any) -> object:
@@ -191,7 +218,7 @@ def _parquet_lines(path: Path) -> list[_Line]:
     return _as_lines([table.column_names, *(list(row.values()) for row in table.to_pylist())])
 
 
-def _as_lines(rows: Sequence[Sequence[object]]) -> list[_Line]:
+def _as_lines(rows: Iterable[Sequence[object]]) -> list[_Line]:
     texts = (["" if cell is None else str(cell) for cell in row] for row in rows)
     return _filled(enumerate(texts, start=1))
 

@@ -5,9 +5,11 @@ import pyarrow.compute as pc
 
 ID, NUMBER, TIME, TEXT = pa.int64(), pa.float64(), pa.timestamp("us"), pa.string()
 
-_WORDS_FOR_MISSING = ["NA", "NaN", "nan", "NaT", "NULL"]
+WORDS_FOR_MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "NULL", "null", "\\N")
+"""How R, spreadsheets, pandas and databases write an empty cell."""
+
 _LARGEST_NUMBER = 1e38  # the store keeps 32-bit numbers
-_THOUSANDS = r"^-?[1-9]\d?\d?({}\d\d\d)+$"
+_THOUSANDS = r"^-?[1-9]\d?\d?([{}]\d\d\d)+$"
 _UNCLEAR_MARK = (
     ", where the mark could stand for thousands or decimals. "
     "Save it with a decimal point and no thousands separator."
@@ -24,6 +26,8 @@ class CellError(Exception):
 
 def convert(column: pa.ChunkedArray, wanted: pa.DataType, *, decimal_comma: bool) -> pa.Array:
     """`column` as `ID`, `NUMBER`, `TIME` or `TEXT`. `decimal_comma` says that commas are likely."""
+    if pa.types.is_nested(column.type):
+        raise CellError(str(column.type), " values. Give each cell one value.")
     if wanted == TEXT:
         return _text(column, decimal_comma)
     if pa.types.is_timestamp(column.type) and column.type.tz:
@@ -31,8 +35,7 @@ def convert(column: pa.ChunkedArray, wanted: pa.DataType, *, decimal_comma: bool
     if wanted == TIME and pa.types.is_temporal(column.type):
         return column.cast(TIME, safe=False)
     if column.type != wanted:
-        text = _text(column, decimal_comma=False)
-        text = pc.if_else(pc.is_in(text, pa.array(_WORDS_FOR_MISSING)), None, text)
+        text = without_gaps(_text(column, decimal_comma=False))
         if wanted == TIME:
             return _times(text)
         column = _ids(text) if wanted == ID else _numbers(text, decimal_comma)
@@ -41,36 +44,55 @@ def convert(column: pa.ChunkedArray, wanted: pa.DataType, *, decimal_comma: bool
     return column
 
 
+def without_gaps(text: pa.Array) -> pa.Array:
+    return pc.if_else(pc.is_in(text, pa.array(WORDS_FOR_MISSING)), None, text)
+
+
 def _text(column: pa.ChunkedArray, decimal_comma: bool) -> pa.Array:
     text = pc.ascii_trim_whitespace(column.cast(TEXT))
     if pc.min(pc.binary_length(text)).as_py() == 0:
         text = pc.if_else(pc.equal(text, ""), None, text)
-    if decimal_comma:  # doses and results are text, and a spreadsheet rewrites them too
-        pointed = pc.replace_substring_regex(text, r"^(-?\d+),(\d+)$", r"\1.\2")
-        pointed = pc.if_else(pc.match_substring_regex(text, _THOUSANDS.format(",")), text, pointed)
-        has_decimal_commas = pc.any(pc.not_equal(text, pointed)).as_py()
-        if has_decimal_commas and (unclear := _first(text, _THOUSANDS.format(r"\."))):
-            raise CellError(unclear, _UNCLEAR_MARK)
+    if not decimal_comma:
+        return text
+    # Doses and results are text, and a spreadsheet rewrites them too.
+    _check_points(text)
+    pointed = pc.replace_substring_regex(text, r"^(-?\d+),(\d+)$", r"\1.\2")
+    if _shows_decimals(text, ",") and not _shows_decimals(text, "."):
         return pointed
-    return text
+    return pc.if_else(pc.match_substring_regex(text, _THOUSANDS.format(",")), text, pointed)
 
 
 def _ids(text: pa.Array) -> pa.Array:
     whole = pc.replace_substring_regex(text, r"[.,]0{1,2}$", "")
-    return _cast(whole, ID, ", which is not a plain whole number. Use the original file.")
+    return _cast(
+        whole, ID, ", which is not a plain whole number. Export it again, as digits alone."
+    )
 
 
 def _numbers(text: pa.Array, decimal_comma: bool) -> pa.Array:
-    if with_comma := _first(text, ","):
-        not_grouped = text.filter(pc.invert(pc.match_substring_regex(text, _THOUSANDS.format(","))))
-        if decimal_comma or _first(not_grouped, ","):
-            unclear = _first(text, _THOUSANDS.format(r"\."))
-        else:
-            unclear = with_comma
-        if unclear:
-            raise CellError(unclear, _UNCLEAR_MARK)
+    text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+    if decimal_comma or _first(text, ","):
+        _check_points(text)
+        likely = decimal_comma or _shows_decimals(text, ",")
+        grouped = _first(text, _THOUSANDS.format(","))
+        if grouped and (not likely or _shows_decimals(text, ".")):
+            raise CellError(grouped, _UNCLEAR_MARK)
         text = pc.replace_substring_regex(text, r"^(-?\d*),(\d+([eE][+-]?\d+)?)$", r"\1.\2")
     return _cast(text, NUMBER, ", which is not a plain number. Remove units and separators.")
+
+
+def _check_points(text: pa.Array) -> None:
+    """Where commas may be decimal, 1.200 is clear only if points alone are shown to be."""
+    grouped = _first(text, _THOUSANDS.format("."))
+    if grouped and (_shows_decimals(text, ",") or not _shows_decimals(text, ".")):
+        raise CellError(grouped, _UNCLEAR_MARK)
+
+
+def _shows_decimals(text: pa.Array, mark: str) -> bool:
+    """Whether a number has `mark` where it cannot stand for thousands, as in 37,2."""
+    marked = text.filter(pc.match_substring_regex(text, rf"^-?\d*[{mark}]\d+([eE][+-]?\d+)?$"))
+    grouped = pc.match_substring_regex(marked, _THOUSANDS.format(mark))
+    return not pc.all(grouped, min_count=0).as_py()
 
 
 def _times(text: pa.Array) -> pa.Array:

@@ -12,9 +12,10 @@ from isal import igzip
 
 from icubench.core.errors import InputError
 from icubench.core.headers import HEAD_SIZE, Header, find_header
+from icubench.core.user_files import GZIP
 from icubench.records.ingest.files import TableFile
 
-_GZIP, _PARQUET, _WORKBOOK = b"\x1f\x8b", b"PAR1", b"PK\x03\x04"
+_PARQUET, _WORKBOOK = b"PAR1", b"PK\x03\x04"
 
 
 def is_parquet(raw: io.BufferedIOBase) -> bool:
@@ -23,7 +24,7 @@ def is_parquet(raw: io.BufferedIOBase) -> bool:
 
 
 def is_compressed(raw: io.BufferedIOBase) -> bool:
-    return _start_of(raw).startswith((_GZIP, _PARQUET))
+    return _start_of(raw).startswith((GZIP, _PARQUET))
 
 
 def open_text(
@@ -65,7 +66,7 @@ def _start_of(stream: io.BufferedIOBase, size: int = 4) -> bytes:
 
 def _from_the_top(raw: io.BufferedIOBase) -> io.BufferedIOBase:
     stream = raw
-    if _start_of(raw).startswith(_GZIP):
+    if _start_of(raw).startswith(GZIP):
         stream = igzip.IGzipFile(fileobj=raw)  # type: ignore[no-untyped-call]
     start = _start_of(stream, HEAD_SIZE)
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # Excel's "Unicode text"

@@ -21,8 +21,9 @@ from icubench.core.progress import note
 
 DEEPEST_NESTING = 6
 MOST_FILES = 100_000
-_FORMATS = ("csv.gz", "csv", "parquet", "xlsx")
-_TABLE_FILE = re.compile(r"(\w.*?)\.(csv\.gz|csv|parquet|xlsx)")
+_FORMATS = ("csv.gz", "csv", "tsv.gz", "tsv", "parquet", "xlsx", "txt")  # the best first
+_ENDING = rf"\.({'|'.join(map(re.escape, _FORMATS))})"
+_TABLE_FILE = re.compile(rf"(\w.*?){_ENDING}")
 # Hidden folders, and the folders that hold a patient's ECG or X-ray images by the million.
 _SKIPPED_FOLDER = re.compile(r"\..*|p\d+")
 _DAMAGE: tuple[type[Exception], ...] = (
@@ -145,11 +146,10 @@ def _files_under(source: Path) -> Iterator[TableFile]:
 
 def _only_copy(name: str, files: list[TableFile]) -> TableFile:
     """A table unpacked beside its archive is one table. Two in different places are not."""
+    # Excel's "Unicode text" ends in .txt, but so may a list of patients beside the real table.
+    files = [file for file in files if not str(file).lower().endswith(".txt")] or files
     files.sort(key=lambda file: [not str(file).lower().endswith(end) for end in _FORMATS])
-    homes = {
-        re.sub(r"([/\\][^/\\]+\.(csv\.gz|csv|parquet|xlsx))+$", "", str(file).lower()): file
-        for file in files
-    }
+    homes = {re.sub(rf"([/\\][^/\\]+{_ENDING})+$", "", str(file).lower()): file for file in files}
     if len(homes) > 1:
         first, second, *_ = homes.values()
         raise InputError(

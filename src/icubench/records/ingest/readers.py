@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from icubench.core.errors import InputError
+from icubench.core.user_files import is_workbook
 from icubench.records.ingest.files import find_tables
 from icubench.records.ingest.meds_dataset import find_shards, open_meds
 from icubench.records.ingest.mimic import open_mimic
@@ -25,6 +26,6 @@ def open_source(path: Path, *, dictionary: Path | None, mapping: Path | None) ->
             "--dictionary is only for a MEDS dataset (data/ and metadata/), without --mapping. "
             f"Leave it out, or check that {path} is that dataset's own folder."
         )
-    if not is_raw and (path.suffix.lower() == ".xlsx" or find_tables(path, ["events"])):
+    if not is_raw and (is_workbook(path) or find_tables(path, ["events"])):
         raise InputError(f"{path} looks like your own tables. Say what they mean with --mapping.")
     return with_modules(open_mimic(path), path)

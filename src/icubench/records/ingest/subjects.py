@@ -4,14 +4,14 @@ import re
 from pathlib import Path
 
 from icubench.core.errors import InputError
-from icubench.core.user_files import read_table, read_text
+from icubench.core.user_files import is_text, read_table, read_text
 
 _ID = r"(\d{1,18})(?:\.0{1,2}|,0{1,2}(?!\d))?"
 
 
 def read_subjects(path: Path) -> list[int]:
     """The ids in a table's `subject_id` column, or in a text file that holds nothing else."""
-    if path.suffix.lower() not in (".xlsx", ".xlsm", ".parquet"):
+    if is_text(path):
         text = read_text(path)
         if not re.search(r"[^\d\s.,;\"']", text):
             return _at_least_one(path, _bare_ids(path, text))

@@ -11,7 +11,7 @@ WITH judged AS (
         CASE
             WHEN plain(name) IS NULL THEN 'no name'
             WHEN meaning IS NULL
-                THEN 'unmapped: ' || trim(name) || coalesce(' [' || plain(unit) || ']', '')
+                THEN 'unmapped: ' || nfc_normalize(trim(name)) || coalesce(' [' || plain(unit) || ']', '')
             WHEN meaning = 'ignore' THEN 'ignored by the mapping'
             WHEN hadm_id IS NULL THEN 'its stay is left out'
             WHEN meaning LIKE 'icd%' THEN if(
