@@ -88,26 +88,29 @@ def test_without_a_dictionary_concepts_stay_and_unnamed_items_are_counted(
     exports, stores, tmp_path
 ):
     source = shutil.copytree(exports["0.0"], tmp_path / "meds")
-    described = "SELECT 'INFUSION_START//222168' AS code, 'propofol injection' AS description"
+    described = """FROM (VALUES ('INFUSION_START//222168', 'propofol injection'),
+        ('LAB//220615//mg/dL', 'Creatinine (serum)')) AS codes(code, description)"""
     duckdb.sql(described).write_parquet(str(source / "metadata" / "codes.parquet"))
     result = api.ingest(source, out=tmp_path / "store")
     assert rows(tmp_path / "store", VITALS) == rows(stores["0.0"], VITALS)
     others = rows(tmp_path / "store", f"{INPUTS} AND concept IS NULL", "description")
     assert others == {("propofol injection",)}
+    # The chart's copy of a lab result is dated at the draw, so it would show the result early.
+    assert ("Creatinine (serum)",) not in rows(tmp_path / "store", "kind = 'chart'", "description")
     assert result.data["tables"]["chartevents"]["dropped"]["unknown item"] > 1000
     assert result.data["tables"]["other_events"]["dropped"]["code not used: ED_REGISTRATION"] > 0
     assert any("--dictionary" in note for note in result.notes)
 
 
 def test_a_zipped_dataset_and_a_dictionary_in_one_file(exports, tmp_path):
-    (tmp_path / "names.csv").write_text("\ufeffItemID;Label\r\n221794.0;Frusemide\r\n")
+    (tmp_path / "names.csv").write_text("\ufeffItemID;Label;Category\r\n221794.0;Frusemide;\r\n")
     archive = shutil.make_archive(tmp_path / "meds", "zip", exports["0.0"])
     api.ingest(archive, out=tmp_path / "store", dictionary=tmp_path / "names.csv")
     assert rows(tmp_path / "store", "kind = 'bolus'", "description") == {("Frusemide",)}
 
 
 def test_a_dictionary_in_one_file_says_which_fluid_a_test_is_of(tmp_path):
-    (tmp_path / "names.csv").write_text("itemid,label,fluid\n51478,Glucose,Urine\n")
+    (tmp_path / "names.csv").write_text("itemid,label,category,fluid\n51478,Glucose,,Urine\n")
     names = dictionaries(None, tmp_path / "names.csv")
     items, _ = describe_items(names["d_items"], names["d_labitems"])
     assert [i["name"] for i in items.to_pylist() if i["itemid"] == 51478] == ["Glucose (urine)"]
@@ -130,6 +133,8 @@ def test_flags_and_folders_that_do_not_fit_are_refused(
     assert "already a store" in refusal(simulated_store)
     assert "only for a MEDS dataset" in refusal(simulated_source, "--dictionary", simulated_source)
     assert "with a d_items table" in refusal(exports["0.0"], "--dictionary", tmp_path)
+    (names := tmp_path / "names.csv").write_text("itemid,label\n220615,Creatinine (serum)\n")
+    assert "no column 'category'" in refusal(exports["0.0"], "--dictionary", names)
 
 
 @pytest.fixture(scope="module")

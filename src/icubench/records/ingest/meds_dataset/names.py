@@ -16,6 +16,9 @@ from icubench.records.ingest.reading import read_whole
 
 _CODES = layout_of("", texts="code description?")
 _ITEM_CODE = re.compile(r"(?:LAB|INFUSION|PROCEDURE|SUBJECT_FLUID|MIMIC_IV_\w*ITEM)\D*/(\d{5,6})\b")
+# Only its category tells that a charted item copies a lab result, dated before the result was
+# known, or plans the end of life. So a name alone never admits one.
+_CHART_CODE = re.compile(r"LAB//\d{6}")
 _ICD_CODE = re.compile(r"(DIAGNOSIS|PROCEDURE)//ICD//(9|10)//(\w+)")
 _ICD_TABLES = {"DIAGNOSIS": "d_icd_diagnoses", "PROCEDURE": "d_icd_procedures"}
 
@@ -40,23 +43,24 @@ def _described(codes: TableFile) -> Iterator[tuple[str, dict[str, Any]]]:
         if icd := _ICD_CODE.fullmatch(row["code"]):
             title = {"icd_version": int(icd[2]), "icd_code": icd[3], "long_title": name}
             yield _ICD_TABLES[icd[1]], title
-        elif item := _ITEM_CODE.match(row["code"]):
+        elif (item := _ITEM_CODE.match(row["code"])) and not _CHART_CODE.match(row["code"]):
             yield "d_items", {"itemid": int(item[1]), "label": name}
 
 
 def _read_dictionary(path: Path) -> dict[str, pa.Table]:
-    if path.is_file() and path.suffix.lower() not in (".zip", ".gz"):
-        rows = read_table(path, ("itemid", "label"))
+    if path.is_file() and path.suffix.lower() != ".zip":
+        rows = read_table(path, ("itemid", "label", "category"))
         items = [{**row.cells, "itemid": row.integer("itemid")} for row in rows]
         labs = [item for item in items if item.get("fluid")]  # "Glucose" alone would pass for blood
         return {
             name: pa.Table.from_pylist(entries, DICTIONARIES[name].schema)
             for name, entries in (("d_items", items), ("d_labitems", labs))
         }
-    files = {} if path.suffix.lower() == ".gz" else find_tables(path, DICTIONARIES)
+    files = find_tables(path, DICTIONARIES)
     if "d_items" not in files:
         raise InputError(
             f"{path} is no folder with a d_items table. Give --dictionary the folder of MIMIC-IV "
-            "or of its open demo (icubench fetch open-demo), or a CSV file of itemid and label."
+            "or of its open demo (icubench fetch open-demo), or a table with the columns "
+            "itemid, label and category."
         )
     return {name: read_whole(file, DICTIONARIES[name]) for name, file in files.items()}
