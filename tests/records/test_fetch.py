@@ -76,8 +76,8 @@ def folder(tmp_path):
 @pytest.fixture
 def fetch(cli, site, folder):
     def call(dataset="open-demo", expect=0):
-        words = ("fetch", dataset, folder, "--url", site.url, "--user", "ada", "--json")
-        return cli(*words, expect=expect)
+        account = ("--user", "ada") if dataset == "mimic-iv" else ()
+        return cli("fetch", dataset, folder, "--url", site.url, *account, "--json", expect=expect)
 
     return call
 
@@ -141,6 +141,11 @@ def test_only_a_list_of_files_inside_the_folder_is_followed(fetch, site, folder,
     site.files["SHA256SUMS.txt"] = listing
     assert "not a list of checksums" in fetch(expect=2).err
     assert list(folder.iterdir()) == []
+
+
+def test_an_account_is_refused_where_it_would_not_be_used(cli, site, folder):
+    words = ("fetch", "open-demo", folder, "--url", site.url, "--user", "ada")
+    assert "needs no account" in cli(*words, expect=2).err
 
 
 def test_wrong_address_is_named(fetch, site):

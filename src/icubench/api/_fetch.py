@@ -5,7 +5,7 @@ import os
 import sys
 from typing import Literal
 
-from icubench.api._arguments import StrPath, as_path
+from icubench.api._arguments import StrPath, as_path, command
 from icubench.core.errors import InputError
 from icubench.core.result import Result
 
@@ -16,6 +16,7 @@ _TERMS = {
 }
 
 
+@command
 def fetch(
     dataset: Literal["open-demo", "mimic-iv"],
     folder: StrPath,
@@ -30,29 +31,30 @@ def fetch(
         dataset: open-demo (100 patients, no account) or mimic-iv (the tables of version 3.1 that
             ingest reads; needs wget and a credentialed account).
         folder: Where to put it. Repeating an interrupted command resumes it.
-        user: Your PhysioNet user name. The password is asked for, or read from PHYSIONET_PASSWORD.
+        user: For mimic-iv, your PhysioNet user name. The password is asked for, or read from
+            PHYSIONET_PASSWORD.
         url: The address of another version, or of a mirror.
     """
     from icubench.records import fetch as physionet
 
     target = as_path(folder)
     if dataset == "open-demo":
+        if user:
+            raise InputError("The open demo needs no account. Leave out --user.")
         files = physionet.fetch_open_demo(target, url or physionet.OPEN_DEMO_URL)
-    elif dataset == "mimic-iv":
+    else:
         from icubench.records.ingest.mimic.tables import LAYOUTS
 
         if not user:
             raise InputError("MIMIC-IV needs a PhysioNet account. Give its name with --user.")
         address = url or physionet.MIMIC_IV_URL
         files = physionet.fetch_mimic_iv(target, user, _password(user), LAYOUTS, address)
-    else:
-        raise InputError(f"There is no dataset '{dataset}'. Give open-demo or mimic-iv.")
     size = sum(file.stat().st_size for file in files)
     return Result(
         data={"dataset": dataset, "folder": str(target), "files": len(files), "bytes": size},
         text=(
             f"{target} holds {len(files)} verified files ({size / 1e6:,.1f} MB). "
-            f"Next: icubench ingest {target} --out STORE"
+            f"Next: icubench ingest {target} --out store"
         ),
         notes=[_TERMS[dataset]],
     )

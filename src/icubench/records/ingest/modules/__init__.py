@@ -55,6 +55,10 @@ MODULES = {
     },
 }
 _LAYOUTS = {name: columns for tables in MODULES.values() for name, columns in tables.items()}
+_ECG_CLOCKS = (
+    "ECG times come from each machine's own clock, which MIMIC-IV-ECG says can be far off. "
+    "An ECG may show before it was taken."
+)
 
 
 def with_modules(source: Source, path: Path) -> Source:
@@ -64,6 +68,8 @@ def with_modules(source: Source, path: Path) -> Source:
     notes = [f"Optional modules not found: {', '.join(lacking)}."] if lacking else []
     if not files:
         return replace(source, notes=[*source.notes, *notes])
+    if "machine_measurements" in files:
+        notes.append(_ECG_CLOCKS)
     feeds = [file_feed(name, file, _LAYOUTS[name], _query(name)) for name, file in files.items()]
     absent = {name: _LAYOUTS[name].schema.empty_table() for name in _LAYOUTS if name not in files}
     # The open demo has no modules, so any beside it may come from the credentialed release.

@@ -2,7 +2,7 @@
 SELECT
     subject_id, study_id,
     min(try_strptime(
-        printf('%08d%06d', studydate, floor(studytime)::BIGINT), '%Y%m%d%H%M%S'
+        printf('%08d%06d', studydate, try_cast(floor(studytime) AS BIGINT)), '%Y%m%d%H%M%S'
     )) AS taken
 FROM mimic_cxr_2_0_0_metadata
 GROUP BY subject_id, study_id
