@@ -4,7 +4,7 @@
 
 The benchmark's longest stay is repeated end to end to reach each length. A scripted model answers
 at once, with replies half as long as allowed that cite real ids, so that memories fill up. Time is
-therefore icubench's own CPU time. Tokens are estimated at three characters each. A prediction is
+therefore icubench's own CPU time. Tokens are estimated without a tokenizer. A prediction is
 one task at one window, and memory upkeep is spread over the predictions.
 
 Exits with 1 if time per window grows more than 1.5-fold, aside from `full` and the systems that

@@ -7,11 +7,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from icubench import api
 from icubench.core.errors import InputError
 from icubench.core.manifest import Access
 from icubench.realicu.benchmark import open_benchmark
 from icubench.realicu.hindsight import read_hindsight, read_outcomes
 from icubench.records.events import Kind
+from icubench.records.render import render_events
 from icubench.records.splits import split_of
 from support.raw_tables import RawTables, at
 from support.systems import build
@@ -101,6 +103,7 @@ def test_the_seed_alone_decides_the_draw(cli, cohort_store, tmp_path):
     [
         (["--stays", "999"], "no ICU stay 999"),
         (["--stays", "301", "--size", "3"], "leave out --size"),
+        (["--stays", "301", "--seed", "3"], "and --seed"),
         (["--size", "0"], "at least one"),
         (["--clock", "wall"], "clock"),
     ],
@@ -128,6 +131,26 @@ def test_the_charted_clock_moves_results_but_not_an_infusions_total(cli, one_pat
 
     windows = open_benchmark(out).course("1_302").windows
     assert (values(windows[0].events), values(windows[10].events)) == ([101, 4.1], [17])
+
+
+def test_routine_charting_is_kept_on_request_and_empty_windows_are_told(cli, one_patient, tmp_path):
+    store, out = one_patient.parent / "store", tmp_path / "b"
+    done = cli("realicu", "build", store, "--out", out, "--stays", 302, "--routine")
+
+    course = open_benchmark(out).course(302)
+    assert "Alarm - High 130" in render_events(course.windows[2].events, course.patient.entered)
+    assert "100% of the windows to predict hold no event" in done.out + done.err
+
+
+def test_a_window_that_masking_empties_is_counted(tmp_path):
+    raw = RawTables().stay(hours=8).chart(220045, 1.6, 70).bolus(221906, 3.6, 1)
+    made = api.realicu_build(raw.ingest(tmp_path).folder, out=tmp_path / "b", stays=301).data
+
+    assert [made[key] for key in ("predicted_windows", "empty_windows", "empty_when_masked")] == [
+        4,
+        2,
+        3,
+    ]
 
 
 def test_windows_are_whole_and_stop_before_comfort_care_or_the_end(one_patient):

@@ -10,7 +10,6 @@ from icubench.realicu.answers import Failure, Finding
 from icubench.realicu.label_files import Span
 from icubench.realicu.scoring import score_run
 from icubench.realicu.scoring.protocols import Protocol
-from icubench.realicu.systems.guarded.budget import count_tokens
 from icubench.realicu.systems.icu_evo.saved import memory_after
 from icubench.realicu.window_sets import write_windows
 from icubench.records.events import Kind
@@ -182,7 +181,7 @@ def test_hypotheses_fade_without_support_and_fall_to_a_challenge(tmp_path):
     assert shown(30) == ["Left alone. (weight 0.5)", "Borne out. (weight 3.6)"]
     assert shown(36) == ["Borne out. (weight 4.1)"]
     assert shown(36, trusting) == ["Left alone.", "Borne out.", "Contradicted."]
-    saved = memory_after(ran.run.folder, "1_11", 71, system=GUARDED).hypotheses.values()
+    saved = memory_after(ran.run.folder, "1_11", 71, system=GUARDED).hypotheses
     assert [one.state for one in saved] == ["retired", "accepted", "retired"]
 
 
@@ -206,7 +205,7 @@ def test_the_budget_holds_after_1800_hours_and_keeps_the_start_of_the_prompt(tmp
     def sizes(system):
         keys = (prediction.request_key for prediction in ran.predictions(system))
         prompts = [ran.run.exchange(key).prompt for key in keys]
-        return [count_tokens(prompt.system + prompt.user) for prompt in prompts]
+        return [estimate_tokens(prompt.system + prompt.user) for prompt in prompts]
 
     assert 6000 < max(sizes(GUARDED)) <= 8000 < min(sizes(unbounded))
     quiet, busy = (ran.prompt(GUARDED, "patient_status", hour) for hour in (1795.5, 1799.5))
@@ -214,8 +213,3 @@ def test_the_budget_holds_after_1800_hours_and_keeps_the_start_of_the_prompt(tmp
     assert "(Cut for length.)" in busy
     assert "Hours 1788 to 1794" in (start := busy.partition("## Trends")[0])
     assert quiet.startswith(start)
-
-
-def test_a_digit_counts_as_a_token_and_prose_as_it_does_elsewhere():
-    assert count_tokens("[12345] 7.35") >= 12
-    assert count_tokens(prose := "the patient is comfortable") >= estimate_tokens(prose)

@@ -15,7 +15,7 @@ from icubench.realicu.course import WINDOW, Patient, split_into_windows
 from icubench.realicu.settings import Settings
 from icubench.realicu.systems.history import history_text
 from icubench.realicu.systems.icu_evo.agent import IcuEvo
-from icubench.realicu.systems.icu_evo.saved import hypothesis_table
+from icubench.realicu.systems.icu_evo.saved import hypothesis_table, rebuilt_memory
 from icubench.realicu.systems.icu_evo.trends import Trends
 from icubench.realicu.tools import Tools
 from icubench.records.events import Event, Kind
@@ -112,7 +112,7 @@ def test_critical_events_are_only_added_to_and_never_invented(ran):
 
 def test_a_hypothesis_is_accepted_only_while_support_exceeds_counter_evidence(ran):
     def bank(window):
-        return {h.text: (h.state, h.margin) for h in memory(ran, window).hypotheses.values()}
+        return {h.text: (h.state, h.margin) for h in memory(ran, window).hypotheses}
 
     def shown(hour):
         return re.findall(
@@ -123,6 +123,18 @@ def test_a_hypothesis_is_accepted_only_while_support_exceeds_counter_evidence(ra
     assert bank(23) == bank(35) == {"Fluid-shy": ("retired", 0), "Slow lungs": ("accepted", 1)}
     assert (shown(6), shown(12)) == (["Fluid-shy"], ["Slow lungs"])
     assert "Hypothesis 1 (retired): Fluid-shy" in ran.asked("InsightReply")[2]
+
+
+def test_a_snapshot_holds_the_five_memories_and_the_history(ran):
+    snapshot = memory(ran, 12)
+
+    assert snapshot.history == "Known heart failure."
+    assert [window.index for window in snapshot.working] == [10, 11, 12]
+    assert snapshot.trends.endswith("range 60 to 72, n=13")
+    assert [(e.first_window, e.last_window, e.summary) for e in snapshot.episodes] == [
+        (0, 11, "Story 0.")
+    ]
+    assert snapshot.hypotheses[1].counter.event_ids == (2,)
 
 
 def test_a_memory_that_the_run_never_had_is_refused(ran):
@@ -163,7 +175,7 @@ def test_a_system_resumed_from_a_saved_state_shows_what_the_run_showed(ran):
     course = open_benchmark(ran.run.benchmark).course(302)
     tools = Tools(None, load_templates("icubench.realicu"), Settings(), Random(0))
     system = IcuEvo(course.patient, tools)
-    system.memory = memory(ran, 37)
+    system.memory = rebuilt_memory(ran.run, 302, 37, "icu-evo", repeat=1)
 
     async def carry_on():
         for window in course.windows[38:]:

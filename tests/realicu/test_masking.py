@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from icubench.realicu.benchmark import open_benchmark
 from support.raw_tables import RawTables, at
 from support.systems import MODEL_SYSTEMS, build, run_systems
 
@@ -30,6 +31,7 @@ def patient(raw, *, treated):
     raw.stay(hours=6)
     for step in range(12):
         raw.chart(220045, step / 2, 80 + step)
+    raw.chart(220052, 3.95, 58)  # after all that the team did
     raw.lab(50971, 3, 6.5, stored=3.6)  # drawn in the window before
     end = 3.7 if treated else 9
     raw.infusion(221662, 1, end, rate=2, amount=666)
@@ -73,7 +75,7 @@ def test_the_prompt_is_the_same_whatever_the_team_did(runs, system):
     treated, untreated = (runs[key].prompt(system, "recommendation", 4) for key in (True, False))
 
     assert [trace for trace in TRACES if trace in treated] == []
-    assert re.sub(r"\[\d+]", "", treated) == re.sub(r"\[\d+]", "", untreated)
+    assert treated == untreated, "not even a gap in the ids may tell"
     assert "6.5" in treated, "a result of an earlier draw is no action"
 
 
@@ -88,6 +90,23 @@ def test_the_prompt_is_the_same_whatever_the_team_did(runs, system):
 def test_the_actions_show_wherever_they_are_not_the_answer(runs, system, task, hour):
     prompt = runs[True].prompt(system, task, hour)
     assert [trace for trace in TRACES if trace not in prompt] == []
+
+
+def test_a_citation_of_the_masked_window_is_saved_with_the_benchmarks_id(runs, tmp_path):
+    def cite_the_pressure(request):
+        if request.reply_type != "RecommendationReply":
+            return None
+        cited = [int(n) for n in re.findall(r"\[(\d+)] Mean BP", request.user)]
+        action = {"name": "Give fluids", "reason": "", "evidence": cited + [n + 1 for n in cited]}
+        return {"actions": [action], "red_flags": []}
+
+    bench = runs[True].run.benchmark
+    ran = run_systems(bench, tmp_path / "run", "local", cite_the_pressure)
+
+    (pressure,) = (e for e in open_benchmark(bench).course(301).windows[7].events if e.value == 58)
+    advice = ran.prediction("local", "recommendation", 4)
+    assert f"[{pressure.id}]" not in ran.prompt("local", "recommendation", 4)
+    assert (advice.answer.actions[0].evidence, advice.invented_citations) == ((pressure.id,), 1)
 
 
 def test_release_masking_has_the_gaps_of_the_authors_code(runs, tmp_path):

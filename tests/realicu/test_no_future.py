@@ -14,7 +14,8 @@ from support.systems import build, run_systems
 
 NOW = 6
 PATIENTS = 4
-SETTINGS = {"assessment_every": 4, "insight_every": 4, "rag_windows": 2, "truncate_tokens": 300}
+SETTINGS = {"assessment_every": 4, "insight_every": 4, "rag_windows": 2}
+SMALL = {"context_tokens": 1300, "max_tokens": 200}  # so that `full-truncated` has to cut
 CHARTED = {220045: (50, 150), 220052: (45, 110), 220277: (80, 100), 223835: (21, 100)}
 LABS = {50813: (1, 9), 50971: (3, 7), 50912: (1, 6), 51265: (10, 300)}
 
@@ -102,8 +103,9 @@ def leaks(tmp_path, systems, **clocks):
     """The first world's requests and answers up to NOW that the second world's lack."""
     first = benchmark(tmp_path / "first", 1, **clocks)
     second = benchmark(tmp_path / "second", 2, **clocks)
-    stopped = run_systems(first, tmp_path / "stopped", systems, settings=SETTINGS, until=NOW)
-    whole = run_systems(second, tmp_path / "whole", systems, settings=SETTINGS)
+    same = {"settings": SETTINGS, "options": SMALL}
+    stopped = run_systems(first, tmp_path / "stopped", systems, until=NOW, **same)
+    whole = run_systems(second, tmp_path / "whole", systems, **same)
 
     def said(ran):
         predictions = {(name, p) for name in systems for p in ran.predictions(name)}

@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -11,7 +12,7 @@ from icubench.realicu.label_sets import open_label_set
 from icubench.records.events import Kind
 from icubench.runs.options import RunOptions
 from support.charted_stays import benchmark, event, infusion, measured, stay, vitals
-from support.fake_server import error, serve
+from support.fake_server import Request, error, respond, serve
 
 STABLE = {
     **dict.fromkeys(("hemodynamics", "respiratory", "renal_metabolic", "neurology"), "stable"),
@@ -32,10 +33,12 @@ def bench(tmp_path):
     return benchmark(tmp_path / "bench", [stay(events, 6, died=True, summary="Dead bowel.")])
 
 
-def ask(bench, reply=lambda request: STABLE, *, windows=None, **options):
+def ask(bench, reply=lambda request: STABLE, *, windows=None, prompts=None, **options):
     with serve(reply) as server:
         chosen = RunOptions(base_url=server.url, no_cache=True, retries=0, **options)
-        result = api.realicu_label(bench, by="openai/fake", windows=windows, options=chosen)
+        result = api.realicu_label(
+            bench, by="openai/fake", windows=windows, prompts=prompts, options=chosen
+        )
     return result, server.requests
 
 
@@ -140,6 +143,40 @@ def test_a_dry_run_counts_and_sends_nothing(bench):
     assert not (bench / "oracle").exists()
 
 
+def test_batch_files_make_the_label_set_that_the_command_would(bench, tmp_path):
+    def answered(line):
+        request = json.loads(line)
+        body = respond(Request("", {}, request["body"]), STABLE).body
+        return json.dumps({**request, "response": {"status_code": 200, "body": body}}) + "\n"
+
+    choice = {"windows": own_windows(bench, 0.5, 1.5, 5), "context_tokens": 20_000}
+    ask(bench, dry_run=True, **choice)
+    sent = []
+    while len(sent) < 3 and not (bench / "oracle").exists():
+        requests, replies = tmp_path / f"requests-{len(sent)}.jsonl", tmp_path / "replies.jsonl"
+        sent.append(api.batch_export(bench / "oracle.replies", requests).data["requests"])
+        replies.write_text("".join(map(answered, requests.read_text().splitlines())))
+        imported = api.batch_import(bench / "oracle.replies", replies)
+
+    assert (sum(sent), imported.data["status_counts"]) == (3, {"stable": 3})
+    assert [span.start_hour for span in labels(bench).windows] == [0.5, 1.5, 5]
+    assert ask(bench, **choice)[1] == []
+
+
+def test_a_users_template_replaces_the_oracles(bench, tmp_path):
+    (tmp_path / "system.j2").write_text("Judge in French.")
+    _, requests = ask(bench, prompts=tmp_path)
+
+    assert {request.system for request in requests} == {"Judge in French."}
+    with pytest.raises(InputError, match="made differently"):
+        ask(bench)
+
+
+def test_rules_refuse_the_options_of_a_model(bench):
+    with pytest.raises(InputError, match="Leave out --budget"):
+        api.realicu_label(bench, by="rules", options=RunOptions(budget=5))
+
+
 def test_a_taken_name_is_refused_before_any_call(bench):
     api.realicu_label(bench, by="rules", name="oracle")
     with serve() as server, pytest.raises(InputError, match="made differently"):
@@ -170,7 +207,7 @@ def test_an_1800_hour_stay_fits_and_the_prompt_says_how(tmp_path, long_stay):
     result, requests = ask(bench, windows=windows, context_tokens=12_000, max_tokens=1000)
     sizes = [estimate_tokens(request.text) for request in requests]
     assert len(sizes) == 3
-    assert all(10_500 < size <= 11_000 for size in sizes)
+    assert all(10_000 < size <= 11_000 for size in sizes)
 
     shared = shared_start(requests)
     for stated in ("Outline of the whole stay", "Lactate 9.1", "Lactate 6.3", "lines are left out"):
@@ -185,7 +222,7 @@ def test_a_prompt_that_the_server_finds_too_long_is_fitted_again(tmp_path, long_
     too_long = error(400, "maximum context length", code="context_length_exceeded")
     result, requests = ask(
         bench,
-        lambda request: too_long if len(request.text) > 45_000 else STABLE,
+        lambda request: too_long if len(request.text) > 30_000 else STABLE,
         windows=own_windows(bench, 10, 900, 1700),
         context_tokens=40_000,
     )

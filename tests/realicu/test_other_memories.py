@@ -126,7 +126,7 @@ def test_evo_memory_recalls_a_task_with_its_answer_and_what_followed(tmp_path):
     ("discard", "settings", "kept"),
     [
         ((), {}, [103, 107, 111, 115, 119]),
-        ((), {"most_experiences": 2}, [115, 119]),
+        ((), {"kept_experiences": 2}, [115, 119]),
         ((2,), {}, [103]),
     ],
 )

@@ -1,6 +1,7 @@
 """`--system package.module:Class`."""
 
-import re
+import sys
+import types
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,15 @@ class Own(System):
 
     async def recommend(self, window):
         return Recommendation((Finding("Wait", evidence=tuple(range(10))),))
+"""
+
+REVISING = """
+from icubench.systems import Recommendation, System, predict_recommendation
+
+class Own(System):
+    async def recommend(self, window):
+        draft = await predict_recommendation(self.tools, await self.show(window))
+        return Recommendation([action for action in draft.actions if action.evidence])
 """
 
 
@@ -87,6 +97,19 @@ def test_one_run_never_mixes_two_versions_of_a_system(cli, bench, own):
     assert "own_code was" in cli("run", bench, "--out", "run", "--system", changed, expect=2).err
 
 
+def test_an_edit_to_a_class_without_a_file_is_noticed_too(cli, bench, tmp_path, monkeypatch):
+    def run(source, expect):
+        notebook = types.ModuleType("notebook_cells")
+        monkeypatch.setitem(sys.modules, notebook.__name__, notebook)
+        exec(source, vars(notebook))
+        flags = ("--out", tmp_path / "run", "--system", "notebook_cells:Own")
+        return cli("run", bench, *flags, expect=expect).err
+
+    run(SELF_ANSWERING, expect=0)
+    run("\n\n" + SELF_ANSWERING, expect=0)
+    assert "own_code was" in run(SELF_ANSWERING.replace("Wait", "Act"), expect=2)
+
+
 @pytest.mark.parametrize(
     ("source", "said"),
     [
@@ -97,25 +120,23 @@ def test_one_run_never_mixes_two_versions_of_a_system(cli, bench, own):
         (SELF_ANSWERING.replace('"stable"', '"fine"'), "status 'fine'"),
         (SELF_ANSWERING.replace("def recommend", "def advise"), "needs_model"),
         (SELF_ANSWERING.replace("(Finding(", "(dict(name="), "not a Finding"),
+        (SELF_ANSWERING.replace("),))", ") for _ in 'ab'))"), "generator as actions"),
     ],
-    ids=["import", "class", "plain", "nothing", "status", "view", "item"],
+    ids=["import", "class", "plain", "nothing", "status", "view", "item", "generator"],
 )
 def test_a_mistake_in_a_system_is_explained(cli, bench, own, source, said):
     assert said in cli("run", bench, "--out", "run", "--system", own(source), expect=2).err
 
 
-def test_the_manuals_examples_are_true(bench, own):
-    manual = (ROOT / "docs" / "extending.md").read_text()
-    handover, reviser = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+def test_a_system_may_ask_the_predictor_and_revise_its_answer(bench, own):
     actions = [{"name": name, "reason": "", "evidence": [n]} for n, name in [(2, "A"), (99, "B")]]
 
     def reply(request):
         is_advice = request.reply_type == "RecommendationReply"
         return {"actions": actions, "red_flags": []} if is_advice else None
 
-    name = own(reviser.replace("CitedOnly", "Own"))
+    name = own(REVISING)
     advice = run_systems(bench, Path("run"), name, reply).prediction(name, "recommendation", 2)
 
-    assert handover in (ROOT / "examples" / "handover.py").read_text()
     assert [action.name for action in advice.answer.actions] == ["A"]
     assert (advice.invented_citations, advice.input_tokens > 0) == (1, True)

@@ -228,7 +228,8 @@ def test_the_command_saves_a_rule_derived_set_and_status_by_outcome(cli, tmp_pat
     stays = [stay(failing, 20, died=True), stay(vitals(0, 20), 20, name="2_22")]
     bench = benchmark(tmp_path / "bench", stays)
     printed = cli("realicu", "label", bench, "--by", "rules", "--json").json
-    assert (printed["name"], printed["windows"], printed["maker"]) == ("rules", 20, "rule-derived")
+    assert (printed["labels"], printed["windows"]) == (str(bench / "rules"), 20)
+    assert printed["maker"]["kind"] == "rules"
     assert any("Simulated" in note for note in printed["notes"])
 
     opened = open_benchmark(bench)
@@ -252,5 +253,5 @@ def test_rules_read_the_authors_layout(real_data, tmp_path):
 def test_on_the_demo_fatal_stays_end_worse_than_the_others(demo_store, tmp_path):
     api.realicu_build(demo_store, out=tmp_path / "bench", size=24)
     points = api.realicu_label(tmp_path / "bench", by="rules").data["status_by_outcome"]
-    last_fifth = {point["died"]: point["status"]["value"] for point in points if point["end"] == 1}
+    last_fifth = {point["died"]: point["value"] for point in points if point["end"] == 1}
     assert last_fifth[True] < 0 < last_fifth[False]

@@ -1,5 +1,6 @@
 """What each system shows the predictor, and what becomes of the predictor's replies."""
 
+import math
 import pickle
 import re
 
@@ -11,6 +12,7 @@ from icubench.realicu.benchmark import open_benchmark
 from icubench.realicu.prediction_files import prediction_file, read_predictions
 from icubench.realicu.systems import SYSTEMS
 from icubench.realicu.work import plan_work, requested_windows
+from support.charted_stays import benchmark, stay, vitals
 from support.fake_server import error
 from support.raw_tables import RawTables
 from support.systems import build, run_systems
@@ -41,9 +43,9 @@ def event_id(bench, name):
 
 @pytest.fixture(scope="module")
 def ran(bench):
-    settings = {"rag_windows": 2, "truncate_tokens": 85}
-    systems = "local,full,full-truncated,rag"
-    return run_systems(bench, bench.parent / "run", systems, settings=settings, stays="301")
+    return run_systems(
+        bench, bench.parent / "run", "local,full,rag", settings={"rag_windows": 2}, stays="301"
+    )
 
 
 def test_both_tasks_are_predicted_at_every_fourth_window(ran):
@@ -57,7 +59,6 @@ def test_both_tasks_are_predicted_at_every_fourth_window(ran):
     [
         ("local", 8, [15], 1),
         ("full", 8, [*range(11), *range(12, 16)], 16),
-        ("full-truncated", 8, [12, 13, 14, 15], 5),  # the empty window costs nothing
         ("rag", 8, [1, 8, 15], 3),  # the two with the same finding
         ("rag", 6, [9, 10, 11], 3),  # an empty window gives nothing to search by
     ],
@@ -68,8 +69,29 @@ def test_the_windows_that_a_system_shows(ran, task, system, hour, shown, covered
     assert ran.prediction(system, task, hour).covered_windows == covered
 
 
-def test_truncation_is_told_to_the_model(ran):
-    assert "first 5.5 hours are left out" in ran.prompt("full-truncated", "patient_status", 8)
+def test_full_truncated_fits_the_context_even_at_a_token_a_digit_and_says_so(tmp_path):
+    def tokens(text):
+        return len(re.findall(r"[A-Za-z]+| (?=\d)|\S", text))
+
+    bench = benchmark(tmp_path / "bench", [stay(vitals(0, 100), 100)])
+    options = {"context_tokens": 5000, "max_tokens": 1000}
+    ran = run_systems(bench, tmp_path / "run", "full-truncated", options=options)
+
+    assert 3200 < max(tokens(request.text) for request in ran.requests) <= 4000
+    prompt = ran.prompt("full-truncated", "patient_status", 100)
+    left_out = float(re.search(r"first ([\d.]+) hours are left out", prompt)[1])
+    assert windows_in(prompt) == [*range(2 * math.ceil(left_out), 200, 2), 199]
+    assert (
+        ran.prediction("full-truncated", "patient_status", 100).covered_windows
+        == 200 - 2 * left_out
+    )
+
+
+def test_a_choice_that_no_system_of_the_run_uses_is_pointed_out(cli, bench, tmp_path):
+    flags = ("--context-tokens", 9000, "--set", "rag_windows=3,masking=release")
+    said = cli("run", bench, "--out", tmp_path / "run", "--system", "majority", *flags).err
+
+    assert "(majority) uses --context-tokens, the setting rag_windows." in said
 
 
 def test_a_prompt_gives_no_date_no_id_and_no_hidden_age(ran):
@@ -134,7 +156,7 @@ def test_baselines_need_no_model_and_random_follows_the_seed(cli, bench, tmp_pat
 )
 def test_the_requested_windows_follow_from_a_runs_settings(bench, choices, expected):
     requested = requested_windows(open_benchmark(bench), plan_work(bench, **choices).settings)
-    assert {stay: [s.end_hour for s in spans] for stay, spans in requested.items()} == expected
+    assert {name: [s.end_hour for s in spans] for name, spans in requested.items()} == expected
 
 
 def test_a_window_set_is_predicted_and_may_not_change_afterwards(bench, tmp_path):
@@ -166,7 +188,8 @@ def test_a_users_template_replaces_the_shipped_one(bench, tmp_path):
     ("flags", "said"),
     [
         (["--system", "icu_evo"], "Give one of majority"),
-        (["--set", "rag_window=3"], "settings are: masking"),
+        (["--set", "rag_window=3"], "mean rag_windows? RealICU's settings are: masking"),
+        (["--set", "record_tokens=3"], "no setting 'record_tokens'"),
         (["--set", "rag_windows=0"], "greater than 0"),
         (["--until", "1"], "first prediction is at hour 2"),
     ],

@@ -40,7 +40,7 @@ class Ran:
         return [request.user for request in self.requests if request.reply_type == reply_type]
 
 
-def run_systems(bench, out, systems, reply=None, *, settings=None, **choices):
+def run_systems(bench, out, systems, reply=None, *, settings=None, options=None, **choices):
     with serve(reply) as server:
         api.run(
             bench,
@@ -48,7 +48,7 @@ def run_systems(bench, out, systems, reply=None, *, settings=None, **choices):
             system=systems,
             model="openai/fake",
             set=[f"{name}={value}" for name, value in (settings or {}).items()],
-            options=RunOptions(base_url=server.url, no_cache=True),
+            options=RunOptions(base_url=server.url, no_cache=True, **options or {}),
             **{"retriever": WORDS} | choices,
         )
     return Ran(open_run(out), server.requests)

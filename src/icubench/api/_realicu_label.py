@@ -2,22 +2,27 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from icubench.api._arguments import StrPath, as_path
+from icubench.api._arguments import StrPath, as_path, command
 from icubench.core.errors import InputError
 from icubench.core.result import Result, Table
 from icubench.runs.options import DEFAULT_OPTIONS, RunOptions
 
 if TYPE_CHECKING:
+    from icubench.core.manifest import Manifest
     from icubench.realicu.benchmark import Benchmark
     from icubench.realicu.label_sets import LabelSet
+    from icubench.runs.job import Work
 
 _RULES_CAVEAT = (
     "These labels are rule-derived, not clinicians' judgement. Their actions are recorded care."
 )
 
 
+@command
 def realicu_sample(
     benchmark: StrPath,
     /,
@@ -32,7 +37,7 @@ def realicu_sample(
     Args:
         benchmark: A RealICU benchmark.
         name: Name of the new window set, for --windows in label, run and review.
-        windows: How many windows in all. Without it, every stay is sampled.
+        windows: How many windows in all: a count, not a set. Without it, every stay is sampled.
         per_stay: Most windows from one stay. Without it 10, or more if --windows needs more.
         seed: Seed of the draw.
     """
@@ -57,9 +62,12 @@ def realicu_sample(
             f"Aim for {FEW_CLUSTERS}: lower --per-stay, raise --windows or build more stays."
         )
     text = f"Window set '{name}': {count} windows of {patients} patients, {share:.0%} action-dense."
-    return Result({"name": name, **found}, text, notes=notes)
+    return Result(
+        {"name": name, "window_set": str(opened.folder / name), **found}, text, notes=notes
+    )
 
 
+@command
 def realicu_label(
     benchmark: StrPath,
     /,
@@ -67,6 +75,7 @@ def realicu_label(
     by: str,
     name: str | None = None,
     windows: str | None = None,
+    prompts: StrPath | None = None,
     options: RunOptions = DEFAULT_OPTIONS,
 ) -> Result:
     """Label windows in hindsight, by rules (free) or by a model (the Oracle).
@@ -76,42 +85,63 @@ def realicu_label(
         by: The word rules, or a model such as openai/NAME.
         name: Name of the new label set. Without it, rules or oracle.
         windows: A window set or label set to label. Without it, every fourth window.
+        prompts: A folder of templates that replace the Oracle's of the same name.
     """
     from icubench.realicu.benchmark import open_benchmark
+    from icubench.realicu.labelling.oracle_run import OracleChoice, label_by_oracle
     from icubench.realicu.labelling.rules import label_by_rules
-    from icubench.realicu.window_sets import WindowSet, open_window_set
-    from icubench.realicu.work import default_windows
+    from icubench.realicu.labelling.sampling import windows_to_label
 
     opened = open_benchmark(as_path(benchmark))
-    if windows is None:
-        chosen = WindowSet.of("", (span for stay in opened.stays for span in default_windows(stay)))
-    else:
-        chosen = open_window_set(opened, windows)
-    if not chosen.spans:
-        raise InputError(f"No stay of {benchmark} lasts two hours. Name windows with --windows.")
     if by.lower() == "rules":
-        if options.dry_run:
-            raise InputError("Rules call no model and cost nothing. Leave out --dry-run.")
-        labels = label_by_rules(opened, name or "rules", chosen)
+        given = [
+            key for key, value in asdict(options).items() if value != getattr(DEFAULT_OPTIONS, key)
+        ]
+        if given or prompts:
+            flag = given[0].replace("_", "-") if given else "prompts"
+            raise InputError(f"Rules call no model and cost nothing. Leave out --{flag}.")
+        labels = label_by_rules(opened, name or "rules", windows_to_label(opened, windows))
         return _described(opened, labels, Result({}, notes=[_RULES_CAVEAT]))
 
     if "/" not in by:
         raise InputError(f"--by is '{by}'. Give the word rules, or a model such as openai/NAME.")
-
-    from icubench.realicu.labelling.oracle_run import label_by_oracle
-
-    by_model, summary = label_by_oracle(opened, name or "oracle", chosen, by, options)
+    choice = OracleChoice(
+        name=name or "oracle",
+        windows=windows,
+        prompts=str(as_path(prompts).resolve()) if prompts else None,
+        context_tokens=options.context_tokens,
+        max_tokens=options.max_tokens,
+    )
+    by_model, summary = label_by_oracle(opened, choice, by, options)
     calls = summary.as_result()
-    return _described(opened, by_model, calls) if by_model else calls
+    if by_model is None:
+        return replace(calls, data={**calls.data, "name": choice.name})
+    return _described(opened, by_model, calls)
+
+
+def oracle_work(folder: Path, manifest: "Manifest") -> "Work":
+    """For `batch`: the work behind a folder of the Oracle's replies."""
+    from icubench.realicu.labelling.oracle_run import planned_again
+
+    return planned_again(folder, manifest)
+
+
+def oracle_result(folder: Path, calls: Result) -> Result:
+    """For `batch import`, once the last reply is in: write the label set, and describe it."""
+    from icubench.realicu.benchmark import open_benchmark
+    from icubench.realicu.labelling.oracle_run import save_labels
+    from icubench.runs.folder import open_run
+
+    run = open_run(folder)
+    benchmark = open_benchmark(run.benchmark)
+    return _described(benchmark, save_labels(benchmark, run), calls)
 
 
 def _described(benchmark: "Benchmark", labels: "LabelSet", making: Result) -> Result:
-    from dataclasses import asdict
-
     from icubench.realicu.labelling.trajectories import status_by_outcome
 
     found = labels.manifest.details if labels.manifest else {}
-    statuses = Counter(window.status or "not labelled" for window in labels.windows.values())
+    statuses = Counter(window.status or "not_labelled" for window in labels.windows.values())
     points = status_by_outcome(benchmark, labels)
     last_fifth = Table(
         "Mean status in the last fifth of the stay (-1 deteriorating, 1 improving)",
@@ -127,9 +157,12 @@ def _described(benchmark: "Benchmark", labels: "LabelSet", making: Result) -> Re
             **making.data,
             **found,
             "name": labels.name,
-            "maker": labels.maker.description,
-            "status": dict(statuses),
-            "status_by_outcome": [asdict(point) for point in points],
+            "labels": str(benchmark.folder / labels.name),
+            "maker": {"kind": labels.maker.kind, "name": labels.maker.name},
+            "status_counts": dict(statuses),
+            "status_by_outcome": [
+                {"died": p.died, "start": p.start, "end": p.end, **asdict(p.status)} for p in points
+            ],
         },
         f"Label set '{labels.name}': {found['windows']} windows of {found['stays']} stays, "
         f"{labels.maker.description}.",

@@ -39,8 +39,8 @@ def open_bank(folder: Path, under_test: Benchmark, most: int) -> Bank:
     run = open_run(folder)
     kept: dict[tuple[str, int], Experience] = {}
     for record in run.records(memory_file(LEARNER)):
-        if "discarded" in record:
-            del kept[record["stay"], record["discarded"]]
+        if record["step"] == "discard":
+            del kept[record["stay"], record["experience"]]
         else:
             learnt = Experience(record["situation"], record["answer"], record["feedback"])
             kept[record["stay"], record["experience"]] = learnt

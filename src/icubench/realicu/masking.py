@@ -37,7 +37,8 @@ _TREATMENT_GROUPS = frozenset({"respiratory", "support", "vasoactive"})
 _TREATMENT_WORDS = re.compile(
     r"^ventilat|ventilation|intubat|airway|insp\. pressure|tidal|\b(ett|psv|aprv|sbt|niv|o2 flow)\b"
     r"|dialys|ultrafiltrat|fluid removal|crrt|pacemaker|balloon pump|(cooling|warming) device"
-    r"|piratory ratio|\(spontaneous\)|^temporary"
+    r"|piratory ratio|\(spontaneous\)|^spont (rr|vt)|rsbi|on ventilator|^temporary|iabp|arctic sun"
+    r"|^(current )?goal|^circuit|irrigation"
     r"|code status|infusion|medication|\b(dose|drug|puff)\b",
     re.IGNORECASE,
 )
@@ -49,12 +50,27 @@ def is_action(event: Event) -> bool:
 
 
 def masked(window: Window, masking: Masking = "strict") -> Window:
-    """The window without its actions. `release` hides only what the authors' code hides."""
+    """The window without its actions. `release` hides only what the authors' code hides.
+
+    What is left takes the window's lowest ids, since a gap would tell of a hidden action.
+    """
+    lowest = iter(sorted(event.id for event in window.events if event.id is not None))
+    shown = (e if e.id is None else e._replace(id=next(lowest)) for e in _kept(window, masking))
+    return replace(window, events=tuple(shown))
+
+
+def true_ids(window: Window, masking: Masking) -> dict[int, int]:
+    """For each id of the masked window, the id that its event has in the benchmark."""
+    pairs = zip(masked(window, masking).events, _kept(window, masking), strict=True)
+    return {
+        shown.id: true.id for shown, true in pairs if shown.id is not None and true.id is not None
+    }
+
+
+def _kept(window: Window, masking: Masking) -> list[Event]:
     if masking == "release":
-        kept = (e for e in window.events if authors_columns(e)[0] not in _RELEASE_ACTIONS)
-    else:
-        kept = (e for e in window.events if not _betrays_action(e, window))
-    return replace(window, events=tuple(kept))
+        return [e for e in window.events if authors_columns(e)[0] not in _RELEASE_ACTIONS]
+    return [e for e in window.events if not _betrays_action(e, window)]
 
 
 def _betrays_action(event: Event, window: Window) -> bool:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel
 
+from icubench.core.templates import Templates
 from icubench.models.interface import short_list, short_text
 from icubench.realicu.answers import TOP_K, Assessment, Failure, Finding, Recommendation, Status
 from icubench.realicu.system import View
@@ -35,7 +36,7 @@ class RecommendationReply(BaseModel):
 async def predict_assessment(tools: Tools, view: View) -> Assessment | Failure:
     """Patient Status and Acute Problems."""
     tools.tally.covered_windows = view.covered_windows
-    question = tools.templates.render("assess", record=view.text, top_k=TOP_K)
+    question = _assessment_question(tools.templates, view.text)
     answer = await tools.ask(question, AssessmentReply, purpose="patient_status")
     if answer.value is None:
         return Failure(answer.outcome.value, answer.detail)
@@ -51,9 +52,7 @@ async def predict_assessment(tools: Tools, view: View) -> Assessment | Failure:
 async def predict_recommendation(tools: Tools, view: View) -> Recommendation | Failure:
     """Recommended Actions and Red Flags."""
     tools.tally.covered_windows = view.covered_windows
-    question = tools.templates.render(
-        "recommend", record=view.text, top_k=TOP_K, most_red_flags=MOST_RED_FLAGS
-    )
+    question = _recommendation_question(tools.templates, view.text)
     answer = await tools.ask(question, RecommendationReply, purpose="recommendation")
     if answer.value is None:
         return Failure(answer.outcome.value, answer.detail)
@@ -72,3 +71,17 @@ def findings(
         for reply in replies
         if reply.name.strip()
     )
+
+
+def instructions(templates: Templates) -> str:
+    """What the longer of the two prompts holds besides the record."""
+    questions = (_assessment_question(templates, ""), _recommendation_question(templates, ""))
+    return f"{templates.render('system')}\n{max(questions, key=len)}"
+
+
+def _assessment_question(templates: Templates, record: str) -> str:
+    return templates.render("assess", record=record, top_k=TOP_K)
+
+
+def _recommendation_question(templates: Templates, record: str) -> str:
+    return templates.render("recommend", record=record, top_k=TOP_K, most_red_flags=MOST_RED_FLAGS)

@@ -1,7 +1,7 @@
 """The job that walks one system through one stay (the paper's Algorithm 1, without the scoring)."""
 
 import asyncio
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from random import Random
 from typing import Any
@@ -17,9 +17,9 @@ from icubench.realicu.answers import (
     Prediction,
     Recommendation,
 )
-from icubench.realicu.course import Course, Window
+from icubench.realicu.course import WINDOW, Course, Window
 from icubench.realicu.experience import Experience
-from icubench.realicu.masking import masked
+from icubench.realicu.masking import masked, true_ids
 from icubench.realicu.prediction_files import (
     Question,
     memory_file,
@@ -77,24 +77,32 @@ class Walk:
         memory: list[Mapping[str, Any]] = []
         first_seen_in: dict[int, int] = {}
 
-        async def finish(task: Question, window: Window, said: object) -> None:
+        async def finish(task: Question, said: object, seen: _Seen) -> None:
             # The copy takes the tally with it. A view is text, which later windows cannot change.
-            seen = _Seen(first_seen_in, window)
             asked.append(asyncio.create_task(self._predict(task, said, replace(tools), seen)))
             tools.tally = Tally()
             if len(asked) > _MOST_WAITING:
                 await asked[-_MOST_WAITING]
 
         for window in self.course.windows:
+            # The authors' last window may be short, which would announce the end of the stay.
+            whole = replace(window, end=window.start + WINDOW)
+            ids = {event.id: event.id for event in window.events if event.id is not None}
             if window.index in self.predicted:
-                blinded = masked(window, self.settings.masking)
-                await finish("recommendation", blinded, await system.recommend(blinded))
-            first_seen_in.update((e.id, window.index) for e in window.events if e.id is not None)
-            await system.observe(window)
+                masking = self.settings.masking
+                said = await system.recommend(masked(whole, masking))
+                seen = _Seen(window, true_ids(window, masking), first_seen_in)
+                await finish("recommendation", said, seen)
+            first_seen_in.update(dict.fromkeys(ids, window.index))
+            await system.observe(whole)
             tools.tally = Tally()  # upkeep goes to the run's account, not to one prediction's
             if window.index in self.predicted:
-                await finish("patient_status", window, await system.assess(window))
-            memory += ({"stay": self.name, "window": window.index} | r for r in tools.saved)
+                seen = _Seen(window, ids, first_seen_in)
+                await finish("patient_status", await system.assess(whole), seen)
+            place = {"stay": self.name, "window": window.index}
+            memory += (
+                place | record | place for record in tools.saved
+            )  # first, and not overwritten
             tools.saved.clear()
         return memory
 
@@ -125,11 +133,17 @@ class Walk:
                 f"The system {self.system} gave the status {said.status!r}. "
                 f"Give one of {', '.join(STATUSES)}."
             )
-        lists = [
-            getattr(said, name, ()) for name in ("problems", "actions", "red_flags", "withheld")
-        ]
-        if not all(isinstance(item, Finding) for items in lists for item in items):
-            raise InputError(f"The system {self.system} lists an item that is not a Finding.")
+        for name in ("problems", "actions", "red_flags", "withheld"):
+            if not isinstance(items := getattr(said, name, ()), tuple | list):
+                raise InputError(
+                    f"The system {self.system} gave a {type(items).__name__} as {name}. "
+                    "Give a tuple of Findings."
+                )
+            if not all(isinstance(item, Finding) and isinstance(item.name, str) for item in items):
+                raise InputError(
+                    f"The system {self.system} lists an item in {name} that is not a Finding "
+                    'with a name. Write it as Finding("name", "reason").'
+                )
         return said
 
 
@@ -137,22 +151,27 @@ class Walk:
 class _Seen:
     """The ids that a system had been handed when it answered on `window`, masked or whole."""
 
-    first_seen_in: Mapping[int, int]
     window: Window
+    true_ids: Mapping[int, int]  # of the window's events, by the id that they were handed with
+    first_seen_in: Mapping[int, int]  # a window's index for each id; the walk goes on adding
 
     def __contains__(self, event_id: Any) -> bool:
         earlier = self.first_seen_in.get(event_id, self.window.index) < self.window.index
-        return earlier or any(event.id == event_id for event in self.window.events)
+        return earlier or event_id in self.true_ids
 
 
-def _citing_only(said: _Said, seen: Container[int], tools: Tools) -> _Said:
+def _citing_only(said: _Said, seen: _Seen, tools: Tools) -> _Said:
+    """The answer with the benchmark's ids for what it had seen, and without any other."""
+
+    def cited(ids: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(seen.true_ids.get(one, one) for one in tools.cited(ids, seen))
+
     def checked(items: tuple[Finding, ...]) -> tuple[Finding, ...]:
-        return tuple(replace(item, evidence=tools.cited(item.evidence, seen)) for item in items)
+        return tuple(replace(item, evidence=cited(item.evidence)) for item in items)
 
     match said:
         case Assessment():
-            evidence = tools.cited(said.evidence, seen)
-            return replace(said, evidence=evidence, problems=checked(said.problems))
+            return replace(said, evidence=cited(said.evidence), problems=checked(said.problems))
         case Recommendation():
             return Recommendation(*map(checked, (said.actions, said.red_flags, said.withheld)))
         case Failure():

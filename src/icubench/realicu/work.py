@@ -14,13 +14,16 @@ from icubench.core.templates import load_templates
 from icubench.models.encoders import PUBMEDBERT
 from icubench.realicu.benchmark import Benchmark, BenchmarkStay, open_benchmark
 from icubench.realicu.course import STRIDE, WINDOW, WINDOW_HOURS, Course, split_into_windows
-from icubench.realicu.experience import Bank, open_bank
+from icubench.realicu.experience import LEARNER, Bank, open_bank
 from icubench.realicu.label_files import Span
-from icubench.realicu.settings import read_settings
+from icubench.realicu.predictor import instructions
+from icubench.realicu.settings import read_settings, unread_settings
 from icubench.realicu.systems import BASELINES, find_system, own_code_digests
+from icubench.realicu.tokens import room_for_record
 from icubench.realicu.walk import Walk
 from icubench.realicu.window_sets import open_window_set
 from icubench.runs.job import Work
+from icubench.runs.options import DEFAULT_OPTIONS
 
 
 def plan_work(
@@ -36,6 +39,8 @@ def plan_work(
     prompts: Path | None = None,
     settings: Mapping[str, object] | None = None,
     seed: int = 0,
+    context_tokens: int | None = None,
+    max_tokens: int = DEFAULT_OPTIONS.max_tokens,
 ) -> Work:
     """One job for each stay and system. `limit` keeps the first so many windows to predict."""
     benchmark = open_benchmark(folder)
@@ -50,11 +55,22 @@ def plan_work(
             "This run predicts every fourth window, and the authors' labels may lie on others. "
             "To predict theirs, give --windows gold or --windows scale."
         )
-    retriever = (retriever or PUBMEDBERT) if any(k.needs_retriever for k in kinds) else None
+    retrieves, truncates = any(kind.needs_retriever for kind in kinds), "full-truncated" in names
+    unread = {
+        "--retriever": retriever and not retrieves,
+        "--context-tokens": context_tokens and not truncates,
+        "--prompts": prompts and not any(kind.needs_model for kind in kinds),
+        **{f"the setting {name}": True for name in unread_settings(chosen, names)},
+    }
+    if idle := [flag for flag, is_unread in unread.items() if is_unread]:
+        note(f"No system of this run ({', '.join(names)}) uses {', '.join(idle)}.")
+    if truncates:
+        room = room_for_record(context_tokens, max_tokens, instructions(templates))
+        chosen = chosen.model_copy(update={"record_tokens": room})
     bank = Bank((), benchmark.access)
-    if chosen.experience_bank:
+    if chosen.experience_bank and LEARNER in names:
         source = Path(chosen.experience_bank).expanduser()
-        bank = open_bank(source, benchmark, chosen.most_experiences)
+        bank = open_bank(source, benchmark, chosen.kept_experiences)
     recorded: dict[str, JsonValue] = {
         "windows": windows,
         "window_set": windows and open_window_set(benchmark, windows).fingerprint[:12],
@@ -62,6 +78,7 @@ def plan_work(
         "until": until,
         "limit": limit,
         "prompts": templates.fingerprint,
+        "context_tokens": context_tokens if truncates else None,
         "own_code": own_code_digests(names),
         **chosen.model_dump(),
         "experience_bank": bank.fingerprint,
@@ -88,8 +105,8 @@ def plan_work(
         systems=names,
         jobs=jobs,
         job_count=len(requested) * len(names),
-        needs_model=any(kind.needs_model or kind.needs_retriever for kind in kinds),
-        retriever=retriever,
+        needs_model=retrieves or any(kind.needs_model for kind in kinds),
+        retriever=(retriever or PUBMEDBERT) if retrieves else None,
         settings=recorded,
         seed=seed,
     )

@@ -14,6 +14,7 @@ from icubench.realicu.building import cohort
 from icubench.realicu.building.cutting import cut_stay
 from icubench.realicu.course import STRIDE, WINDOW, Hindsight
 from icubench.realicu.layout import write_layout
+from icubench.realicu.masking import masked
 from icubench.records.events import Clock
 from icubench.records.splits import Split, split_of
 from icubench.records.store import Stay, Store
@@ -31,6 +32,7 @@ def build_benchmark(
     stays: Sequence[str],
     split: Split,
     clock: Clock,
+    routine: bool,
     seed: int,
 ) -> Manifest:
     """A cohort of `size` drawn from `split`, or else all of `stays`."""
@@ -42,13 +44,13 @@ def build_benchmark(
         kind="realicu",
         access=store.manifest.access,
         input_fingerprint=store.manifest.fingerprint,
-        settings={"clock": clock, **choice},
+        settings={"clock": clock, **choice, **({"routine": True} if routine else {})},
         seed=None if listed else seed,
     )
     counts, strata = Counter[str](), Counter[cohort.Stratum]()
 
     def cut(stay: Stay) -> _Cut:
-        return cut_stay(stay, store.events(stay.subject_id), clock)
+        return cut_stay(stay, store.events(stay.subject_id), clock, routine=routine)
 
     def cut_if_long_enough(stay: Stay) -> _Cut | None:
         row, known = cut(stay)
@@ -78,7 +80,7 @@ def build_benchmark(
             )
             raise InputError(f"Cannot build a benchmark from {store.folder}. {why}")
         notes = _list_notes(listed) if listed else cohort.imbalance_notes(strata, size)
-        by_stratum = {str(stratum): strata[stratum] for stratum in cohort.STRATA}
+        by_stratum = [{**one._asdict(), "stays": strata[one]} for one in cohort.STRATA]
         return {"passed_over": 0, **counts, "strata": by_stratum, "notes": notes}
 
     return build_stage(out, plan, write)
@@ -86,10 +88,13 @@ def build_benchmark(
 
 def _counts(row: BenchmarkStay, known: Hindsight) -> dict[str, int]:
     windows = known.course.windows
+    predicted = windows[STRIDE - 1 :: STRIDE]
     return {
         "stays": 1,
         "windows": len(windows),
-        "predicted_windows": len(windows) // STRIDE,
+        "predicted_windows": len(predicted),
+        "empty_windows": sum(not window.events for window in predicted),
+        "empty_when_masked": sum(not masked(window).events for window in predicted),
         "events": sum(len(window.events) for window in windows),
         "cut_early": int(row.leave - row.end >= WINDOW),
     }

@@ -58,7 +58,7 @@ def imbalance_notes(taken: Mapping[Stratum, int], size: int) -> list[str]:
     """What to tell the user when the store could not fill the strata evenly."""
     notes, share, total = [], size // len(STRATA), sum(taken.values())
     if total < size:
-        notes.append(f"Only {total} patients are eligible, of the {size} asked for.")
+        notes.append(f"Only {total} patients are eligible, short of a cohort of {size} (--size).")
     if short := [f"{taken[s]} who {s}" for s in STRATA if taken[s] < share]:
         notes.append(
             f"The cohort is not balanced: each stratum needs {share} stays, and there are only "

@@ -18,8 +18,15 @@ _LASTING = _CODED_AT_DISCHARGE | {Kind.SEX, Kind.ADMISSION, Kind.DISCHARGE_SUMMA
 _LATEST_LASTS = frozenset({Kind.DEMOGRAPHIC, Kind.HOME_MEDICATION, Kind.OUTPATIENT, Kind.LAB})
 
 
-def cut_stay(stay: Stay, record: Iterable[Event], clock: Clock) -> tuple[BenchmarkStay, Hindsight]:
-    """`record` is all of the patient's events."""
+def cut_stay(
+    stay: Stay, record: Iterable[Event], clock: Clock, *, routine: bool = False
+) -> tuple[BenchmarkStay, Hindsight]:
+    """`record` is all of the patient's events. With `routine`, such charting counts as clinical."""
+    if routine:
+        record = (
+            e._replace(relevance=Relevance.CLINICAL) if e.relevance is Relevance.ROUTINE else e
+            for e in record
+        )
     events = [
         event._replace(available=event.known_at(clock))
         for event in record

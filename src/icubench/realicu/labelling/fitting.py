@@ -39,6 +39,7 @@ class SharedPart:
     """What every prompt of a stay begins with."""
 
     text: str
+    tokens: int
     block_hours: int  # of the outline; 0 if the stay is shown whole
     shortened: tuple[str, ...]  # the sections that end in a line saying how much is left out
 
@@ -50,6 +51,7 @@ class StayRecord:
         self._known, self._templates = known, templates
         self._entered = entered = known.course.patient.entered
         self._windows = [render_events(w.events, entered) for w in known.course.windows]
+        self._sizes = [estimate_tokens(f"{text}\n") if text else 0 for text in self._windows]
         self._shared: dict[int, SharedPart] = {}
 
     def prompt(self, window: Window, tokens: int) -> tuple[str, SharedPart]:
@@ -63,7 +65,7 @@ class StayRecord:
             "window": render_events(window.events, self._entered),
             "actions": render_events(gradable(window), self._entered),
         }
-        room = tokens - estimate_tokens(shared.text + "".join(own.values())) - _HEADINGS_TOKENS
+        room = tokens - shared.tokens - sum(map(estimate_tokens, own.values())) - _HEADINGS_TOKENS
         before, after = self._neighbours(window.index, room) if shared.block_hours else ("", "")
         rest = self._templates.render("window", before=before, after=after, **own)
         return f"{shared.text}\n\n{rest}", shared
@@ -85,12 +87,15 @@ class StayRecord:
             "How the admission ended": _joined(render_events([e], entered) for e in endings),
             "Before ICU entry, newest first": "\n".join(reversed(history)),
         }
-        whole = _joined([*self._windows, render_events(self._last_events, entered)])
+        last = render_events(self._last_events, entered)
+        whole = _joined([*self._windows, last])
         # The window under review is shown again, and its actions a third time.
-        reserve = 2 * max(map(estimate_tokens, self._windows)) + _HEADINGS_TOKENS
+        whole_needs = (
+            sum(self._sizes) + estimate_tokens(last) + 2 * max(self._sizes) + _HEADINGS_TOKENS
+        )
 
-        def render(trajectory: str, block_hours: int = 0) -> str:
-            return self._templates.render(
+        def shared(trajectory: str, block_hours: int, shortened: Iterable[str] = ()) -> SharedPart:
+            text = self._templates.render(
                 "stay",
                 patient=known.course.patient,
                 hours=known.hours,
@@ -99,21 +104,22 @@ class StayRecord:
                 block_hours=block_hours,
                 trajectory=trajectory,
             )
+            return SharedPart(text, estimate_tokens(text), block_hours, tuple(shortened))
 
-        if estimate_tokens(text := render(whole)) + reserve <= tokens:
-            return SharedPart(text, 0, ())
+        if shared("", 0).tokens + whole_needs <= tokens:
+            return shared(whole, 0)
         shortened = [
             title for title, text in background.items() if estimate_tokens(text) > tokens // 8
         ]
         background |= {title: _shorten(background[title], tokens // 8) for title in shortened}
-        if estimate_tokens(text := render(whole)) + reserve <= tokens:
-            return SharedPart(text, 0, tuple(shortened))
+        if shared("", 0).tokens + whole_needs <= tokens:
+            return shared(whole, 0, shortened)
 
-        room = (tokens - estimate_tokens(render("", 1))) // 2
+        room = (tokens - shared("", 1).tokens) // 2
         hours, outline = self._finest_outline(room)
         if estimate_tokens(outline) > room:
             outline, shortened = _shorten(outline, room), [*shortened, "Outline"]
-        return SharedPart(render(outline, hours), hours, tuple(shortened))
+        return shared(outline, hours, shortened)
 
     def _finest_outline(self, tokens: int) -> tuple[int, str]:
         in_windows = (event for window in self._known.course.windows for event in window.events)
@@ -131,7 +137,7 @@ class StayRecord:
         first, last = index, index + 1
         while first > 0 or last < len(self._windows):
             go_back = first > 0 and (index - first < last - index or last == len(self._windows))
-            tokens -= estimate_tokens(self._windows[first - 1 if go_back else last] + "\n")
+            tokens -= self._sizes[first - 1 if go_back else last]
             if tokens < 0:
                 break
             first, last = (first - 1, last) if go_back else (first, last + 1)
@@ -148,7 +154,7 @@ def _joined(texts: Iterable[str]) -> str:
 
 def _shorten(text: str, tokens: int) -> str:
     lines, mark = text.splitlines(), "(To fit, {} more lines are left out here.)"
-    sizes = accumulate(estimate_tokens(line + "\n") for line in lines)
+    sizes = accumulate(estimate_tokens(f"{line}\n") for line in lines)
     kept = sum(size <= tokens - estimate_tokens(mark) - 2 for size in sizes)
     return "\n".join([*lines[:kept], mark.format(len(lines) - kept)])
 

@@ -81,7 +81,7 @@ class OracleJob:
     ) -> dict[str, Any]:
         tools = Tools(model, self.templates, Settings(), Random(0))
         actions = {event.id for event in gradable(window) if event.id is not None}
-        # Token counts are estimates, so a server may yet find the prompt too long.
+        # The context may be smaller than was assumed, or its tokenizer more costly.
         for halvings in range(_MOST_HALVINGS + 1):
             room = tokens >> halvings
             text, shared = record.prompt(window, room)
@@ -95,6 +95,7 @@ class OracleJob:
             "detail": answer.detail,
             "request_key": answer.key,
             "room": room,
+            "refitted": room < self.tokens,
             "block_hours": shared.block_hours,
             "shortened": shared.shortened,
         }

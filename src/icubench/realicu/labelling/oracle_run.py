@@ -2,61 +2,99 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import JsonValue
-
 from icubench.core.errors import InputError
-from icubench.core.files import digest
-from icubench.core.templates import Templates, load_templates
-from icubench.models.interface import estimate_tokens
-from icubench.realicu.benchmark import Benchmark
+from icubench.core.manifest import Manifest
+from icubench.core.templates import load_templates
+from icubench.realicu.benchmark import Benchmark, open_benchmark
 from icubench.realicu.hindsight import read_hindsight
 from icubench.realicu.label_files import StayLabels
 from icubench.realicu.label_sets import LabelSet, Maker, existing_label_set, write_label_set
 from icubench.realicu.labelling.oracle import LABEL, RECORDS, OracleJob
-from icubench.realicu.window_sets import WindowSet
+from icubench.realicu.labelling.sampling import windows_to_label
+from icubench.realicu.tokens import ASSUMED_CONTEXT, room_for_record
 from icubench.runs.execute import execute
-from icubench.runs.folder import open_run
+from icubench.runs.folder import Run, find_benchmark, open_run
 from icubench.runs.job import Work
-from icubench.runs.options import RunOptions
+from icubench.runs.options import RunOptions, reply_settings
 from icubench.runs.summary import RunSummary
 
-ASSUMED_CONTEXT = 128_000
-_LEAST_ROOM = 1000
+_SUFFIX = ".replies"
+
+
+@dataclass(frozen=True)
+class OracleChoice:
+    """What the Oracle is to label. It is saved with the replies, so `batch` can plan it again."""
+
+    name: str  # of the label set
+    windows: str | None
+    prompts: str | None
+    context_tokens: int | None
+    max_tokens: int
 
 
 def label_by_oracle(
-    benchmark: Benchmark, name: str, chosen: WindowSet, spec: str, options: RunOptions
+    benchmark: Benchmark, choice: OracleChoice, spec: str, options: RunOptions
 ) -> tuple[LabelSet | None, RunSummary]:
     """The label set (None after a dry run) and the account of the calls that made it."""
     if options.repeats != 1:
         raise InputError("A label set is one pass. Drop --repeats, and label under several names.")
-    templates, maker = load_templates(__package__), Maker(kind="model", name=spec)
-    tokens = _room(templates, options)
-    settings: dict[str, JsonValue] = {
-        "windows": chosen.fingerprint[:12],
-        "prompts": digest(templates.sources)[:12],
-        "prompt_tokens": tokens,
-        **asdict(options.settings),
-    }
-    if existing := existing_label_set(benchmark, name, maker, settings):
+    work, name = _plan(benchmark, choice), choice.name
+    settings = {**work.settings, **asdict(reply_settings(options))}
+    replies = benchmark.folder / f"{name}{_SUFFIX}"  # beside the label set, so as to outlive it
+    if existing := existing_label_set(benchmark, name, Maker(kind="model", name=spec), settings):
         if not options.retry_failed:
             return existing, RunSummary(True, 0, 0, {"input": 0, "output": 0}, 0.0)
         raise InputError(
             f"The label set '{name}' is finished, and scores may rest on it. To ask again about "
             f"its failures, delete {benchmark.folder / name} and repeat this command. "
-            f"The replies in {replies_folder(benchmark, name)} are kept and cost nothing again."
+            f"The replies in {replies} are kept and cost nothing again."
         )
+    details = {"oracle": asdict(choice), "label_set": {"model": spec, "settings": settings}}
+    summary = execute(work, replies, spec, options, details)
+    return save_labels(benchmark, open_run(replies)) if summary.finished else None, summary
+
+
+def planned_again(folder: Path, manifest: Manifest) -> Work:
+    """The work that a folder of the Oracle's replies was begun with."""
+    benchmark = open_benchmark(find_benchmark(folder, manifest))
+    return _plan(benchmark, OracleChoice(**manifest.details["oracle"]))
+
+
+def save_labels(benchmark: Benchmark, run: Run) -> LabelSet:
+    """Write the label set from the Oracle's finished run."""
+    rows = list(run.records(RECORDS))
+    if not any("label" in row for row in rows):
+        raise InputError(
+            f"The Oracle labelled none of {len(rows)} windows; the first ended as "
+            f"{rows[0]['outcome']} ({rows[0]['detail']}). Use another --name with a larger "
+            "--max-tokens, the true --context-tokens or another model."
+        )
+    name, wanted = run.manifest.details["oracle"]["name"], run.manifest.details["label_set"]
+    return write_label_set(
+        benchmark,
+        name,
+        Maker(kind="model", name=wanted["model"]),
+        _stays(benchmark, rows),
+        settings=wanted["settings"],
+        details=_account(rows),
+    )
+
+
+def _plan(benchmark: Benchmark, choice: OracleChoice) -> Work:
+    chosen = windows_to_label(benchmark, choice.windows)
+    templates = load_templates(__package__, Path(choice.prompts) if choice.prompts else None)
+    tokens = room_for_record(choice.context_tokens, choice.max_tokens, templates.render("system"))
 
     def jobs() -> Iterator[OracleJob]:
         for stay in chosen.spans:
             known = read_hindsight(benchmark, stay)
             yield OracleJob(known, chosen.windows_of(known.course), templates, tokens)
 
-    work = Work(
+    return Work(
         benchmark=benchmark.folder,
         input_fingerprint=benchmark.fingerprint,
         access=benchmark.access,
@@ -65,38 +103,12 @@ def label_by_oracle(
         job_count=len(chosen.spans),
         needs_model=True,
         call_count=sum(map(len, chosen.spans.values())),
-        settings=settings,
+        settings={
+            "windows": chosen.fingerprint[:12],
+            "prompts": templates.fingerprint,
+            "context_tokens": choice.context_tokens or ASSUMED_CONTEXT,
+        },
     )
-    summary = execute(work, replies_folder(benchmark, name), spec, options)
-    if not summary.finished:
-        return None, summary
-    rows = list(open_run(replies_folder(benchmark, name)).records(RECORDS))
-    if not any("label" in row for row in rows):
-        raise InputError(
-            f"The Oracle labelled none of {len(rows)} windows; the first ended as "
-            f"{rows[0]['outcome']} ({rows[0]['detail']}). Use another --name with a larger "
-            "--max-tokens, the true --context-tokens or another model."
-        )
-    stays, details = _stays(benchmark, rows), _account(rows, tokens)
-    return write_label_set(
-        benchmark, name, maker, stays, settings=settings, details=details
-    ), summary
-
-
-def replies_folder(benchmark: Benchmark, name: str) -> Path:
-    """Beside the label set, so that paid replies outlive it."""
-    return benchmark.folder / f"{name}.replies"
-
-
-def _room(templates: Templates, options: RunOptions) -> int:
-    context = options.context_tokens or ASSUMED_CONTEXT
-    room = context - options.max_tokens - estimate_tokens(templates.render("system"))
-    if room < _LEAST_ROOM:
-        raise InputError(
-            f"A context of {context} tokens leaves no room for the record beside the instructions "
-            f"and a reply of {options.max_tokens}. Lower --max-tokens or raise --context-tokens."
-        )
-    return room
 
 
 def _stays(benchmark: Benchmark, rows: Sequence[Mapping[str, Any]]) -> Iterator[StayLabels]:
@@ -108,13 +120,13 @@ def _stays(benchmark: Benchmark, rows: Sequence[Mapping[str, Any]]) -> Iterator[
         yield StayLabels(stay.name, stay.enter, stay.leave, tuple(windows[stay.name]))
 
 
-def _account(rows: Sequence[Mapping[str, Any]], tokens: int) -> dict[str, Any]:
+def _account(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     labelled = [row for row in rows if "label" in row]
     return {
         "unlabelled": dict(Counter(row["outcome"] for row in rows if "label" not in row)),
         "invented_citations": sum(row["invented_citations"] for row in labelled),
         "ungraded_actions": sum(row["ungraded_actions"] for row in labelled),
-        "refitted": sum(row["room"] < tokens for row in labelled),
+        "refitted": sum(row["refitted"] for row in labelled),
         "outlined": sum(bool(row["block_hours"]) for row in labelled),
         "shortened": dict(Counter(title for row in labelled for title in row["shortened"])),
     }

@@ -1,4 +1,4 @@
-"""Gold sampling (section 3.3): a few windows of each stay, most of them dense in actions."""
+"""Which windows get labels (section 3.3): every fourth, or a sample that is dense in actions."""
 
 import random
 from collections.abc import Sequence
@@ -14,12 +14,24 @@ from icubench.realicu.course import Window
 from icubench.realicu.label_files import Span
 from icubench.realicu.label_sets import set_folder
 from icubench.realicu.masking import is_action
-from icubench.realicu.window_sets import write_windows
+from icubench.realicu.window_sets import WindowSet, open_window_set, write_windows
+from icubench.realicu.work import default_windows
 from icubench.records.events import Kind, Relevance
 
 PER_STAY = 10
 DENSE_SHARE = 0.8
 DENSE_FROM = 0.5
+
+
+def windows_to_label(benchmark: Benchmark, name: str | None) -> WindowSet:
+    """The set of this name, or else the windows that a run predicts by default."""
+    if name is not None:
+        return open_window_set(benchmark, name)
+    if not (spans := [span for stay in benchmark.stays for span in default_windows(stay)]):
+        raise InputError(
+            f"No stay of {benchmark.folder} lasts two hours. Name windows with --windows."
+        )
+    return WindowSet.of("", spans)
 
 
 def action_density(window: Window) -> float | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from icubench.core.errors import InputError
-from icubench.core.files import file_digest
+from icubench.core.files import digest
 from icubench.core.user_code import load_object
 from icubench.realicu.labelling.bedside import BedsideRules
 from icubench.realicu.system import System
@@ -59,9 +59,30 @@ def find_system(name: str) -> type[System]:
 
 def own_code_digests(names: Iterable[str]) -> dict[str, JsonValue]:
     """What identifies the source of users' systems, so that one run never mixes two versions."""
-    digests: dict[str, JsonValue] = {}
-    for name in names:
-        if name not in SYSTEMS:
-            with suppress(OSError, TypeError):  # a class made in a notebook has no file
-                digests[name] = file_digest(Path(inspect.getfile(find_system(name))))[:12]
-    return digests
+    return {
+        name: digest([_source(kind) for kind in find_system(name).__mro__ if _is_own(kind)])[:12]
+        for name in names
+        if name not in SYSTEMS
+    }
+
+
+def _is_own(kind: type) -> bool:
+    return issubclass(kind, System) and not kind.__module__.startswith("icubench.")
+
+
+def _source(kind: type) -> object:
+    """The file that holds the class. One made in a notebook has none, so its members stand in."""
+    with suppress(OSError, TypeError):
+        return Path(inspect.getfile(kind)).read_text(encoding="utf-8", errors="replace")
+    members = vars(kind).items()
+    return {name: _plain(one) for name, one in members if callable(one) or name[:2] != "__"}
+
+
+def _plain(member: object) -> object:
+    """A function as its instructions, and a constant as itself. Of anything else, nothing."""
+    code = getattr(member, "__code__", member)
+    if inspect.iscode(code):
+        return [code.co_code.hex(), code.co_names, _plain(code.co_consts)]
+    if isinstance(member, tuple | list):
+        return [_plain(item) for item in member]
+    return member if isinstance(member, str | int | float) else None

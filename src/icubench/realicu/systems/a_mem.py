@@ -79,7 +79,14 @@ class AMem(Stepwise):
             vectors = await self.tools.embed([_searched_text(other) for other in revised])
             self.index.vectors.update(zip((n.number for n in revised), vectors, strict=True))
         for changed in (note, *revised):
-            self.tools.save(note=changed.number, about=changed.about, links=sorted(changed.links))
+            self.tools.save(
+                step="note" if changed is note else "revision",
+                note=changed.number,
+                first_window=changed.windows[0].index,
+                last_window=changed.windows[-1].index,
+                description=changed.description and changed.description.model_dump(),
+                links=sorted(changed.links),
+            )
 
     async def show(self, window: Window) -> View:
         latest, wanted = self.before(window), self.tools.settings.shown_notes

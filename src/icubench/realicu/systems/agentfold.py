@@ -47,7 +47,7 @@ class AgentFold(Stepwise):
             first_window = self.blocks[reply.first_block - 1].first_window
             del self.blocks[reply.first_block - 1 :]
         self.blocks.append(Block(first_window, step[-1].index, summary))
-        self.tools.save(block=len(self.blocks), **asdict(self.blocks[-1]))
+        self.tools.save(step="fold", block=len(self.blocks), **asdict(self.blocks[-1]))
 
     async def show(self, window: Window) -> View:
         latest = self.render(self.before(window))

@@ -7,7 +7,7 @@ from icubench.realicu.course import Window
 from icubench.realicu.system import System
 
 _DIRECTIONS: tuple[Status, ...] = ("improving", "stable", "deteriorating")
-_STOCK_PROBLEMS = (
+STOCK_PROBLEMS = (
     "Acute respiratory failure",
     "Hypotension",
     "Acute kidney injury",
@@ -21,7 +21,7 @@ _STOCK_PROBLEMS = (
     "Hypokalaemia",
     "Volume overload",
 )
-_STOCK_ACTIONS = (
+STOCK_ACTIONS = (
     "Give an intravenous fluid bolus",
     "Give antibiotics",
     "Titrate norepinephrine",
@@ -43,10 +43,10 @@ class Majority(System):
     needs_model = False
 
     async def assess(self, window: Window) -> Assessment:
-        return Assessment("stable", problems=_findings(_STOCK_PROBLEMS[:TOP_K]))
+        return Assessment("stable", problems=_findings(STOCK_PROBLEMS[:TOP_K]))
 
     async def recommend(self, masked_window: Window) -> Recommendation:
-        return Recommendation(_findings(_STOCK_ACTIONS[:TOP_K]))
+        return Recommendation(_findings(STOCK_ACTIONS[:TOP_K]))
 
 
 class Guesser(System):
@@ -56,11 +56,11 @@ class Guesser(System):
 
     async def assess(self, window: Window) -> Assessment:
         draw = self.tools.random
-        problems = _findings(draw.sample(_STOCK_PROBLEMS, TOP_K))
+        problems = _findings(draw.sample(STOCK_PROBLEMS, TOP_K))
         return Assessment(draw.choice(_DIRECTIONS), problems=problems)
 
     async def recommend(self, masked_window: Window) -> Recommendation:
-        return Recommendation(_findings(self.tools.random.sample(_STOCK_ACTIONS, TOP_K)))
+        return Recommendation(_findings(self.tools.random.sample(STOCK_ACTIONS, TOP_K)))
 
 
 def _findings(names: Iterable[str]) -> tuple[Finding, ...]:

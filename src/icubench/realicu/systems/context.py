@@ -37,12 +37,20 @@ class Full(System):
 
 
 class FullTruncated(Full):
-    """As many of the latest windows as fit in `truncate_tokens`."""
+    """As many of the latest windows as the model's context holds."""
+
+    def __init__(self, patient: Patient, tools: Tools) -> None:
+        super().__init__(patient, tools)
+        self.sizes: list[int] = []  # of `texts`, in tokens
+
+    async def observe(self, window: Window) -> None:
+        await super().observe(window)
+        self.sizes.append(estimate_tokens(f"{self.texts[-1]}\n") if window.events else 0)
 
     def first_shown(self, window: Window) -> int:
-        room = self.tools.settings.truncate_tokens - estimate_tokens(self.render([window]))
+        room = self.tools.settings.record_tokens - estimate_tokens(self.view(window).text)
         for index in reversed(range(window.index)):
-            room -= estimate_tokens(self.texts[index])
+            room -= self.sizes[index]
             if room < 0:
                 return index + 1
         return 0

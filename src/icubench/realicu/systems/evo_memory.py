@@ -121,14 +121,14 @@ class EvoMemory(System):
             number = attempt.masked_window.index
             learnt = Experience(_short(situation), answer, _feedback(attempt.windows))
             self.experiences[number] = learnt
-            self.tools.save(experience=number, **asdict(learnt))
-            self._forget(list(self.experiences)[: -self.tools.settings.most_experiences])
+            self.tools.save(step="experience", experience=number, **asdict(learnt))
+            self._forget(list(self.experiences)[: -self.tools.settings.kept_experiences])
 
     def _forget(self, numbers: Sequence[int]) -> None:
         for number in numbers:
             del self.experiences[number]
             self.index.vectors.pop(number, None)
-            self.tools.save(discarded=number)
+            self.tools.save(step="discard", experience=number)
 
     def _text(self, numbers: Sequence[int]) -> str:
         return "\n".join(

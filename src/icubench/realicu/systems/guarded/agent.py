@@ -4,17 +4,13 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import ClassVar, Literal, get_args
 
-from icubench.realicu.answers import TOP_K, Failure, Recommendation
+from icubench.models.interface import estimate_tokens
+from icubench.realicu.answers import Failure, Recommendation
 from icubench.realicu.course import Patient, Window
-from icubench.realicu.predictor import MOST_RED_FLAGS
+from icubench.realicu.predictor import instructions
 from icubench.realicu.system import System, View
 from icubench.realicu.systems.guarded import doubt
-from icubench.realicu.systems.guarded.budget import (
-    count_tokens,
-    first_words,
-    last_lines,
-    most_that_fit,
-)
+from icubench.realicu.systems.guarded.budget import first_words, last_lines, most_that_fit
 from icubench.realicu.systems.guarded.facts import Facts
 from icubench.realicu.systems.guarded.guard import MOST_LISTED, guarded_recommendation
 from icubench.realicu.systems.icu_evo import showing, updates
@@ -61,12 +57,12 @@ class Guarded(IcuEvo):
         if self.dropped == "budget":
             return parts | {"insights": self._standing(self.tools.settings.shown_hypotheses)}
         fitted = self._slow_parts(parts["patient"])
-        room = self.room - sum(map(count_tokens, fitted.values()))
+        room = self.room - sum(map(estimate_tokens, fitted.values()))
         fitted["facts"] = first_words(parts["facts"], room)
-        room -= count_tokens(fitted["facts"])
-        for_working = min(count_tokens(parts["working"]), int(room * _WORKING_SHARE))
+        room -= estimate_tokens(fitted["facts"])
+        for_working = min(estimate_tokens(parts["working"]), int(room * _WORKING_SHARE))
         fitted["trends"] = first_words(parts["trends"], room - for_working)
-        fitted["working"] = last_lines(parts["working"], room - count_tokens(fitted["trends"]))
+        fitted["working"] = last_lines(parts["working"], room - estimate_tokens(fitted["trends"]))
         return fitted
 
     async def insight_agent(self) -> Insight:
@@ -157,9 +153,5 @@ class Guarded(IcuEvo):
 def _fixed_tokens(tools: Tools) -> int:
     """What the longest of a prediction's prompts holds besides the record."""
     render = tools.templates.render
-    tasks = (
-        render("assess", record="", top_k=TOP_K),
-        render("recommend", record="", top_k=TOP_K, most_red_flags=MOST_RED_FLAGS),
-        render("red_flags", record="", most=MOST_LISTED),
-    )
-    return count_tokens(render("system")) + max(map(count_tokens, tasks)) + _SPARE_TOKENS
+    listing = f"{render('system')}\n{render('red_flags', record='', most=MOST_LISTED)}"
+    return max(map(estimate_tokens, (instructions(tools.templates), listing))) + _SPARE_TOKENS

@@ -43,8 +43,8 @@ def weight(hypothesis: Hypothesis, memory: Memory, now: int, half_life: timedelt
     end = memory.windows[now].start + WINDOW
 
     def faded(side: Support) -> float:
-        ages = [end - memory.events[event_id].available for event_id in side.events]
-        ages += [(now - window) * WINDOW for window in side.trends]
+        ages = [end - memory.events[event_id].available for event_id in side.event_ids]
+        ages += [(now - window) * WINDOW for window in side.trend_windows]
         return float(sum(0.5 ** (age / half_life) for age in ages))
 
     return faded(hypothesis.supporting) - faded(hypothesis.counter)

@@ -18,29 +18,26 @@ class CriticalEvent:
 class Support:
     """The evidence on one side of a hypothesis. Each event and each period's trend counts once."""
 
-    events: tuple[int, ...] = ()
-    trends: tuple[int, ...] = ()  # the last window of each period
+    event_ids: tuple[int, ...] = ()
+    trend_windows: tuple[int, ...] = ()  # the last window of each period
 
     def __len__(self) -> int:
-        return len(self.events) + len(self.trends)
-
-    def joined(self, more: "Support") -> "Support":
-        events, trends = self.events + more.events, self.trends + more.trends
-        return Support(tuple(dict.fromkeys(events)), tuple(dict.fromkeys(trends)))
+        return len(self.event_ids) + len(self.trend_windows)
 
 
 @dataclass(frozen=True)
 class Hypothesis:
     number: int  # from 1
     text: str
-    proposed: int  # a window index, as is `updated`
-    updated: int
+    proposed_window: int
+    updated_window: int
     supporting: Support = Support()
     counter: Support = Support()
     state: Literal["accepted", "rejected", "retired"] = "rejected"  # retired was accepted once
 
     @property
     def margin(self) -> int:
+        """The pieces of evidence for it, less those against."""
         return len(self.supporting) - len(self.counter)
 
 

@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated
@@ -11,11 +13,18 @@ from pydantic import Discriminator, TypeAdapter
 from icubench.core.errors import InputError
 from icubench.core.result import Cell, Table
 from icubench.realicu.benchmark import open_benchmark
-from icubench.realicu.course import WINDOW_HOURS
+from icubench.realicu.course import WINDOW_HOURS, Window
 from icubench.realicu.prediction_files import memory_file
 from icubench.realicu.systems import SYSTEMS
 from icubench.realicu.systems.icu_evo.agent import IcuEvo
-from icubench.realicu.systems.icu_evo.memory import Hypothesis, Insight, Memory, Update
+from icubench.realicu.systems.icu_evo.memory import (
+    CriticalEvent,
+    Episode,
+    Hypothesis,
+    Insight,
+    Memory,
+    Update,
+)
 from icubench.realicu.systems.icu_evo.trends import Trends
 from icubench.realicu.work import requested_windows
 from icubench.runs.folder import Run, open_run
@@ -24,17 +33,47 @@ from icubench.runs.job import Record
 _UPDATE: TypeAdapter[Update] = TypeAdapter(Annotated[Update, Discriminator("step")])
 
 
+@dataclass(frozen=True, kw_only=True)
+class MemorySnapshot:
+    """ICU-Evo's memory after one window (the paper's Figure 13), whole. A prompt may show less."""
+
+    history: str  # the compressed record from before ICU entry
+    working: tuple[Window, ...]
+    trends: str  # of the stay so far, as a prompt shows them
+    episodes: tuple[Episode, ...]
+    critical_events: tuple[CriticalEvent, ...]
+    hypotheses: tuple[Hypothesis, ...]  # the bank, with the rejected and the retired
+
+
 def memory_after(
-    folder: str | Path, stay: str | int, window: int, *, system: str = "icu-evo", repeat: int = 1
-) -> Memory:
+    run: str | PathLike[str],
+    stay: str | int,
+    window: int,
+    *,
+    system: str = "icu-evo",
+    repeat: int = 1,
+) -> MemorySnapshot:
     """A run's memory of a stay, once the window of this index was observed.
 
     A window's status was predicted from this state, and its recommendation from the one before.
     """
-    run = open_run(Path(folder).expanduser())
+    opened = open_run(Path(run).expanduser())
+    memory = rebuilt_memory(opened, stay, window, system, repeat)
+    return MemorySnapshot(
+        history=memory.history or "",
+        working=tuple(memory.windows[-opened.settings["working_windows"] :]),
+        trends=memory.trends.render(memory.trends.start),
+        episodes=tuple(memory.episodes),
+        critical_events=tuple(memory.critical_events),
+        hypotheses=tuple(memory.hypotheses.values()),
+    )
+
+
+def rebuilt_memory(run: Run, stay: str | int, window: int, system: str, repeat: int) -> Memory:
+    """The state that the agent had, from the benchmark's windows and the saved updates."""
     if system not in _keepers(run) or not 1 <= repeat <= run.repeats:
         raise InputError(
-            f"{folder} has no ICU-Evo memory of '{system}' in repeat {repeat}. "
+            f"{run.folder} has no ICU-Evo memory of '{system}' in repeat {repeat}. "
             f"Name a system of the run that keeps one: {', '.join(_keepers(run)) or 'none does'}."
         )
     benchmark = open_benchmark(run.benchmark)
@@ -43,7 +82,7 @@ def memory_after(
     observed = round(predicted[-1].start_hour / WINDOW_HOURS) + 1 if predicted else 0
     if not 0 <= window < observed:  # later, the windows would be there without their upkeep
         raise InputError(
-            f"{folder} observed {observed} windows of stay {stay}, numbered from 0, "
+            f"{run.folder} observed {observed} windows of stay {stay}, numbered from 0, "
             f"and so not window {window}. Name one of them."
         )
 
@@ -51,8 +90,7 @@ def memory_after(
     for seen in course.windows[: window + 1]:
         memory.observe(seen)
     for record in run.records(memory_file(system), repeat):
-        needed = record["window"] <= window or record["step"] == "history"
-        if record["stay"] == course.stay and needed:
+        if record["stay"] == course.stay and record["window"] <= window:
             memory.apply(_UPDATE.validate_python(record))
     return memory
 

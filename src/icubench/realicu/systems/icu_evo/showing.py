@@ -49,13 +49,13 @@ def hypotheses_text(
     """The strongest, by default in their margin of support, and of equals the latest updated."""
 
     def side(name: str, support: Support) -> str:
-        latest = support.events[-_EVENTS_PER_SIDE:]
+        latest = support.event_ids[-_EVENTS_PER_SIDE:]
         shown = [_line(memory.events[event_id], entered) for event_id in latest]
-        shown += ["trends"] if support.trends else []
+        shown += ["trends"] if support.trend_windows else []
         return f"\n  {name} ({len(support)}): {' | '.join(shown)}" if support else ""
 
     every = list(hypotheses)
-    strongest = nlargest(most, every, key=lambda one: (strength(one), one.updated))
+    strongest = nlargest(most, every, key=lambda one: (strength(one), one.updated_window))
     lines = [
         f"Hypothesis {one.number} ({one.state}): {one.text}"
         + side("For", one.supporting)

@@ -121,10 +121,15 @@ def insight_from(
 def _judged(hypothesis: Hypothesis, supporting: Support, counter: Support, now: int) -> Hypothesis:
     weighed = replace(
         hypothesis,
-        updated=now,
-        supporting=hypothesis.supporting.joined(supporting),
-        counter=hypothesis.counter.joined(counter),
+        updated_window=now,
+        supporting=_joined(hypothesis.supporting, supporting),
+        counter=_joined(hypothesis.counter, counter),
     )
     if weighed.margin > 0:
         return replace(weighed, state="accepted")
     return replace(weighed, state="rejected" if hypothesis.state == "rejected" else "retired")
+
+
+def _joined(old: Support, new: Support) -> Support:
+    events, trends = old.event_ids + new.event_ids, old.trend_windows + new.trend_windows
+    return Support(tuple(dict.fromkeys(events)), tuple(dict.fromkeys(trends)))
