@@ -14,7 +14,9 @@ from icubench.core.files import digest, write_text
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
 
-StageKind = Literal["source", "store", "realicu", "supmimic", "cases", "labels", "windows", "run"]
+StageKind = Literal[
+    "source", "store", "realicu", "supmimic", "cases", "labels", "windows", "run", "judge"
+]
 
 _DESCRIPTIONS: Mapping[StageKind, str] = {
     "source": "raw records",
@@ -25,6 +27,7 @@ _DESCRIPTIONS: Mapping[StageKind, str] = {
     "labels": "a label set (made by `icubench realicu label`)",
     "windows": "a window set (made by `icubench realicu sample`)",
     "run": "a run (made by `icubench run`)",
+    "judge": "a judge's replies",
 }
 
 SIMULATED_NOTICE = "Simulated patients: this shows that the software works, nothing clinical."

@@ -6,14 +6,17 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-from jinja2 import StrictUndefined, Template, TemplateError
+from jinja2 import StrictUndefined, Template, TemplateError, TemplateSyntaxError, meta
 from jinja2.sandbox import SandboxedEnvironment
 
 from icubench.core.errors import InputError
 from icubench.core.files import digest
+from icubench.core.progress import note
 from icubench.core.user_files import read_text
 
 _SUFFIX = ".j2"
+# A misspelt name must stop the run, never leave a silent hole in a paid prompt.
+_ENVIRONMENT = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 
 
 @dataclass(frozen=True)
@@ -41,28 +44,49 @@ class Templates:
 
 def load_templates(package: str, replacements: Path | None = None) -> Templates:
     """Read `prompts/*.j2` of `package`, then lay the files in `replacements` over them."""
+    folder = files(package) / "prompts"
     shipped = {
         file.name.removesuffix(_SUFFIX): file.read_text(encoding="utf-8")
-        for file in (files(package) / "prompts").iterdir()
+        for file in folder.iterdir()
         if file.name.endswith(_SUFFIX)
     }
     if replacements is None:
         return Templates(shipped)
 
+    if replacements.is_file():
+        raise InputError(f"{replacements} is a file. Give --prompts the folder that holds it.")
     known = ", ".join(name + _SUFFIX for name in sorted(shipped))
-    own = {path.stem.lower(): path for path in sorted(replacements.glob(f"*{_SUFFIX}"))}
+    cure = f"Copy one from {folder}, and keep its name: {known}."
+    own = {}
+    for path in sorted(replacements.glob(f"*{_SUFFIX}")):
+        if (name := path.stem.lower()) not in shipped:
+            raise InputError(f"{path} replaces no prompt template. {cure}")
+        own[name] = _checked(path, shipped[name])
     if not own:
-        raise InputError(f"{replacements} holds no prompt template. Name yours one of: {known}.")
-    for name, path in own.items():
-        if name not in shipped:
-            raise InputError(f"{path} replaces no prompt template. Name it one of: {known}.")
-    return Templates(shipped | {name: read_text(path) for name, path in own.items()}, tuple(own))
+        raise InputError(f"{replacements} holds no prompt template. {cure}")
+    return Templates(shipped | own, tuple(own))
+
+
+def _checked(path: Path, shipped: str) -> str:
+    """A prompt without the patient would be paid for and scored like any other."""
+    text = read_text(path)
+    try:
+        used = _variables(text)
+    except TemplateSyntaxError as error:
+        raise InputError(f"{path}, line {error.lineno}: {error.message}. Correct it.") from error
+    left_out = sorted(_variables(shipped) - used)
+    if missed := [name for name in left_out if f"{{{name}}}" in text or not used]:
+        wanted = ", ".join(f"{{{{ {name} }}}}" for name in missed)
+        raise InputError(f"{path} would show the model none of: {wanted}. Write them like that.")
+    if left_out:
+        note(f"{path} leaves out what the shipped template shows: {', '.join(left_out)}.")
+    return text
+
+
+def _variables(source: str) -> set[str]:
+    return meta.find_undeclared_variables(_ENVIRONMENT.parse(source))
 
 
 @cache
 def _compiled(source: str) -> Template:
-    # A misspelt name must stop the run, never leave a silent hole in a paid prompt.
-    environment = SandboxedEnvironment(
-        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    return environment.from_string(source)
+    return _ENVIRONMENT.from_string(source)

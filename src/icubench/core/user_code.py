@@ -9,6 +9,11 @@ from icubench.core.errors import InputError
 
 def load_object(name: str) -> object:
     """`package.module:object`, from an installed package or from the current folder."""
+    file, _, inside = name.rpartition(":")
+    if file.endswith(".py"):
+        raise InputError(
+            f"{name} names a file. From its folder, write the module: {Path(file).stem}:{inside}"
+        )
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
     try:

@@ -23,6 +23,21 @@ _TEXT_EXAMPLES = {
     "price": "'0.5,2'",
     "allow_remote": "'HOST,HOST'",
 }
+_NOT_IN_EXTRA_BODY = {
+    "Remove it.": {"model", "messages", "stream", "n"},
+    # A budget counts on the longest reply that --max-tokens allows.
+    "Give --max-tokens.": {
+        "max_tokens",
+        "max_completion_tokens",
+        "max_output_tokens",
+        "max_new_tokens",
+    },
+    "It is saved with the run, so put keys in the provider's environment variable.": {
+        "api_key",
+        "http_options",
+        "extra_headers",
+    },
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,10 +98,6 @@ class RunOptions:
             if not isinstance(getattr(self, name), str | None):
                 raise InputError(f"{name} is text, as on the command line. Write it as {example}.")
 
-    @property
-    def settings(self) -> Settings:
-        return reply_settings(self)
-
 
 DEFAULT_OPTIONS = RunOptions()
 
@@ -100,6 +111,7 @@ def reply_settings(options: RunOptions) -> Settings:
     if not isinstance(extra, dict):
         example = _TEXT_EXAMPLES["extra_body"]
         raise InputError(f"--extra-body is not a JSON object. Write it as {example}.")
-    if taken := extra.keys() & {"model", "messages", "stream"}:
-        raise InputError(f"--extra-body cannot set '{min(taken)}'. Remove it.")
+    for cure, keys in _NOT_IN_EXTRA_BODY.items():
+        if taken := extra.keys() & keys:
+            raise InputError(f"--extra-body cannot set '{min(taken)}'. {cure}")
     return Settings(options.max_tokens, float(options.temperature), options.reasoning, extra)
