@@ -1,7 +1,7 @@
 """`icubench score`."""
 
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from icubench.api._arguments import StrPath, as_path, command
 from icubench.api._judge import check_judge_matches, with_judge
@@ -41,6 +41,7 @@ def score(
         threshold: RealICU and probes: the cosine from which two phrases match.
         top_k: RealICU: how many items of a predicted list count.
         breakdowns: RealICU: also score by hours since admission and by disease group.
+            SUP-MIMIC: also print every metric, and the tests by chapter.
         judge: The judge model. It sorts harmful advice (RealICU) or wrong answers (SUP-MIMIC) by
             kind, and with --matcher judge it decides the matches.
     """
@@ -74,23 +75,12 @@ def score(
 
 
 def _as_result(scores: "AnyScores", *, breakdowns: bool) -> Result:
-    from icubench.core.estimates import estimates_of, metric_table
-    from icubench.realicu.probes.scoring import ProbeScores
-    from icubench.realicu.scoring import Scores
+    from icubench.core.estimates import estimates_of
     from icubench.realicu.scoring.tables import score_records
 
-    estimates, tables = estimates_of(scores.measures), [*scores.tables]
-    more: dict[str, Any] = {}
-    if isinstance(scores, Scores | ProbeScores):
-        more = scores.details
-    else:
-        tables.insert(0, metric_table(estimates))
-    if isinstance(scores, Scores) and breakdowns:
+    data = {"scores": score_records(estimates_of(scores.measures)), **scores.details}
+    tables = [*scores.tables]
+    if breakdowns:
+        data |= scores.breakdown_details
         tables += scores.breakdown_tables
-        more["breakdowns"] = scores.breakdown_records
-    data = {
-        "scores": score_records(estimates),
-        **more,
-        "tables": [asdict(table) for table in tables],
-    }
-    return Result(data, tables=tables, notes=scores.notes)
+    return Result({**data, "tables": list(map(asdict, tables))}, tables=tables, notes=scores.notes)

@@ -17,12 +17,14 @@ from icubench.runs.judge import Judge
 from icubench.supmimic import scoring as supmimic
 
 AnyScores = realicu.Scores | ProbeScores | supmimic.Scores
+"""Each has `measures`, `tables`, `details`, `notes`, `breakdown_tables` and `breakdown_details`."""
+
 Kind = Literal["RealICU", "probe", "SUP-MIMIC"]
 
 _OPTIONS_USED: dict[Kind, Collection[str]] = {
     "RealICU": ("labels", "protocol", "top_k", "matcher", "threshold", "breakdowns"),
     "probe": ("matcher", "threshold"),
-    "SUP-MIMIC": (),
+    "SUP-MIMIC": ("breakdowns",),
 }
 
 

@@ -120,6 +120,15 @@ class ProbeScores:
         """What `--json` gives beside the scores."""
         return {"settings": matching(self.matcher)}
 
+    @property
+    def breakdown_tables(self) -> Sequence[Table]:
+        """A probe's few breakdowns are always among its `tables`."""
+        return ()
+
+    @property
+    def breakdown_details(self) -> dict[str, Any]:
+        return {}
+
     @cached_property
     def measures(self) -> Mapping[str, Sequence[Measure]]:
         return {

@@ -58,6 +58,8 @@ def circularity_notes(
 
 
 def interval_note(stays: int) -> str:
+    if stays < 2:
+        return "There are no intervals, since they need two stays or more."
     rough = f" With fewer than {FEW_CLUSTERS} stays they are only a rough guide."
     return (
         f"Brackets hold 95% intervals from resampling the {stays:,} stays."

@@ -80,13 +80,14 @@ class Scores:
         ]
 
     @property
-    def breakdown_records(self) -> list[dict[str, Any]]:
-        return [
+    def breakdown_details(self) -> dict[str, Any]:
+        rows = [
             {"by": by, "group": group, "system": system, "task": task, "metric": metric}
             | asdict(estimate)
             for by, scores in self.breakdowns.items()
             for group, system, task, metric, estimate in scores
         ]
+        return {"breakdowns": rows}
 
     @property
     def details(self) -> dict[str, Any]:
@@ -122,11 +123,11 @@ class Scores:
         }
         return [
             *self.benchmark.access.notices,
+            *self._scope_notes(),
             *notes.method_notes(self.labels, self.protocol, self.matcher),
             *notes.circularity_notes(self.labels, self.run.systems, self.run.model),
             notes.TRIVIAL_NOTE,
             notes.interval_note(len({window.span.stay for window in self.results[TRIVIAL]})),
-            *self._scope_notes(),
             *notes.failure_notes(self.predictions),
             *notes.missing_notes(missing, self.protocol),
         ]
@@ -135,7 +136,8 @@ class Scores:
         if self.not_requested:
             yield (
                 f"{self.not_requested:,} of {len(self.labels.windows):,} labelled windows were "
-                "not requested in this run. They are not scored, and are not wrong answers."
+                "not requested in this run. They are not scored, and are not wrong answers. "
+                f"A run with --windows {self.labels.name} predicts them all."
             )
         if self.run.repeats > 1:
             yield f"Scores pool {self.run.repeats} repeats; a window still counts once in n."

@@ -103,7 +103,7 @@ def repeat_table(
 def coverage_table(coverage: Mapping[str, Mapping[str, Coverage]]) -> Table:
     return Table(
         "Coverage, in windows",
-        ["System", "Task", "Labelled", "Predicted", "No label", "Missing", "Failed"],
+        ["System", "Task", "Labelled", "Scored", "No label", "Missing", "Failed"],
         [
             [system, TASK_TITLES[task], *own]
             for system, tasks in coverage.items()
