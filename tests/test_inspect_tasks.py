@@ -1,5 +1,8 @@
 """On the same replies, the Inspect AI tasks give the scores of `icubench score`."""
 
+import runpy
+import sys
+
 import pytest
 from inspect_ai import eval as evaluate
 from inspect_ai.model import ModelOutput, ModelUsage, get_model
@@ -102,3 +105,9 @@ def test_restricted_data_needs_consent_and_a_part_of_the_samples_gets_no_score(
 def test_a_mistake_shows_before_any_model_is_asked(restricted, mistake, said):
     with pytest.raises(InputError, match=said):
         inspect_tasks.realicu(**restricted, **mistake, allow_remote="inspect")
+
+
+def test_without_the_extra_the_error_names_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "inspect_ai", None)
+    with pytest.raises(InputError, match=r"pip install .*\[inspect\]"):
+        runpy.run_path(inspect_tasks.__file__)

@@ -10,22 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from inspect_ai import Task, task
-from inspect_ai.dataset import Sample
-from inspect_ai.model import (
-    ChatMessage,
-    ChatMessageSystem,
-    ChatMessageUser,
-    GenerateConfig,
-    ResponseSchema,
-    get_model,
-)
-from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
-from inspect_ai.solver import Generate, Solver, TaskState, solver
-from inspect_ai.util import JSONSchema
-
 from icubench import api
-from icubench.core.errors import InputError
+from icubench.core.errors import InputError, missing_extra
 from icubench.core.files import digest
 from icubench.models.encoders import load_encoder
 from icubench.models.exchange import Reply, Request
@@ -39,6 +25,23 @@ from icubench.runs.execute import execute
 from icubench.runs.job import Job, Records, Work
 from icubench.runs.options import DEFAULT_OPTIONS
 from icubench.supmimic import work as supmimic_work
+
+try:
+    from inspect_ai import Task, task
+    from inspect_ai.dataset import Sample
+    from inspect_ai.model import (
+        ChatMessage,
+        ChatMessageSystem,
+        ChatMessageUser,
+        GenerateConfig,
+        ResponseSchema,
+        get_model,
+    )
+    from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
+    from inspect_ai.solver import Generate, Solver, TaskState, solver
+    from inspect_ai.util import JSONSchema
+except ModuleNotFoundError as absent:
+    raise missing_extra("inspect", "icubench.inspect_tasks") from absent
 
 # No prompt of these depends on an earlier reply, so each can be a sample of its own.
 _WITHOUT_MEMORY = ("local", "full", "full-truncated", "rag")
@@ -104,7 +107,7 @@ class _Replay:
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         assert self.retriever
-        return load_encoder(self.retriever).encode(texts)
+        return load_encoder(self.retriever, "retriever").encode(texts)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from icubench.core.errors import StoppedError
 from icubench.models.cut_prompts import CutDetector
 from icubench.models.exchange import Reply
-from icubench.models.interface import Outcome, Prompt
+from icubench.models.interface import Outcome, Prompt, estimate_tokens
 from icubench.models.parsing import parse_reply
 from icubench.runs.folder import open_run
 from support.fake_server import Response, completion, error, serve
@@ -80,6 +80,9 @@ def says(text, finish_reason="stop", **more):
         (says(None, refusal="No."), "refused"),
         (says(None, "content_filter"), "filtered"),
         (error(400, "The prompt triggered a policy.", code="content_filter"), "filtered"),
+        (error(400, "Could not finish: max_tokens or model output limit was reached"), "truncated"),
+        (error(403, "Input token count + max_tokens parameter must be less than 8"), "overflow"),
+        (error(422, "`inputs` tokens + `max_new_tokens` must be <= 4097"), "overflow"),
         (error(400, "Too long.", code="context_length_exceeded"), "overflow"),
         (error(400, "This model's maximum context length is 8; max_completion_tokens"), "overflow"),
         (error(400, "max_tokens must be at least 1, got -4."), "overflow"),
@@ -115,6 +118,12 @@ def test_a_prompt_that_the_server_cut_is_an_overflow(tmp_path, reported, outcome
     with serve(says(GOOD, prompt_tokens=reported)) as server:
         answer = ask_one(tmp_path, server.url, prompt=Prompt("", "HR 101 bpm\n" * 2500))
     assert answer.outcome == outcome
+
+
+def test_tokens_are_estimated_for_digits_as_well_as_prose():
+    line = "[412] 03:15 Heart rate 101 bpm; SpO2 94 %; lactate 4.2 mmol/L\n"
+    assert estimate_tokens(line) == pytest.approx(39, rel=0.1)  # SmolLM2's count of it
+    assert estimate_tokens("the patient is comfortable") == 7
 
 
 def test_a_mild_cut_shows_against_the_servers_other_counts():

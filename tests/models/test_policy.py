@@ -113,8 +113,15 @@ def test_an_address_with_a_login_is_refused_without_repeating_it(tmp_path, sent)
     assert "secret" not in str(refusal.value)
 
 
+def test_not_even_a_dry_run_saves_a_retrievers_login(tmp_path, sent):
+    work = work_of(questions(1), retriever=f"openai/vectors@{REMOTE}?key=secret")
+    with pytest.raises(InputError, match="login"):
+        execute(work, tmp_path / "run", "openai/m", RunOptions(base_url=REMOTE, dry_run=True))
+    assert not (tmp_path / "run").exists()
+
+
 def test_a_connection_serves_its_own_host_alone(sent):
-    transport = Transport("http://127.0.0.1:1", Policy(Access.RESTRICTED), 1, str)
+    transport = Transport("http://127.0.0.1:1", Policy(Access.RESTRICTED), 1, [])
     with pytest.raises(FaultError, match=r"models\.invalid"):
         asyncio.run(transport.handle_async_request(httpx2.Request("POST", REMOTE)))
     assert not sent

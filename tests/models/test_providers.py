@@ -1,6 +1,7 @@
 """Each provider through its real SDK, against a loopback server that speaks its protocol."""
 
 import json
+import sys
 
 import pytest
 
@@ -114,6 +115,7 @@ def test_proxy_variables_do_not_divert_a_loopback_call(tmp_path, monkeypatch, pr
         ("anthropic", claude("refusal"), "refused"),
         ("anthropic", error(400, "prompt is too long: 250000 tokens > 200000 maximum"), "overflow"),
         ("google", gemini("MAX_TOKENS"), "truncated"),
+        ("google", gemini("CONTINUATION"), "truncated"),
         ("google", gemini("SAFETY"), "filtered"),
         ("google", Response({"promptFeedback": {"blockReason": "OTHER"}}), "filtered"),
         (
@@ -127,6 +129,36 @@ def test_each_protocols_own_endings(tmp_path, provider, reply, outcome):
     with serve(in_turn(reply)) as server:
         assert ask_one(tmp_path, server.origin, f"{provider}/m").outcome == outcome
     assert len(server.requests) == 1
+
+
+def test_a_placeholder_key_stays_in_an_answer_and_a_real_one_does_not(tmp_path, monkeypatch):
+    for key, kept in (("anything", "anything"), (KEY, "[key]")):
+        monkeypatch.setenv("OPENAI_API_KEY", key)
+        with serve(in_turn({"sick": True, "reason": f"not {key}"})) as server:
+            assert ask_one(tmp_path / key, server.url).value.reason == f"not {kept}"
+
+
+def test_a_provider_that_never_cuts_prompts_is_not_suspected_of_it(tmp_path):
+    reply = claude()
+    reply.body["usage"]["input_tokens"] = 200
+    with serve(in_turn(reply)) as server:
+        answer = ask_one(tmp_path, server.url, "anthropic/m", Prompt("", "_" * 5000))
+    assert answer.outcome == "ok"
+
+
+@pytest.mark.parametrize(
+    ("extra", "module", "model", "options"),
+    [
+        ("anthropic", "anthropic", "anthropic/m", {"url": "http://127.0.0.1:1"}),
+        ("google", "google.genai", "google/m", {"url": "http://127.0.0.1:1"}),
+        ("hf", "torch", "hf/m", {"url": None}),
+        ("ray", "ray", "hf/m", {"url": None, "ray": "127.0.0.1:1"}),
+    ],
+)
+def test_a_missing_extra_is_named(tmp_path, monkeypatch, extra, module, model, options):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(InputError, match=rf"pip install .*\[{extra}\]"):
+        run_toy(questions(1), tmp_path / "run", model=model, **options)
 
 
 def test_anthropic_gets_a_schema_and_an_effort_and_falls_back(tmp_path):

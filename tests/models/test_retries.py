@@ -7,7 +7,7 @@ from email.utils import formatdate
 
 import pytest
 
-from icubench.core.errors import StoppedError
+from icubench.core.errors import InputError, StoppedError
 from icubench.models.faults import Kind, classify
 from support.fake_server import HANG_UP, Response, completion, error, serve
 from support.toy_work import GOOD, answers, ask_one, in_turn, questions, run_toy
@@ -42,7 +42,7 @@ def test_a_passing_fault_is_retried_in_sight(tmp_path, capfd, fault):
 
 def test_a_reply_that_takes_too_long_is_asked_for_again(tmp_path):
     with serve(in_turn(lambda _: time.sleep(3), GOOD)) as server:
-        assert ask_one(tmp_path, server.url, timeout=1).value.reason == "lactate"
+        assert ask_one(tmp_path, server.url, timeout=0.5).value.reason == "lactate"
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_retry_after_is_waited_for(tmp_path):
         (error(429, "Check your plan.", code="insufficient_quota"), "quota is spent"),
         (Response((GEMINI_LIMIT % "PerDay").encode(), 429), "quota is spent"),
         (error(400, "Your credit balance is too low."), "quota is spent"),
-        (error(404, "The model does not exist."), "model's name"),
+        (error(429, "Paused.", error_code="enforced_spend_limit_reached"), "quota is spent"),
         (error(429, "Later.", {"Retry-After": "7200"}), "120 min"),
     ],
 )
@@ -93,6 +93,15 @@ def test_a_hopeless_fault_stops_the_run_at_once(tmp_path, fault, cure):
     with serve(in_turn(fault)) as server, pytest.raises(StoppedError, match=cure):
         run_toy(questions(20), tmp_path / "run", server.url, concurrency=1)
     assert len(server.requests) == 1
+
+
+def test_an_unknown_model_is_a_mistake_unless_it_was_served_before(tmp_path):
+    absent = error(404, "The model does not exist.")
+    with serve(in_turn(absent)) as server, pytest.raises(InputError, match="model's name"):
+        run_toy(questions(3), tmp_path / "a", server.url, concurrency=1)
+    assert len(server.requests) == 1
+    with serve(in_turn(GOOD, absent)) as server, pytest.raises(StoppedError, match="model's name"):
+        run_toy(questions(3), tmp_path / "b", server.url, concurrency=1)
 
 
 def test_replies_on_the_wire_are_saved_when_the_run_stops(tmp_path):

@@ -1,12 +1,18 @@
 """Batch files: exported, answered elsewhere, and imported."""
 
+import asyncio
 import json
 import shutil
+from collections import Counter
 
 import pytest
 
+from icubench.core.manifest import read_manifest
+from icubench.models.interface import Prompt
+from icubench.runs.batch import Batches
 from icubench.runs.folder import open_run
 from support.fake_server import Request, respond, serve
+from support.toy_work import Questions, Verdict, run_toy, work_of
 
 
 def answered(requests_file):
@@ -31,7 +37,8 @@ def save(lines, path):
 def begin(cli, realicu_bench):
     def run(out, system, *more):
         with serve() as server:
-            words = ("--system", system, "--limit", 3, "--retriever", "words", "--no-cache", *more)
+            size = ("--limit", 3) if system == "local" else ("--limit", 7)
+            words = ("--system", system, *size, "--retriever", "words", "--no-cache", *more)
             model = ("--model", "openai/fake", "--base-url", server.url)
             return cli("run", realicu_bench, "--out", out, *model, *words, "--json").json
 
@@ -53,6 +60,34 @@ def test_batches_give_a_live_runs_predictions(cli, tmp_path, begin, system, in_o
     assert list(open_run(out).records(name)) == list(open_run(tmp_path / "live").records(name))
 
 
+class RarelySwayed(Questions):
+    """Its last question changes with a real reply, but not with a made-up one or with none."""
+
+    async def run(self, model, repeat):
+        def ask(text):
+            return model.ask(Prompt("", f"{self.name} {text}"), Verdict, purpose="verdict")
+
+        aside = asyncio.create_task(ask("aside"))
+        first = await ask("first")
+        await asyncio.gather(
+            aside, ask(f"last {first.value is not None and not first.value.reason}")
+        )
+        return {}
+
+
+def test_what_follows_an_open_request_waits_for_its_reply(tmp_path):
+    jobs, out, file = (
+        [RarelySwayed(f"stay{n}") for n in range(20)],
+        tmp_path / "run",
+        tmp_path / "f",
+    )
+    run_toy(jobs, out, "http://127.0.0.1:1/v1", dry_run=True)
+    Batches(work_of(jobs), out, read_manifest(out, "run"), "batch").export(file, None)
+    lines = map(json.loads, file.read_text().splitlines())
+    asked = Counter(line["body"]["messages"][-1]["content"].split()[1] for line in lines)
+    assert asked == {"first": 20, "aside": 20}
+
+
 @pytest.fixture
 def exported(cli, tmp_path, begin):
     begin(tmp_path / "run", "local", "--dry-run")
@@ -66,6 +101,12 @@ def test_the_file_is_in_openais_format_and_never_overwritten(cli, exported):
     assert len(line["custom_id"]) <= 64
     assert line["body"]["model"] == "fake"
     assert "already exists" in cli("batch", "export", *exported, expect=2).err
+
+
+def test_a_second_export_says_that_it_repeats_the_first(cli, tmp_path, exported):
+    again = cli("batch", "export", exported[0], tmp_path / "again.jsonl", "--limit", 4, "--json")
+    assert [again.json[key] for key in ("requests", "repeated", "waiting")] == [4, 4, 2]
+    assert "twice" in again.json["notes"][1]
 
 
 def test_failed_lines_stay_open_unless_the_request_is_at_fault(cli, tmp_path, begin, exported):

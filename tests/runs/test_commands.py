@@ -1,18 +1,22 @@
 """`icubench run` and `icubench experiment`, as a user types them."""
 
+import re
 from pathlib import Path
 
 import pytest
 
+from icubench import api
 from icubench.realicu.systems import SYSTEMS
-from icubench.runs.experiment import read_experiment
+from icubench.runs.experiment_file import read_experiment
 from icubench.runs.folder import open_run
+from icubench.supmimic import systems as supmimic
 from support.fake_server import serve
 
 GRID = """
 benchmark = "{bench}"
 out = "runs"
-systems = ["local", "full"]
+system = ["local", "full"]
+set = "demographics=false"
 baselines = ["majority"]
 repeats = 2
 limit = 2
@@ -28,6 +32,7 @@ group = "Medical"
 model = "openai/big"
 name = "large"
 max_tokens = 999
+set = {{ masking = "release" }}
 extra_body = {{ top_p = 0.9 }}
 """
 
@@ -51,6 +56,7 @@ def test_run_prints_its_accounts(cli, realicu_bench, tmp_path):
         (["--model", "azure/m"], "AZURE_OPENAI_ENDPOINT"),
         (["--model", "hf/m", "--price", "cheap"], "0.15,0.60"),
         (["--model", "hf/m", "--extra-body", "top_p=1"], "JSON object"),
+        (["--base-url", "http://127.0.0.1:1/v1"], "--model"),
         (["--concurrency", "0"], "above 0"),
         (["--budget", "nan"], "0 or more"),
         (["--limit", "0"], "above 0"),
@@ -81,6 +87,8 @@ def test_an_experiment_runs_its_grid_and_resumes(cli, tmp_path, grid):
     small = open_run(tmp_path / "runs" / "small")
     assert (small.model, small.model_size, small.model_group) == ("openai/org/small", 7, "medical")
     assert (small.systems, small.repeats) == (("local", "full"), 2)
+    large = open_run(tmp_path / "runs" / "large")
+    assert (large.settings["demographics"], large.settings["masking"]) == (False, "release")
     sent = {(r.body["model"], r.body["max_tokens"], r.body.get("top_p")) for r in server.requests}
     assert sent == {("org/small", 4096, None), ("big", 999, 0.9)}
 
@@ -98,7 +106,14 @@ def test_an_experiments_budget_covers_its_runs_together(cli, tmp_path, grid):
     [
         ("temprature = 1", "large: temprature"),
         ("repeats = 'two'", "large: repeats"),
-        ("systems = ['lokal']", "lokal"),
+        ("system = ['lokal']", "lokal"),
+        ("systems = ['local']", "Did you mean system?"),
+        ("retriever = 'no such model'\nsystem = 'rag'", "large: Cannot load the embedding model"),
+        (
+            "[[models]]\nmodel = 'anthropic/m'\nbase-url = 'https://api.anthropic.com'",
+            "needs a key",
+        ),
+        ("[[models]]\nmodel = 'python/absent:f'\nbase-url = ''", "Cannot load absent:f"),
         ("allow-remote = 'models.invalid'", "--allow-remote with the command"),
         ("[[models]]\nmodel = 'openai/large'", "two runs are called large"),
         ("[[models]]\nsize = 3", "has no model"),
@@ -112,10 +127,26 @@ def test_a_mistake_in_the_last_model_shows_before_any_call(cli, grid, last_lines
     assert not server.requests
 
 
+def test_a_changed_setting_of_the_last_model_shows_before_any_call(cli, grid):
+    file, server = grid
+    calls = cli("experiment", file, "--only", "large", "--json").json["calls"]
+    file.write_text(file.read_text() + "temperature = 1")
+    assert "temperature was 0.0, now 1.0" in cli("experiment", file, expect=2).err
+    assert len(server.requests) == calls
+
+
+def test_the_help_names_every_system():
+    named = set(re.findall(r"[\w-]+", api.run.__doc__))
+    assert {name for name in (*SYSTEMS, *supmimic.SYSTEMS) if "-no-" not in name} <= named
+
+
 def test_the_papers_experiments_name_what_exists():
     examples = Path(__file__).parents[2] / "examples"
-    realicu = read_experiment(examples / "realicu.toml").entries
-    assert {name for entry in realicu for name in entry.systems} <= set(SYSTEMS)
-    models = [entry for entry in read_experiment(examples / "supmimic.toml").entries if entry.model]
+    realicu, pairs = (
+        read_experiment(examples / name, {"benchmark": "bench", "out": "runs"}).entries
+        for name in ("realicu.toml", "supmimic.toml")
+    )
+    assert {name for entry in realicu for name in entry.system} <= set(SYSTEMS)
+    models = [entry for entry in pairs if entry.model]
     assert (len(realicu), len(models)) == (4, 13)
     assert {entry.options.repeats for entry in models} == {5}

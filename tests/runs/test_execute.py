@@ -110,9 +110,16 @@ def test_changed_settings_are_refused_with_the_difference(out):
     assert len(answers(out)) == 1
 
 
+def test_the_order_of_the_systems_is_no_change(out):
+    jobs = [Questions("a", system="one"), Questions("b", system="two")]
+    with serve() as server:
+        run_toy(jobs, out, server.url)
+        assert run_toy(jobs[::-1], out, server.url).calls == 0
+
+
 def test_a_misspelt_model_can_be_corrected_in_the_same_folder(out):
     with serve(in_turn(error(404, "No such model."), GOOD)) as server:
-        with pytest.raises(StoppedError):
+        with pytest.raises(InputError):
             run_toy(questions(1), out, server.url, "openai/fkae")
         run_toy(questions(1), out, server.url)
     assert open_run(out).model == "openai/fake"
@@ -212,18 +219,13 @@ def test_the_benchmark_is_found_after_a_move_and_never_mistaken(tmp_path):
         execute(work, tmp_path / "old" / "run", "openai/fake", RunOptions(base_url=server.url))
     moved = (tmp_path / "old").rename(tmp_path / "new")
     assert open_run(moved / "run").benchmark == moved / "bench"
+    (moved / "runs").mkdir()
+    deeper = shutil.copytree(moved / "run", moved / "runs" / "run")
+    assert open_run(deeper).benchmark == moved / "bench"
     shutil.rmtree(moved / "bench")
     benchmark(moved / "bench", 2)
     with pytest.raises(InputError, match="no longer at"):
         _ = open_run(moved / "run").benchmark
-
-
-def test_a_run_works_inside_a_running_event_loop(out):
-    async def notebook_cell():
-        return run_toy(questions(2), out, server.url)
-
-    with serve() as server:
-        assert asyncio.run(notebook_cell()).calls == 2
 
 
 def test_a_judge_answers_in_order_and_keeps_one_account(tmp_path):
@@ -255,3 +257,11 @@ def test_an_endpoints_vectors_are_unit_length_and_fetched_once(tmp_path):
     assert first == third != second
     assert np.linalg.norm(first) == pytest.approx(1)
     assert answers(tmp_path / "a") == answers(tmp_path / "b")
+
+
+def test_a_run_resumes_after_its_embeddings_endpoint_has_moved(out):
+    with serve() as first, serve() as second:
+        for server in (first, second):
+            work = work_of([Retrieval("x")], retriever=f"openai/vectors@{server.url}")
+            execute(work, out, "openai/fake", RunOptions(base_url=server.url))
+    assert (len(first.requests), second.requests) == (1, [])

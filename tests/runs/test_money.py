@@ -4,8 +4,8 @@ import pytest
 
 from icubench.core.errors import InputError, StoppedError
 from icubench.runs.folder import open_run, paid_for
-from support.fake_server import completion, serve
-from support.toy_work import GOOD, questions, run_toy
+from support.fake_server import completion, error, serve
+from support.toy_work import GOOD, ask_one, questions, run_toy
 
 A_CENT_A_TOKEN = "0,10000"  # for output; GOOD is eight tokens long
 
@@ -69,3 +69,37 @@ def test_a_budget_holds_on_a_server_that_reports_no_usage(tmp_path):
 
     with serve(reply) as server, pytest.raises(StoppedError, match="budget"):
         run_toy(questions(20), tmp_path / "run", server.url, price=A_CENT_A_TOKEN, budget=0.5)
+
+
+def test_reasoning_that_only_the_total_shows_is_paid_for(tmp_path):
+    def reply(request):
+        response = completion(request, GOOD, prompt_tokens=10)
+        response.body["usage"]["total_tokens"] = 110
+        return response
+
+    with serve(reply) as server:
+        summary = run_toy(questions(1), tmp_path / "run", server.url, price=A_CENT_A_TOKEN)
+    assert (summary.tokens, summary.cost) == ({"input": 10, "output": 100}, pytest.approx(1))
+
+
+def test_an_error_that_says_the_output_ran_out_has_cost_all_of_it(tmp_path):
+    ran_out = error(400, "Could not finish because max_tokens or model output limit was reached.")
+    with serve(lambda _: ran_out) as server:
+        summary = run_toy(
+            questions(1), tmp_path / "run", server.url, price=A_CENT_A_TOKEN, max_tokens=50
+        )
+    assert summary.cost == pytest.approx(0.5)
+
+
+def test_a_price_once_given_stays_with_the_run(tmp_path):
+    with serve(lambda _: GOOD) as server:
+        run_toy(questions(1), tmp_path / "run", server.url, price=A_CENT_A_TOKEN)
+        again = run_toy(questions(1), tmp_path / "run", server.url)
+    assert again.cost == paid_for(tmp_path / "run") == pytest.approx(0.08)
+
+
+def test_a_judge_is_not_charged_for_another_judges_replies(tmp_path):
+    with serve(lambda _: GOOD) as server:
+        ask_one(tmp_path, server.url, "openai/free", price="0,0")
+        dear = ask_one(tmp_path, server.url, "openai/dear", price=A_CENT_A_TOKEN, budget=0.1)
+    assert dear.outcome == "ok"

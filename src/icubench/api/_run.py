@@ -1,19 +1,13 @@
 """`icubench run`."""
 
-import re
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
 
 from icubench.api._arguments import Assignments, Names, StrPath, as_names, as_path, command
+from icubench.api._choice import Choice, as_settings
 from icubench.core.errors import InputError
+from icubench.core.progress import note
 from icubench.core.result import Result
 from icubench.runs.options import DEFAULT_OPTIONS, RunOptions
-
-if TYPE_CHECKING:
-    from icubench.runs.job import Work
-    from icubench.runs.summary import RunSummary
 
 
 @command
@@ -39,7 +33,10 @@ def run(
     Args:
         benchmark: A RealICU or SUP-MIMIC benchmark folder.
         out: The run's folder.
-        system: Systems to run, with commas between them.
+        system: Systems to run, with commas between them. RealICU: local (the default), full,
+            full-truncated, rag, icu-evo, icu-evo-no-PART, icu-evo-guarded, agentfold, a-mem,
+            evo-memory or package.module:Class; without a model majority, random and rules (the
+            default then). SUP-MIMIC: model (the default), yes, no, coin or forest.
         model: openai/NAME, azure/DEPLOYMENT, anthropic/NAME, google/NAME, hf/NAME or
             python/package.module:object. Baselines need none.
         windows: RealICU: predict at the windows of this set, in place of every fourth.
@@ -48,75 +45,32 @@ def run(
         retriever: RealICU: the embedding model of the systems that retrieve.
         limit: Most windows or items to predict.
         prompts: A folder of templates that replace the shipped ones of the same name.
-        set: A setting of the systems, as NAME=VALUE. Repeat the flag, or use commas.
+        set: RealICU: a setting of the systems, as NAME=VALUE; docs/realicu.md lists them. Repeat
+            the flag, or use commas.
         seed: Seed for whatever is drawn at random.
         options: How to reach and drive the model.
     """
+    from icubench.runs.execute import execute
+
+    if options.base_url and not model:
+        raise InputError("--base-url needs a model. Name the one it serves: --model openai/NAME.")
     choice = Choice(
-        as_names(system),
-        windows,
-        as_names(stays),
-        until,
-        retriever,
-        limit,
-        str(as_path(prompts).resolve()) if prompts else None,
-        _settings(set or {}),
-        seed,
+        systems=as_names(system),
+        windows=windows,
+        stays=as_names(stays),
+        until=until,
+        retriever=retriever,
+        limit=limit,
+        prompts=str(as_path(prompts).resolve()) if prompts else None,
+        settings=as_settings(set or {}),
+        seed=seed,
+        context_tokens=options.context_tokens,
+        max_tokens=options.max_tokens,
     )
-    return choice.run(as_path(benchmark), as_path(out), model, options).as_result()
-
-
-@dataclass(frozen=True)
-class Choice:
-    """What to run on a benchmark. It is saved with the run, so `batch` can plan the same work."""
-
-    systems: tuple[str, ...]
-    windows: str | None
-    stays: tuple[str, ...]
-    until: float | None
-    retriever: str | None
-    limit: int | None
-    prompts: str | None
-    settings: Mapping[str, object]
-    seed: int
-
-    def run(
-        self, benchmark: Path, out: Path, model: str | None, options: RunOptions, **details: Any
-    ) -> "RunSummary":
-        from icubench.runs.execute import execute
-
-        work = self.work(benchmark, has_model=model is not None)
-        return execute(work, out, model, options, {"choice": asdict(self), **details})
-
-    def work(self, benchmark: Path, *, has_model: bool) -> "Work":
-        from icubench.core.manifest import find_manifest
-
-        if self.limit is not None and self.limit < 1:
-            raise InputError(f"--limit is {self.limit}. Give a number above 0.")
-        chosen = asdict(self)
-        chosen["prompts"] = Path(self.prompts) if self.prompts else None
-        manifest = find_manifest(benchmark)
-        if manifest is None or manifest.kind != "supmimic":
-            from icubench.realicu import work as realicu
-
-            return realicu.plan_work(benchmark, has_model=has_model, **chosen)
-
-        from icubench.supmimic import work as supmimic
-
-        for name in ("windows", "until", "retriever"):
-            if chosen.pop(name) is not None:
-                raise InputError(f"--{name} is for RealICU, and {benchmark} is SUP-MIMIC. Drop it.")
-        return supmimic.plan_work(benchmark, **chosen)
-
-
-def _settings(assignments: Assignments) -> dict[str, object]:
-    if isinstance(assignments, Mapping):
-        return {name: str(v) if isinstance(v, Path) else v for name, v in assignments.items()}
-    settings: dict[str, object] = {}
-    for assignment in [assignments] if isinstance(assignments, str) else assignments:
-        for part in re.split(r",(?=\s*[\w-]+\s*=)", assignment):
-            name, is_set, value = part.partition("=")
-            if not is_set:
-                raise InputError(f"--set is '{part}'. Write it as NAME=VALUE.")
-            settings[name.strip()] = value.strip()
-    return settings
+    work = choice.work(as_path(benchmark), has_model=model is not None)
+    if model and not work.needs_model:
+        note(f"No system of this run ({', '.join(work.systems)}) uses --model.")
+    summary = execute(work, as_path(out), model, options, choice.details)
+    result = summary.as_result()
+    text = f"{result.text}\nNext: icubench score {out}" if summary.finished else result.text
+    return replace(result, data={"run": str(out), **result.data}, text=text)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from icubench.core.errors import StoppedError
+from icubench.core.errors import InputError, StoppedError
 from icubench.core.progress import note
 from icubench.models.cut_prompts import CutDetector
 from icubench.models.exchange import Exchange, Json, Reply, Request
@@ -18,6 +18,7 @@ from icubench.models.interface import Outcome, Prompt, estimate_tokens
 from icubench.models.pacing import Rate, Replicas
 from icubench.models.providers.base import Provider, understood
 from icubench.models.quirks import Quirks, next_quirk
+from icubench.models.spec import IN_PROCESS
 
 T = TypeVar("T")
 
@@ -46,8 +47,9 @@ class Client:
         self.provider, self._limits, self._stopping = provider, limits, stopping
         self._quirks: Quirks = frozenset()
         self._replicas = Replicas(provider.spec.servers)
-        self._cuts = CutDetector()
-        self._reached = False
+        self._cuts = CutDetector() if provider.may_cut_prompts else None
+        self.on_the_wire = 0
+        self._reached = self._served = False
         self._rejections_on_trust = 0
         self._next_note = 0.0
 
@@ -63,7 +65,7 @@ class Client:
                     quirks |= {quirk}
                     continue
                 outcome = await self._outcome_of(fault, request, quirks, name)
-                reply = Reply(outcome, detail=str(fault))
+                reply = self.failed(request.prompt, outcome, fault)
                 return Exchange(reply, body, fault.body, self._replicas.choose(name))
             self._quirks |= quirks  # only now, since a complaint can mention a word by chance
             return self.checked(replace(exchange, quirks=tuple(sorted(quirks))))
@@ -93,13 +95,20 @@ class Client:
             await self._wait(max(self._limits.requests.book(1), self._limits.tokens.book(tokens)))
             server = self._replicas.choose(name)
             try:
-                received = await self.provider.post(server, body)
-                self._reached = True
+                received = await self._post(server, body)
+                self._reached = self._served = True
                 self._replicas.answered(server)
                 return understood(read, received), received, server
             except FaultError as fault:
                 self._reached |= fault.kind is not Kind.UNREACHABLE
                 await self._recover(fault, server, next(faults), retries)
+
+    async def _post(self, server: str, body: Json) -> object:
+        self.on_the_wire += 1
+        try:
+            return await self.provider.post(server, body)
+        finally:
+            self.on_the_wire -= 1
 
     async def _recover(self, fault: FaultError, server: str, count: int, retries: int) -> None:
         """Return when the request should go again; raise the fault if it should not."""
@@ -110,7 +119,8 @@ class Client:
         elif self._replicas.failed(server, fault) and count <= retries + len(self._replicas):
             return
         # An address at which nothing has ever answered is more likely wrong than briefly down.
-        if count > (retries if self._reached else min(retries, 2)):
+        retries = retries if self._reached else min(retries, 2)
+        if count > retries:
             raise fault
         if fault.wait is not None and fault.wait > _LONGEST_ASKED_WAIT:
             raise FaultError(
@@ -146,29 +156,40 @@ class Client:
                 return Outcome.REJECTED
         raise self._stopped(fault) from None
 
+    def failed(self, prompt: Prompt, outcome: Outcome, fault: FaultError) -> Reply:
+        """An error reports no usage, but one that says the output ran out has used all of it."""
+        if outcome is not Outcome.TRUNCATED:
+            return Reply(outcome, detail=str(fault))
+        read, most = estimate_tokens(prompt.system + prompt.user), self.provider.settings.max_tokens
+        return Reply(outcome, detail=str(fault), input_tokens=read, output_tokens=most)
+
     def checked(self, exchange: Exchange) -> Exchange:
         """The exchange after a look at the token counts that the server reported."""
         prompt, reply = exchange.prompt, exchange.reply
         characters = len(prompt.system) + len(prompt.user)
-        if self._cuts.was_cut(characters, reply.input_tokens):
+        if self._cuts and self._cuts.was_cut(characters, reply.input_tokens):
             detail = (
                 f"The server read {reply.input_tokens:,} tokens of a prompt of {characters:,} "
                 "characters, so it cut the prompt. Serve the model with a larger context."
             )
             reply = replace(reply, outcome=Outcome.OVERFLOW, detail=detail)
-        elif reply.text and not (reply.input_tokens or reply.output_tokens):
+        elif not (reply.input_tokens and reply.output_tokens):
             # A budget must not run for ever on a server that reports no usage.
-            read, written = prompt.system + prompt.user, reply.reasoning + reply.text
             reply = replace(
-                reply, input_tokens=estimate_tokens(read), output_tokens=estimate_tokens(written)
+                reply,
+                input_tokens=reply.input_tokens or estimate_tokens(prompt.system + prompt.user),
+                output_tokens=reply.output_tokens or estimate_tokens(reply.reasoning + reply.text),
             )
         return replace(exchange, reply=reply)
 
-    def _stopped(self, fault: FaultError) -> StoppedError:
+    def _stopped(self, fault: FaultError) -> StoppedError | InputError:
         spec = self.provider.spec
         if fault.kind is Kind.UNREACHABLE:
             return StoppedError(
                 f"Cannot reach {' or '.join(spec.servers)} ({fault}). "
                 "Start the server, or correct --base-url."
             )
-        return StoppedError(f"{spec} at {', '.join(spec.servers)} does not answer. {fault}")
+        place = "" if spec.provider in IN_PROCESS else f" at {', '.join(spec.servers)}"
+        if fault.kind is Kind.NOT_FOUND and not self._served:  # repeating would never help
+            return InputError(f"There is no {spec}{place}. {fault}")
+        return StoppedError(f"{spec}{place} gives no reply. {fault}")

@@ -57,8 +57,8 @@ def load_encoder(name: str, flag: str = "--matcher") -> Encoder:
         return Encoder(name, _sentence_encoder(folder), _weights(folder))
     except _UnusableError as error:
         raise InputError(
-            f"Cannot load the embedding model {name}: {error}. Name another with {flag}: a hub "
-            f"name such as {MINILM}, a folder that holds a model, or '{WORDS}' for word overlap."
+            f"Cannot load the embedding model {name}: {error}. {flag} takes a folder that holds a "
+            f"model, a hub name such as {MINILM}, or '{WORDS}' for word overlap."
         ) from error
 
 
@@ -93,7 +93,10 @@ def _download(name: str, files: list[str]) -> Path:
     try:
         return Path(snapshot_download(name, allow_patterns=files))
     except Exception as error:  # the client's errors share no base class
-        raise _UnusableError(f"the download failed ({type(error).__name__})") from error
+        raise _UnusableError(
+            f"the download failed ({type(error).__name__}). Check its name and the network, or "
+            "download it on another machine and give its folder"
+        ) from error
 
 
 def _weights(folder: Path) -> Path | None:

@@ -9,6 +9,7 @@ from enum import Enum, auto
 from icubench.models.interface import Outcome
 
 _LONGEST_MESSAGE = 400
+_CHECK_THE_NAMES = "Check the model's name, and the address (most servers want it to end in /v1)."
 
 
 class Kind(Enum):
@@ -16,12 +17,18 @@ class Kind(Enum):
     BROKEN = auto()  # a server error, a garbled reply or a timeout: try again
     UNREACHABLE = auto()  # try again, on another replica if there is one
     OVERFLOW = auto()
+    TRUNCATED = auto()
     FILTERED = auto()
     INVALID = auto()  # the request was not accepted; perhaps for one of its parameters
+    NOT_FOUND = auto()  # no such model or path
     FATAL = auto()  # no request can succeed until the user acts
 
 
-COUNTED = {Kind.OVERFLOW: Outcome.OVERFLOW, Kind.FILTERED: Outcome.FILTERED}
+COUNTED = {
+    Kind.OVERFLOW: Outcome.OVERFLOW,
+    Kind.TRUNCATED: Outcome.TRUNCATED,
+    Kind.FILTERED: Outcome.FILTERED,
+}
 """Faults that are the request's own beyond doubt: counted, and never retried unchanged."""
 
 
@@ -39,19 +46,21 @@ _OVERFLOW = re.compile(
     "|maximum number of tokens"  # Gemini
     "|maximum (context|model) length|max_tokens must be at least 1"  # vLLM
     "|exceed_context_size_error"  # llama.cpp
+    r"|token(s| count)\W* \+ \W*max_(new_)?tokens\W* (parameter )?must"  # Together, TGI
     "|(exceeds?|longer than) (the |this )?(model's |available )?context",  # Ollama, SGLang
     re.IGNORECASE,
 )
+_TRUNCATED = "max_tokens or model output limit was reached"  # OpenAI, when reasoning takes it all
 _FILTERED = re.compile("content_filter|content_policy_violation|invalid_prompt|ResponsibleAIPolicy")
 # Gemini words its per-minute limit as OpenAI words a spent quota, and only the id tells them apart.
 _QUOTA = re.compile(
     "insufficient_quota|billing_hard_limit|credit balance is too low|API usage limits"
+    "|spend_limit_reached"
     "|^(?!.*(PerMinute|retry)).*exceeded your current quota",
     re.IGNORECASE | re.DOTALL,
 )
-_DAILY = re.compile(
-    "per ?day|daily (quota|limit)", re.IGNORECASE
-)  # in a 429 only: it may be a dose
+# Read in a 429 only, since elsewhere it may be a dose that the server quotes.
+_DAILY = re.compile("per ?day|daily (quota|limit)", re.IGNORECASE)
 _BAD_KEY = re.compile("API_KEY_INVALID|API key not valid")  # Gemini sends these as 400
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h)")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -61,10 +70,14 @@ def classify(status: int, headers: Mapping[str, str], body: str) -> FaultError:
     """The body is read before the status, since llama.cpp has sent overflows as 500."""
     line = "".join(filter(str.isprintable, " ".join(body.split())[:_LONGEST_MESSAGE]))
     said = f"HTTP {status}: {line}"
+    if status in (404, 405):
+        return FaultError(Kind.NOT_FOUND, f"{said} {_CHECK_THE_NAMES}", body)
     if cure := _cure(status, body):
         return FaultError(Kind.FATAL, f"{said} {cure}", body)
     if status == 413 or (status != 429 and _OVERFLOW.search(body)):
         kind = Kind.OVERFLOW
+    elif _TRUNCATED in body:
+        kind = Kind.TRUNCATED
     elif _FILTERED.search(body):
         kind = Kind.FILTERED
     elif status == 429 and "Request too large" in body:  # more than a whole minute's tokens
@@ -81,10 +94,9 @@ def _cure(status: int, body: str) -> str | None:
         return "A redirect is never followed. Give the final address with --base-url."
     if status == 402 or _QUOTA.search(body) or (status == 429 and _DAILY.search(body)):
         return "The quota is spent. Top it up or wait for it to renew."
-    if (status in (401, 403) and not _FILTERED.search(body)) or _BAD_KEY.search(body):
+    about_the_prompt = _FILTERED.search(body) or _OVERFLOW.search(body)  # some send these as 403
+    if (status in (401, 403) and not about_the_prompt) or _BAD_KEY.search(body):
         return "The key was refused. Check it."
-    if status in (404, 405):
-        return "Check the model's name, and the address (most servers want it to end in /v1)."
     return None
 
 

@@ -1,5 +1,6 @@
 """What a job knows of a model: it asks, and gets a typed answer or a counted failure."""
 
+import string
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -13,6 +14,9 @@ ReplyT = TypeVar("ReplyT", bound=BaseModel)
 
 Vectors = NDArray[np.float32]
 """One unit-length row per text."""
+
+_PROSE = f"{string.ascii_letters} ".encode()
+_DIGITS_AS_0 = bytes.maketrans(string.digits.encode(), b"0" * 10)
 
 
 class Outcome(StrEnum):
@@ -67,5 +71,12 @@ def short_list(items: int) -> Any:
 
 
 def estimate_tokens(text: str) -> int:
-    """A token count without the model's tokenizer. Clinical text is dense in digits."""
-    return -(-len(text) // 3)
+    """A count without the model's tokenizer, meant to err high.
+
+    Many tokenizers spend a token on each digit, each sign and the space before a number, and a
+    record is full of them. The rest counts as four characters a token. Prompts are cut to length
+    by this count, so a change to it changes what runs ask.
+    """
+    content = text.encode(errors="replace")
+    dense = len(content.translate(None, _PROSE)) + content.translate(_DIGITS_AS_0).count(b" 0")
+    return dense + (len(content) - dense + 3) // 4

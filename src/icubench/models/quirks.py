@@ -10,15 +10,26 @@ from icubench.models.schemas import LIMITS, reply_schema
 
 
 class Quirk(StrEnum):
-    COMPLETION_TOKENS = "max_completion_tokens was sent in place of max_tokens"
-    NO_TEMPERATURE = "no temperature was sent, so the server chose its own"
-    NO_SYSTEM_ROLE = "the system text was sent as part of the user's message"
-    NO_LIMITS = "the schema was sent without its length limits"
-    NO_SCHEMA = "plain JSON was asked for, with the schema in the prompt"
-    NO_JSON_MODE = "no response format was sent"
+    """The values are stored in logs and in the cache."""
+
+    COMPLETION_TOKENS = "completion_tokens"
+    NO_TEMPERATURE = "no_temperature"
+    NO_SYSTEM_ROLE = "no_system_role"
+    NO_LIMITS = "no_limits"
+    NO_SCHEMA = "no_schema"
+    NO_JSON_MODE = "no_json_mode"
 
 
 Quirks = frozenset[Quirk]
+
+IN_WORDS: dict[str, str] = {
+    Quirk.COMPLETION_TOKENS: "max_completion_tokens was sent in place of max_tokens",
+    Quirk.NO_TEMPERATURE: "no temperature was sent, so the server chose its own",
+    Quirk.NO_SYSTEM_ROLE: "the system text was sent as part of the user's message",
+    Quirk.NO_LIMITS: "the schema was sent without its length limits",
+    Quirk.NO_SCHEMA: "plain JSON was asked for, with the schema in the prompt",
+    Quirk.NO_JSON_MODE: "no response format was sent",
+}
 
 _FORMAT = "response.?format|output_config|schema|grammar|guided|structured|json.(mode|object)|mime"
 _COMPLAINTS = {

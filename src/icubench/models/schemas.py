@@ -1,15 +1,18 @@
 """The JSON Schema of a reply type, as providers accept it, and made-up replies that fit one."""
 
 import random
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from pydantic import BaseModel
 
+from icubench.core.errors import InputError
 from icubench.models.exchange import Json
 
 LIMITS = ("maxLength", "minLength", "maxItems", "minItems", "maximum", "minimum")
 _LEFT_OUT = ("$defs", "title", "default")
+_MEANINGFUL = ("type", "enum", "description", "pattern", "required", *LIMITS)
 _WORDS = ("acute", "renal", "shock", "sepsis", "oxygen", "fluid", "lactate", "pressure", "monitor")
 
 
@@ -21,18 +24,44 @@ def reply_schema(reply_type: type[BaseModel], *, limits: bool = True) -> Json:
 
     def strict(node: Json) -> Json:
         if reference := node.get("$ref"):
-            return strict(root["$defs"][reference.rpartition("/")[2]])
+            beside = {key: value for key, value in node.items() if key not in ("$ref", "$defs")}
+            return strict(root["$defs"][reference.rpartition("/")[2]] | beside)
         schema = {key: value for key, value in node.items() if key not in left_out}
-        if "items" in schema:
-            schema["items"] = strict(schema["items"])
-        for key in schema.keys() & {"anyOf", "prefixItems"}:
-            schema[key] = [strict(option) for option in schema[key]]
+        schema |= _inner_schemas(schema, strict)
         if "properties" in schema:
-            fields = {name: strict(field) for name, field in schema["properties"].items()}
-            schema |= {"properties": fields, "required": [*fields], "additionalProperties": False}
+            schema |= {"required": [*schema["properties"]], "additionalProperties": False}
         return schema
 
-    return strict(root)
+    try:
+        return strict(root)
+    except RecursionError:
+        raise InputError(
+            f"The reply type {reply_type.__name__} holds itself, which providers cannot decode. "
+            "Give it a fixed depth."
+        ) from None
+
+
+def meaning_of(schema: Json) -> Json:
+    """What a `reply_schema` asks for, without what pydantic has spelt differently over time."""
+    meaning = {key: schema[key] for key in _MEANINGFUL if key in schema}
+    if "const" in schema:
+        meaning["enum"] = [schema["const"]]
+    if "enum" in meaning:
+        meaning.pop("type", None)
+    return meaning | _inner_schemas(schema, meaning_of)
+
+
+def _inner_schemas(schema: Json, change: Callable[[Json], Json]) -> Json:
+    """The keywords of `schema` that hold schemas, with `change` applied to each of those."""
+    inner: Json = {}
+    for key, held in schema.items():
+        if key == "properties":
+            inner[key] = {name: change(field) for name, field in held.items()}
+        elif key in ("anyOf", "oneOf", "prefixItems"):
+            inner[key] = [change(option) for option in held]
+        elif key in ("items", "additionalProperties") and isinstance(held, dict):
+            inner[key] = change(held)
+    return inner
 
 
 def example(schema: Json, draw: random.Random) -> Any:

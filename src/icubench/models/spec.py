@@ -49,8 +49,8 @@ def parse_spec(spec: str, base_url: str | None) -> ModelSpec:
     provider, _, name = spec.strip().partition("/")
     if not name or provider not in (*_SERVED, *IN_PROCESS):
         raise InputError(
-            f"'{spec}' does not name a model. Write openai/NAME (with --base-url for your own "
-            "server), azure/DEPLOYMENT, anthropic/NAME, google/NAME, hf/NAME or "
+            f"'{spec}' names no provider. For a server such as vLLM, write openai/{spec}. The "
+            "forms are openai/NAME, azure/DEPLOYMENT, anthropic/NAME, google/NAME, hf/NAME and "
             "python/package.module:object."
         )
     if provider in IN_PROCESS:

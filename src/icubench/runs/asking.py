@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from icubench.models.exchange import Reply, Request
 from icubench.models.interface import Answer, Outcome, Prompt, ReplyT, Vectors
 from icubench.models.parsing import parse_reply
+from icubench.runs.keys import retry_key
 from icubench.runs.session import Session
 from icubench.runs.summary import Accounts, Usage
 
@@ -62,8 +63,9 @@ class JobModel:
         self, prompt: Prompt, reply_type: type[ReplyT], *, anew: bool
     ) -> tuple[Answer[ReplyT], list[Reply]]:
         request, replies = Request(prompt, reply_type), []
+        first = self.session.key(request, self.repeat)
         for number in range(1, MOST_TRIES + 1):
-            key = self.session.key(request, self.repeat)
+            key = first if number == 1 else retry_key(first, number)
             replies.append(await self.session.reply(key, request, self.name, anew=anew))
             answer = parse_reply(replies[-1], reply_type)
             if answer.outcome is not Outcome.UNPARSABLE:

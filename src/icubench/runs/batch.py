@@ -3,25 +3,27 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from icubench.core.errors import InputError
 from icubench.core.files import replacing
 from icubench.core.manifest import Manifest
+from icubench.models.client import Client
 from icubench.models.exchange import Exchange, Json, Reply, Request
 from icubench.models.faults import COUNTED, FaultError, classify
 from icubench.models.interface import Outcome
 from icubench.models.policy import Policy
-from icubench.models.providers.base import Provider, understood
+from icubench.models.providers.base import understood
 from icubench.models.quirks import Quirk
 from icubench.models.spec import parse_spec
 from icubench.runs.estimate import made_up_reply
 from icubench.runs.execute import finish, run_jobs
 from icubench.runs.folder import EXPORTED, writing
 from icubench.runs.job import Work
-from icubench.runs.log import Log, as_record
+from icubench.runs.log import REPLIES, Log, as_record
 from icubench.runs.options import RunOptions
 from icubench.runs.session import Session, StandIn
 from icubench.runs.summary import RunSummary
@@ -30,6 +32,15 @@ _PATHS = {"openai": "/v1/chat/completions", "azure": "/chat/completions"}
 # A file gets no second try, so it uses the spelling that every OpenAI model and vLLM take.
 _QUIRKS = frozenset({Quirk.COMPLETION_TOKENS})
 _NO_REPLY = Reply(Outcome.MISSING)
+# Set in a task once it has gone on without a reply. The tasks that it starts later inherit it.
+_LACKS_A_REPLY = ContextVar("lacks_a_reply", default=False)
+
+
+@dataclass(frozen=True)
+class Exported:
+    requests: int
+    repeated: int  # of those, how many an earlier file holds too
+    waiting: int  # about how many are left for later files
 
 
 @dataclass(frozen=True)
@@ -41,6 +52,8 @@ class Imported:
 
 
 class Batches:
+    """The open requests of one run, with the model and settings that its manifest names."""
+
     def __init__(self, work: Work, out: Path, manifest: Manifest, allow_remote: str | None) -> None:
         settings: dict[str, Any] = manifest.settings
         if (model := settings.get("model", "")).partition("/")[0] not in _PATHS:
@@ -50,6 +63,7 @@ class Batches:
             for name, value in json.loads(json.dumps(work.settings)).items()
         ):
             raise InputError(f"The benchmark or prompts of {out} have changed. Start a new run.")
+        self.manifest = manifest
         self._work, self._out, self._policy = work, out, Policy(work.access, allow_remote)
         self._spec = parse_spec(model, ",".join(manifest.details["servers"]))
         self._options = RunOptions(
@@ -62,22 +76,25 @@ class Batches:
             no_cache=manifest.details["no_cache"],
         )
 
-    def export(self, file: Path, limit: int | None) -> tuple[int, bool]:
-        """Write the requests that wait on no other reply. Returns how many, and if that is all.
+    def export(self, file: Path, limit: int | None) -> Exported:
+        """Write the requests that wait on no other reply, so that none is paid for in vain.
 
-        The jobs run twice, on made-up replies and on none. What they ask both times is taken
-        not to depend on the replies. Where it does after all, its reply is saved and never used.
+        What a task asks after an open request of its own may depend on that reply, and waits.
+        It may also depend on another task's, so the jobs run twice, on made-up replies and on
+        none, and only what they ask both times is written.
         """
         self._policy.check_unseen("batch")
         if file.exists():
             raise InputError(f"{file} already exists. Give a new name.")
-        written: set[str] = set()
+        written: dict[str, bool] = {}  # by key, whether it was exported before
 
         def write(key: str, request: Request) -> Reply:
-            if key in asked and key not in written and len(written) != limit:
-                written.add(key)
+            may_be_stale = _LACKS_A_REPLY.get() or key not in asked
+            _LACKS_A_REPLY.set(True)
+            if not may_be_stale and key not in written and len(written) != limit:
+                written[key] = exported.get(key) is not None
                 body = session.client.provider.body(request, _QUIRKS)
-                if exported.get(key) is None:
+                if not written[key]:
                     exported.add(key, {"sent": body})
                 line = {"custom_id": key, "method": "POST", "url": path, "body": body}
                 lines.write(json.dumps(line) + "\n")
@@ -88,7 +105,8 @@ class Batches:
                 exported, path = Log(self._out / EXPORTED), _PATHS[self._spec.provider]
                 with replacing(file) as scratch, scratch.open("w", encoding="utf-8") as lines:
                     run_jobs(self._work, self._options, session := self._session(write))
-        return len(written), written == asked
+                    exported.sync()  # without its record, a paid reply could not be imported
+        return Exported(len(written), sum(written.values()), len(asked) - len(written))
 
     def import_(self, file: Path) -> Imported:
         with writing(self._out):
@@ -105,13 +123,13 @@ class Batches:
                 if session.log.get(key) is not None:
                     continue
                 try:
-                    reply = _reply(line, session.client.provider)
+                    exchange = _exchange(line, (exported.get(key) or {})["sent"], session.client)
                 except FaultError as fault:
                     errors[str(fault)] += 1
                     continue
-                exchange = Exchange(reply, (exported.get(key) or {})["sent"], line, "batch")
-                session.log.add(key, as_record(session.client.checked(exchange)))
+                session.log.add(key, as_record(exchange))
                 saved += 1
+            session.log.sync()
             if still_open := self._open_requests():
                 return Imported(saved, errors, len(still_open), None)
             summary = finish(self._work, self._out, self._options, self._session(_no_reply))
@@ -128,8 +146,8 @@ class Batches:
         return keys
 
     def _session(self, stand_in: StandIn) -> Session:
-        retriever = self._work.retriever
-        return Session(self._spec, self._options, self._policy, self._out, retriever, stand_in)
+        log, retriever = self._out / REPLIES, self._work.retriever
+        return Session(self._spec, self._options, self._policy, log, retriever, stand_in)
 
 
 def _no_reply(key: str, request: Request) -> Reply:
@@ -160,13 +178,16 @@ def _line(text: bytes, place: str) -> Json:
     return line
 
 
-def _reply(line: Json, provider: Provider) -> Reply:
+def _exchange(line: Json, sent: Json, client: Client) -> Exchange:
+    """A `FaultError` if the line holds neither a reply nor a failure that is the request's own."""
+    exchange = Exchange(_NO_REPLY, sent, line, "batch")
     response = line["response"] if isinstance(line.get("response"), dict) else {}
     status = response.get("status_code", 200 if response else 500)
     if status == 200 and not line.get("error"):
-        return understood(provider.read, response.get("body"))
+        reply = understood(client.provider.read, response.get("body"))
+        return client.checked(replace(exchange, reply=reply))
     said = json.dumps(line.get("error") or response.get("body"))
     fault = classify(status if isinstance(status, int) else 500, {}, said)
     if fault.kind not in COUNTED:
         raise fault
-    return Reply(COUNTED[fault.kind], detail=str(fault))
+    return replace(exchange, reply=client.failed(exchange.prompt, COUNTED[fault.kind], fault))

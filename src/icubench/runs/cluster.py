@@ -13,6 +13,7 @@ import sys
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -112,18 +113,24 @@ class Cluster:
         return place
 
 
+def check_address(address: str, policy: Policy) -> None:
+    """All that can be known without connecting."""
+    policy.check(address)
+    if not _port(address):
+        raise InputError(f"--ray is '{address}'. Write the cluster's address as HOST:PORT.")
+    if not find_spec("ray"):
+        raise missing_extra("ray", "--ray")
+
+
 @contextmanager
 def joined(address: str, policy: Policy, most_workers: int | None = None) -> Iterator[Cluster]:
-    policy.check(address)
+    check_address(address, policy)
     _knock(address)
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if is_loopback(host_of(address)):
         # Otherwise Ray swaps a loopback address for the one that routes to a public DNS server.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-    try:
-        import ray
-    except ImportError as error:
-        raise missing_extra("ray", "--ray") from error
+    import ray
 
     if ray.is_initialized():
         raise InputError("This process has already joined a Ray cluster. Call ray.shutdown().")
@@ -171,16 +178,17 @@ def _live_nodes() -> list[Any]:
     return [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
 
 
+def _port(address: str) -> int:
+    try:
+        return urlsplit(address if "://" in address else f"//{address}").port or 0
+    except ValueError:
+        return 0
+
+
 def _knock(address: str) -> None:
     """Ray itself tries a dead address for many minutes."""
     try:
-        port = urlsplit(address if "://" in address else f"//{address}").port
-    except ValueError:
-        port = None
-    if not port:
-        raise InputError(f"--ray is '{address}'. Write the cluster's address as HOST:PORT.")
-    try:
-        socket.create_connection((host_of(address), port), _SECONDS_TO_CONNECT).close()
+        socket.create_connection((host_of(address), _port(address)), _SECONDS_TO_CONNECT).close()
     except OSError as error:
         raise StoppedError(f"Cannot reach Ray at {address} ({error}). Check --ray.") from error
 

@@ -7,6 +7,7 @@ retrieve the same memories, and so ask the same questions.
 import asyncio
 import base64
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,20 +18,28 @@ from icubench.models.client import Client
 from icubench.models.encoders import WORDS, load_encoder
 from icubench.models.interface import Vectors
 from icubench.models.spec import ModelSpec, parse_spec
+from icubench.runs.keys import shared_key
 from icubench.runs.log import Cache, Log
 
 _TEXTS_A_REQUEST = 64
 _WIDEST = 4096
+_ENDPOINTS = ("openai", "azure")
 
 
 def endpoint_of(retriever: str, model: ModelSpec | None) -> ModelSpec | None:
     """`openai/NAME@URL`, or `openai/NAME` beside the run's model; None for a local encoder."""
     spec, _, address = retriever.partition("@")
     provider = spec.partition("/")[0]
-    if provider not in ("openai", "azure"):
+    if provider not in _ENDPOINTS:
         return None
     beside = ",".join(model.servers) if model and model.provider == provider else None
     return parse_spec(spec, address or beside)
+
+
+def retriever_name(retriever: str) -> str:
+    """Without an endpoint's address, which may change between attempts as a model's may."""
+    is_endpoint = retriever.partition("/")[0] in _ENDPOINTS
+    return retriever.partition("@")[0] if is_endpoint else retriever
 
 
 class Embeddings:
@@ -51,7 +60,7 @@ class Embeddings:
         if not texts:
             return np.zeros((0, 0), np.float32)
         async with self._one_at_a_time:
-            vectors = {text: self._kept(text) for text in texts}
+            vectors = {text: self._kept(text, copy=not offline) for text in texts}
             missing = [text for text, vector in vectors.items() if vector is None]
             if offline:
                 return np.stack([_stand_in(text, vectors[text]) for text in texts])
@@ -74,18 +83,26 @@ class Embeddings:
         body = {"model": self.client.provider.spec.name, "input": list(texts)}
         return await self.client.send(body, lambda received: _read(received, len(texts)))
 
-    def _kept(self, text: str) -> Vectors | None:
+    def _kept(self, text: str, *, copy: bool) -> Vectors | None:
         record = self._log.get(self._key(text))
-        if record is None and (record := self._cache.get(self._shared_key(text))):
+        if record is None and (record := self._cache.get(self._shared_key(text))) and copy:
             self._log.add(self._key(text), record)
         return np.frombuffer(base64.b64decode(record["vector"]), "<f4") if record else None
 
     def _key(self, text: str) -> str:
-        return digest([self._retriever, text])
+        return digest([retriever_name(self._retriever), text])
 
     def _shared_key(self, text: str) -> str:
-        servers = sorted(self.client.provider.spec.servers) if self.client else []
-        return digest([self._retriever, text, servers])
+        return shared_key(self._key(text), self._sources)
+
+    @cached_property
+    def _sources(self) -> tuple[str, ...]:
+        """What tells two models of one name apart: their servers, or a folder's weights."""
+        if self.client:
+            return self.client.provider.spec.servers
+        if Path(self._retriever).expanduser().is_dir():
+            return (load_encoder(self._retriever, "--retriever").fingerprint,)
+        return ()
 
 
 def _read(received: Any, count: int) -> Vectors:

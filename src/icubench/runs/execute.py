@@ -9,19 +9,31 @@ from typing import Any
 from icubench.core.errors import InputError
 from icubench.core.manifest import Plan
 from icubench.core.progress import progress
+from icubench.models.encoders import load_encoder
+from icubench.models.exchange import Reply, Request
 from icubench.models.policy import Policy
 from icubench.models.prices import find_price
+from icubench.models.providers import provider_for
 from icubench.models.spec import ModelSpec, parse_spec
 from icubench.runs.asking import JobModel
-from icubench.runs.cluster import Cluster, joined
-from icubench.runs.embeddings import endpoint_of
+from icubench.runs.cluster import Cluster, check_address, joined
+from icubench.runs.embeddings import endpoint_of, retriever_name
 from icubench.runs.estimate import Estimate
-from icubench.runs.folder import begin, benchmark_details, mark_finished, writing
+from icubench.runs.folder import (
+    begin,
+    begun,
+    benchmark_details,
+    check_folder,
+    is_settled,
+    mark_finished,
+    writing,
+)
 from icubench.runs.job import Job, Records, Work
-from icubench.runs.options import RunOptions
+from icubench.runs.log import REPLIES
+from icubench.runs.options import RunOptions, reply_settings
 from icubench.runs.output import Output
 from icubench.runs.schedule import for_each
-from icubench.runs.session import Session, summarise
+from icubench.runs.session import Session, StandIn, summarise
 from icubench.runs.summary import Accounts, RunSummary
 
 _JOBS_A_SLOT = 2  # so that a request is ready whenever a slot comes free
@@ -35,40 +47,37 @@ def execute(
     details: Mapping[str, Any] | None = None,
 ) -> RunSummary:
     """Only a dry run returns unfinished; any other stop is a `StoppedError`."""
-    model = checked_model(work, spec, options)
+    options = _with_saved_price(options, out)
+    model = _checked_model(work, spec, options)
     policy = Policy(work.access, options.allow_remote)
-    estimate = Estimate() if options.dry_run else None
     details = _details(work, model, options) | dict(details or {})
     with writing(out):
         begin(out, _plan(work, model, options), details | benchmark_details(work.benchmark, out))
-        session = Session(model, options, policy, out, work.retriever, estimate) if model else None
-        if estimate:
-            summary = run_jobs(work, options, session)
-            summary = estimate.summary(summary, session)
+        stand_in: StandIn | None = Estimate() if options.dry_run else None
+        if not stand_in and _is_a_replay(out, options):
+            stand_in, options = _no_new_question(out), replace(options, no_cache=True)
+        log = out / REPLIES
+        session = Session(model, options, policy, log, work.retriever, stand_in) if model else None
+        if isinstance(stand_in, Estimate):
+            summary = stand_in.summary(run_jobs(work, options, session), session)
             return replace(summary, notes=(*summary.notes, *work.access.notices))
         ray = options.ray
         with joined(ray, policy, options.concurrency) if ray else nullcontext() as cluster:
             return finish(work, out, options, session, cluster)
 
 
-def checked_model(work: Work, spec: str | None, options: RunOptions) -> ModelSpec | None:
-    """The model that the work needs, once the budget and every destination have been checked."""
-    if work.needs_model and not spec:
-        raise InputError(
-            f"Running {', '.join(work.systems)} needs a model. Name one with --model, as in "
-            "--model openai/NAME --base-url http://127.0.0.1:8000/v1."
-        )
-    model = parse_spec(spec, options.base_url) if spec and work.needs_model else None
-    if model:
-        find_price(model, options.price, needed=options.budget is not None)
-    if not options.dry_run:
-        policy = Policy(work.access, options.allow_remote)
-        for used in (model, endpoint_of(work.retriever, model) if work.retriever else None):
-            if used:
-                policy.check_model(used)
-        if options.ray:
-            policy.check(options.ray)
-    return model
+def check(work: Work, out: Path, spec: str | None, options: RunOptions) -> None:
+    """Raise any mistake of `execute` that shows without starting the run or asking a server."""
+    model = _checked_model(work, spec, _with_saved_price(options, out))
+    check_folder(out, _plan(work, model, options))
+    if model is None or options.dry_run or _is_a_replay(out, options):
+        return
+    policy = Policy(work.access, options.allow_remote)
+    served = _models(work, model)
+    for used in served:
+        provider_for(used, reply_settings(options), policy, options.timeout).check()
+    if work.retriever and served == [model]:
+        load_encoder(work.retriever, "--retriever")
 
 
 def finish(
@@ -115,15 +124,67 @@ def run_jobs(
     width = max(
         options.concurrency * _JOBS_A_SLOT if session else 1, cluster.size if cluster else 1
     )
-    with progress(f"Running {', '.join(work.systems)}", total) as advance:
+    doing = "Estimating" if options.dry_run else "Running"
+    if session and session.stand_in and not options.dry_run:
+        doing = "Replaying"
+    with progress(f"{doing} {', '.join(work.systems)}", total) as advance:
         for_each(jobs, run, width, session)
     return summarise(accounts, session)
 
 
-def _plan(work: Work, model: ModelSpec | None, options: RunOptions) -> Plan:
-    settings: dict[str, Any] = {"systems": list(work.systems), "repeats": options.repeats}
+def _checked_model(work: Work, spec: str | None, options: RunOptions) -> ModelSpec | None:
+    """The model that the work needs, once the budget and every destination have been checked."""
+    if work.needs_model and not spec:
+        raise InputError(
+            f"Running {', '.join(work.systems)} needs a model. Name one with --model, as in "
+            "--model openai/NAME --base-url http://127.0.0.1:8000/v1."
+        )
+    model = parse_spec(spec, options.base_url) if spec and work.needs_model else None
     if model:
-        settings |= {"model": str(model), "retriever": work.retriever, **asdict(options.settings)}
+        find_price(model, options.price, needed=options.budget is not None)
+    policy, used = Policy(work.access, options.allow_remote), _models(work, model) if model else []
+    if not options.dry_run:
+        for one in used:
+            policy.check_model(one)
+        if options.ray:
+            check_address(options.ray, policy)
+    return model
+
+
+def _models(work: Work, model: ModelSpec) -> list[ModelSpec]:
+    """The model, and the embeddings endpoint if there is one."""
+    endpoint = endpoint_of(work.retriever, model) if work.retriever else None
+    return [model, endpoint] if endpoint else [model]
+
+
+def _with_saved_price(options: RunOptions, out: Path) -> RunOptions:
+    """A command repeated without --price must not wipe out what the run has cost."""
+    earlier = begun(out) if options.price is None else None
+    return replace(options, price=earlier.details["price"]) if earlier else options
+
+
+def _is_a_replay(out: Path, options: RunOptions) -> bool:
+    return is_settled(out) and not options.retry_failed
+
+
+def _no_new_question(out: Path) -> StandIn:
+    """Otherwise an upgrade or an edit would have a finished run paid for again, and replaced."""
+
+    def refuse(key: str, request: Request) -> Reply:
+        raise InputError(
+            f"{out} is finished, but its systems now ask other questions, as they may after an "
+            "upgrade or an edit. Nothing was sent, and it can still be scored. To ask the new "
+            "questions, give another folder."
+        )
+
+    return refuse
+
+
+def _plan(work: Work, model: ModelSpec | None, options: RunOptions) -> Plan:
+    settings: dict[str, Any] = {"systems": sorted(work.systems), "repeats": options.repeats}
+    if model:
+        retriever = work.retriever and retriever_name(work.retriever)
+        settings |= {"model": str(model), "retriever": retriever, **asdict(reply_settings(options))}
     return Plan(
         kind="run",
         access=work.access,

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from importlib.metadata import version
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -22,6 +23,7 @@ from icubench.core.manifest import (
     read_manifest,
     write_manifest,
 )
+from icubench.core.progress import note
 from icubench.core.stage import existing_stage, only_writer
 from icubench.models.exchange import Exchange, Json
 from icubench.models.prices import find_price
@@ -112,7 +114,8 @@ def open_run(path: Path) -> Run:
         return Run(path, manifest, _SUMMARY.validate_json((path / SUMMARY).read_bytes()))
     except (FileNotFoundError, ValidationError):
         raise InputError(
-            f"{path} is an unfinished run. Repeat the command that started it, without --dry-run."
+            f"{path} is an unfinished run. Repeat the command that started it"
+            f"{'' if begun(path) else ', without any --dry-run'}."
         ) from None
 
 
@@ -131,14 +134,27 @@ def output_path(folder: Path, name: str, repeat: int) -> Path:
 
 
 def mark_finished(folder: Path, summary: RunSummary) -> None:
-    write_text(folder / SUMMARY, _SUMMARY.dump_json(summary, indent=2).decode() + "\n")
+    stored = _SUMMARY.dump_python(summary, mode="json") | {"log_bytes": _log_bytes(folder)}
+    write_text(folder / SUMMARY, json.dumps(stored, indent=2) + "\n")
+
+
+def is_settled(folder: Path) -> bool:
+    """Whether the run finished, on just the replies that its log holds now."""
+    try:
+        return bool(json.loads((folder / SUMMARY).read_bytes())["log_bytes"] == _log_bytes(folder))
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+
+
+def _log_bytes(folder: Path) -> int:
+    return (folder / REPLIES).stat().st_size if (folder / REPLIES).exists() else 0
 
 
 def benchmark_details(benchmark: Path, out: Path) -> Json:
     """Two ways to find the benchmark again, and a way to know it."""
     manifest, place = find_manifest(benchmark), benchmark.resolve()
     same_drive = place.drive == out.resolve().drive
-    relative = [os.path.relpath(place, out.resolve())] if same_drive else []
+    relative = [Path(os.path.relpath(place, out.resolve())).as_posix()] if same_drive else []
     return {
         "benchmark": [*relative, str(place)],
         "benchmark_fingerprint": manifest.fingerprint if manifest else None,
@@ -147,6 +163,9 @@ def benchmark_details(benchmark: Path, out: Path) -> Json:
 
 def find_benchmark(folder: Path, manifest: Manifest) -> Path:
     recorded: list[str] = manifest.details["benchmark"]
+    if manifest.details["benchmark_fingerprint"]:  # then it is safe to look beside the run too
+        name = PureWindowsPath(recorded[-1]).name  # which reads both kinds of slash
+        recorded = [*recorded, f"../{name}", f"../../{name}"]
     places = [(folder.resolve() / place).resolve() for place in recorded]
     for place in filter(Path.is_dir, places):
         found = find_manifest(place)
@@ -173,15 +192,41 @@ def writing(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def begin(out: Path, plan: Plan, details: Mapping[str, Any]) -> None:
-    """Start a run in `out`, or go on with the same one. One with nothing to lose may change."""
+def begun(out: Path) -> Manifest | None:
+    """The manifest of a run that has something to lose. Any other run may change its settings."""
+    manifest = find_manifest(out)
+    has_content = any((out / name).exists() for name in (REPLIES, SUMMARY, EXPORTED))
+    return manifest if manifest and manifest.kind == "run" and has_content else None
+
+
+def check_folder(out: Path, plan: Plan) -> None:
+    """Refuse a folder that holds anything but this run, or a run with nothing to lose."""
     earlier = find_manifest(out)
-    is_blank = not any((out / name).exists() for name in (REPLIES, SUMMARY, EXPORTED))
     if not earlier:
         for scratch in out.glob(f".{MANIFEST}.*.part"):  # left by a kill at the very start
             scratch.unlink()
-    if not (earlier and earlier.kind == "run" and is_blank):
+    if not earlier or earlier.kind != "run":
         existing_stage(out, plan)
+    elif begun(out) and (changes := earlier.differences(plan)):
+        raise InputError(
+            f"{out} was made differently: {'; '.join(changes)}. Give the earlier settings to "
+            "resume it, or another folder. There, requests that have not changed come from the "
+            "cache."
+        )
+
+
+def begin(out: Path, plan: Plan, details: Mapping[str, Any]) -> None:
+    """Start a run in `out`, or go on with the same one."""
+    check_folder(out, plan)
     private_folder(out).chmod(0o700)
-    kept = earlier.details if earlier and not is_blank else {}
-    write_manifest(out, plan, {**kept, **details})
+    if not (earlier := begun(out)):
+        write_manifest(out, plan, details)
+        return
+    # The manifest goes on naming the version that began the run.
+    resumed = earlier.model_copy(update={"details": {**earlier.details, **details}})
+    write_text(out / MANIFEST, resumed.model_dump_json(indent=2) + "\n")
+    if earlier.icubench_version != version("icubench") and not is_settled(out):
+        note(
+            f"{out} was begun by icubench {earlier.icubench_version}. Any prompt that has been "
+            "reworded since is paid for again; --dry-run shows how many are left to ask."
+        )

@@ -1,10 +1,12 @@
 """Independent questions for a model, with a run's log, cache, budget and data policy."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from icubench.core.errors import InputError
 from icubench.core.files import private_folder
-from icubench.core.manifest import Access
+from icubench.core.manifest import Access, Plan, find_manifest, write_manifest
 from icubench.core.progress import progress
 from icubench.models.interface import Answer, Outcome, Prompt, ReplyT
 from icubench.models.policy import Policy
@@ -19,9 +21,12 @@ from icubench.runs.summary import Accounts
 
 
 class Judge:
-    """Replies are logged in `folder`. `summary` covers every question asked so far."""
+    """Each model's replies have a log in `folder`. `summary` covers every question so far."""
 
     def __init__(self, spec: str, options: RunOptions, access: Access, folder: Path) -> None:
+        for flag, is_given in (("--repeats", options.repeats != 1), ("--ray", options.ray)):
+            if is_given:
+                raise InputError(f"A judge answers once, from this machine. Drop {flag}.")
         self._model = parse_spec(spec, options.base_url)
         self.spec, self.options, self.folder = str(self._model), options, folder
         self._policy = Policy(access, options.allow_remote)
@@ -46,11 +51,18 @@ class Judge:
                 answers[number] = answer
 
         with writing(self.folder), progress(f"Asking {self.spec}", len(prompts)) as advance:
-            folder = private_folder(self.folder)
-            session = Session(self._model, self.options, self._policy, folder, None, self._estimate)
+            session = self._session()
             session.calls = self._calls
             for_each(range(len(prompts)), ask, self.options.concurrency, session)
         self._calls, self.summary = session.calls, summarise(self._accounts, session)
         if self._estimate:
             self.summary = self._estimate.summary(self.summary, session)
         return answers
+
+    def _session(self) -> Session:
+        if find_manifest(self.folder) is None:  # a newer format is refused here
+            plan = Plan(kind="judge", access=self._policy.access, input_fingerprint="")
+            write_manifest(private_folder(self.folder), plan, {})
+        # A log for each model, since a budget counts a whole log at one model's price.
+        log = self.folder / (re.sub(r"[^\w.-]+", "-", self.spec)[-100:] + ".jsonl")
+        return Session(self._model, self.options, self._policy, log, None, self._estimate)

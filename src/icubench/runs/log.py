@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from icubench.models.exchange import Exchange, Json, Reply
 REPLIES = "replies.jsonl"
 
 _EXCHANGE = TypeAdapter(Exchange)
-_KEY = slice(len('{"key": "'), len('{"key": "') + 64)
+_KEY = re.compile(rb'\{\s*"key":\s*"(\w+)"')  # it comes first, so opening a log parses no JSON
 
 
 def as_record(exchange: Exchange) -> Json:
@@ -34,11 +35,12 @@ class Log:
     """
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         self._places: dict[bytes, int] = {}
         self._end = 0
         for line in self._lines():
-            self._places[line[_KEY]] = self._end
+            if key := _KEY.match(line):
+                self._places[key[1]] = self._end
             self._end += len(line)
         self._end_when_opened = self._synced = self._end
         self._syncing = asyncio.Lock()
@@ -53,13 +55,13 @@ class Log:
     def get(self, key: str) -> Json | None:
         if (place := self._places.get(key.encode())) is None:
             return None
-        with self._path.open("rb") as file:
+        with self.path.open("rb") as file:
             file.seek(place)
             return _parsed(file.readline())
 
     def add(self, key: str, record: Json) -> None:
         line = json.dumps({"key": key, **record}).encode() + b"\n"
-        with open(self._path, "ab", opener=privately) as file:
+        with open(self.path, "ab", opener=privately) as file:
             if file.tell() > self._end:  # a kill or a full disk left half a line
                 file.truncate(self._end)
             file.write(line)
@@ -72,16 +74,17 @@ class Log:
         async with self._syncing:  # those who wait meanwhile share the next one
             if self._synced < wanted:
                 end = self._end
-                await asyncio.to_thread(self._sync)
+                await asyncio.to_thread(self.sync)
                 self._synced = end
 
-    def _sync(self) -> None:
-        with self._path.open("ab", buffering=0) as file:
-            os.fsync(file.fileno())
+    def sync(self) -> None:
+        if self._end:
+            with self.path.open("ab", buffering=0) as file:
+                os.fsync(file.fileno())
 
     def _lines(self) -> Iterator[bytes]:
-        if self._path.exists():
-            with self._path.open("rb") as file:
+        if self.path.exists():
+            with self.path.open("rb") as file:
                 yield from (line for line in file if line.endswith(b"\n"))
 
 
@@ -126,10 +129,10 @@ class Cache:
 
 def _parsed(content: bytes) -> Json | None:
     try:
-        record: Json = json.loads(content)
+        record = json.loads(content)
     except ValueError:
         return None
-    return record
+    return record if isinstance(record, dict) else None
 
 
 def privately(path: str, flags: int) -> int:

@@ -2,39 +2,46 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from concurrent.futures import ThreadPoolExecutor
+import contextvars
+import signal
+import threading
+from collections.abc import Callable, Coroutine, Iterable, Iterator
+from concurrent import futures
 from typing import Any, TypeVar
 
 from icubench.runs.session import Session
 
 T = TypeVar("T")
 
+_SECONDS_BETWEEN_LOOKS = 0.1  # on Windows, an interrupt cannot end a wait
+_MOST_INTERRUPTS_HELD = 2  # to stop, and to drop replies. More mean that a user's code hangs
+
 
 def for_each(
-    items: Iterable[T], do: Callable[[T], Awaitable[None]], width: int, session: Session | None
+    items: Iterable[T],
+    do: Callable[[T], Coroutine[Any, Any, None]],
+    width: int,
+    session: Session | None,
 ) -> None:
-    """Do `width` items at a time. The first error ends all, and closes the session."""
+    """Do `width` items at a time. The first error or interrupt ends all, and closes the session."""
     queue = iter(items)
 
     async def take_items() -> None:
         for item in queue:
-            await do(item)
-            await asyncio.sleep(0)  # a replayed job never waits, and Ctrl-C must get through
+            # A task gives the item a context of its own, and lets Ctrl-C in between replayed jobs.
+            await asyncio.create_task(do(item))
 
     async def take_all() -> None:
-        interrupted = False
+        # The usual pool is as small as the machine, and a `python/` model's calls wait in it.
+        asyncio.get_running_loop().set_default_executor(futures.ThreadPoolExecutor(width + 2))
         try:
             async with asyncio.TaskGroup() as group:
                 takers = [group.create_task(take_items()) for _ in range(width)]
             for taker in takers:
                 taker.result()  # a group passes over a cancelled task, and so over its item
-        except asyncio.CancelledError:
-            interrupted = True
-            raise
         finally:
             if session:
-                await session.close(wait=not interrupted)
+                await session.close()
 
     error: Exception | None = None
     try:
@@ -51,17 +58,54 @@ def first_error(error: Exception) -> Exception:
 
 
 def run_blocking(coroutine: Coroutine[Any, Any, None]) -> None:
-    """`asyncio.run`, also where a loop is already running, as in a notebook."""
+    """`asyncio.run`, also where a loop is already running, as in a notebook.
+
+    There the work gets a thread and a loop of its own. Each interrupt cancels it once, and is
+    raised when it has wound down, so that nothing goes on writing behind the user's back.
+    """
     if not _loop_is_running():
         return asyncio.run(coroutine)
     loop = asyncio.new_event_loop()
     task = loop.create_task(coroutine)
-    with contextlib.closing(loop), ThreadPoolExecutor(1) as thread:
-        try:
-            return thread.submit(loop.run_until_complete, task).result()
-        except KeyboardInterrupt:
+
+    def run() -> None:
+        with asyncio.Runner(loop_factory=lambda: loop):  # on exit, it ends the loop's own threads
+            loop.run_until_complete(task)
+
+    def cancel() -> None:
+        with contextlib.suppress(RuntimeError):  # the loop has closed meanwhile
             loop.call_soon_threadsafe(task.cancel)
-            raise
+
+    with _interrupts_held(cancel), futures.ThreadPoolExecutor(1) as thread:
+        running = thread.submit(contextvars.copy_context().run, run)
+        while not running.done():
+            futures.wait([running], _SECONDS_BETWEEN_LOOKS)
+    return running.result()
+
+
+@contextlib.contextmanager
+def _interrupts_held(cancel: Callable[[], None]) -> Iterator[None]:
+    """Call `cancel` at each Ctrl-C, and raise `KeyboardInterrupt` only after the block."""
+    count = 0
+
+    def on_interrupt(*_: object) -> None:
+        nonlocal count
+        count += 1
+        if count > _MOST_INTERRUPTS_HELD:
+            raise KeyboardInterrupt
+        cancel()
+
+    usual = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+        yield  # no interrupt reaches this thread
+        return
+    signal.signal(signal.SIGINT, on_interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    if count:
+        raise KeyboardInterrupt
 
 
 def _loop_is_running() -> bool:

@@ -1,15 +1,13 @@
 """Finding the reply to a request: in the folder's log, in the shared cache, or from the model."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from icubench.core.errors import InputError
-from icubench.core.files import digest
+from icubench.core.progress import note
 from icubench.models.client import Client, Limits
 from icubench.models.exchange import Exchange, Reply, Request
 from icubench.models.interface import Outcome, Vectors
@@ -18,12 +16,12 @@ from icubench.models.policy import Policy
 from icubench.models.prices import find_price
 from icubench.models.providers import provider_for
 from icubench.models.quirks import Quirk
-from icubench.models.schemas import reply_schema
 from icubench.models.spec import ModelSpec
 from icubench.runs.budget import Budget
 from icubench.runs.embeddings import Embeddings, endpoint_of
-from icubench.runs.log import REPLIES, Cache, Log, as_exchange, as_record, paid_replies
-from icubench.runs.options import RunOptions
+from icubench.runs.keys import model_key, request_key, shared_key
+from icubench.runs.log import Cache, Log, as_exchange, as_record, paid_replies
+from icubench.runs.options import RunOptions, reply_settings
 from icubench.runs.summary import Accounts, RunSummary
 
 StandIn = Callable[[str, Request], Reply]
@@ -38,22 +36,23 @@ class Session:
         spec: ModelSpec,
         options: RunOptions,
         policy: Policy,
-        folder: Path,
+        log: Path,
         retriever: str | None = None,
         stand_in: StandIn | None = None,
     ) -> None:
-        self.spec, self.options, self._policy, self._stand_in = spec, options, policy, stand_in
+        self.spec, self.options, self._policy, self.stand_in = spec, options, policy, stand_in
         self.price = find_price(spec, options.price, needed=options.budget is not None)
         self.calls = self.reused = 0
         self.failure: Exception | None = None  # what first stopped a call, whoever caught it
         self.rewordings: set[str] = set()
-        self._slots = Slots(options.concurrency)
+        self._has_replayed = False
         self._stopping = asyncio.Event()
         self._in_flight: dict[str, asyncio.Task[Exchange]] = {}
-        self._identity = digest([str(spec), asdict(options.settings)])
+        self._model_key = model_key(spec, reply_settings(options))
         self.client = self._client(spec)
+        self._slots = Slots(1 if self.client.provider.one_at_a_time else options.concurrency)
 
-        self.log = Log(folder / REPLIES)
+        self.log = Log(log)
         self._cache = Cache("replies", enabled=not (options.no_cache or spec.may_change))
         self.budget = Budget(options.budget, self.price, options.max_tokens)
         for reply in paid_replies(self.log):
@@ -64,21 +63,20 @@ class Session:
             endpoint = endpoint_of(retriever, spec)
             shared = Cache("embeddings", enabled=not options.no_cache)
             client = self._client(endpoint) if endpoint else None
-            self._embeddings = Embeddings(retriever, client, folder, shared)
+            self._embeddings = Embeddings(retriever, client, log.parent, shared)
             if not options.dry_run:  # now, so that a missing encoder shows before anything is paid
                 self._embeddings.prepare()
 
     def key(self, request: Request, repeat: int) -> str:
-        """The server is left out, so that a run can resume after its server has moved."""
-        prompt, schema = request.prompt, _schema_digest(request.reply_type)
-        return digest([self._identity, repeat, schema, prompt.system, prompt.user])
+        return request_key(self._model_key, request, repeat)
 
     async def reply(self, key: str, request: Request, name: str, *, anew: bool) -> Reply:
         """With `anew`, only a reply that this command fetched will do."""
         exchange = self._kept(key, request, anew=anew)
         if exchange is None:
-            if self._stand_in:
-                return self._stand_in(key, request)
+            if self.stand_in:
+                with self._stopping_on_error():
+                    return self.stand_in(key, request)
             if key not in self._in_flight:
                 self._in_flight[key] = asyncio.create_task(self._fetch(key, request, name))
             # Shielded, since the call is paid for even if this job is cancelled.
@@ -89,52 +87,70 @@ class Session:
     async def embed(self, texts: Sequence[str]) -> Vectors:
         if self._embeddings is None:
             raise InputError("This work needs an embedding model. Name one with --retriever.")
-        return await self._embeddings.embed(texts, offline=self.options.dry_run)
+        with self._stopping_on_error():
+            return await self._embeddings.embed(texts, offline=self.options.dry_run)
 
-    async def close(self, *, wait: bool) -> None:
-        """With `wait`, calls that are on the wire come back and are saved. No new one starts."""
+    def cautions(self) -> Iterator[str]:
+        """A name does not show that the model behind it has changed, so the user is told."""
+        if self.reused:
+            yield (
+                f"Earlier runs of {self.spec} at this address gave {self.reused:,} of the replies. "
+                "If it now serves other weights under that name, start a new run with --no-cache."
+            )
+        if self.spec.may_change and self._has_replayed:
+            yield (
+                f"Replies that {self.spec} gave earlier were read from {self.log.path}. "
+                "If you have changed it since, use a new folder."
+            )
+
+    async def close(self) -> None:
+        """No new call starts. Those on the wire are saved, unless this wait is cancelled too."""
         self._stopping.set()
-        if not wait:
-            for task in self._in_flight.values():
-                task.cancel()
-        await asyncio.gather(*self._in_flight.values(), return_exceptions=True)
-        await self.client.provider.close()
-        if self._embeddings and self._embeddings.client:
-            await self._embeddings.client.provider.close()
+        try:
+            if count := self.client.on_the_wire:
+                note(f"Stopping. Saving the replies on their way ({count}); Ctrl-C drops them.")
+            await asyncio.gather(*self._in_flight.values(), return_exceptions=True)
+        finally:
+            await self.client.provider.close()
+            if self._embeddings and self._embeddings.client:
+                await self._embeddings.client.provider.close()
 
     def _client(self, spec: ModelSpec) -> Client:
         options = self.options
         rates = Rate(options.requests_per_minute), Rate(options.tokens_per_minute)
-        provider = provider_for(spec, options.settings, self._policy, options.timeout)
-        return Client(
-            provider, Limits(options.retries, *rates, self._slots.slow_down), self._stopping
-        )
+        provider = provider_for(spec, reply_settings(options), self._policy, options.timeout)
+        limits = Limits(options.retries, *rates, on_busy=lambda: self._slots.slow_down())
+        return Client(provider, limits, self._stopping)
 
     def _kept(self, key: str, request: Request, *, anew: bool) -> Exchange | None:
         if record := self.log.get(key):
             exchange = as_exchange(record)
+            self._has_replayed |= not self.log.is_new(key)
             return exchange if not anew or (self.log.is_new(key) and not exchange.reused) else None
-        if anew or key in self._in_flight or not (record := self._cache.get(self._shared(key))):
+        if anew or key in self._in_flight or not (shared := self._from_cache(key, request)):
             return None
-        sent = self.client.provider.body(request, frozenset(map(Quirk, record["quirks"])))
-        exchange = replace(as_exchange({**record, "sent": sent}), reused=True)
         self.reused += 1
         if not self.options.dry_run:
-            self.log.add(key, as_record(exchange))
-        return exchange
+            self.log.add(key, as_record(shared))
+        return shared
+
+    def _from_cache(self, key: str, request: Request) -> Exchange | None:
+        """The cache holds no prompts, so what was sent is worded again."""
+        if not (record := self._cache.get(shared_key(key, self.spec.servers))):
+            return None
+        try:
+            sent = self.client.provider.body(request, frozenset(map(Quirk, record["quirks"])))
+            return replace(as_exchange({**record, "sent": sent}), reused=True)
+        except (KeyError, TypeError, ValueError):  # damaged, or from a later version
+            return None
 
     async def _fetch(self, key: str, request: Request, name: str) -> Exchange:
         async with self._slots.taken():
-            try:
+            with self._stopping_on_error():  # before the slot passes to the next request
                 async with self.budget.room_for(request):
                     exchange = await self.client.complete(request, name)
                     self.budget.pay(exchange.reply)
                 self._save(key, exchange)
-            except Exception as error:
-                if not self._stopping.is_set():  # later errors only follow from the first
-                    self.failure = error
-                self._stopping.set()  # before the slot passes to the next request
-                raise
             self._slots.speed_up()
         await self.log.on_disk()
         del self._in_flight[key]
@@ -147,11 +163,17 @@ class Session:
             self.log.add(key, record)
         finally:  # the cache may be on a disk that still has room
             if exchange.reply.outcome is Outcome.OK:  # another run may fare better than a failure
-                self._cache.add(self._shared(key), {**record, "sent": None})
+                self._cache.add(shared_key(key, self.spec.servers), {**record, "sent": None})
 
-    def _shared(self, key: str) -> str:
-        """Here the server counts: two servers may give one name to different weights."""
-        return digest([key, sorted(self.spec.servers)])
+    @contextmanager
+    def _stopping_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if not self._stopping.is_set():  # later errors only follow from the first
+                self.failure = error
+            self._stopping.set()
+            raise
 
 
 def summarise(accounts: Accounts, session: Session | None) -> RunSummary:
@@ -162,10 +184,6 @@ def summarise(accounts: Accounts, session: Session | None) -> RunSummary:
     }
     if session is None:
         return RunSummary(finished=True, calls=0, cached=0, tokens=tokens, cost=0.0)
-    reuse = (
-        f"{session.reused:,} replies came from earlier runs of {session.spec} at this address. "
-        "If it now serves other weights under that name, start a new run with --no-cache."
-    )
     return RunSummary(
         finished=True,
         calls=session.calls,
@@ -174,10 +192,5 @@ def summarise(accounts: Accounts, session: Session | None) -> RunSummary:
         cost=round(session.budget.paid, 9) if session.price else None,
         usage=usage,
         rewordings=tuple(sorted(session.rewordings)),
-        notes=(reuse,) if session.reused else (),
+        notes=tuple(session.cautions()),
     )
-
-
-@cache
-def _schema_digest(reply_type: type[BaseModel]) -> str:
-    return digest(reply_schema(reply_type))

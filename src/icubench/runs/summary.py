@@ -4,13 +4,18 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 
-from icubench.core.result import Result, Table
+from icubench.core.result import Cell, Result, Table
 from icubench.models.interface import Outcome
+from icubench.models.quirks import IN_WORDS
 
 _CURES = {
     Outcome.TRUNCATED: "ran out of output tokens; a new run with a larger --max-tokens may help",
-    Outcome.OVERFLOW: "did not fit the model's context; enlarge it and add --retry-failed",
+    Outcome.OVERFLOW: "did not fit the model's context beside --max-tokens; enlarge it and add "
+    "--retry-failed",
     Outcome.REJECTED: "were rejected by the server; --retry-failed asks again",
+    Outcome.UNPARSABLE: "got no readable answer in three tries; the reply log shows what was said",
+    Outcome.REFUSED: "were refused by the model",
+    Outcome.FILTERED: "were blocked by the provider's content filter",
 }
 
 
@@ -52,7 +57,7 @@ class RunSummary:
     tokens: Mapping[str, int]
     cost: float | None  # paid for this folder, over all attempts; None if the price is unknown
     usage: tuple[Usage, ...] = ()
-    rewordings: tuple[str, ...] = ()  # what had to change before the server took the requests
+    rewordings: tuple[str, ...] = ()  # each `Quirk` that a request needed
     notes: tuple[str, ...] = ()
     files: Mapping[str, int] = field(default_factory=dict)  # the records in each output file
 
@@ -64,9 +69,11 @@ class RunSummary:
     def as_result(self) -> Result:
         data = {**asdict(self), "outcomes": self.outcomes}
         del data["notes"]
-        notes = [f"The server refused a setting: {change}." for change in self.rewordings]
+        notes = [
+            f"The server refused a setting: {IN_WORDS.get(name, name)}." for name in self.rewordings
+        ]
         notes += [
-            f"{count:,} of the requests {cure}."
+            f"{count:,} of {sum(self.outcomes.values()):,} requests {cure}."
             for outcome, cure in _CURES.items()
             if (count := self.outcomes.get(outcome))
         ]
@@ -78,18 +85,19 @@ class RunSummary:
             return "Finished, with no model calls." if self.finished else "No call is needed."
         cost = "price unknown (see --price)" if self.cost is None else f"${self.cost:,.4f}"
         tokens = f"{self.tokens['input']:,} input and {self.tokens['output']:,} output tokens"
+        calls = "1 call" if self.calls == 1 else f"{self.calls:,} calls"
         if self.finished:
-            return f"Finished: {self.calls:,} calls, {self.cached:,} cached; {tokens}; {cost}."
-        return f"To do: {self.calls:,} calls ({self.cached:,} cached); about {tokens}; {cost}."
+            return f"Finished: {calls}, {self.cached:,} cached; {tokens}; {cost}."
+        return f"To do: {calls} ({self.cached:,} cached); about {tokens}; {cost}."
 
     def _table(self) -> Table:
-        columns = ("system", "purpose", "calls", "input tokens", "output tokens", "outcomes")
-        rows = [
-            (
-                *(usage.system, usage.purpose, usage.calls),
-                *(usage.input_tokens, usage.output_tokens),
-                ", ".join(f"{count:,} {name}" for name, count in sorted(usage.outcomes.items())),
-            )
+        columns = ["system", "purpose", "calls", "input tokens", "output tokens"]
+        rows: list[list[Cell]] = [
+            [usage.system, usage.purpose, usage.calls, usage.input_tokens, usage.output_tokens]
             for usage in self.usage
         ]
+        if self.finished:  # an estimate has no outcomes
+            columns.append("outcomes")
+            for row, usage in zip(rows, self.usage, strict=True):
+                row.append(", ".join(f"{n:,} {name}" for name, n in sorted(usage.outcomes.items())))
         return Table("Model use", columns, rows)

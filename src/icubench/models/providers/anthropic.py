@@ -22,6 +22,7 @@ _ENDINGS = {
 class Anthropic(Served):
     key_variables = ("ANTHROPIC_API_KEY",)
     hosted_at = "api.anthropic.com"
+    extra_module = "anthropic"
 
     def body(self, request: Request, quirks: Quirks) -> Json:
         prompt, effort = worded(request, quirks), self.settings.reasoning

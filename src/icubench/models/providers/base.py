@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
+from icubench.core.errors import missing_extra
 from icubench.models.exchange import Json, Reply, Request
 from icubench.models.faults import FaultError, Kind
 from icubench.models.interface import Outcome, Prompt
@@ -19,6 +21,8 @@ _REPLY = TypeAdapter(Reply)
 
 
 class Provider(ABC):
+    one_at_a_time = False
+
     def __init__(self, spec: ModelSpec, settings: Settings, policy: Policy, timeout: float) -> None:
         self.spec, self.settings, self.policy, self.timeout = spec, settings, policy, timeout
 
@@ -32,11 +36,31 @@ class Provider(ABC):
     @abstractmethod
     def read(self, received: Any) -> Reply: ...
 
-    def prepare(self) -> None:  # noqa: B027 (most have something to load, but not all)
+    @abstractmethod
+    def check(self) -> None:
+        """Say what is missing (an extra, a key), without loading weights or connecting."""
+
+    @abstractmethod
+    def prepare(self) -> None:
         """Load what calls will need, or say what is missing."""
 
-    async def close(self) -> None:  # noqa: B027
+    @property
+    def may_cut_prompts(self) -> bool:
+        """Whether the server may be one that answers the part of a prompt that fits."""
+        return False
+
+    async def close(self) -> None:  # noqa: B027 (only servers have connections)
         """Let go of any connections."""
+
+
+def require_extra(spec: ModelSpec, *modules: str) -> None:
+    """Each provider's extra has the provider's name."""
+    try:
+        installed = all(map(find_spec, modules))
+    except ModuleNotFoundError:  # the package above it
+        installed = False
+    if not installed:
+        raise missing_extra(spec.provider, str(spec))
 
 
 def messages(prompt: Prompt) -> list[dict[str, str]]:

@@ -19,13 +19,28 @@ from icubench.models.spec import uses_vertex
 if TYPE_CHECKING:
     import httpx2
 
-_FILTERS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR")
-_ENDINGS = {"MAX_TOKENS": Outcome.TRUNCATED} | dict.fromkeys(_FILTERS, Outcome.FILTERED)
+_ENDINGS = {
+    "MAX_TOKENS": Outcome.TRUNCATED,
+    "CONTINUATION": Outcome.TRUNCATED,
+    "SAFETY": Outcome.FILTERED,
+    "RECITATION": Outcome.FILTERED,
+    "LANGUAGE": Outcome.FILTERED,
+    "BLOCKLIST": Outcome.FILTERED,
+    "PROHIBITED_CONTENT": Outcome.FILTERED,
+    "SPII": Outcome.FILTERED,
+    "ESCALATION": Outcome.FILTERED,
+    "MODEL_ARMOR": Outcome.FILTERED,
+}
 
 
 class Google(Served):
     key_variables = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
     hosted_at = ".googleapis.com"
+    extra_module = "google.genai"
+
+    @property
+    def needs_key(self) -> bool:
+        return _vertex_project() is None
 
     def body(self, request: Request, quirks: Quirks) -> Json:
         prompt, level = worded(request, quirks), self.settings.reasoning
@@ -48,7 +63,7 @@ class Google(Served):
         options = types.HttpOptions(
             base_url=server, httpx_async_client=http, timeout=int(self.timeout * 1000)
         )
-        if uses_vertex() and (project := os.environ.get("GOOGLE_CLOUD_PROJECT")):
+        if project := _vertex_project():
             location = os.environ.get("GOOGLE_CLOUD_LOCATION") or "global"
             sdk = Client(vertexai=True, project=project, location=location, http_options=options)
         else:
@@ -76,10 +91,9 @@ class Google(Served):
         if blocked := received.get("prompt_feedback", {}).get("block_reason"):
             return finished(Outcome.FILTERED, blocked, **tokens)
         candidate = received["candidates"][0]
-        parts, ending = (
-            candidate.get("content", {}).get("parts", []),
-            candidate.get("finish_reason"),
-        )
+        parts = candidate.get("content", {}).get("parts", [])
+        if (ending := candidate.get("finish_reason")) == "PUP_LIMITED_DISABLED":
+            raise FaultError(Kind.FATAL, "Google has limited this account under its use policy.")
         return finished(
             _ENDINGS.get(ending, Outcome.OK),
             ending,
@@ -87,6 +101,11 @@ class Google(Served):
             reasoning="".join(part.get("text", "") for part in parts if part.get("thought")),
             **tokens,
         )
+
+
+def _vertex_project() -> str | None:
+    """With a project, Vertex AI signs in with the user's default credentials."""
+    return (os.environ.get("GOOGLE_CLOUD_PROJECT") or None) if uses_vertex() else None
 
 
 def _config(config: Json) -> Any:

@@ -4,20 +4,19 @@ import asyncio
 import inspect
 import json
 import sys
-import threading
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 from pydantic import BaseModel
 
-from icubench.core.errors import InputError, missing_extra
+from icubench.core.errors import InputError
 from icubench.core.progress import note
 from icubench.core.user_code import load_object
 from icubench.models.exchange import Json, Reply, Request
 from icubench.models.faults import FaultError, Kind
 from icubench.models.interface import Outcome
-from icubench.models.providers.base import Provider, finished, messages, overlaid
+from icubench.models.providers.base import Provider, finished, messages, overlaid, require_extra
 from icubench.models.quirks import Quirk, Quirks, worded
 from icubench.models.schemas import reply_schema
 
@@ -35,8 +34,11 @@ class PythonObject(Provider):
         }
         return overlaid(body, self.settings.extra_body)
 
-    def prepare(self) -> None:
+    def check(self) -> None:
         _ = self._function
+
+    def prepare(self) -> None:
+        self.check()
 
     async def post(self, server: str, body: Json) -> Any:
         wanted = inspect.signature(self._function).parameters
@@ -67,7 +69,7 @@ class PythonObject(Provider):
 class HuggingFace(Provider):
     """One prompt at a time, with free decoding. A server such as vLLM is far faster."""
 
-    _one_at_a_time = threading.Lock()
+    one_at_a_time = True
 
     def body(self, request: Request, quirks: Quirks) -> Json:
         sampled = self.settings.temperature > 0
@@ -79,6 +81,9 @@ class HuggingFace(Provider):
             "chat_template_kwargs": overlaid({"reasoning_effort": self.settings.reasoning}, {}),
         }
         return overlaid(body, self.settings.extra_body)
+
+    def check(self) -> None:
+        require_extra(self.spec, "torch", "transformers")
 
     def prepare(self) -> None:
         _ = self._loaded
@@ -98,36 +103,31 @@ class HuggingFace(Provider):
 
     def _generate(self, messages: Any, chat_template_kwargs: Json, **decoding: Any) -> Json:
         tokenizer, model = self._loaded
-        with self._one_at_a_time:
-            inputs = tokenizer.apply_chat_template(
-                messages,
-                add_generation_prompt=True,
-                return_dict=True,
-                return_tensors="pt",
-                **chat_template_kwargs,
-            ).to(model.device)
-            length = inputs["input_ids"].shape[1]
-            context = getattr(
-                model.config.get_text_config(), "max_position_embeddings", sys.maxsize
-            )
-            if length >= context:
-                raise FaultError(Kind.OVERFLOW, f"{length:,} tokens do not fit in {context:,}.")
-            room = min(decoding["max_new_tokens"], context - length)
-            written = model.generate(**inputs, **decoding | {"max_new_tokens": room})[0, length:]
-            return {
-                "text": tokenizer.decode(written, skip_special_tokens=True),
-                "ending": "length" if len(written) == room else "stop",
-                "input_tokens": length,
-                "output_tokens": len(written),
-            }
+        inputs = tokenizer.apply_chat_template(
+            messages,
+            add_generation_prompt=True,
+            return_dict=True,
+            return_tensors="pt",
+            **chat_template_kwargs,
+        ).to(model.device)
+        length = inputs["input_ids"].shape[1]
+        context = getattr(model.config.get_text_config(), "max_position_embeddings", sys.maxsize)
+        if length >= context:
+            raise FaultError(Kind.OVERFLOW, f"{length:,} tokens do not fit in {context:,}.")
+        room = min(decoding["max_new_tokens"], context - length)
+        written = model.generate(**inputs, **decoding | {"max_new_tokens": room})[0, length:]
+        return {
+            "text": tokenizer.decode(written, skip_special_tokens=True),
+            "ending": "length" if len(written) == room else "stop",
+            "input_tokens": length,
+            "output_tokens": len(written),
+        }
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        try:
-            import torch
-            from transformers import AutoModelForCausalLM, AutoTokenizer
-        except ImportError as error:
-            raise missing_extra("hf", str(self.spec)) from error
+        self.check()
+        import torch
+        from transformers import AutoModelForCausalLM, AutoTokenizer
 
         note(f"Loading {self.spec.name}; it is downloaded first unless it is on this machine.")
         device = torch.accelerator.current_accelerator(check_available=True)

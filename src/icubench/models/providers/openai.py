@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from icubench.models.exchange import Json, Reply, Request
 from icubench.models.faults import FaultError, Kind
 from icubench.models.interface import Outcome
+from icubench.models.policy import host_of
 from icubench.models.providers.base import finished, messages, overlaid
 from icubench.models.providers.served import Post, Served
 from icubench.models.quirks import Quirk, Quirks, worded
@@ -27,6 +28,10 @@ _ENDINGS = {
 class OpenAI(Served):
     key_variables: tuple[str, ...] = ("OPENAI_API_KEY",)
     hosted_at = "api.openai.com"
+
+    @property
+    def may_cut_prompts(self) -> bool:
+        return not all(host_of(server).endswith(self.hosted_at) for server in self.spec.servers)
 
     def body(self, request: Request, quirks: Quirks) -> Json:
         limit = "max_completion_tokens" if Quirk.COMPLETION_TOKENS in quirks else "max_tokens"
@@ -76,7 +81,7 @@ class OpenAI(Served):
             text=text,
             reasoning=message.get("reasoning_content") or message.get("reasoning"),
             input_tokens=usage.get("prompt_tokens"),
-            output_tokens=usage.get("completion_tokens"),
+            output_tokens=_output_tokens(usage),
             cached_tokens=(usage.get("prompt_tokens_details") or {}).get("cached_tokens"),
         )
 
@@ -99,6 +104,13 @@ class Azure(OpenAI):
             timeout=self.timeout,
             max_retries=0,
         )
+
+
+def _output_tokens(usage: Json) -> int:
+    """xAI and some gateways bill reasoning, but count it in the total alone."""
+    written: int = usage.get("completion_tokens") or 0
+    read, total = usage.get("prompt_tokens"), usage.get("total_tokens")
+    return max(written, total - read) if read and total else written
 
 
 def _response_format(request: Request, quirks: Quirks) -> Json | None:

@@ -7,23 +7,23 @@ from collections.abc import Awaitable, Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from icubench.core.errors import InputError, missing_extra
+from icubench.core.errors import InputError
 from icubench.models.exchange import Json
 from icubench.models.faults import FaultError
 from icubench.models.policy import host_of
-from icubench.models.providers.base import Provider
+from icubench.models.providers.base import Provider, require_extra
 
 if TYPE_CHECKING:
     import httpx2
 
 Post = Callable[[Json], Awaitable[str]]
 NO_KEY = "no-key-was-given"  # given to an SDK in place of none, lest it go looking for one
-_SHORTEST_SECRET = 8
 
 
 class Served(Provider):
     key_variables: tuple[str, ...]
     hosted_at: str  # the end of the host names that always want a key
+    extra_module: str | None = None  # the SDK, if the extra named after the provider brings it
 
     @abstractmethod
     def connect(self, server: str, http: "httpx2.AsyncClient") -> Post:
@@ -38,11 +38,19 @@ class Served(Provider):
             raise InputError(f"{self.spec} needs a key. Set {' or '.join(self.key_variables)}.")
         return NO_KEY
 
+    def check(self) -> None:
+        if self.extra_module:
+            require_extra(self.spec, self.extra_module)
+        if self.needs_key:
+            for server in self.spec.servers:
+                self.key(server)
+
+    @property
+    def needs_key(self) -> bool:
+        return True
+
     def prepare(self) -> None:
-        try:
-            _ = self._posts
-        except ImportError as error:
-            raise missing_extra(self.spec.provider, str(self.spec)) from error
+        _ = self._posts
 
     async def post(self, server: str, body: Json) -> Any:
         try:
@@ -64,7 +72,7 @@ class Served(Provider):
 
         return {
             server: httpx2.AsyncClient(
-                transport=Transport(server, self.policy, self.timeout, self._redacted),
+                transport=Transport(server, self.policy, self.timeout, self._keys),
                 trust_env=False,
             )
             for server in self.spec.servers
@@ -72,15 +80,9 @@ class Served(Provider):
 
     @cached_property
     def _posts(self) -> dict[str, Post]:
+        self.check()
         return {server: self.connect(server, http) for server, http in self._connections.items()}
 
     @cached_property
     def _keys(self) -> list[str]:
         return [os.environ.get(name, "").strip() for name in self.key_variables]
-
-    def _redacted(self, text: str) -> str:
-        """Servers echo keys in their errors, and those are shown and saved."""
-        for key in self._keys:
-            if len(key) >= _SHORTEST_SECRET:
-                text = text.replace(key, "[key]")
-        return text

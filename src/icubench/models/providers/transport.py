@@ -4,13 +4,14 @@ It is built on aiohttp, which takes far less CPU a call than the SDKs' own conne
 """
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import httpx2
 
+from icubench.core.progress import note
 from icubench.models.faults import FaultError, Kind, classify
 from icubench.models.policy import Policy, host_of, is_loopback
 
@@ -18,17 +19,18 @@ _SECONDS_TO_CONNECT = 10
 _SECONDS_IDLE = 4  # vLLM's and llama.cpp's servers close an idle connection after five
 _NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 _SET_BY_AIOHTTP = ("accept-encoding", "content-length", "host", "connection")
+_SHORTEST_SECRET = 8
+# A placeholder key such as "anything" is also a word, which must stay in a model's answer.
+_SHORTEST_SECRET_IN_AN_ANSWER = 20
 
 
 class Transport(httpx2.AsyncBaseTransport):
     """Anything but a successful reply is a `FaultError`, so no SDK gets to act on it."""
 
-    def __init__(
-        self, server: str, policy: Policy, timeout: float, redact: Callable[[str], str]
-    ) -> None:
+    def __init__(self, server: str, policy: Policy, timeout: float, keys: Sequence[str]) -> None:
         policy.check(server)
         self._url, self._proxy = httpx2.URL(server), proxy_for(server, policy)
-        self._timeout, self._redact = timeout, redact
+        self._timeout, self._keys = timeout, keys
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         if request.url.host != self._url.host:
@@ -37,12 +39,11 @@ class Transport(httpx2.AsyncBaseTransport):
             status, headers, content = await self.send(request)
         except (aiohttp.ClientError, TimeoutError) as error:
             kind = Kind.UNREACHABLE if isinstance(error, _NEVER_CONNECTED) else Kind.BROKEN
-            # The text of a proxy's error holds its address, and so perhaps a password.
-            said = "" if self._proxy else self._redact(str(error)) or "no reply within --timeout"
-            raise FaultError(kind, f"{type(error).__name__} {said}".strip()) from None
-        text = self._redact(content.decode(errors="replace"))
+            raise FaultError(kind, self._in_words(error)) from None
+        text = content.decode(errors="replace")
         if (status := _status(status, text)) != 200:
-            raise classify(status, headers, text)
+            raise classify(status, headers, self._redacted(text))
+        text = self._redacted(text, _SHORTEST_SECRET_IN_AN_ANSWER)
         return httpx2.Response(200, headers={"content-type": "application/json"}, text=text)
 
     async def send(self, request: httpx2.Request) -> tuple[int, Mapping[str, str], bytes]:
@@ -61,6 +62,20 @@ class Transport(httpx2.AsyncBaseTransport):
         if session := self.__dict__.get("_session"):
             await session.close()
 
+    def _in_words(self, error: Exception) -> str:
+        if isinstance(getattr(error, "os_error", None), ConnectionRefusedError):
+            return "connection refused" + (" by the proxy" if self._proxy else "")
+        if self._proxy:  # the error's text holds the proxy's address, and so perhaps a password
+            return type(error).__name__
+        return self._redacted(str(error)) or "no reply within --timeout"
+
+    def _redacted(self, text: str, shortest: int = _SHORTEST_SECRET) -> str:
+        """Servers echo keys, and what they say is shown and saved."""
+        for key in self._keys:
+            if len(key) >= shortest:
+                text = text.replace(key, "[key]")
+        return text
+
     @cached_property
     def _session(self) -> aiohttp.ClientSession:
         certificates = self._url.scheme == "http" or httpx2.create_ssl_context()
@@ -77,7 +92,13 @@ def proxy_for(server: str, policy: Policy) -> str | None:
     """A proxy is one more host that gets the data, so it needs the same permission."""
     proxies, host = getproxies(), host_of(server)
     proxy = proxies.get(server.partition(":")[0].lower()) or proxies.get("all")
-    if not proxy or is_loopback(host) or proxy_bypass(host) or not policy.names(proxy):
+    if not proxy or is_loopback(host) or proxy_bypass(host):
+        return None
+    if not policy.names(proxy):
+        note(
+            f"Going to {host} directly, since the data is restricted. To go through your proxy, "
+            "add its host to --allow-remote."
+        )
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
 

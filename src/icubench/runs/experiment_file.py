@@ -1,0 +1,134 @@
+"""Reading an experiment file: a grid of models, systems and repeats, in TOML."""
+
+import dataclasses
+import difflib
+import json
+import re
+import tomllib
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
+
+from icubench.core.errors import InputError
+from icubench.core.headers import column_name
+from icubench.core.manifest import first_problem
+from icubench.core.user_files import read_text
+from icubench.runs.options import RunOptions
+
+_BASELINES = "baselines"
+_OPTIONS = {field.name for field in dataclasses.fields(RunOptions)}
+# A file may come from someone else, so it cannot consent for the user.
+_FLAGS_ONLY = ("allow_remote", "dry_run")
+_FOLDERS = ("benchmark", "out", "prompts")
+_FOR_MODELS_ONLY = ("model", "base_url", "retriever", "prompts", "context_tokens", "size", "group")
+
+
+class Entry(BaseModel):
+    """One run of the grid. All keys but `name`, `size` and `group` are flags of `icubench run`."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    name: str = Field(pattern=r"^\w[\w.-]*$")
+    size: float | None = Field(default=None, gt=0)
+    group: Annotated[str, StringConstraints(to_lower=True, min_length=1)] | None = None
+    benchmark: Path
+    out: Path
+    model: str | None = None
+    system: tuple[str, ...] | str = ()
+    windows: str | None = None
+    stays: tuple[str, ...] | str = ()
+    until: float | None = None
+    retriever: str | None = None
+    limit: int | None = None
+    prompts: Path | None = None
+    set: tuple[str, ...] = ()
+    seed: int = 0
+    options: RunOptions
+
+    @property
+    def folder(self) -> Path:
+        return self.out / self.name
+
+
+@dataclasses.dataclass(frozen=True)
+class Experiment:
+    entries: tuple[Entry, ...]
+    budget: float | None  # for all the runs together
+
+    def only(self, names: Collection[str]) -> list[Entry]:
+        """The entries of these names; all of them if none is given."""
+        known = [entry.name for entry in self.entries]
+        if unknown := [name for name in names if name not in known]:
+            raise InputError(f"The experiment has no run {unknown[0]}. It has: {', '.join(known)}.")
+        return [entry for entry in self.entries if not names or entry.name in names]
+
+
+def read_experiment(path: Path, flags: Mapping[str, object]) -> Experiment:
+    """Keys at the top hold for every run. A `[[models]]` table outranks them, and `flags` both."""
+    try:
+        shared = _table(path, tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from error
+    models, baselines = shared.pop("models", []), shared.pop(_BASELINES, None)
+    budget = shared.pop("budget", None)
+    if not isinstance(models, list) or not (models or baselines):
+        raise InputError(f'{path} names no model. Add a [[models]] table with model = "openai/…".')
+    if not isinstance(budget, int | float | None):
+        raise InputError(f"{path}: budget is {budget!r}. Write a number of US dollars.")
+
+    own = [_table(path, table if isinstance(table, dict) else {"model": table}) for table in models]
+    if any(not table.get("model") for table in own):
+        raise InputError(f'{path}: a [[models]] table has no model. Add model = "openai/…".')
+    tables = [shared | table | {"set": shared["set"] + table["set"]} for table in own]
+    if baselines:
+        inherited = {key: value for key, value in shared.items() if key not in _FOR_MODELS_ONLY}
+        tables.insert(0, inherited | {"name": _BASELINES, "system": baselines})
+    entries = [_entry(path, {**table, **flags}) for table in tables]
+    names = [entry.name.lower() for entry in entries]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"{path}: two runs are called {twice[0]}. Give each its own name.")
+    return Experiment(tuple(entries), budget)
+
+
+def _table(path: Path, written: Mapping[str, Any]) -> dict[str, Any]:
+    """With `max-tokens` spelt `max_tokens`, folders found from the file, and `set` as a list."""
+    table = {column_name(key): value for key, value in written.items()}
+    for key in _FLAGS_ONLY:
+        if key in table:
+            flag = key.replace("_", "-")
+            raise InputError(f"{path} cannot set {key}. Give --{flag} with the command.")
+    for key in _FOLDERS:
+        if isinstance(table.get(key), str):
+            table[key] = path.parent / Path(table[key]).expanduser()
+    settings = table.get("set", [])
+    if isinstance(settings, dict):
+        settings = [f"{name}={value}" for name, value in settings.items()]
+    return table | {"set": settings if isinstance(settings, list) else [settings]}
+
+
+def _entry(path: Path, table: dict[str, Any]) -> Entry:
+    if "name" not in table:
+        table["name"] = re.sub(r"[^\w.-]+", "-", str(table["model"]).rpartition("/")[2])
+    place, known = f"{path}, {table['name']}", (_OPTIONS | Entry.model_fields.keys()) - {"options"}
+    if unknown := sorted(table.keys() - known):
+        like = difflib.get_close_matches(unknown[0], known, n=1)
+        cure = f"Did you mean {like[0]}?" if like else "The keys are the flags of `icubench run`."
+        raise InputError(f"{place}: {unknown[0]} is not a key. {cure}")
+    for key in ("benchmark", "out"):
+        if key not in table:
+            raise InputError(f'{path} has no {key}. Add {key} = "DIR" at its top, or give --{key}.')
+    options = {key: _as_flag(table.pop(key)) for key in _OPTIONS & table.keys()}
+    try:
+        return Entry(**table, options=TypeAdapter(RunOptions).validate_python(options))
+    except ValidationError as error:
+        raise InputError(f"{place}: {first_problem(error)}. Correct that key.") from error
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
+
+
+def _as_flag(value: object) -> object:
+    if isinstance(value, list):
+        return ",".join(map(str, value))
+    return json.dumps(value, default=str) if isinstance(value, dict) else value
