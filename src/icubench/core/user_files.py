@@ -19,11 +19,11 @@ from icubench.core.headers import (
     MOST_ROWS_ABOVE_HEADER,
     Header,
     choose_header,
+    column_name,
     find_header,
     missing,
     refuse_doubled,
 )
-from icubench.core.headers import column_name as column_name
 
 GZIP = b"\x1f\x8b"
 _SHEET_ROWS = 1_048_576

@@ -34,7 +34,7 @@ def open_text(
     if file.size == 0:
         raise file.damaged()
     head = _from_the_top(raw).read(HEAD_SIZE)
-    if head.startswith(_WORKBOOK) or b"\0" in head:
+    if head.startswith(_WORKBOOK) or b"\0" in head.partition(b"\n")[0]:
         raise InputError(f"{file} is not a text table. Save it as 'CSV UTF-8'.")
     header = find_header(file, head.decode("utf-8-sig", errors="replace"), required)
     rows = _from_the_top(raw)
