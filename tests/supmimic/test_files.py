@@ -114,9 +114,11 @@ def test_export_has_the_authors_layout_and_imports_unchanged(cli, made_up, tmp_p
 
 
 def test_an_export_stays_simulated_only_while_it_is_unchanged(simulated_store, tmp_path):
-    api.supmimic_build(simulated_store, out=tmp_path / "bench", adapt=True, size=1)
+    flags = {"adapt": True, "size": 1, "admission_codes": True}
+    api.supmimic_build(simulated_store, out=tmp_path / "bench", **flags)
     api.supmimic_export(tmp_path / "bench", out=tmp_path / "cases")
-    api.supmimic_build(tmp_path / "cases", out=tmp_path / "same")
+    same = api.supmimic_build(tmp_path / "cases", out=tmp_path / "same")
+    assert any("--admission-codes" in note for note in same.notes)
     edited = next((tmp_path / "cases").glob("*/A_class*"))
     edited.write_text("\n".join(edited.read_text().splitlines()[:-1]))
     api.supmimic_build(tmp_path / "cases", out=tmp_path / "edited")

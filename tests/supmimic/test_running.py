@@ -127,8 +127,8 @@ def test_one_budget_covers_the_whole_sweep_however_it_is_resumed(cli, made_up, t
         for _ in range(2):  # with a K that comes before it, and then the same again
             sweep("1,9", 1.5 * first["cost"], expect=3)
             assert first["calls"] < len(server.requests) <= 1.5 * first["calls"]
-        finished = sweep("1,9", 2.3 * first["cost"], expect=0)["runs"]
-    assert len(server.requests) == sum(run["calls"] + run["cached"] for run in finished)
+        finished = sweep("1,9", 2.3 * first["cost"], expect=0)
+    assert len(server.requests) == finished["calls"] + finished["cached"]
 
 
 def test_the_real_model_answers_real_pairs(demo_store, llm_url, tmp_path):

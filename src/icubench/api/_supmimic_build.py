@@ -34,7 +34,7 @@ def supmimic_build(
     split: Literal["test", "dev", "all"] = "test",
     clock: Clock = "available",
     admission_codes: bool = False,
-    look_back_hours: float = 6,
+    look_back_hours: float = 6.0,
     seed: int = 0,
     ray: str | None = None,
     allow_remote: str | None = None,
@@ -42,8 +42,7 @@ def supmimic_build(
     """Choose diagnoses, and mine their look-alike and unlike pairs.
 
     Args:
-        source: A store; a folder with all.csv and a file of positives for each diagnosis; or a
-            folder of the authors' A, B and C case files, which is imported as it is.
+        source: A store, a folder with all.csv and lists of positives, or a folder of case files.
         out: The folder for the benchmark.
         pairs: Pairs for each diagnosis in DDT, and again in DCT.
         reuse: Let a patient be in several pairs of one diagnosis and task, as the paper does.
@@ -54,9 +53,8 @@ def supmimic_build(
         size: Most diagnoses to keep: 200, or all that --diagnoses names.
         min_positives: Leave out diagnoses with fewer positives.
         drop_top: Leave out this share of diagnoses, the most frequent: 0.1, or 0 with --diagnoses.
-        adapt: Lower those two thresholds as far as a small cohort needs, and say so.
-        completeness: Leave out stays with a smaller share of the core features: 0.7 for a store.
-            A table is used whole unless this is given, and all its features are core.
+        adapt: Lower --min-positives and --drop-top as far as a small cohort needs, and say so.
+        completeness: Leave out stays with a smaller share of core features: 0.7, or 0 for a table.
         split: The patients to use: test, dev for tuning prompts, or all.
         clock: available counts a result once it was reported; charted, once it was drawn.
         admission_codes: Take comorbidities from this admission's ICD codes, which are the answers.

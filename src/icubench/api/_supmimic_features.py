@@ -15,7 +15,7 @@ def supmimic_features(
     out: StrPath,
     clock: Clock = "available",
     admission_codes: bool = False,
-    look_back_hours: float = 6,
+    look_back_hours: float = 6.0,
 ) -> Result:
     """Write the first-day features of every ICU stay to a Parquet file.
 

@@ -56,16 +56,20 @@ def supmimic_sweep(
             prompts=prompts,
             options=_with_budget_left(options, folder, target),
         )
-        runs.append({"top_features": k, "run": str(folder), **done.data})
+        runs.append({"top_features": k, **done.data})
         own = [*built.notes, *done.notes]
         notes += [f"K = {k}: {line}" for line in own if line not in opened.notes]
         if not options.dry_run:
             rows += sweep_rows(score_run(open_run(folder)))
     costs = [[each[key] for key in ("run", "calls", "cached", "cost")] for each in runs]
+    totals = {
+        key: None if None in (each := [one[key] for one in runs]) else sum(each)
+        for key in ("calls", "cached", "cost")
+    }
     title = "To do (estimated)" if options.dry_run else "Finished"
     tables = [sweep_table(rows), Table(title, ["run", "calls", "cached", "US dollars"], costs)]
     return Result(
-        data={"sweep": [row._asdict() for row in rows], "runs": runs},
+        data={"sweep": [row._asdict() for row in rows], "runs": runs, **totals},
         tables=[table for table in tables if table.rows],
         notes=notes,
     )

@@ -111,7 +111,9 @@ def import_cases(files: Sequence[Path], work: Path) -> dict[str, Any]:
         features=pa.Table.from_pylist(list(first.values()), table.schema),
         describe=describe_as_given,
     )
-    warnings = list(warn_of_later_columns(columns))
+    exported = find_manifest(folder)  # what was wrong with the original still is
+    inherited = exported.details["warnings"] if exported and exported.kind == "cases" else []
+    warnings = list(dict.fromkeys([*inherited, *warn_of_later_columns(columns)]))
     return {"labels": "those in the imported case files", "warnings": warnings}
 
 
@@ -190,7 +192,10 @@ def _write_cases(benchmark: Benchmark, work: Path) -> dict[str, Any]:
         listing.append([folder.name, "ok", *(len(grouped[name, task]) for task in TASKS)])
     header = ["disease", "status", "ba_rows", "ddt_rows", "dct_rows"]
     write_csv(work / "build_manifest.csv", header, listing)
-    return {"case_files": cases_fingerprint(case_files(work), work)}
+    return {
+        "case_files": cases_fingerprint(case_files(work), work),
+        "warnings": benchmark.manifest.details["warnings"],
+    }
 
 
 def _pair_cells(item: Item, distance: float | None) -> list[object]:
