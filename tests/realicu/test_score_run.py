@@ -250,8 +250,8 @@ def test_a_judges_matches_stay_in_the_run_and_need_no_model_again(cli, folder):
     assert estimate["calls"] == sum(r.reply_type == "SameMeaning" for r in server.requests)
     assert values(judged["scores"], "local")["active_risks", "hit"] == 1  # 1/2 by words
     assert cli(*words).json["scores"] == judged["scores"]
-    (for_a_report,) = scores_as_last_scored([open_run(folder / "run")])
-    assert for_a_report.estimates["local"]["active_risks", "hit"].value == 1
+    reported = api.report(folder / "run", out=folder / "report.html", with_cases=True)
+    assert "judge openai/judge" in reported.data["methods"][0]
 
     add_label_set(folder / "bench", "other", {STAY: [label(1.5, problems=["Gout"])]})
     assert "No judge has compared all" in cli(*words, "--labels", "other", expect=2).err
@@ -275,8 +275,9 @@ def test_a_report_follows_the_latest_score_even_in_a_copy(score, folder):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (("--budget", "5"), "--budget is for a judge"),
-        (("--judge", "openai/x", "--repeats", "2"), "--repeats has no use"),
+        (("--budget", "5"), "none is asked without --judge"),
+        (("--judge", "openai/x", "--repeats", "2"), "Drop --repeats"),
+        (("--judge", "openai/x", "--context-tokens", "9000"), "Drop --context-tokens"),
         (("--matcher", "judge", "--threshold", "0.7"), "it has no threshold"),
     ],
 )

@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from icubench.core.manifest import Access
     from icubench.runs.judge import Judge
 
-_FOR_RUNS_ONLY = ("repeats", "context_tokens", "ray")
-
 
 def with_judge(
     work: Callable[["Judge | None"], Result],
@@ -24,9 +22,11 @@ def with_judge(
     folder: Path,
 ) -> Result:
     """Do the work with the judge that `spec` names, if any, and add what the judge cost."""
-    _refuse_unused(options, spec)
     if spec is None:
+        _refuse_options(options)
         return work(None)
+    if options.context_tokens:
+        raise InputError("A judge's prompts are short, and never fitted. Drop --context-tokens.")
 
     from icubench.runs.judge import Judge
 
@@ -51,12 +51,8 @@ def check_judge_matches(spec: str | None, matcher: str | None) -> None:
         )
 
 
-def _refuse_unused(options: RunOptions, spec: str | None) -> None:
+def _refuse_options(options: RunOptions) -> None:
     for name, value in asdict(options).items():
-        flag = f"--{name.replace('_', '-')}"
-        if value == getattr(DEFAULT_OPTIONS, name):
-            continue
-        if name in _FOR_RUNS_ONLY:
-            raise InputError(f"{flag} has no use in scoring, even with --judge. Leave it out.")
-        if spec is None:
-            raise InputError(f"{flag} is for a judge. Name one with --judge, or leave out {flag}.")
+        if value != getattr(DEFAULT_OPTIONS, name):
+            flag = f"--{name.replace('_', '-')}"
+            raise InputError(f"{flag} is for a model, and none is asked without --judge. Drop it.")

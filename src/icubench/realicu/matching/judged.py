@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from icubench.core.errors import InputError
 from icubench.core.files import write_text
-from icubench.core.manifest import first_problem
 from icubench.core.templates import load_templates
 from icubench.models.interface import Prompt, short_text
+from icubench.realicu.json_fields import read_saved
 from icubench.realicu.matching.interface import Pair, Role, Verdict
 from icubench.runs.judge import Judge
 
@@ -43,7 +43,8 @@ class JudgedMatcher:
     fingerprint = None  # the replies are cached already, and a failure must not stick
 
     def __init__(self, judge: Judge | None, run_folder: Path | None = None) -> None:
-        saved = _read_saved(run_folder / _FILE) if run_folder else None
+        cure = "Delete it, then score with --judge again."
+        saved = read_saved(run_folder / _FILE, _Saved, cure) if run_folder else None
         if not (spec := judge.spec if judge else saved and saved.judge):
             raise _needs_a_judge(run_folder)
         self._judge, self._spec, self._run_folder = judge, spec, run_folder
@@ -92,15 +93,6 @@ def _verdict(judged: _Judged) -> Verdict:
     if judged.match is None:
         return Verdict(0.0, False, f"no verdict: {judged.why}")
     return Verdict(float(judged.match), judged.match, judged.why)
-
-
-def _read_saved(path: Path) -> _Saved | None:
-    try:
-        return _Saved.model_validate_json(path.read_bytes()) if path.is_file() else None
-    except ValidationError as error:
-        raise InputError(
-            f"{path} is damaged ({first_problem(error)}). Delete it, then score with --judge again."
-        ) from error
 
 
 def _needs_a_judge(run_folder: Path | None) -> InputError:

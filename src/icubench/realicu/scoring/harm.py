@@ -5,13 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from icubench.core.errors import InputError
 from icubench.core.files import write_text
-from icubench.core.manifest import first_problem
 from icubench.core.templates import load_templates
 from icubench.models.interface import Prompt
+from icubench.realicu.json_fields import read_saved
 from icubench.realicu.scoring.results import WindowResult
 from icubench.runs.judge import Judge
 
@@ -61,13 +60,7 @@ def harms_in(window: WindowResult) -> list[Harm]:
 
 
 def saved_families(run_folder: Path) -> HarmFamilies | None:
-    path = run_folder / _FILE
-    try:
-        return HarmFamilies.model_validate_json(path.read_bytes()) if path.is_file() else None
-    except ValidationError as error:
-        raise InputError(
-            f"{path} is damaged ({first_problem(error)}). Delete it, then score with --judge again."
-        ) from error
+    return read_saved(run_folder / _FILE, HarmFamilies, "Delete it, then score with --judge again.")
 
 
 def sort_harms(

@@ -5,11 +5,12 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict
 
 from icubench.core.errors import InputError
 from icubench.core.files import write_text
 from icubench.realicu.answers import TOP_K
+from icubench.realicu.json_fields import read_saved
 from icubench.realicu.names import ProtocolName
 from icubench.realicu.scoring.run import Scores
 
@@ -56,7 +57,8 @@ def save_settings(settings: ScoreSettings, run_folder: Path) -> None:
 
 def latest_settings(run_folders: Iterable[Path]) -> ScoreSettings:
     """Those of the run that was scored last; the defaults if none has been."""
-    saved = [_read(path) for folder in run_folders if (path := folder / _FILE).is_file()]
+    cure = "Delete it, or score the run again."
+    saved = [own for folder in run_folders if (own := read_saved(folder / _FILE, _Saved, cure))]
     latest = max(saved, key=lambda one: one.scored_at, default=_Saved())
     return ScoreSettings(**latest.model_dump(exclude={"scored_at"}))
 
@@ -66,10 +68,3 @@ def latest_matcher(run_folder: Path) -> str | None:
         return latest_settings([run_folder]).matcher
     except InputError:  # scoring again is what mends the file
         return None
-
-
-def _read(path: Path) -> _Saved:
-    try:
-        return _Saved.model_validate_json(path.read_bytes())
-    except ValidationError as error:
-        raise InputError(f"{path} is damaged. Delete it, or score the run again.") from error
