@@ -56,7 +56,8 @@ def test_a_cluster_that_loses_a_node_gives_one_machines_results(
     assert (mined.pairs, mined.diagnoses) == (mined_alone.pairs, mined_alone.diagnoses)
     assert killed.is_set()
     assert "worker was lost" in spread.err
-    assert (files, spread.json) == (expected, alone.json)  # so no call was made twice
+    assert files == expected
+    assert spread.json | {"run": None} == alone.json | {"run": None}  # so no call was made twice
 
 
 def test_a_node_on_another_machine_needs_consent_too(monkeypatch):

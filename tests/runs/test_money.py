@@ -1,5 +1,7 @@
 """Prices, dry runs and budgets."""
 
+import threading
+
 import pytest
 
 from icubench.core.errors import InputError, StoppedError
@@ -103,3 +105,14 @@ def test_a_judge_is_not_charged_for_another_judges_replies(tmp_path):
         ask_one(tmp_path, server.url, "openai/free", price="0,0")
         dear = ask_one(tmp_path, server.url, "openai/dear", price=A_CENT_A_TOKEN, budget=0.1)
     assert dear.outcome == "ok"
+
+
+def test_replies_that_come_too_late_count_against_the_budget(tmp_path):
+    never = threading.Event()
+    options = {"price": A_CENT_A_TOKEN, "max_tokens": 10, "budget": 0.25, "timeout": 0.05}
+    with (
+        serve(lambda _: never.wait(10) and None) as server,
+        pytest.raises(StoppedError, match=r"up to \$0\.2000 on replies that missed --timeout"),
+    ):
+        run_toy(questions(1), tmp_path / "run", server.url, **options)
+    never.set()

@@ -27,7 +27,7 @@ _LONGEST_BACKOFF = 20
 _LONGEST_ASKED_WAIT = 900
 _SECONDS_BETWEEN_NOTES = 5
 _REJECTIONS_ON_TRUST = 5  # after a good reply; any more in a row, and the server is tried
-_PASSING = (Kind.BUSY, Kind.BROKEN, Kind.UNREACHABLE)
+_PASSING = (Kind.BUSY, Kind.BROKEN, Kind.TIMED_OUT, Kind.UNREACHABLE)
 _REWORDABLE = (Kind.INVALID, Kind.BROKEN)  # llama.cpp sends a template's complaint as 500
 _TRIAL = Prompt("Reply in JSON.", "This is a test of the connection. Keep your reply short.")
 
@@ -38,6 +38,7 @@ class Limits:
     requests: Rate
     tokens: Rate
     on_busy: Callable[[], None]
+    on_timeout: Callable[[int], None]  # given the prompt's tokens; it may stop the run
 
 
 class Client:
@@ -101,6 +102,8 @@ class Client:
                 return understood(read, received), received, server
             except FaultError as fault:
                 self._reached |= fault.kind is not Kind.UNREACHABLE
+                if fault.kind is Kind.TIMED_OUT and tokens:
+                    self._limits.on_timeout(tokens)
                 await self._recover(fault, server, next(faults), retries)
 
     async def _post(self, server: str, body: Json) -> object:
@@ -149,7 +152,7 @@ class Client:
         if fault.kind is Kind.INVALID and self._rejections_on_trust:
             self._rejections_on_trust -= 1
             return Outcome.REJECTED
-        if fault.kind in _REWORDABLE:
+        if fault.kind in (*_REWORDABLE, Kind.TIMED_OUT):
             trial = Request(_TRIAL, request.reply_type)
             with contextlib.suppress(FaultError):
                 await self._exchange(trial, self.provider.body(trial, quirks), name, retries=1)

@@ -14,7 +14,8 @@ _CHECK_THE_NAMES = "Check the model's name, and the address (most servers want i
 
 class Kind(Enum):
     BUSY = auto()  # slow down and try again
-    BROKEN = auto()  # a server error, a garbled reply or a timeout: try again
+    BROKEN = auto()  # a server error or a garbled reply: try again
+    TIMED_OUT = auto()  # try again, though the server may yet finish the reply and bill it
     UNREACHABLE = auto()  # try again, on another replica if there is one
     OVERFLOW = auto()
     TRUNCATED = auto()

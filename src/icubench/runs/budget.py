@@ -19,6 +19,7 @@ class Budget:
     def __init__(self, limit: float | None, price: Price | None, max_tokens: int) -> None:
         self._limit, self._price, self._max_tokens = limit, price, max_tokens
         self.paid = 0.0
+        self._written_off = 0.0
         self._longest_reply = 0
         self._held: list[float] = []
         self._released = asyncio.Event()
@@ -27,20 +28,22 @@ class Budget:
         self.paid += self._price(reply) if self._price else 0
         self._longest_reply = max(self._longest_reply, reply.output_tokens)
 
+    def write_off(self, prompt_tokens: int) -> None:
+        """A reply that came too late may be billed in full. Stops the run if no retry fits."""
+        self._written_off += self._cost(prompt_tokens, self._max_tokens)
+        self._require_room(self._cost(prompt_tokens, self._max_tokens))
+
     @asynccontextmanager
     async def room_for(self, request: Request) -> AsyncIterator[None]:
         if self._limit is None:
             yield
             return
-        most = self._cost(request, self._max_tokens)
-        while self._held and self.paid + sum(self._held) + most > self._limit:
+        prompt_tokens = request.estimated_tokens
+        most = self._cost(prompt_tokens, self._max_tokens)
+        while self._held and not self._fits(sum(self._held) + most):
             self._released.clear()
             await self._released.wait()
-        if self.paid + self._cost(request, self._longest_reply) > self._limit:
-            raise StoppedError(
-                f"The budget of ${self._limit:g} leaves no room for another call "
-                f"(${self.paid:.4f} is spent). Raise --budget."
-            )
+        self._require_room(self._cost(prompt_tokens, self._longest_reply))
         self._held.append(most)
         try:
             yield
@@ -48,8 +51,17 @@ class Budget:
             self._held.remove(most)
             self._released.set()
 
-    def _cost(self, request: Request, output_tokens: int) -> float:
-        reply = Reply(
-            Outcome.OK, input_tokens=request.estimated_tokens, output_tokens=output_tokens
-        )
+    def _fits(self, cost: float) -> bool:
+        return self._limit is None or self.paid + self._written_off + cost <= self._limit
+
+    def _require_room(self, cost: float) -> None:
+        if not self._fits(cost):
+            lost = f", and up to ${self._written_off:.4f} on replies that missed --timeout"
+            raise StoppedError(
+                f"The budget of ${self._limit:g} leaves no room for another call "
+                f"(${self.paid:.4f} is spent{lost if self._written_off else ''}). Raise --budget."
+            )
+
+    def _cost(self, input_tokens: int, output_tokens: int) -> float:
+        reply = Reply(Outcome.OK, input_tokens=input_tokens, output_tokens=output_tokens)
         return self._price(reply) if self._price else 0

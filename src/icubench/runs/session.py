@@ -119,8 +119,15 @@ class Session:
         options = self.options
         rates = Rate(options.requests_per_minute), Rate(options.tokens_per_minute)
         provider = provider_for(spec, reply_settings(options), self._policy, options.timeout)
-        limits = Limits(options.retries, *rates, on_busy=lambda: self._slots.slow_down())
+        limits = Limits(options.retries, *rates, self._on_busy, self._on_timeout)
         return Client(provider, limits, self._stopping)
+
+    def _on_busy(self) -> None:
+        self._slots.slow_down()
+
+    def _on_timeout(self, prompt_tokens: int) -> None:
+        self._slots.slow_down()  # a server that takes one request at a time keeps the rest waiting
+        self.budget.write_off(prompt_tokens)
 
     def _kept(self, key: str, request: Request, *, anew: bool) -> Exchange | None:
         if record := self.log.get(key):

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import openai
 
 _AZURE_API_VERSION = "2025-03-01-preview"  # takes structured output and a reasoning effort
+_NEVER_CUT = ("api.openai.com", ".azure.com")  # these refuse a prompt that is too long
 _ENDINGS = {
     "length": Outcome.TRUNCATED,
     "model_length": Outcome.TRUNCATED,
@@ -31,7 +32,7 @@ class OpenAI(Served):
 
     @property
     def may_cut_prompts(self) -> bool:
-        return not all(host_of(server).endswith(self.hosted_at) for server in self.spec.servers)
+        return not all(host_of(server).endswith(_NEVER_CUT) for server in self.spec.servers)
 
     def body(self, request: Request, quirks: Quirks) -> Json:
         limit = "max_completion_tokens" if Quirk.COMPLETION_TOKENS in quirks else "max_tokens"

@@ -38,8 +38,7 @@ class Transport(httpx2.AsyncBaseTransport):
         try:
             status, headers, content = await self.send(request)
         except (aiohttp.ClientError, TimeoutError) as error:
-            kind = Kind.UNREACHABLE if isinstance(error, _NEVER_CONNECTED) else Kind.BROKEN
-            raise FaultError(kind, self._in_words(error)) from None
+            raise FaultError(_kind(error), self._in_words(error)) from None
         text = content.decode(errors="replace")
         if (status := _status(status, text)) != 200:
             raise classify(status, headers, self._redacted(text))
@@ -101,6 +100,12 @@ def proxy_for(server: str, policy: Policy) -> str | None:
         )
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _kind(error: Exception) -> Kind:
+    if isinstance(error, _NEVER_CONNECTED):
+        return Kind.UNREACHABLE
+    return Kind.TIMED_OUT if isinstance(error, TimeoutError) else Kind.BROKEN
 
 
 def _status(status: int, text: str) -> int:
