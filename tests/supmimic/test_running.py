@@ -80,7 +80,7 @@ def test_a_run_takes_the_templates_that_it_uses_and_no_other(made_up, tmp_path):
     request, *_ = run_scripted(made_up.folder, tmp_path / "run", prompts=tmp_path, limit=1)
     assert "expert on " + made_up.benchmark.diagnoses[question(request)[0]].title in request.text
     (tmp_path / "attribute.j2").write_text("Why?")
-    with pytest.raises(InputError, match="is the judge's"):
+    with pytest.raises(InputError, match="replaces no prompt template"):
         run_scripted(made_up.folder, tmp_path / "other", prompts=tmp_path)
 
 

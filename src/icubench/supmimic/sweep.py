@@ -26,10 +26,6 @@ class SweepRow(NamedTuple):
     variance: float | None  # of accuracy between diagnoses
     sd: float | None
 
-    @property
-    def k(self) -> int:
-        return self.top_features
-
 
 def build_for_each(
     benchmark: Benchmark, sizes: Iterable[int], out: Path

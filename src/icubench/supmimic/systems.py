@@ -12,7 +12,6 @@ from icubench.runs.job import Records
 from icubench.supmimic.benchmark import Item, StayId
 
 PREDICTIONS = "predictions.jsonl"
-TEMPLATES = ("verify_system", "verify")
 MODEL, FOREST = "model", "forest"
 TRIVIAL = ("yes", "no", "coin")
 """Shown beside every score. `yes` and `no` have an SRS of 0, and `coin` about 1/8."""
@@ -77,10 +76,8 @@ def baseline_prediction(system: str, item: Item, repeat: int, seed: int) -> Pred
 
 def verification_prompt(templates: Templates, patient: str, diagnosis: str) -> Prompt:
     """It is given neither label, task nor pair, and so cannot reveal them."""
-    system, user = (
-        templates.render(name, patient=patient, diagnosis=diagnosis) for name in TEMPLATES
-    )
-    return Prompt(system, user)
+    shown = {"patient": patient, "diagnosis": diagnosis}
+    return Prompt(templates.render("verify_system", **shown), templates.render("verify", **shown))
 
 
 @dataclass(frozen=True)

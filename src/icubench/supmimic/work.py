@@ -14,7 +14,6 @@ from icubench.supmimic.systems import (
     FOREST,
     MODEL,
     SYSTEMS,
-    TEMPLATES,
     BaselineJob,
     ModelJob,
     verification_prompt,
@@ -37,8 +36,6 @@ def plan_work(
     if settings:
         raise InputError(f"SUP-MIMIC's systems have no settings. Leave out --set {min(settings)}.")
     templates = load_templates("icubench.supmimic", prompts)
-    if unused := sorted(set(templates.replaced) - set(TEMPLATES)):
-        raise InputError(f"{unused[0]}.j2 is the judge's, which a run never uses. Move it away.")
     verification_prompt(templates, "", "")  # a faulty template stops the run before it starts
 
     questions: defaultdict[StayId, dict[str, Item]] = defaultdict(dict)

@@ -65,7 +65,7 @@ def attribute(
         if result.prediction.verdict is not None and not result.correct:
             wrong[result.item.stay_id][_answer_id(result.prediction)] = result.prediction
 
-    templates = load_templates("icubench.supmimic")
+    templates = load_templates("icubench.supmimic.scoring")
     system = templates.render("attribute_system", modes=MODES)
     prompts = {}
     for stay, patient in benchmark.texts():
