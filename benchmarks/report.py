@@ -52,14 +52,13 @@ def prepare(store, work):
     api.realicu_label(work / "benchmark", by="rules")
     with serve(reply) as server:
         server.requests = deque(maxlen=1)  # or it would keep every prompt
-        options = RunOptions(base_url=server.url, no_cache=True)
+        options = RunOptions(base_url=server.url, no_cache=True, context_tokens=9000)
         api.run(
             work / "benchmark",
             out=work / "run",
             system=SYSTEMS,
             model="openai/scripted",
             retriever="words",
-            set=["truncate_tokens=4000"],
             limit=WINDOWS,
             options=options,
         )

@@ -46,6 +46,7 @@ def test_the_leaderboard_repeats_the_latest_score(made, runs):
 def test_a_guessing_model_is_said_not_to_beat_the_trivial_baseline(made):
     tests = frame(made, "RealICU: Paired tests").set_index(["Measure", "System", "Against"])
     assert tests.loc[("Status accuracy", "local", "trivial"), "Verdict"] != "better"
+    assert tests.loc[("Status macro-F1", "local", "trivial"), "Verdict"] != "better"
     assert (tests["Holm p"] >= tests["p"]).all()
     assert "rules" not in tests.index.get_level_values("System")
     assert any("rule-based system scored on rule-derived" in note for note in made.notes)
@@ -258,7 +259,7 @@ def test_a_reader_clicks_from_a_probe_score_to_both_versions(page, made):
     page.click(".board a.score[href*='who=local&show=advised+with']")
     page.locator(".viewer:visible tbody a").first.click()
     edited = page.locator(".viewer:visible .card", has_text="With the edit").first
-    assert "names it: Give" in edited.inner_text()
+    assert "matches: Give" in edited.inner_text()
     edited.get_by_text("prompt and reply").click()
     assert edited.get_by_text("Exact prompt").is_visible()
 

@@ -65,6 +65,7 @@ class Chart:
     title: str
     figure: "Figure"
     caption: str = ""
+    images: dict[str, bytes] = field(default_factory=dict, init=False)  # drawn so far, by file type
 
 
 @dataclass(frozen=True)
@@ -121,3 +122,8 @@ def cell_text(cell: Cell | Score) -> str:
 
 def listed(words: Sequence[str], last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(count: int, plural: str) -> str:
+    one = "diagnosis" if plural == "diagnoses" else plural.removesuffix("s")
+    return f"{count:,} {one if count == 1 else plural}"

@@ -140,9 +140,12 @@ def heat_map(
 def image(chart: Chart, file_type: str) -> bytes:
     """The figure as `svg` or `pdf`, without a date, so that equal reports are equal files."""
     undated = {"Date": None, "Creator": None} if file_type == "svg" else {"CreationDate": None}
-    with matplotlib.rc_context(_STYLE), io.BytesIO() as file:
-        chart.figure.savefig(file, format=file_type, metadata=undated)
-        return file.getvalue()
+    if file_type not in chart.images:
+        with matplotlib.rc_context(_STYLE), io.BytesIO() as file:
+            chart.figure.savefig(file, format=file_type, metadata=undated)
+            chart.images[file_type] = file.getvalue()
+        chart.figure.set_layout_engine("none")  # laying it out again would double the time
+    return chart.images[file_type]
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """A table as LaTeX that fits its page and compiles with pdfLaTeX, whatever text it holds."""
 
+import re
 import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -64,7 +65,9 @@ def _row(cells: Sequence[_Lines], sides: Sequence[str], align: str) -> str:
         start = rf"\begin{{tabular}}[{align}]{{@{{}}{side}@{{}}}}"
         return rf"{start}{inner}\end{{tabular}}" if len(lines) > 1 else inner
 
-    return " & ".join(map(stacked, cells, sides)) + r" \\"
+    # The gap shows which of two rows an interval belongs to.
+    gap = r" \addlinespace[2pt]" if align == "t" and max(map(len, cells)) > 1 else ""
+    return " & ".join(map(stacked, cells, sides)) + r" \\" + gap
 
 
 def _lines(cell: Cell | Score) -> _Lines:
@@ -81,7 +84,8 @@ def _wrapped(text: str, letters: int) -> _Lines:
 
 
 def _escaped(text: str) -> str:
-    return "".join(map(_character, unicodedata.normalize("NFC", " ".join(text.split()))))
+    quoted = re.sub(r"(?<!\S)'", "`", " ".join(text.split()))  # LaTeX's opening quote
+    return "".join(map(_character, unicodedata.normalize("NFC", quoted)))
 
 
 def _character(character: str) -> str:

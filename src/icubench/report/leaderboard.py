@@ -22,6 +22,7 @@ class Column(NamedTuple):
     title: str
     cases: str = ""  # the kind of case that lowers this score
     tested_as: str = ""  # its name in a sentence; without one, it is shown but not tested
+    guessing: float | None = None  # what random answers can reach, where that beats a constant one
 
     def cell(self, entrant: Anyone, mark: str = "") -> Score:
         return Score(entrant.estimate(self.key), {"who": entrant.name, "show": self.cases}, mark)
@@ -42,11 +43,28 @@ class Test:
     first: Anyone
     second: Anyone
     difference: Difference
+    against_trivial: bool
     adjusted_p: float = 1.0
 
     @property
     def verdict(self) -> str:
         """`BETTER` or `WORSE` for the first, or empty where chance could explain it."""
+        return "" if self.like_guessing else self._direction
+
+    @property
+    def like_guessing(self) -> bool:
+        """Better than the trivial baseline, but not clearly better than random answers."""
+        floor, low = self.column.guessing, self.first.estimate(self.column.key).low or 0
+        return self.against_trivial and self._direction == BETTER and bool(floor and low <= floor)
+
+    @property
+    def words(self) -> str:
+        if self.like_guessing:
+            return "could be guessing"
+        return {BETTER: "better", WORSE: "worse", "": "could be chance"}[self.verdict]
+
+    @property
+    def _direction(self) -> str:
         low, high = self.difference.low or 0, self.difference.high or 0
         if self.adjusted_p >= ALPHA or low <= 0 <= high:
             return ""
@@ -81,7 +99,7 @@ def leaderboard(
         # The leader is picked after the fact, so every pair that might have been tested counts.
         family=len(tested) * (comb(len(rivals), 2) + len(rivals)),
     )
-    against_trivial = [test for test in tests if test.second in baselines]
+    against_trivial = [test for test in tests if test.against_trivial]
     marks = {(test.first, test.column): test.verdict for test in against_trivial}
     others = [entrant for entrant in entrants if entrant not in (*rivals, *baselines)]
     rows: list[Row] = [
@@ -89,8 +107,11 @@ def leaderboard(
         for entrant in (*_best_first(rivals, rank_by, everyone=True), *others, *baselines)
     ]
     caption = f"In order of {rank_by.tested_as}. {caption}"
-    if baselines:
-        caption += f" {BETTER} beats and {WORSE} trails the trivial baseline, beyond chance."
+    if baselines and tested:
+        caption += (
+            f" {BETTER} beats and {WORSE} trails the trivial baseline, beyond chance. Only "
+            f"{listed([column.title for column in tested])} are tested."
+        )
     return Leaderboard(
         Grid("Leaderboard", ["System", *(column.title for column in columns)], rows, caption),
         [*_baseline_findings(against_trivial), *_lead_findings(tests, rivals)],
@@ -121,7 +142,7 @@ def _tests(column: Column, rivals: Sequence[Anyone], baselines: Sequence[Anyone]
     for first, second in pairs:
         difference = first.minus(second, column.key)
         if difference.p is not None:
-            yield Test(column, first, second, difference)
+            yield Test(column, first, second, difference, second in baselines)
 
 
 def _corrected(tests: Sequence[Test], family: int) -> list[Test]:
@@ -175,14 +196,13 @@ def _lead_findings(tests: Sequence[Test], rivals: Sequence[Anyone]) -> Iterator[
 
 
 def _test_grid(tests: Sequence[Test]) -> Grid:
-    words = {BETTER: "better", WORSE: "worse", "": "could be chance"}
     return Grid(
         "Paired tests",
         ["Measure", "System", "Against", "Difference", "Shared items", "p", "Holm p", "Verdict"],
         [
             (
                 *(test.column.title, test.first.name, test.second.name, Score(test.difference)),
-                *(test.difference.n, test.difference.p, test.adjusted_p, words[test.verdict]),
+                *(test.difference.n, test.difference.p, test.adjusted_p, test.words),
             )
             for test in tests
         ],

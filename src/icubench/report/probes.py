@@ -1,13 +1,14 @@
 """The report's part on a probe: edited cases that need no labels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from icubench.core.stats import estimate
 from icubench.realicu.probes.cases import EDITED_NOTICE
 from icubench.realicu.probes.scoring import METRICS, ProbeScores
 from icubench.realicu.scoring import TRIVIAL
 from icubench.report import charts, provenance
-from icubench.report.blocks import Chart, Grid, Part, Score, listed, section
+from icubench.report.blocks import Chart, Grid, Part, Row, Score, counted, listed, section
 from icubench.report.cases.probes import flag_of, probe_cases
 from icubench.report.charts import Labels, Series
 from icubench.report.entrants import Entrant, Scored, entrants_of
@@ -40,13 +41,16 @@ def probe_part(runs: Sequence[Scored[ProbeScores]], sharing: Sharing) -> Part:
     return Part(
         title=f"{first.kind.capitalize()} probe",
         facts={
+            **provenance.models(runs),
             "Data": f"edited cases, {sharing.description}",
-            "Scored": f"{len(cases):,} cases, each with and without its edit",
+            "Scored": f"{counted(len(cases), 'cases')}, each with and without its edit",
             "Clock": first.benchmark.clock,
             "Matcher": first.matcher.description,
             **provenance.changed_settings(runs),
         },
-        leaderboard=board.grid,
+        leaderboard=replace(
+            board.grid, rows=[_unlinked_if_trivial(row) for row in board.grid.rows]
+        ),
         findings=board.findings,
         warnings=[
             EDITED_NOTICE,
@@ -68,6 +72,13 @@ def probe_part(runs: Sequence[Scored[ProbeScores]], sharing: Sharing) -> Part:
         measures={entrant.name: entrant.measures for entrant in entrants if sharing.shows_cases},
         cases=probe_cases(entrants) if sharing.shows_cases else None,
     )
+
+
+def _unlinked_if_trivial(row: Row) -> Row:
+    """It says nothing, so it has no cases."""
+    if row[0] != TRIVIAL:
+        return row
+    return [replace(cell, cases={}) if isinstance(cell, Score) else cell for cell in row]
 
 
 def _by_edit(entrants: Sequence[Entrant[ProbeScores]], column: Column) -> tuple[Chart | None, Grid]:

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from icubench.core.result import Cell
 from icubench.core.stats import FEW_CLUSTERS, RESAMPLES
 from icubench.realicu.settings import Settings
-from icubench.report.blocks import Grid, listed
+from icubench.report.blocks import Grid, counted, listed
 from icubench.report.entrants import Entrant, Scored, Scores
 from icubench.runs.folder import Run
 
@@ -47,7 +47,8 @@ def cautions(
     """Warnings for a leaderboard."""
     widest = {e.name: max(e.measures, key=lambda one: len(one.items)) for e in entrants}
     if (clusters := min(len(set(one.clusters)) for one in widest.values())) < FEW_CLUSTERS:
-        yield f"With only {clusters} {cluster} to resample, intervals and tests are a rough guide."
+        outcome = "intervals and tests are a rough guide" if clusters > 1 else "nothing is tested"
+        yield f"With only {counted(clusters, cluster)} to resample, {outcome}."
     failed = {entrant.name: _failures(entrant).total() for entrant in entrants}
     if counts := [f"{name} {count:,}" for name, count in failed.items() if count]:
         yield f"Some calls gave no usable answer ({', '.join(counts)}); see Runs for the kinds."
@@ -61,6 +62,12 @@ def cautions(
     names = {name for own in settings for name in own} - _SAME_WHATEVER_THEIR_VALUE
     if differing := [n for n in sorted(names) if len({repr(own.get(n)) for own in settings}) > 1]:
         yield f"The runs differ in more than model and system: {listed(differing)}."
+
+
+def models(runs: Sequence[Scored[Scores]]) -> dict[str, str]:
+    """A fact that names the one model. Where there are several, each row names its own."""
+    names = {scored.run.model for scored in runs if scored.run.model}
+    return {"Model": names.pop()} if len(names) == 1 else {}
 
 
 def changed_settings(runs: Sequence[Scored[Scores]]) -> dict[str, str]:
@@ -79,14 +86,14 @@ def _changes(run: Run) -> str:
     return ", ".join([*changed, *["prompt templates"] * bool(run.settings.get("prompts"))])
 
 
-def notes_of(runs: Sequence[Scored[Scores]], withheld: Collection[str] = ()) -> list[str]:
+def notes_of(runs: Sequence[Scored[Scores]], but_for: Collection[str] = ()) -> list[str]:
     """Every run's notes. One that does not hold for all says which run it is about."""
     counts = Counter(note for scored in runs for note in set(scored.scores.notes))
     notes = (
         note if counts[note] == len(runs) else f"Run {scored.run.folder.resolve().name}: {note}"
         for scored in runs
         for note in (*scored.scores.notes, *_rewordings(scored))
-        if note not in withheld
+        if note not in but_for
     )
     return list(dict.fromkeys(notes))
 
@@ -98,10 +105,10 @@ def _rewordings(scored: Scored[Scores]) -> list[str]:
 def model_methods(runs: Sequence[Scored[Scores]], cluster: str) -> str:
     """The sentences of a methods paragraph that hold for any benchmark."""
     described = dict.fromkeys(_model(s.run.manifest.settings) for s in runs if s.run.model)
-    models = f"We asked {listed(list(described))}. " if described else ""
-    models += "".join(f"{name}: {what}. " for name, what in changed_settings(runs).items())
+    asked = f"We asked {listed(list(described))}. " if described else ""
+    asked += "".join(f"{name}: {what}. " for name, what in changed_settings(runs).items())
     return (
-        f"{models}Intervals are 95% "
+        f"{asked}Intervals are 95% "
         f"expanded-percentile bootstrap intervals from {RESAMPLES:,} resamples of {cluster}. "
         "Systems were compared on shared items by a t-test on the paired bootstrap's standard "
         f"error, with Holm's correction. Scores were computed with icubench {version('icubench')}."

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from icubench.realicu.scoring import TRIVIAL, Scores
 from icubench.realicu.scoring.notes import circularity_notes
 from icubench.report import provenance
-from icubench.report.blocks import Part, listed, section
+from icubench.report.blocks import Part, counted, listed, section
 from icubench.report.cases.windows import window_cases
 from icubench.report.entrants import Entrant, Scored, entrants_of
-from icubench.report.leaderboard import leaderboard
+from icubench.report.leaderboard import Column, leaderboard
 from icubench.report.realicu import data, results
 from icubench.report.sharing import Sharing
 
@@ -31,14 +31,13 @@ def realicu_part(runs: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
         rank_by=columns[1],
         trivial=[TRIVIAL],
         not_competing=["rules"] if maker.rule_derived else [],
-        caption="Brackets are 95% intervals over stays. 'trivial' gives one answer at every "
-        "window, fitted to these labels. HRR, the share of advice that is harmful, should be low; "
-        "padding and silence both lower it.",
+        caption=_caption(first, columns[1]),
     )
     circular = (circularity_notes(first.labels, s.run.systems, s.run.model) for s in runs)
     return Part(
         title="RealICU",
         facts={
+            **provenance.models(runs),
             "Data": sharing.description,
             "Scored": _extent(entrants),
             "Clock": first.benchmark.clock,
@@ -79,9 +78,20 @@ def realicu_part(runs: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
     )
 
 
+def _caption(scores: Scores, macro_f1: Column) -> str:
+    care = " Recorded care is agreement with what was done, right or wrong."
+    return (
+        "Brackets are 95% intervals over stays. Hit is the share of windows with a labelled item "
+        f"found, and Recall the share of items found.{care * scores.labels.maker.rule_derived} "
+        "HRR, the share of advice that is harmful, should be low; padding and silence both lower "
+        "it. 'trivial' gives one answer at every window, fitted to these labels. To beat it, a "
+        f"macro-F1 must also clear the {macro_f1.guessing:.2f} that guessing gets."
+    )
+
+
 def _extent(entrants: Sequence[Entrant[Scores]]) -> str:
     spans = {window.span for entrant in entrants for window in entrant.scores.results[TRIVIAL]}
-    return f"{len(spans):,} windows of {len({span.stay for span in spans}):,} stays"
+    return f"{counted(len(spans), 'windows')} of {counted(len({s.stay for s in spans}), 'stays')}"
 
 
 def _methods(runs: Sequence[Scored[Scores]], entrants: Sequence[Entrant[Scores]]) -> str:

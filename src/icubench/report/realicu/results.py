@@ -38,11 +38,14 @@ def paper_columns(scores: Scores) -> list[Column]:
     """The seven columns of the paper's Table 2."""
     k, by_rules = f"@{scores.protocol.top_k}", scores.labels.maker.rule_derived
     problems_k = "" if scores.protocol.release else k
-    actions = "Agreement with recorded care:" if by_rules else "Actions"
+    actions = "Recorded care" if by_rules else "Actions"
     action_recall = "agreement with recorded care" if by_rules else "action recall"
+    # Guessing at the labels' own rates gives each class an F1 equal to its share.
+    statuses = {window.label.status for window in scores.results[TRIVIAL]}
+    guess = 1 / max(1, len(statuses - {None, "insufficient_data"}))
     return [
         _column(("patient_status", "acc"), "Status accuracy", "accuracy"),
-        _column(("patient_status", "f1"), "Status macro-F1", "macro-F1"),
+        _column(("patient_status", "f1"), "Status macro-F1", "macro-F1")._replace(guessing=guess),
         _column(("active_risks", "hit"), f"Problems Hit{problems_k}"),
         _column(("active_risks", "recall"), f"Problems Recall{problems_k}", "problem recall"),
         _column(("recommendation", "hit"), f"{actions} Hit{k}"),
@@ -174,7 +177,7 @@ def by_disease(entrants: Entrants, columns: Sequence[Column], sharing: Sharing) 
     sizes = sharing.counts({name: _stays(items) for name, items in groups.items()})
     shown = {name: items for name, items in groups.items() if sizes[name] != SUPPRESSED}
     grid = _breakdown("Disease group", shown, entrants, columns)
-    return section("By disease", "Stays by the ICD chapter of their main diagnosis.", grid)
+    return section("By disease", "Stays, grouped by their main diagnosis.", grid)
 
 
 def _windows(entrants: Entrants) -> list[WindowResult]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from icubench.report import provenance
-from icubench.report.blocks import Part, listed, section
+from icubench.report.blocks import Part, counted, listed, section
 from icubench.report.cases.pairs import pair_cases
 from icubench.report.entrants import Scored, entrants_of
 from icubench.report.leaderboard import leaderboard
@@ -31,12 +31,15 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
         results.HEADLINES,
         rank_by=results.HEADLINES[0],
         trivial=TRIVIAL,
-        caption="Brackets are 95% intervals over diagnoses. SRS is the SUP-MIMIC Robustness Score, "
-        "ADR the Average Diagnostic Robustness, and PDRA the share of pairs with both answers "
-        "right. 'yes', 'no' and 'coin' are the trivial baselines.",
+        caption="Brackets are 95% intervals over diagnoses. BA asks about single patients, DDT "
+        "about look-alike pairs that differ in the diagnosis, and DCT about unlike pairs that "
+        "share it. PDRA is the share of pairs with both answers right; SRS (SUP-MIMIC Robustness "
+        "Score) and ADR (Average Diagnostic Robustness) sum up all three. 'yes', 'no' and 'coin' "
+        "are the trivial baselines.",
     )
     items = {result.item for e in entrants for result in e.scores.results[e.system]}
-    extent = f"{len(items):,} items of {len({item.diagnosis for item in items}):,} diagnoses"
+    diagnoses = counted(len({item.diagnosis for item in items}), "diagnoses")
+    extent = f"{counted(len(items), 'items')} of {diagnoses}"
     facts = {
         "Data": sharing.description,
         "Scored": extent,
@@ -46,7 +49,7 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
         **provenance.changed_settings(runs),
     }
     # The build's warnings name diagnoses together with how few patients they have.
-    withheld = [] if sharing.shows_cases else details["warnings"]
+    built = details["warnings"]
     return Part(
         title="SUP-MIMIC",
         facts=facts,
@@ -55,9 +58,10 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
         warnings=[
             *sharing.warnings,
             *[results.ADMISSION_CODES] * bool(benchmark.manifest.settings.get("admission_codes")),
+            *(built if sharing.shows_cases else [_WITHHELD] * bool(built)),
             *provenance.cautions(runs, entrants, "diagnoses"),
         ],
-        notes=[*provenance.notes_of(runs, withheld), *[_WITHHELD] * bool(withheld)],
+        notes=provenance.notes_of(runs, but_for=built),
         sections=[
             *results.main_table(entrants),
             *reviewers_section(benchmark, entrants, sharing),

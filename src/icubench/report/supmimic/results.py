@@ -249,7 +249,7 @@ def sweep(runs: Sequence[Scored[Scores]]) -> list[Section]:
         for row in sweep_rows(scored.scores):
             name = (scored.run.model if row.system == "model" else None) or row.system
             if row.system not in TRIVIAL:
-                by_system[name][row.k] = row._replace(system=name)
+                by_system[name][row.top_features] = row._replace(system=name)
     rows = [row for own in by_system.values() for row in own.values()]
     series = [
         Series(
