@@ -97,7 +97,7 @@ class Calibration(Study):
         write_text(path, csv_text(Table("", ("a", "b", "role", "match", "labelled_by"), rows)))
         command = f"icubench realicu calibrate {shlex.quote(str(path))}"
         return Result(
-            {"file": str(path), "command": command}, f"Saved {len(rows)} pairs in {path}."
+            {"file": str(path), "commands": [command]}, f"Saved {len(rows)} pairs in {path}."
         )
 
 

@@ -56,11 +56,16 @@ def export_gold(
 
     unsettled = sum(not (d.settled and choices.adjudicated) for d in compared.disputes.values())
     validation, left_out = _validation(benchmark, gold, matcher)
+    folder, name = shlex.quote(str(benchmark.folder)), shlex.quote(gold.name)
     return Result(
         data={
             "labels": gold.name,
             "windows": len(labels),
-            "command": f"icubench score RUN --labels {shlex.quote(gold.name)}",
+            # An earlier run is unlikely to have predicted these very windows.
+            "commands": [
+                f"icubench run {folder} --out RUN --windows {name} --system local --model SPEC",
+                f"icubench score RUN --labels {name}",
+            ],
         },
         text=(
             f"Saved as '{gold.name}': {whole.description}. Windows: {len(labels):,}; adjudicated: "

@@ -107,7 +107,7 @@ class Annotation(Study):
         matcher = self._matcher()
         notes = [
             "F1 and kappa are 1 where reviewers always agree.",
-            f"Wordings are paired by {matcher.name} at threshold {matcher.threshold:g}.",
+            f"Wordings are paired by {matcher.description}.",
             *matcher.notes,
             interval_note(len(stays)),
         ]

@@ -34,7 +34,8 @@ function copyable(text) {
 }
 
 function resultView({ text, tables, notes, data }) {
-  return [text && el("p", {}, text), data.command && el("p", {}, "To use it, run: ", copyable(data.command)),
+  return [text && el("p", {}, text),
+    data.commands && [el("p", {}, "To use it, run:"), data.commands.map((command) => el("p", {}, copyable(command)))],
     tables.map((table) => [el("h4", {}, table.title), plainTable(table.columns, table.rows)]),
     notes.length > 0 && el("p", { class: "caption" }, notes.join(" "))];
 }
