@@ -27,10 +27,13 @@ from icubench.models.interface import Answer, Outcome, estimate_tokens
 from icubench.models.schemas import example, reply_schema
 from icubench.realicu.benchmark import open_benchmark
 from icubench.realicu.course import STRIDE, WINDOW, WINDOW_HOURS, split_into_windows
+from icubench.realicu.predictor import instructions
 from icubench.realicu.settings import Settings
 from icubench.realicu.systems import SYSTEMS
+from icubench.realicu.tokens import room_for_record
 from icubench.realicu.walk import Walk
 from icubench.records.render import ids_in
+from icubench.runs.options import DEFAULT_OPTIONS
 
 MOST_GROWTH = 1.5
 PERIOD_HOURS = 180  # repeated whole, so that every length has the same mix of windows
@@ -45,7 +48,8 @@ class ScriptedModel:
     async def ask(self, prompt, reply, *, purpose):
         started, tokens = time.process_time(), estimate_tokens(prompt.system + prompt.user)
         self.calls, self.tokens = self.calls + 1, self.tokens + tokens
-        self.largest = max(self.largest, tokens)
+        if purpose in ("patient_status", "recommendation"):
+            self.largest = max(self.largest, tokens)
         ids = sorted(ids_in(prompt.user[-8000:])) or [0]
         value = reply.model_validate(self._citing(example(reply_schema(reply), self.draw), ids))
         self.own_seconds += time.process_time() - started
@@ -75,9 +79,11 @@ def stretched(course, hours):
 
 
 def measure(system, course):
-    """Milliseconds per window, then calls, input tokens and the largest prompt."""
+    """Milliseconds per window, then calls, input tokens and the predictor's largest prompt."""
     predicted = frozenset(range(STRIDE - 1, len(course.windows), STRIDE))
-    walk = Walk(system, course, predicted, load_templates("icubench.realicu"), Settings(), seed=0)
+    templates = load_templates("icubench.realicu")
+    room = room_for_record(None, DEFAULT_OPTIONS.max_tokens, instructions(templates))
+    walk = Walk(system, course, predicted, templates, Settings(record_tokens=room), seed=0)
     model = ScriptedModel()
     gc.collect()
     started = time.process_time()

@@ -54,17 +54,19 @@ def masked(window: Window, masking: Masking = "strict") -> Window:
 
     What is left takes the window's lowest ids, since a gap would tell of a hidden action.
     """
-    lowest = iter(sorted(event.id for event in window.events if event.id is not None))
+    lowest = iter(_ids(window))
     shown = (e if e.id is None else e._replace(id=next(lowest)) for e in _kept(window, masking))
     return replace(window, events=tuple(shown))
 
 
 def true_ids(window: Window, masking: Masking) -> dict[int, int]:
     """For each id of the masked window, the id that its event has in the benchmark."""
-    pairs = zip(masked(window, masking).events, _kept(window, masking), strict=True)
-    return {
-        shown.id: true.id for shown, true in pairs if shown.id is not None and true.id is not None
-    }
+    kept = (event.id for event in _kept(window, masking) if event.id is not None)
+    return dict(zip(_ids(window), kept, strict=False))
+
+
+def _ids(window: Window) -> list[int]:
+    return sorted(event.id for event in window.events if event.id is not None)
 
 
 def _kept(window: Window, masking: Masking) -> list[Event]:

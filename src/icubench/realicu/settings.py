@@ -37,7 +37,7 @@ class Settings(BaseModel):
     shown_notes: PositiveInt = 3
     shown_experiences: PositiveInt = 4
     kept_experiences: PositiveInt = 200
-    experience_bank: str = ""  # the folder of an `evo-memory` run on the dev split
+    experience_bank: str | None = None  # the folder of an `evo-memory` run on the dev split
 
     # No name for --set: it follows from --context-tokens, for `full-truncated`.
     record_tokens: int = Field(default=ASSUMED_CONTEXT, exclude=True)

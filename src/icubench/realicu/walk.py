@@ -99,10 +99,8 @@ class Walk:
             if window.index in self.predicted:
                 seen = _Seen(window, ids, first_seen_in)
                 await finish("patient_status", await system.assess(whole), seen)
-            place = {"stay": self.name, "window": window.index}
-            memory += (
-                place | record | place for record in tools.saved
-            )  # first, and not overwritten
+            place = {"stay": self.name, "window": window.index}  # comes first, and wins a clash
+            memory += (place | record | place for record in tools.saved)
             tools.saved.clear()
         return memory
 

@@ -77,11 +77,11 @@ def plan_work(
         "stays": [*sorted({benchmark.stay(name).name for name in stays})],
         "until": until,
         "limit": limit,
-        "prompts": templates.fingerprint,
+        "prompts": templates.fingerprint or None,
         "context_tokens": context_tokens if truncates else None,
         "own_code": own_code_digests(names),
         **chosen.model_dump(),
-        "experience_bank": bank.fingerprint,
+        "experience_bank": bank.fingerprint or None,
     }
     requested = requested_windows(benchmark, recorded)
     if not requested:

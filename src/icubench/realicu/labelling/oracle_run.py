@@ -105,7 +105,7 @@ def _plan(benchmark: Benchmark, choice: OracleChoice) -> Work:
         call_count=sum(map(len, chosen.spans.values())),
         settings={
             "windows": chosen.fingerprint[:12],
-            "prompts": templates.fingerprint,
+            "prompts": templates.fingerprint or None,
             "context_tokens": choice.context_tokens or ASSUMED_CONTEXT,
         },
     )
