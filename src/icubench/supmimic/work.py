@@ -62,7 +62,11 @@ def plan_work(
         job_count=count * len(chosen),
         needs_model=MODEL in chosen,
         call_count=count if MODEL in chosen else 0,
-        settings={"stays": [*sorted(stays)], "limit": limit, "prompts": templates.fingerprint},
+        settings={
+            "stays": [*sorted(stays)],
+            "limit": limit,
+            "prompts": templates.fingerprint or None,
+        },
         seed=seed,
     )
 
