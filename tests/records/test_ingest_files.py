@@ -189,6 +189,9 @@ MISTAKES = {
     "without a point": replacing("diagnoses_icd", "4280", "428.0"),
     "'2.2E+05', which is not a plain whole number": replacing("chartevents", "220045", "2.2E+05"),
     "thousands or decimals": replacing("outputevents", ",40,", ',"1,400",'),
+    "'1.400', where the mark": lambda source: rewrite(
+        source, lambda text: text.replace(",", ";").replace(";40;", ";1.400;"), "outputevents"
+    ),
     "the limit is 1,000": replacing("icustays", "2150-03-16", "2250-03-16"),
 }
 

@@ -97,8 +97,8 @@ def test_without_a_dictionary_concepts_stay_and_unnamed_items_are_counted(
     assert others == {("propofol injection",)}
     # The chart's copy of a lab result is dated at the draw, so it would show the result early.
     assert ("Creatinine (serum)",) not in rows(tmp_path / "store", "kind = 'chart'", "description")
-    assert result.data["tables"]["chartevents"]["dropped"]["unknown item"] > 1000
-    assert result.data["tables"]["other_events"]["dropped"]["code not used: ED_REGISTRATION"] > 0
+    assert result.data["rows"]["chartevents"]["dropped"]["unknown item"] > 1000
+    assert result.data["rows"]["other_events"]["dropped"]["code not used: ED_REGISTRATION"] > 0
     assert any("--dictionary" in note for note in result.notes)
 
 

@@ -110,7 +110,7 @@ def found(store, prefix):
 
 
 def dropped(store, table):
-    return store.manifest.details["tables"][table]["dropped"]
+    return store.manifest.details["rows"][table]["dropped"]
 
 
 def test_emergency_vitals_are_concepts_in_celsius_outside_any_icu_stay(store):
@@ -192,7 +192,7 @@ def test_systems_see_earlier_summaries_and_labellers_this_one(store, tmp_path, c
 def test_a_table_without_the_one_that_dates_it_is_counted_out(tmp_path, name, table):
     raw = write_modules(RawTables().stay().write(tmp_path / "raw"), [name])
     result = api.ingest(raw, out=tmp_path / "store")
-    assert result.data["tables"][table]["dropped"] == {"no time": 2}
+    assert result.data["rows"][table]["dropped"] == {"no time": 2}
     assert any("MIMIC-IV-Note" in note for note in result.notes)
 
 
@@ -201,7 +201,7 @@ def test_the_simulated_modules_are_all_read(simulated_store):
     assert manifest.access is Access.SIMULATED
     for name in FILES:
         table = Path(name).name.partition(".csv")[0].replace("-", "_").replace(".", "_")
-        assert manifest.details["tables"][table]["kept"] > 0
+        assert manifest.details["rows"][table]["kept"] > 0
 
 
 def test_other_notes_among_simulated_tables_make_the_store_restricted(simulated_source, tmp_path):

@@ -61,7 +61,7 @@ def test_values_reach_their_concepts_unit_and_bounds(store):
     assert values["po2", "mmHg"] == pytest.approx([73.5], abs=0.01)
     assert values["temperature", "°C"] == pytest.approx([39.1, 38], abs=0.001)
     assert values["heart_rate", "/min"] == [124, 116, 102, 84]
-    assert store.manifest.details["tables"]["events"]["dropped"]["out of bounds"] == 1
+    assert store.manifest.details["rows"]["events"]["dropped"]["out of bounds"] == 1
     [bound] = [event for event in store.events(1) if event.name == "Procalcitonin"]
     assert (bound.value, bound.text, bound.unit) == (None, ">100", "µg/L")
 
@@ -101,7 +101,7 @@ def test_an_icd9_code_that_lost_its_zero_is_counted_out(source):
     store = ingest(source)
     codes = [e.code for e in (*store.events(1), *store.events(2)) if e.kind is Kind.DIAGNOSIS]
     assert codes == ["DIAGNOSIS//ICD//9//5849", "DIAGNOSIS//ICD//9//V140"]
-    assert "leading zero" in str(store.manifest.details["tables"]["events"]["dropped"])
+    assert "leading zero" in str(store.manifest.details["rows"]["events"]["dropped"])
 
 
 def test_an_icd9_code_without_point_or_zero_is_refused(source):
