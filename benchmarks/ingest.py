@@ -20,7 +20,7 @@ from icubench.records.ingest.files import find_tables
 from icubench.records.ingest.mimic.tables import LAYOUTS
 from icubench.records.store import open_store
 
-SAMPLED_STAYS = 200
+SAMPLED_STAYS, LONGEST_STAYS = 200, 50
 
 
 def timed(command: list[str]) -> dict[str, float]:
@@ -38,20 +38,21 @@ def timed(command: list[str]) -> dict[str, float]:
 
 
 def stay_read_times(folder: Path) -> dict[str, float]:
-    """Milliseconds to find a stay by its id and read its events, for a seeded sample."""
+    """Milliseconds to find a stay by its id and read its events: a sample, and the longest."""
     store = open_store(folder)
-    ids = [stay.stay_id for stay in store.stays]
+    sample = random.Random(0).choices(store.stays, k=SAMPLED_STAYS + 1)
+    longest = sorted(store.stays, key=lambda stay: stay.hours)[-LONGEST_STAYS:]
     times = []
-    for stay_id in random.Random(0).choices(ids, k=SAMPLED_STAYS + 1):
+    for stay_id in [stay.stay_id for stay in (*sample, *longest)]:
         start = time.perf_counter()
         stay = store.stay(stay_id)
         store.events(stay.subject_id, stay.enter, stay.leave)
         times.append(1000 * (time.perf_counter() - start))
-    first, *later = times  # the first read also imports libraries and loads the code names
+    first, *later = times  # the first read also loads the names of the codes
     return {
         "stay_ms_first": first,
-        "stay_ms_median": statistics.median(later),
-        "stay_ms_p95": statistics.quantiles(later, n=20)[-1],
+        "stay_ms_median": statistics.median(later[:SAMPLED_STAYS]),
+        "stay_ms_p95": statistics.quantiles(later[:SAMPLED_STAYS], n=20)[-1],
         "stay_ms_max": max(later),
     }
 
@@ -64,7 +65,7 @@ def measure(source: Path, flags: list[str], scratch: Path | None) -> dict[str, f
         ingest = timed(
             [sys.executable, "-m", "icubench", "ingest", str(source), "--out", str(store), *flags]
         )
-        rows = sum(table["read"] for table in open_store(store).manifest.details["tables"].values())
+        rows = sum(table["read"] for table in open_store(store).manifest.details["rows"].values())
         stored = sum(path.stat().st_size for path in store.rglob("*.parquet"))
         return {
             "rows": rows,

@@ -49,7 +49,7 @@ def store(tmp_path_factory):
 
 
 def dropped(store, table):
-    return store.manifest.details["tables"][table]["dropped"]
+    return store.manifest.details["rows"][table]["dropped"]
 
 
 @scene

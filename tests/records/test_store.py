@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from icubench import api
 from icubench.core.errors import InputError, StoppedError
 from icubench.core.manifest import Access
-from icubench.records.ingest import columns, shards, spill
+from icubench.records.ingest import columns, ranks, reading, shards, spill
 from icubench.records.ingest.files import find_tables
 from icubench.records.ingest.mimic import open_mimic
 from icubench.records.ingest.mimic.access import access_of
@@ -85,7 +85,7 @@ def test_every_patient_gets_their_own_events(store):
 
 
 def test_rows_are_accounted_for(store):
-    assert store.manifest.details["tables"]["chartevents"] == {
+    assert store.manifest.details["rows"]["chartevents"] == {
         "read": 2 * PATIENTS + 1,
         "kept": 2 * PATIENTS,
         "dropped": {"patient has no usable ICU stay": 1},
@@ -96,7 +96,7 @@ def test_a_stay_is_found_by_either_name(store):
     stay = store.stays[3]
     assert store.stay(stay.stay_id) == store.stay(f"{stay.subject_id}_{stay.stay_id}") == stay
     for name in ("9", f"{stay.subject_id + 1}_{stay.stay_id}", "bed 4"):
-        with pytest.raises(InputError, match="has no ICU stay"):
+        with pytest.raises(InputError, match=r"has no ICU stay .* such as 301, 302, 303"):
             store.stay(name)
 
 
@@ -119,7 +119,29 @@ def test_little_memory_and_one_thread_give_the_same_store(source, store, tmp_pat
     manifest = write_store(open_mimic(source), tmp_path / "store", Resources(1, 400))
     assert max(sizes) <= 400 < sum(sizes)
     assert rows_of(tmp_path / "store") == rows_of(store.folder)
-    assert manifest.details["tables"] == store.manifest.details["tables"]
+    assert manifest.details["rows"] == store.manifest.details["rows"]
+
+
+def test_chart_rows_are_sorted_and_deduplicated_across_blocks(tmp_path, monkeypatch):
+    raw = RawTables().stay()
+    for hour in (3, 1, 2, 1, 3):
+        raw.chart(220277, hour, 90 + hour).chart(220045, hour, 80, hadm_id=None)
+        raw.chart(220045, hour, 70, stored=9).chart(220045, None, hour).chart(220045, hour, 999)
+    monkeypatch.setattr(reading, "BLOCK_BYTES", 4096)
+    raw.rows["chartevents"] *= 10
+    store = raw.ingest(tmp_path)
+
+    charted = [(e.time, e.available, e.value, e.hadm_id) for e in store.events(1) if e.concept]
+    assert charted == [
+        (at(hour), at(stored), value, hadm_id)
+        for hour in (1, 2, 3)
+        for stored, value, hadm_id in ((9, 70, 201), (hour, 80, None), (hour, 90 + hour, 201))
+    ]
+    assert store.manifest.details["rows"]["chartevents"] == {
+        "read": 250,
+        "kept": 9,
+        "dropped": {"exact duplicate": 235, "no time": 3, "out of bounds": 3},
+    }
 
 
 def test_memory_limits_the_threads():
@@ -228,7 +250,7 @@ def test_only_the_demos_own_rows_are_open(real_data, demo_store, tmp_path):
 def test_the_real_demo(demo_store):
     assert_valid_meds(demo_store)
     store = open_store(demo_store)
-    tables = store.manifest.details["tables"]
+    tables = store.manifest.details["rows"]
     assert (tables["chartevents"]["read"], tables["labevents"]["read"]) == (668_862, 107_727)
     assert tables["prescriptions"]["dropped"] == {"ends before it starts": 753}
     assert (len(store.stays), sum(stay.died_in_icu for stay in store.stays)) == (140, 12)
@@ -262,9 +284,12 @@ def test_integer_sorting_and_deduplication_agree_with_plain_python(rows, largest
         return [tuple(row.values()) for row in table.to_pylist()]
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(columns, "_LARGEST_KEY", largest_key)
-        ranks = columns.row_ranks(table.select(["b"]))
-        order = columns.sort_order(table, np.arange(len(rows)), ["a"], ranks)
+        patch.setattr(ranks, "_LARGEST_KEY", largest_key)
+        leading = map(ranks.ranks_of, table.columns[:2])
+        order = ranks.sort_order(leading, np.arange(len(rows)), table.select(["c", "d"]).take)
     missing_first = sorted(rows, key=lambda row: [(cell is not None, cell) for cell in row])
     assert as_rows(table.take(order)) == missing_first
+    encoded = columns.conform(table, schema.set(1, pa.field("b", columns.ENCODED)))
+    picked = [columns.picker(column)(order) for column in encoded.columns]
+    assert as_rows(pa.table(picked, names=schema.names)) == missing_first
     assert Counter(as_rows(columns.without_duplicates(table))) == Counter(set(rows))

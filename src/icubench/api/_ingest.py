@@ -2,13 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from icubench.api._arguments import StrPath, as_path
+from icubench.api._arguments import StrPath, as_path, command
+from icubench.core.memory import rare_garbage_collection
 from icubench.core.result import Cell, Result, Table
 
 if TYPE_CHECKING:
     from icubench.core.manifest import Manifest
 
 
+@command
 def ingest(
     source: StrPath,
     /,
@@ -27,15 +29,17 @@ def ingest(
             its modules), of MIMIC-IV as a MEDS dataset, or of your own stays and events tables.
         out: The folder for the store. Repeating an interrupted command resumes it.
         subjects: A file that lists the subject_id of each patient to keep.
-        dictionary: Names for a MEDS dataset's item ids: the folder of MIMIC-IV or its open demo.
+        dictionary: Names for a MEDS dataset's item ids: the folder of MIMIC-IV or its open demo, or
+            one table with itemid, label and category.
         mapping: For your own tables, the file that maps their names and units to concepts.
-        memory: The most memory to use.
-        threads: The most threads to use. By default, one for each core.
+        memory: The memory to plan for, at least 1GB.
+        threads: The most worker threads to use. By default, one for each core.
     """
-    from icubench.records.ingest.pipeline import write_store
-    from icubench.records.ingest.readers import open_source
-    from icubench.records.ingest.resources import plan_resources
-    from icubench.records.ingest.subjects import read_subjects
+    with rare_garbage_collection():  # loading libraries makes many lasting objects
+        from icubench.records.ingest.pipeline import write_store
+        from icubench.records.ingest.readers import open_source
+        from icubench.records.ingest.resources import plan_resources
+        from icubench.records.ingest.subjects import read_subjects
 
     resources = plan_resources(memory, threads)
     listed = None if subjects is None else read_subjects(as_path(subjects))
@@ -55,7 +59,7 @@ def _result(manifest: "Manifest", store: str) -> Result:
     notes = details.pop("notes")
     rows: list[list[Cell]] = []
     unmapped: dict[str, int] = {}
-    for table, fates in details["tables"].items():
+    for table, fates in details["rows"].items():
         fates["dropped"], names = split_unmapped(fates["dropped"])
         unmapped |= names
         reasons = "; ".join(f"{why}: {count:,}" for why, count in fates["dropped"].items())

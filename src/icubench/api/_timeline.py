@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from icubench.api._arguments import StrPath, as_path
+from icubench.api._arguments import StrPath, as_path, command
 from icubench.core.errors import InputError
 from icubench.core.result import Result
 from icubench.records.events import Clock, Relevance
@@ -10,6 +10,7 @@ from icubench.records.events import Clock, Relevance
 _HOURS_BEFORE_ENTRY = 48
 
 
+@command
 def timeline(
     store: StrPath,
     /,
@@ -23,7 +24,7 @@ def timeline(
 
     Args:
         store: The folder made by `icubench ingest`.
-        stay: The stay's stay_id.
+        stay: The stay's stay_id, or its subject_id and stay_id joined by an underscore.
         until: The hour since ICU entry to stop before. By default, up to and including ICU exit.
         clock: Show an event once it could be known (available), or as it happened (charted).
         routine: Also show routine charting, such as alarm limits and care plans.
@@ -59,7 +60,10 @@ def timeline(
                 "hour": round((event.known_at(clock) - found.enter) / timedelta(hours=1), 6),
                 "time": event.time.isoformat(),
                 "available_time": event.available.isoformat(),
-                **{key: getattr(event, key) for key in ("kind", "name", "value", "unit", "text")},
+                "kind": event.kind.value,
+                **{
+                    key: getattr(event, key) for key in ("name", "value", "unit", "text", "concept")
+                },
             }
         )
     return Result(

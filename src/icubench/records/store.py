@@ -8,7 +8,7 @@ metadata/stays.parquet   the fields of `Stay`, and the shard that holds the pati
 import glob
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -56,6 +56,7 @@ STAY_SCHEMA = pa.schema(
     | dict.fromkeys(["died_in_icu", "died_in_hospital"], pa.bool_())
 )
 _CODES, _STAYS = "metadata/codes.parquet", "metadata/stays.parquet"
+_SLICE = 1024
 _KINDS, _RELEVANCES = {kind: kind for kind in Kind}, {level: level for level in Relevance}
 _EVENT_FIELDS = {"available_time": "available", "numeric_value": "value", "text_value": "text"}
 
@@ -97,7 +98,9 @@ class Store:
         if subjects is not None:
             stays = stays.filter(pc.is_in(stays["subject_id"], pa.array(subjects, _ID)))
         shards = sorted(stays["shard"].unique().to_pylist()) or [0]
-        db = duckdb.connect()
+        # Without a temporary folder, no patient row can be spilled into the working directory.
+        db = duckdb.connect(config={"temp_directory": ""})
+        db.execute("SET enable_progress_bar = false")
         for view, paths in {
             "events": [shard_path(self.folder, shard) for shard in shards],
             "codes": [self.folder / _CODES],
@@ -115,10 +118,14 @@ class Store:
     def stay(self, name: str | int) -> Stay:
         """The stay named by its `stay_id`, or as `<subject_id>_<stay_id>`."""
         if ids := re.fullmatch(r"(?:(\d+)_)?(\d{1,18})", str(name).strip()):
-            for stay in _as_stays(self._stays_with("stay_id", int(ids[2]))):
+            for stay in _as_stays(self._first_stay_with("stay_id", int(ids[2]))):
                 if ids[1] in (None, str(stay.subject_id)):
                     return stay
-        raise InputError(f"{self.folder} has no ICU stay {name}. Give a stay_id from icustays.")
+        examples = ", ".join(map(str, self._stay_table["stay_id"][:3].to_pylist()))
+        raise InputError(
+            f"{self.folder} has no ICU stay {name}. Give a stay_id, such as {examples}. "
+            f"{_STAYS} lists them all."
+        )
 
     def events(
         self, subject_id: int, start: datetime | None = None, end: datetime | None = None
@@ -127,14 +134,16 @@ class Store:
 
         `start` and `end` narrow it to what happened between them, both included.
         """
-        if not len(shards := self._stays_with("subject_id", subject_id)["shard"]):
+        if not len(shards := self._first_stay_with("subject_id", subject_id)["shard"]):
             return []
         rows = _read_patient(shard_path(self.folder, shards[0].as_py()), subject_id)
         rows = _between(rows, "time", start or datetime.min, end or datetime.max)
-        return _as_events(rows.cast(EVENT_SCHEMA), self._codes) if len(rows) else []
+        return _as_events(rows, self._codes) if len(rows) else []
 
-    def _stays_with(self, column: str, value: int) -> pa.Table:
-        return self._stay_table.filter(pc.equal(self._stay_table[column], value))
+    def _first_stay_with(self, column: str, value: int) -> pa.Table:
+        """A table of one row, or of none."""
+        places = np.flatnonzero(_as_numpy(self._stay_table[column].combine_chunks()) == value)
+        return self._stay_table.slice(places[0], 1) if len(places) else self._stay_table[:0]
 
     @cached_property
     def _stay_table(self) -> pa.Table:
@@ -185,31 +194,58 @@ def _read_patient(shard: Path, subject_id: int) -> pa.Table:
 
 
 def _between(rows: pa.Table, sorted_column: str, low: object, high: object) -> pa.Table:
-    values = rows[sorted_column].to_numpy()
+    if not len(rows):
+        return rows
+    values = _as_numpy(rows[sorted_column].combine_chunks())
     bounds = np.array([low, high], values.dtype)
     return rows[values.searchsorted(bounds[0]) : values.searchsorted(bounds[1], "right")]
 
 
 def _as_events(rows: pa.Table, codes: pa.Table) -> list[Event]:
     """Each distinct value becomes a Python object once, which is several times faster."""
-    columns = {}
+    fields = {}
     for name in EVENT_SCHEMA.names[1:]:
-        encoded = pc.dictionary_encode(rows[name]).combine_chunks()
-        values, places = encoded.dictionary, encoded.indices.fill_null(-1).to_numpy()
-        if name == "numeric_value":  # through text, so that 36.6 does not become 36.59999847
-            values = values.cast(_TEXT).cast(pa.float64())
+        values, places = _distinct(rows[name].combine_chunks())
+        fields[_EVENT_FIELDS.get(name, name)] = _as_objects(values), places
         if name == "code":
             described = codes.take(pc.index_in(values, codes["code"])).to_pydict()
-            columns["name"] = _spread(described["description"], places)
-            columns["kind"] = _spread(map(_KINDS.get, described["kind"]), places)
-            columns["relevance"] = _spread(map(_RELEVANCES.get, described["relevance"]), places)
-        distinct = values.to_numpy(zero_copy_only=False).tolist()
-        columns[_EVENT_FIELDS.get(name, name)] = _spread(distinct, places)
-    fields = zip(*(columns.get(field, repeat(None)) for field in Event._fields), strict=False)
+            fields["name"] = described["description"], places
+            fields["kind"] = map(_KINDS.get, described["kind"]), places
+            fields["relevance"] = map(_RELEVANCES.get, described["relevance"]), places
+    columns = [_in_slices(*fields[name]) for name in Event._fields if name != "id"]
+    events: list[Event] = []
     with rare_garbage_collection():
-        return list(map(tuple.__new__, repeat(Event), fields))
+        for slices in zip(*columns, strict=True):
+            events += map(tuple.__new__, repeat(Event), zip(*slices, repeat(None)))
+    return events
 
 
-def _spread(values: Iterable[object], places: NDArray[np.int32]) -> Any:
-    """The value at each place, and None for -1."""
-    return np.array([*values, None], dtype=object)[places].tolist()
+def _distinct(column: pa.Array) -> tuple[pa.Array, NDArray[np.int32]]:
+    """The column's distinct values, null included, and each row's place among them."""
+    if isinstance(column, pa.DictionaryArray):
+        used, places = _distinct(column.indices)
+        return column.dictionary.take(used), places
+    encoded = column.dictionary_encode(null_encoding="encode")
+    return encoded.dictionary, _as_numpy(encoded.indices)
+
+
+def _in_slices(values: Iterable[object], places: NDArray[np.int32]) -> Iterator[list[object]]:
+    """The value at each place, in lists short enough to stay in the processor's cache."""
+    objects = np.fromiter(values, object)
+    for start in range(0, len(places), _SLICE):
+        yield objects.take(places[start : start + _SLICE]).tolist()
+
+
+def _as_objects(values: pa.Array) -> Any:
+    if values.type == _TIME:
+        return _as_numpy(values).tolist()
+    if values.type == pa.float32():  # through text, so that 36.6 does not become 36.59999847
+        values = values.cast(_TEXT).cast(pa.float64())
+    return values.to_pylist()
+
+
+def _as_numpy(values: pa.Array) -> NDArray[Any]:
+    """Numbers or times without nulls. Arrow's `to_numpy` imports pandas, which takes 0.2 s."""
+    if values.type == _TIME:
+        return np.from_dlpack(values.view(pa.int64())).view("datetime64[us]")
+    return np.from_dlpack(values)

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from icubench.records.ingest.metadata import write_metadata
 from icubench.records.ingest.resources import Resources, check_disk_space
 from icubench.records.ingest.shards import Shards
 from icubench.records.ingest.source import Source, Tally, read_sql
-from icubench.records.ingest.spill import PATIENTS_PER_SHARD, Spill, spill
+from icubench.records.ingest.spill import PATIENTS_PER_SHARD, Spill, spill_all
 from icubench.records.ingest.workers import in_order
 from icubench.records.store import STAY_SCHEMA, shard_path
 
@@ -85,16 +86,15 @@ def _rules(source: Source) -> str:
 
 
 def _write(source: Source, resources: Resources, share: float, work: Path) -> dict[str, Any]:
-    scratch, spent = work / "scratch", work / "spent"
+    # Only the version of icubench that set rows aside resumes from them.
+    scratch, spent = work / "scratch" / version("icubench"), work / "spent"
     shutil.rmtree(spent, ignore_errors=True)
     for folder in (scratch, work / "data", work / "metadata"):
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
     check_disk_space(work, source.feeds, share)
     subjects = np.unique(source.stays["subject_id"].to_numpy())
     with progress("Reading tables", sum(feed.size for feed in source.feeds)) as advance:
-        spills = [
-            spill(feed, subjects, scratch, resources.workers, advance) for feed in source.feeds
-        ]
+        spills = spill_all(source.feeds, subjects, scratch, resources.workers, advance)
 
     shards = Shards(source, spills, work, scratch, resources.rows_per_worker)
     numbers = range(pc.max(source.stays["shard"]).as_py() + 1)
@@ -106,7 +106,7 @@ def _write(source: Source, resources: Resources, share: float, work: Path) -> di
             advance(1)
 
     write_metadata(source, codes, work / "metadata")
-    shutil.rmtree(scratch.rename(spent))  # a half-deleted scratch folder must not be resumed
+    shutil.rmtree(scratch.parent.rename(spent))  # half deleted, it must not be resumed
     outsider = "patient has no usable ICU stay" if share == 1 else "patient is not on the list"
     return {
         "source": source.name,
@@ -114,7 +114,7 @@ def _write(source: Source, resources: Resources, share: float, work: Path) -> di
         "stays": len(source.stays),
         "events": sum(pq.read_metadata(shard_path(work, number)).num_rows for number in numbers),
         "shards": len(numbers),
-        "tables": {
+        "rows": {
             table.feed.name: _fates(table, tally, outsider) for table in spills if table.feed.size
         },
         "notes": list(source.notes),

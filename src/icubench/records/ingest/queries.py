@@ -1,128 +1,137 @@
-"""Running the feeds' queries on the rows of some patients, and sorting the events they give.
+"""Running the feeds' queries on the rows of some patients, and sorting the events they give."""
 
-An event is held in two halves: its *occasion* (who, where and when) and its *statement* (what is
-said). A million chart rows make only some 20,000 different statements, so the work on text is
-done once for each, and only numbers are sorted.
-"""
-
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from icubench.records.ingest.columns import (
-    ENCODED,
-    conform,
-    group_rows,
-    row_ranks,
-    sort_order,
-    take,
-    without_duplicates,
-)
+from icubench.records.ingest.columns import ENCODED, conform, picker, without_duplicates
+from icubench.records.ingest.halves import Half, distinct_rows, joined
+from icubench.records.ingest.ranks import Integers, group_rows, ranks_of, row_ranks, sort_order
 from icubench.records.ingest.source import CODE_SCHEMA, Feed, Source, Tally, connect
 from icubench.records.store import EVENT_SCHEMA, TEXT_COLUMNS
 
 ENCODED_SCHEMA = pa.schema(
     field.with_type(ENCODED) if field.name in TEXT_COLUMNS else field for field in EVENT_SCHEMA
 )
-_OCCASION = ("subject_id", "time", "available_time", "hadm_id", "stay_id")
-_OCCASION_SCHEMA = pa.schema(field for field in ENCODED_SCHEMA if field.name in _OCCASION)
-_STATEMENT_SCHEMA = pa.schema(
-    [*(field for field in ENCODED_SCHEMA if field.name not in _OCCASION), ("dropped", ENCODED)]
-)
+_OCCASION = ["subject_id", "time", "available_time", "hadm_id", "stay_id"]
+_STATEMENT = [name for name in EVENT_SCHEMA.names if name not in _OCCASION]
+_TIEBREAKERS = [*_STATEMENT, "hadm_id", "stay_id", "available_time"]
+_OCCASION_SCHEMA = pa.schema(map(ENCODED_SCHEMA.field, _OCCASION))
+_STATEMENT_SCHEMA = pa.schema([*map(ENCODED_SCHEMA.field, _STATEMENT), ("dropped", ENCODED)])
 _DUPLICATE = "exact duplicate"
+_ROWS_PER_GROUP = 65_536  # reading a patient decodes whole groups
 
 
 class Sorted(NamedTuple):
-    events: pa.Table  # in ENCODED_SCHEMA
+    events: Iterator[pa.Table]  # in ENCODED_SCHEMA, a Parquet row group at a time
     codes: pa.Table  # in CODE_SCHEMA
     dropped: Tally
 
 
 class _Found(NamedTuple):
-    occasions: pa.Table  # with the column `statement`, a row number in `statements`
-    statements: pa.Table
+    occasions: Half
+    statements: Half
     codes: pa.Table
 
 
 def sorted_events(source: Source, rows: Mapping[str, pa.Table]) -> Sorted:
     """The events of the patients in `source.stays`, from their rows in each feed."""
-    tally = Tally()
+    tally, parts = Tally(), [_in_halves(ENCODED_SCHEMA.empty_table())]
     with connect({**source.lookups, "stays": source.stays}) as db:
         for feed in source.feeds:
-            table = rows[feed.name] if feed.copied else without_duplicates(rows[feed.name])
-            tally[feed.name, _DUPLICATE] = len(rows[feed.name]) - len(table)
-            db.register(feed.name, table)
+            if not feed.copied:
+                db.register(feed.name, distinct := without_duplicates(rows[feed.name]))
+                tally[feed.name, _DUPLICATE] = len(rows[feed.name]) - len(distinct)
         for name, sql in source.views.items():
             db.sql(sql).create_view(name)
-        parts = [_halves(ENCODED_SCHEMA.empty_table())]
         for feed in source.feeds:
             table = rows[feed.name]
             if feed.sql is None or not len(table):
                 continue
             if feed.copied:
-                found = _query_examples(db, feed, feed.sql, table)
-                tally[feed.name, _DUPLICATE] = len(table) - len(found.occasions)
+                found = _query_statements(db, feed, feed.sql, table)
+                tally[feed.name, _DUPLICATE] = len(table) - len(found.occasions.places)
             else:
-                found = _halves(db.sql(feed.sql).to_arrow_table())
+                found = _in_halves(db.sql(feed.sql).to_arrow_table(_ROWS_PER_GROUP))
             for reason, count in _count_dropped(found).items():
                 tally[feed.name, reason] += count
             parts.append(found)
-    return Sorted(_join(parts), pa.concat_tables(part.codes for part in parts), tally)
+    return Sorted(_in_order(parts), pa.concat_tables(part.codes for part in parts), tally)
 
 
-def _halves(events: pa.Table) -> _Found:
+def _in_halves(events: pa.Table) -> _Found:
     statements = conform(events, _STATEMENT_SCHEMA)
-    numbers = np.arange(len(events), dtype=np.int32)
-    occasions = conform(events, _OCCASION_SCHEMA).append_column("statement", [numbers])
     _, examples = group_rows(statements.select(["code", "dropped"]))
     examples = examples[statements["dropped"].is_null().to_numpy()[examples]]
-    return _Found(occasions, statements, conform(events, CODE_SCHEMA).take(examples))
-
-
-def _query_examples(db: duckdb.DuckDBPyConnection, feed: Feed, sql: str, rows: pa.Table) -> _Found:
-    """Query one row for each statement. Its subject_id carries the statement's number."""
-    numbers, examples = group_rows(rows.drop_columns(list(feed.copied.values())))
-    numbered = rows.take(examples).drop_columns("subject_id")
-    db.register(feed.name, numbered.append_column("subject_id", [np.arange(len(examples))]))
-    found = _halves(db.sql(sql).order("subject_id").to_arrow_table())
-    db.register(feed.name, rows)
-    copies = rows.select(list(feed.copied.values())).rename_columns(list(feed.copied))
-    occasions = conform(copies, _OCCASION_SCHEMA).append_column("statement", numbers)
-    return found._replace(occasions=without_duplicates(occasions))
-
-
-def _count_dropped(found: _Found) -> dict[str, int]:
-    reasons = found.statements["dropped"].take(found.occasions["statement"])
-    counts = {
-        row["values"]: row["counts"] for row in reasons.drop_null().value_counts().to_pylist()
-    }
-    untimed = reasons.filter(found.occasions["time"].is_null()).null_count
-    return counts | {"no time": counts.get("no time", 0) + untimed}
-
-
-def _join(parts: list[_Found]) -> pa.Table:
-    """The kept events, in an order that depends on their content alone."""
-    starts = np.cumsum([0, *(len(part.statements) for part in parts)])
-    numbers = np.concatenate(
-        [part.occasions["statement"].to_numpy() + starts[i] for i, part in enumerate(parts)]
+    places = np.arange(len(events))
+    return _Found(
+        Half(conform(events, _OCCASION_SCHEMA), places),
+        Half(statements, places),
+        conform(events, CODE_SCHEMA).take(examples),
     )
-    statements = pa.concat_tables(part.statements for part in parts)
-    statements = statements.unify_dictionaries().combine_chunks()
-    occasions = pa.concat_tables(part.occasions.drop_columns("statement") for part in parts)
-    available = pc.max_element_wise(occasions["time"], occasions["available_time"])
-    occasions = occasions.drop_columns("available_time").append_column("available_time", available)
 
-    kept = statements["dropped"].is_null().to_numpy()[numbers]
-    kept &= occasions["time"].is_valid().to_numpy()
-    ranks = row_ranks(statements)[numbers]
-    order = sort_order(occasions, np.flatnonzero(kept), ("subject_id", "time"), ranks)
-    said = numbers[order]
-    columns = [
-        take(occasions[name], order) if name in _OCCASION else take(statements[name], said)
-        for name in ENCODED_SCHEMA.names
-    ]
-    return pa.table(columns, schema=ENCODED_SCHEMA)
+
+def _query_statements(
+    db: duckdb.DuckDBPyConnection, feed: Feed, sql: str, rows: pa.Table
+) -> _Found:
+    """Query one row for each statement. Its subject_id carries the statement's number."""
+    occasions, statements = distinct_rows(rows)
+    numbered = statements.table.append_column("subject_id", [np.arange(len(statements.table))])
+    db.register(feed.name, conform(numbered, feed.schema))
+    found = _in_halves(db.sql(sql).order("subject_id").to_arrow_table())
+    copies = occasions.table.select(list(feed.copied.values())).rename_columns(list(feed.copied))
+    return _Found(
+        Half(conform(copies, _OCCASION_SCHEMA), occasions.places),
+        Half(found.statements.table, statements.places),
+        found.codes,
+    )
+
+
+def _count_dropped(found: _Found) -> Counter[str]:
+    reasons = found.statements.table["dropped"]
+    uses = np.bincount(found.statements.places, minlength=len(reasons))
+    rejected = pa.table({"why": reasons, "rows": uses}).drop_null().unify_dictionaries()
+    totals = rejected.group_by("why", use_threads=False).aggregate([("rows", "sum")])
+    counts = Counter({row["why"]: row["rows_sum"] for row in totals.to_pylist()})
+    if found.occasions.table["time"].null_count:
+        untimed = _lacks(found.occasions, "time") & _lacks(found.statements, "dropped")
+        counts["no time"] += int(untimed.sum())
+    return counts
+
+
+def _lacks(half: Half, column: str) -> NDArray[np.bool_]:
+    return np.asarray(half.table[column].is_null()).take(half.places)
+
+
+def _in_order(parts: Sequence[_Found]) -> Iterator[pa.Table]:
+    """The kept events, in an order that depends on their content alone."""
+    occasions = joined([part.occasions for part in parts])
+    statements = joined([part.statements for part in parts])
+    kept = np.flatnonzero(_lacks(statements, "dropped") & ~_lacks(occasions, "time"))
+    if not len(kept):
+        return
+    available = pc.max_element_wise(occasions.table["time"], occasions.table["available_time"])
+    of_occasion = {name: picker(occasions.table[name]) for name in _OCCASION}
+    of_occasion["available_time"] = picker(available)
+    of_statement = {name: picker(statements.table[name]) for name in _STATEMENT}
+
+    def events(rows: Integers) -> pa.Table:
+        columns: dict[str, pa.Array] = {}
+        for half, pickers in ((occasions, of_occasion), (statements, of_statement)):
+            places = half.places.take(rows).astype(np.intp)
+            columns |= {name: pick(places) for name, pick in pickers.items()}
+        return pa.table(columns, schema=ENCODED_SCHEMA)
+
+    leading = (
+        row_ranks(occasions.table.select(["subject_id", "time"])).take(occasions.places),
+        ranks_of(statements.table["code"]).take(statements.places),
+    )
+    order = sort_order(leading, kept, lambda tied: events(tied).select(_TIEBREAKERS))
+    for start in range(0, len(order), _ROWS_PER_GROUP):
+        yield events(order[start : start + _ROWS_PER_GROUP])

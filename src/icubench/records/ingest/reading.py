@@ -6,6 +6,7 @@ Nothing is inferred from the data and no row is skipped: a cell that does not fi
 import io
 import re
 from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial, reduce
 
@@ -138,11 +139,14 @@ def _count(block: memoryview, character: str) -> int:
 
 def _parse(file: TableFile, header: Header, layout: Layout, block: memoryview) -> pa.Table:
     types = {name: kind for name, kind in layout.columns.items() if name in header.names}
-    try:
-        table = _split(header, types, block)
-    except pa.ArrowInvalid:  # not as PhysioNet writes it, so take the slow and tolerant way
+    table = None
+    decimal_comma = header.delimiter == ";"
+    if not decimal_comma:  # there, Arrow would read the thousands of 1.200 as 1.2
+        with suppress(pa.ArrowInvalid):
+            table = _split(header, types, block)
+    if table is None:  # not as PhysioNet writes it, so take the slow and tolerant way
         table = _split_as_text(file, header, types, block.tobytes())
-    table = _typed(file, table, layout, decimal_comma=header.delimiter == ";")
+    table = _typed(file, table, layout, decimal_comma=decimal_comma)
     if all(table[name].null_count for name in types):  # a spreadsheet's empty rows are ",,,"
         filled = [pc.is_valid(table[name]) for name in types]
         table = table.filter(reduce(pc.or_, filled))

@@ -13,7 +13,7 @@ from icubench.records.ingest.source import Feed
 _MB, _GB = 10**6, 10**9
 # Measured with benchmarks/ingest.py, and rounded up.
 _MEMORY_AT_REST = 500 * _MB
-_MEMORY_PER_ROW = 400
+_MEMORY_PER_ROW = 300
 _LEAST_WORKER_MEMORY = 500 * _MB
 _DISK_PER_COMPRESSED_BYTE = 3  # the rows set aside, and the store
 _DISK_PER_PLAIN_BYTE = 0.4

@@ -19,8 +19,6 @@ from icubench.records.ingest.source import Source, Tally
 from icubench.records.ingest.spill import Spill
 from icubench.records.store import EVENT_SCHEMA, TEXT_COLUMNS, shard_path
 
-_ROWS_PER_GROUP = 65_536  # reading a patient decodes whole groups
-
 
 @dataclass(frozen=True)
 class Shards:
@@ -53,7 +51,8 @@ class Shards:
                     part = sorted_events(
                         source, {s.feed.name: s.rows_of(shard, only) for s in self.spills}
                     )
-                    writer.write_table(part.events, row_group_size=_ROWS_PER_GROUP)
+                    for group in part.events:
+                        writer.write_table(group)
                     tally.update(part.dropped)
                     codes += zip(*part.codes.to_pydict().values(), strict=True)
             file.flush()
@@ -69,6 +68,8 @@ def _parquet_writer(file: object) -> pq.ParquetWriter:
         use_dictionary=list(TEXT_COLUMNS),
         write_statistics=["subject_id", "time"],
         store_schema=False,
+        write_batch_size=1 << 16,
+        max_rows_per_page=1 << 16,
     )
     # Readers are given the MEDS types, not the encoded ones that are written.
     writer.add_key_value_metadata({"ARROW:schema": base64.b64encode(EVENT_SCHEMA.serialize())})

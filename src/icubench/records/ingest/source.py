@@ -46,7 +46,7 @@ class Feed:
     copied: Mapping[str, str] = field(default_factory=dict)
     """A shortcut for a large table whose query gives one event for each row and takes its
     `subject_id`, `hadm_id`, `stay_id`, `time` and `available_time` straight from columns that it
-    uses for nothing else: the name of each one's column."""
+    uses for nothing else: the name of each one's column. No other query sees such a table."""
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,14 @@
 """The first pass: each table is read once, and its rows are set aside by shard."""
 
 import itertools
+import operator
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +17,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from icubench.core.files import write_text
+from icubench.records.ingest.halves import halved
 from icubench.records.ingest.source import Chunk, Feed
 from icubench.records.ingest.workers import in_order
 
@@ -41,7 +45,7 @@ class Spill:
         return sum(rows for rows, _, _ in self.index.pieces.get(shard, ()))
 
     def rows_of(self, shard: int, only: pa.Array | None) -> pa.Table:
-        """The shard's rows, or those of `only` some of its patients."""
+        """The shard's rows, or those of `only` some patients; `halved` if the feed has `copied`."""
         pieces = [self.feed.schema.empty_table()]
         with pa.OSFile(str(self.path)) as file:
             for _, offset, length in self.index.pieces.get(shard, ()):
@@ -54,44 +58,73 @@ class Spill:
         return pa.concat_tables(pieces[1:] or pieces)
 
 
-def spill(
-    feed: Feed,
+class _Divided(NamedTuple):
+    size: int  # the chunk's
+    rows_read: int
+    pieces: list[tuple[int, int, pa.Buffer]]  # shard, rows and content
+
+
+def spill_all(
+    feeds: Sequence[Feed],
     subjects: NDArray[np.int64],
     folder: Path,
     threads: int,
     advance: Callable[[float], None],
-) -> Spill:
+) -> list[Spill]:
     """Set aside the rows of `subjects`, which are sorted and fill the shards in that order."""
-    path, index_path = folder / f"{feed.name}.arrows", folder / f"{feed.name}.json"
-    if index_path.exists():
-        advance(feed.size)
-        return Spill(feed, path, _Index.model_validate_json(index_path.read_bytes()))
+    paths = {feed.name: folder / f"{feed.name}.arrows" for feed in feeds}
+    unread = [feed for feed in feeds if not _index_path(paths[feed.name]).exists()]
+    advance(sum(feed.size for feed in feeds) - sum(feed.size for feed in unread))
+
+    def tasks() -> Iterator[Callable[[], _Divided | None]]:
+        """One stream for all tables, so that no thread waits between two of them."""
+        for feed in unread:
+            yield from (partial(_divide, feed, subjects, chunk) for chunk in feed.chunks())
+            yield lambda: None  # the end of this table
+
+    with closing(in_order(operator.call, tasks(), threads)) as done:
+        for feed in unread:
+            _write(paths[feed.name], iter(done.__next__, None), advance)
+    return [Spill(feed, paths[feed.name], _read_index(paths[feed.name])) for feed in feeds]
+
+
+def _write(path: Path, chunks: Iterable[_Divided], advance: Callable[[float], None]) -> None:
     index = _Index()
     with path.open("wb") as file:
-        for size, rows, pieces in in_order(partial(_divide, subjects), feed.chunks(), threads):
-            index.rows_read += rows
-            for shard, kept, content in pieces:
-                index.pieces.setdefault(shard, []).append((kept, file.tell(), len(content)))
+        for chunk in chunks:
+            index.rows_read += chunk.rows_read
+            for shard, rows, content in chunk.pieces:
+                index.pieces.setdefault(shard, []).append((rows, file.tell(), len(content)))
                 file.write(content)
-            advance(size)
+            advance(chunk.size)
         file.flush()
         os.fsync(file.fileno())
-    write_text(index_path, index.model_dump_json())
-    return Spill(feed, path, index)
+    write_text(_index_path(path), index.model_dump_json())
 
 
-def _divide(
-    subjects: NDArray[np.int64], chunk: Chunk
-) -> tuple[int, int, list[tuple[int, int, pa.Buffer]]]:
+def _index_path(path: Path) -> Path:
+    return path.with_suffix(".json")
+
+
+def _read_index(path: Path) -> _Index:
+    return _Index.model_validate_json(_index_path(path).read_bytes())
+
+
+def _divide(feed: Feed, subjects: NDArray[np.int64], chunk: Chunk) -> _Divided:
     table = chunk.load()
-    pieces = [(shard, len(rows), _packed(rows)) for shard, rows in _by_shard(table, subjects)]
-    return chunk.size, len(table), pieces
+    pieces = [
+        (shard, len(rows), _packed(halved(rows, feed.copied.values()) if feed.copied else rows))
+        for shard, rows in _by_shard(table, subjects)
+    ]
+    return _Divided(chunk.size, len(table), pieces)
 
 
 def _by_shard(table: pa.Table, subjects: NDArray[np.int64]) -> Iterator[tuple[int, pa.Table]]:
-    ids = table["subject_id"].fill_null(subjects[0] - 1).to_numpy()
+    runs = pc.run_end_encode(table["subject_id"].fill_null(subjects[0] - 1).combine_chunks())
+    ids = runs.values.to_numpy()
     places = np.searchsorted(subjects, ids)
     shards = np.where(subjects.take(places, mode="clip") == ids, places // PATIENTS_PER_SHARD, -1)
+    shards = shards.astype(np.int32).repeat(np.diff(runs.run_ends, prepend=0))
     if np.any(shards[1:] < shards[:-1]):  # the big tables mostly come in order of patient
         order = np.argsort(shards, kind="stable")
         order = order[shards[order] >= 0]

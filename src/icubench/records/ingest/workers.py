@@ -1,7 +1,7 @@
 """Running tasks on threads while holding only a few of them in memory."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -9,7 +9,9 @@ Task = TypeVar("Task")
 Done = TypeVar("Done")
 
 
-def in_order(work: Callable[[Task], Done], tasks: Iterable[Task], threads: int) -> Iterator[Done]:
+def in_order(
+    work: Callable[[Task], Done], tasks: Iterable[Task], threads: int
+) -> Generator[Done, None, None]:
     """Like `map`. The calling thread draws the next task while `threads` others work."""
     if threads == 1:
         yield from map(work, tasks)

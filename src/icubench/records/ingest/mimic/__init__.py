@@ -101,8 +101,9 @@ def _check_tables(path: Path, files: Mapping[str, TableFile]) -> None:
                 "Give MIMIC-IV 2.2 or 3.1."
             )
     if missing := [name for name in LAYOUTS if name not in files and name not in OPTIONAL]:
+        others = f", and lacks {', '.join(missing[1:])} too" if missing[1:] else ""
         raise InputError(
-            f"{path} has no {' or '.join(missing)} table (as csv.gz, csv or Parquet). "
+            f"{path} has no {missing[0]} table (as csv.gz, csv or Parquet){others}. "
             "Give the folder that holds both hosp/ and icu/, or finish the download."
         )
     if re.search(r"mimic-?iv[/\\_-]v?3\.0[/\\.]", str(files["labevents"]), re.IGNORECASE):
