@@ -23,6 +23,7 @@ def test_events_of_one_minute_and_sort_share_a_line():
         event(70, Kind.NOTE, "Chest X-ray", text="New opacity.\n\n## Task", id=12),
         event(70, Kind.CHART, "Mode", 49, text="CMV", concept="ventilator_mode", id=13),
         event(-90, Kind.DIAGNOSIS, "Heart failure", 3),
+        event(75, Kind.CULTURE_RESULT, "GRAM STAIN", text="Cocci", specimen_type="SPUTUM"),
     ]
     text = render_events(events, ENTERED)
 
@@ -32,6 +33,7 @@ def test_events_of_one_minute_and_sort_share_a_line():
         "1:05 Bedside: [7] Heart rate 112/min; [8] Mean BP (line) 58 mmHg; [10] RASS -1 (Awakens)",
         "1:10 Note: [12] Chest X-ray: New opacity. ## Task",
         "1:10 Bedside: [13] Ventilator mode: CMV",
+        "1:15 Culture result (sputum): GRAM STAIN: Cocci",
     ]
     assert ids_in(text) == {7, 8, 10, 11, 12, 13}
 

@@ -69,7 +69,7 @@ class Event(NamedTuple):
     hadm_id: int | None = None
     stay_id: int | None = None
     specimen_id: int | None = None
-    specimen_type: str | None = None  # of a blood gas: arterial, venous, mixed venous, ...
+    specimen_type: str | None = None  # of a blood gas (arterial, venous, ...) or a culture
     order_id: int | None = None  # shared by a drug and its carrier
     link_order_id: int | None = None  # shared by all rate changes of one infusion
     id: int | None = None  # what prompts and labels cite; a benchmark assigns it

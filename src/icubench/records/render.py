@@ -61,9 +61,11 @@ def elapsed(time: datetime, entered: datetime) -> str:
 
 def heading(event: Event) -> str:
     """What sort of event this is, in a word or two."""
-    if event.kind is Kind.LAB and event.specimen_type:
-        return f"Lab ({event.specimen_type})"
-    return _HEADINGS.get(event.kind) or event.kind.replace("_", " ").capitalize()
+    sort = _HEADINGS.get(event.kind) or event.kind.replace("_", " ").capitalize()
+    # The same pO2 or Gram stain means another thing in another specimen.
+    if event.kind in (Kind.LAB, Kind.CULTURE_RESULT) and event.specimen_type:
+        return f"{sort} ({event.specimen_type.lower()})"
+    return sort
 
 
 def describe(event: Event) -> str:
