@@ -17,7 +17,6 @@ from pathlib import Path
 
 from icubench import api
 from icubench.records.store import open_store
-from icubench.runs.options import RunOptions
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.fake_server import serve
@@ -52,7 +51,7 @@ def prepare(store, work):
     api.realicu_label(work / "benchmark", by="rules")
     with serve(reply) as server:
         server.requests = deque(maxlen=1)  # or it would keep every prompt
-        options = RunOptions(base_url=server.url, no_cache=True, context_tokens=9000)
+        options = {"base_url": server.url, "no_cache": True, "context_tokens": 9000}
         api.run(
             work / "benchmark",
             out=work / "run",
@@ -60,7 +59,7 @@ def prepare(store, work):
             model="openai/scripted",
             retriever="words",
             limit=WINDOWS,
-            options=options,
+            **options,
         )
 
 

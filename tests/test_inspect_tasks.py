@@ -10,7 +10,6 @@ from inspect_ai.model import ModelOutput, ModelUsage, get_model
 from icubench import api, inspect_tasks
 from icubench.core.errors import InputError
 from icubench.core.manifest import Access
-from icubench.runs.options import RunOptions
 from support.charted_stays import benchmark, stay, vitals
 from support.fake_server import completion, serve
 from support.reported_runs import scripted
@@ -28,7 +27,7 @@ def faulty(request):
 
 
 def our_scores(bench, out, server, scoring, **choices):
-    api.run(bench, out=out, model="openai/fake", options=RunOptions(base_url=server.url), **choices)
+    api.run(bench, out=out, model="openai/fake", base_url=server.url, **choices)
     return {
         f"{score['system']}/{score['task']}/{score['metric']}{suffix}": score[part]
         for score in api.score(out, **scoring).data["scores"]

@@ -10,7 +10,6 @@ from icubench.models.interface import estimate_tokens
 from icubench.realicu.benchmark import open_benchmark
 from icubench.realicu.label_sets import open_label_set
 from icubench.records.events import Kind
-from icubench.runs.options import RunOptions
 from support.charted_stays import benchmark, event, infusion, measured, stay, vitals
 from support.fake_server import Request, error, respond, serve
 
@@ -35,9 +34,9 @@ def bench(tmp_path):
 
 def ask(bench, reply=lambda request: STABLE, *, windows=None, prompts=None, **options):
     with serve(reply) as server:
-        chosen = RunOptions(base_url=server.url, no_cache=True, retries=0, **options)
+        chosen = dict(base_url=server.url, no_cache=True, retries=0, **options)
         result = api.realicu_label(
-            bench, by="openai/fake", windows=windows, prompts=prompts, options=chosen
+            bench, by="openai/fake", windows=windows, prompts=prompts, **chosen
         )
     return result, server.requests
 
@@ -174,13 +173,13 @@ def test_a_users_template_replaces_the_oracles(bench, tmp_path):
 
 def test_rules_refuse_the_options_of_a_model(bench):
     with pytest.raises(InputError, match="Leave out --budget"):
-        api.realicu_label(bench, by="rules", options=RunOptions(budget=5))
+        api.realicu_label(bench, by="rules", budget=5)
 
 
 def test_a_taken_name_is_refused_before_any_call(bench):
     api.realicu_label(bench, by="rules", name="oracle")
     with serve() as server, pytest.raises(InputError, match="made differently"):
-        api.realicu_label(bench, by="openai/fake", options=RunOptions(base_url=server.url))
+        api.realicu_label(bench, by="openai/fake", base_url=server.url)
     assert server.requests == []
 
 
@@ -189,9 +188,7 @@ def test_restricted_data_needs_leave_to_go_to_another_host(tmp_path, monkeypatch
     monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("it tried to connect"))
     monkeypatch.setattr("socket.getaddrinfo", lambda *_, **__: pytest.fail("it looked a host up"))
     with pytest.raises(InputError, match="--allow-remote"):
-        api.realicu_label(
-            bench, by="openai/fake", options=RunOptions(base_url="https://models.invalid/v1")
-        )
+        api.realicu_label(bench, by="openai/fake", base_url="https://models.invalid/v1")
 
 
 @pytest.fixture(scope="module")
@@ -240,8 +237,8 @@ def test_the_real_model_labels_a_real_window(demo_store, llm_url, tmp_path):
     api.realicu_build(demo_store, out=bench, stays="38275267")
     (bench / "own").mkdir()
     (bench / "own/windows.csv").write_text("stay,start_hour,end_hour\n38275267,1.5,2\n")
-    options = RunOptions(base_url=llm_url, context_tokens=4400, max_tokens=2400)
-    result = api.realicu_label(bench, by="openai/small", windows="own", options=options)
+    options = {"base_url": llm_url, "context_tokens": 4400, "max_tokens": 2400}
+    result = api.realicu_label(bench, by="openai/small", windows="own", **options)
     assert result.data["outcomes"] == {"ok": 1}
     (label,) = labels(bench).windows.values()
     assert len(label.domains) == 4

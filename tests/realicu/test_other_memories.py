@@ -10,7 +10,6 @@ from icubench.core.manifest import Access
 from icubench.realicu.prediction_files import memory_file
 from icubench.records.events import Kind
 from icubench.records.splits import split_of
-from icubench.runs.options import RunOptions
 from support.charted_stays import benchmark, event, measured, stay
 from support.fake_server import serve
 from support.systems import run_systems
@@ -191,8 +190,8 @@ def test_a_restricted_bank_restricts_a_run_on_open_data_and_its_report(tmp_path)
         api.run(bench, out=tmp_path / "run", model="python/json:dumps", **choice)
 
     with serve() as server:
-        options = RunOptions(base_url=server.url)
-        api.run(bench, out=tmp_path / "run", model="openai/fake", options=options, **choice)
+        options = {"base_url": server.url}
+        api.run(bench, out=tmp_path / "run", model="openai/fake", **options, **choice)
     api.realicu_label(bench, by="rules")
     with pytest.raises(InputError, match="fewer than 11 patients of restricted data"):
         api.report(tmp_path / "run", out=tmp_path / "report.html", matcher="words")

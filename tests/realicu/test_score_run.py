@@ -13,7 +13,6 @@ from icubench.realicu.scoring import score_run
 from icubench.realicu.scoring.protocols import Protocol
 from icubench.records.render import ids_in
 from icubench.runs.folder import open_run
-from icubench.runs.options import RunOptions
 from support.charted_stays import benchmark, stay
 from support.fake_server import completion, serve
 from support.labelled_windows import (
@@ -176,7 +175,7 @@ def test_failures_are_counted_by_kind_and_scored_as_wrong(score, folder):
 def test_repeats_are_pooled_and_a_window_counts_once(score, folder):
     bench = folder / "bench"
     add_label_set(bench, "all", {STAY: [label(hour + 1.5, "stable") for hour in range(0, 16, 2)]})
-    api.run(bench, out=folder / "thrice", system="random", options=RunOptions(repeats=3))
+    api.run(bench, out=folder / "thrice", system="random", repeats=3)
     accuracies = []
     for repeat in ("", "repeat-2", "repeat-3"):
         lines = (folder / "thrice" / repeat / "predictions/random.jsonl").read_text().splitlines()

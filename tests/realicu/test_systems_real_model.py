@@ -1,7 +1,6 @@
 """Real windows and a real, tiny model. This proves plumbing, nothing clinical."""
 
 from icubench import api
-from icubench.runs.options import RunOptions
 
 QUIET_STAY = 32506122
 
@@ -11,8 +10,8 @@ def test_real_windows_get_parsed_answers_and_are_scored(demo_store, llm_url, enc
     bench, run = tmp_path / "bench", tmp_path / "run"
     api.realicu_build(demo_store, out=bench, stays=[QUIET_STAY])
     api.realicu_label(bench, by="rules")
-    options = RunOptions(base_url=llm_url, concurrency=1)
-    done = api.run(bench, out=run, system="local", model="openai/small", limit=3, options=options)
+    options = {"base_url": llm_url, "concurrency": 1}
+    done = api.run(bench, out=run, system="local", model="openai/small", limit=3, **options)
     assert done.data["outcomes"] == {"ok": 6}
 
     scores = api.score(run, matcher=encoder).data["scores"]

@@ -15,7 +15,6 @@ from icubench.core.stats import estimate, measure, pooled_ratio
 from icubench.report import charts
 from icubench.report.cases import embedding
 from icubench.report.sharing import Sharing
-from icubench.runs.options import RunOptions
 from support.fake_server import serve
 from support.reported_runs import HOSTILE, make_runs, scripted
 
@@ -194,8 +193,8 @@ def test_a_judges_scores_are_reported_with_the_settings_that_were_changed(runs, 
     run, asked = tmp_path / "run", {"until": 2, "limit": 3, "set": ["masking=release"]}
     api.run(runs.parent / "realicu", out=run, system="majority", **asked)
     with serve(scripted) as server:
-        options = RunOptions(base_url=server.url)
-        scored = api.score(run, matcher="judge", judge="openai/judge", options=options)
+        options = {"base_url": server.url}
+        scored = api.score(run, matcher="judge", judge="openai/judge", **options)
     result = api.report(run, out=tmp_path / "report.html")  # with the server gone
     scores = {(s["system"], s["task"], s["metric"]): s["value"] for s in scored.data["scores"]}
     board = frame(result, "RealICU: Leaderboard").set_index("System")

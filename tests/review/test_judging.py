@@ -17,7 +17,6 @@ from statsmodels.stats import inter_rater
 from icubench import api
 from icubench.core.kappa import cohen_kappa, fleiss_kappa
 from icubench.core.stats import point_value
-from icubench.runs.options import RunOptions
 from icubench.supmimic.benchmark import open_benchmark
 from icubench.supmimic.validation import CATEGORIES
 from support.fake_server import serve
@@ -41,7 +40,7 @@ def supmimic(_built, tmp_path):
 def run(bench, tmp_path):
     api.realicu_label(bench, by="rules", windows="sample")
     with serve(scripted) as server:
-        asking = {"model": "openai/scripted", "options": RunOptions(base_url=server.url)}
+        asking = {"model": "openai/scripted", "base_url": server.url}
         api.run(bench, out=tmp_path / "run", system="local", windows="sample", **asking)
     api.score(tmp_path / "run", matcher="words")
     return tmp_path / "run"

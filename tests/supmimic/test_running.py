@@ -5,7 +5,6 @@ import pytest
 from icubench import api
 from icubench.core.errors import InputError
 from icubench.runs.folder import open_run
-from icubench.runs.options import RunOptions
 from icubench.supmimic.benchmark import open_benchmark
 from icubench.supmimic.scoring import score_run
 from icubench.supmimic.systems import Verification
@@ -133,10 +132,8 @@ def test_one_budget_covers_the_whole_sweep_however_it_is_resumed(cli, made_up, t
 
 def test_the_real_model_answers_real_pairs(demo_store, llm_url, tmp_path):
     api.supmimic_build(demo_store, out=tmp_path / "bench", adapt=True, size=2)
-    options = RunOptions(base_url=llm_url, concurrency=1, max_tokens=400)
-    api.run(
-        tmp_path / "bench", out=tmp_path / "run", model="openai/small", limit=6, options=options
-    )
+    options = {"base_url": llm_url, "concurrency": 1, "max_tokens": 400}
+    api.run(tmp_path / "bench", out=tmp_path / "run", model="openai/small", limit=6, **options)
     outcomes = [
         r.prediction.outcome for r in score_run(open_run(tmp_path / "run")).results["model"]
     ]

@@ -14,7 +14,6 @@ from icubench import api
 from icubench.core.errors import InputError
 from icubench.core.stats import point_value
 from icubench.runs.folder import open_run
-from icubench.runs.options import RunOptions
 from icubench.supmimic.benchmark import Item
 from icubench.supmimic.scoring import score_run
 from icubench.supmimic.scoring.confidence import confidence_measures
@@ -219,9 +218,9 @@ def test_a_judge_attributes_errors_once_and_later_scoring_finds_them(made_up, tm
 
     run_scripted(made_up.folder, run, reply)
     with serve(judge) as server:
-        api.score(run, judge="openai/judge", options=RunOptions(base_url=server.url, dry_run=True))
+        api.score(run, judge="openai/judge", base_url=server.url, dry_run=True)
         assert score_run(open_run(run)).attributions is None
-        api.score(run, judge="openai/judge", options=RunOptions(base_url=server.url))
+        api.score(run, judge="openai/judge", base_url=server.url)
     assert all(stay in made_up.sick[name] for name, stay in map(question, server.requests))
     assert "coding: present\nModel's verdict: absent" in server.requests[0].user
 
@@ -238,7 +237,7 @@ def test_a_judge_attributes_errors_once_and_later_scoring_finds_them(made_up, tm
 
 
 def test_the_coin_is_seeded_and_tossed_again_in_each_run(made_up, noisy, tmp_path):
-    api.run(made_up.folder, out=tmp_path / "run", system="coin", options=RunOptions(repeats=2))
+    api.run(made_up.folder, out=tmp_path / "run", system="coin", repeats=2)
     tossed = [r.prediction.verdict for r in score_run(open_run(tmp_path / "run")).results["coin"]]
     beside = [result.prediction.verdict for result in noisy.scores.results["coin"]]
     assert tossed[: len(beside)] == beside != tossed[len(beside) :]
@@ -280,4 +279,4 @@ def test_a_benchmark_with_other_items_than_the_run_is_refused(made_up, tmp_path)
 def test_baselines_have_nothing_to_judge(made_up, tmp_path):
     api.run(made_up.folder, out=tmp_path / "run", system="no")
     with serve() as server, pytest.raises(InputError, match="Leave out --judge"):
-        api.score(tmp_path / "run", judge="openai/judge", options=RunOptions(base_url=server.url))
+        api.score(tmp_path / "run", judge="openai/judge", base_url=server.url)

@@ -1,7 +1,7 @@
 """A scriptable model server on loopback. It proves plumbing, and nothing about any model.
 
     with serve() as server:                                 # valid, made-up answers
-        api.run(bench, out=out, model="openai/fake", options=RunOptions(base_url=server.url))
+        api.run(bench, out=out, model="openai/fake", base_url=server.url)
     server.requests[0].user
 
 `reply(request)` may return None (the made-up answer), a str (the model's text), a dict or list

@@ -5,7 +5,6 @@ import random
 import re
 
 from icubench import api
-from icubench.runs.options import RunOptions
 from support.fake_server import serve
 
 HOSTILE = r"=1+1 </script><img src=x onerror=alert(1)> $\frac{a}{b}$ \input{x} | *y*"
@@ -44,21 +43,19 @@ def make_runs(store, folder, *, stays, until):
     api.realicu_probe(realicu, kind="contraindication", out=probe)
     api.supmimic_build(store, out=supmimic, adapt=True, size=4)
     with serve(scripted) as server:
-        options = RunOptions(base_url=server.url, price="1,4")
-        asking = {"model": "openai/scripted", "options": options}
+        options = {"base_url": server.url, "price": "1,4"}
+        asking = {"model": "openai/scripted", **options}
         systems = "local,icu-evo,icu-evo-no-trends,majority,rules"
         api.run(realicu, out=runs / "realicu", system=systems, until=until, **asking)
         api.run(probe, out=runs / "probe", system="local,rules", **asking)
         api.supmimic_sweep(supmimic, out=runs, top_features="5,10")
         for name, size, group in (("small", 7, "general"), ("large", 70, HOSTILE)):
             run = runs / name
-            api.run(
-                supmimic, out=run, system="model,forest", model=f"openai/{name}", options=options
-            )
+            api.run(supmimic, out=run, system="model,forest", model=f"openai/{name}", **options)
             manifest = json.loads((run / "manifest.json").read_text())
             manifest["details"] |= {"model_size": size, "model_group": group}
             (run / "manifest.json").write_text(json.dumps(manifest))
         for run in ("realicu", "small"):
-            api.score(runs / run, matcher="words", judge="openai/judge", options=options)
+            api.score(runs / run, matcher="words", judge="openai/judge", **options)
     api.score(runs / "probe", matcher="words")
     return runs

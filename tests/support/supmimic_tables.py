@@ -6,7 +6,6 @@ import re
 import numpy as np
 
 from icubench import api
-from icubench.runs.options import RunOptions
 from support.fake_server import serve
 
 FIRST_STAY = 1000
@@ -58,6 +57,6 @@ def says(probability):
 def run_scripted(benchmark, out, reply=None, *, repeats=1, **flags):
     """Run the system `model` against `reply(request)`, and return the requests."""
     with serve(reply) as server:
-        options = RunOptions(base_url=server.url, repeats=repeats)
-        api.run(benchmark, out=out, model="openai/fake", options=options, **flags)
+        options = {"base_url": server.url, "repeats": repeats}
+        api.run(benchmark, out=out, model="openai/fake", **options, **flags)
     return server.requests

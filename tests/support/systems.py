@@ -7,7 +7,6 @@ from icubench.models.encoders import WORDS
 from icubench.realicu.prediction_files import prediction_file, read_predictions
 from icubench.realicu.systems import SYSTEMS
 from icubench.runs.folder import Run, open_run
-from icubench.runs.options import RunOptions
 from support.fake_server import serve
 
 MODEL_SYSTEMS = [name for name, system in SYSTEMS.items() if system.needs_model]
@@ -48,7 +47,9 @@ def run_systems(bench, out, systems, reply=None, *, settings=None, options=None,
             system=systems,
             model="openai/fake",
             set=[f"{name}={value}" for name, value in (settings or {}).items()],
-            options=RunOptions(base_url=server.url, no_cache=True, **options or {}),
+            base_url=server.url,
+            no_cache=True,
+            **options or {},
             **{"retriever": WORDS} | choices,
         )
     return Ran(open_run(out), server.requests)

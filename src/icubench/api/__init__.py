@@ -24,12 +24,12 @@ from icubench.api._supmimic_sweep import supmimic_sweep
 from icubench.api._timeline import timeline
 from icubench.core.errors import InputError, StoppedError
 from icubench.core.result import Result, Table
-from icubench.runs.options import RunOptions
+from icubench.runs.options import ModelOptions
 
 __all__ = [
     "InputError",
+    "ModelOptions",
     "Result",
-    "RunOptions",
     "StoppedError",
     "Table",
     "batch_export",

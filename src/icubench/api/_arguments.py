@@ -30,24 +30,33 @@ def as_names(names: Names) -> tuple[str, ...]:
 
 
 def command(function: Callable[_Arguments, Result]) -> Callable[_Arguments, Result]:
-    """Refuse a word that its `Literal` does not list, as the command line does.
-
-    Unchecked, `clock="availble"` would pass for the other clock, and show results early.
-    """
+    """Check a Python call's arguments, as the parser checks a command line's."""
     parameters = inspect.signature(function).parameters
+    positional = [p for p in parameters.values() if p.kind is p.POSITIONAL_ONLY]
+    rest = [p for p in parameters.values() if p.kind is p.VAR_POSITIONAL]
 
     @functools.wraps(function)
     def checked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Result:
-        for name, value in (dict(zip(parameters, args, strict=False)) | kwargs).items():
-            words = _words(parameters[name].annotation) if name in parameters else ()
-            if words and value not in words and value is not parameters[name].default:
-                raise InputError(f"{name} is {value!r}. Give one of: {', '.join(words)}.")
+        for parameter, value in zip(positional + rest * len(args), args, strict=False):
+            _check(parameter, value)
+        for name in kwargs.keys() & parameters.keys():
+            _check(parameters[name], kwargs[name])
         return function(*args, **kwargs)
 
     return checked
 
 
-def _words(annotation: object) -> tuple[str, ...]:
-    """The words of `Literal[...]` or `Literal[...] | None`."""
-    parts = (annotation, *get_args(annotation))
-    return next((get_args(part) for part in parts if get_origin(part) is Literal), ())
+def _check(parameter: inspect.Parameter, value: object) -> None:
+    name, annotation = parameter.name, parameter.annotation
+    if value is parameter.default:
+        return
+    # Unchecked, clock="availble" would pass for the other clock, and show results early.
+    for part in (annotation, *get_args(annotation)):
+        if get_origin(part) is Literal and value not in (words := get_args(part)):
+            raise InputError(f"{name} is {value!r}. Give one of: {', '.join(words)}.")
+    if annotation in (StrPath, StrPath | None) and not isinstance(value, str | PathLike):
+        raise InputError(f"{name} was given a {type(value).__name__}. Give a path.")
+    for each in value if isinstance(value, list | tuple) else [value]:
+        if inspect.isclass(each) or inspect.isfunction(each):  # a run is resumed by its names
+            spelled = f"{'python/' * inspect.isfunction(each)}{each.__module__}:{each.__name__}"
+            raise InputError(f"{name} was given an object. Give its name: '{spelled}'.")

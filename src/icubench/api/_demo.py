@@ -1,27 +1,30 @@
 """`icubench demo`: every stage once, through the same functions that a user calls."""
 
 import re
+from functools import partial
 from pathlib import Path
+from typing import Unpack
 
 from icubench import api
-from icubench.api._arguments import StrPath, as_path
+from icubench.api._arguments import StrPath, as_path, command
 from icubench.core.errors import InputError
 from icubench.core.files import private_folder
 from icubench.core.progress import note
 from icubench.core.result import Result
-from icubench.runs.options import DEFAULT_OPTIONS, RunOptions
+from icubench.runs.options import ModelOptions, run_options
 
 _PATIENTS, _STAYS, _DIAGNOSES = 120, 32, 12
 _CONTENTS = {"source", "store", "realicu", "supmimic", "runs", "report.html"}
 
 
+@command
 def demo(
     *,
     data: StrPath | None = None,
     model: str | None = None,
     limit: int = 12,
     out: StrPath = "icubench-demo",
-    options: RunOptions = DEFAULT_OPTIONS,
+    **model_options: Unpack[ModelOptions],
 ) -> Result:
     """Run both benchmarks from raw records to a report.
 
@@ -31,9 +34,10 @@ def demo(
         limit: With a model: how many RealICU windows, and SUP-MIMIC items, to ask it about.
         out: The folder for every stage and for report.html.
     """
-    folder = _own_folder(as_path(out))
+    options = run_options(model_options)
     if options.base_url and not model:
         raise InputError("--base-url needs --model. Name the served model as openai/NAME.")
+    folder = _own_folder(as_path(out))
     store, realicu, supmimic = (folder / name for name in ("store", "realicu", "supmimic"))
     _say(api.ingest(_source(data, folder / "source"), out=store))
     _say(api.realicu_build(store, out=realicu, size=_STAYS))
@@ -45,20 +49,13 @@ def demo(
     _say(api.supmimic_build(store, out=supmimic, adapt=True, size=_DIAGNOSES))
 
     runs = folder / "runs" / re.sub(r"[^\w.]+", "-", f"{model}-{limit}" if model else "baselines")
-    plans: list[tuple[Path, dict[str, object]]]
-    if model:
-        plans = [
-            (realicu, {"system": "local,majority,random,rules", "windows": windows}),
-            (supmimic, {"system": "model,forest", "limit": limit}),
-        ]
-    else:
-        plans = [(realicu, {"system": "majority,random,rules"}), (supmimic, {"system": "forest"})]
-    done = [
-        _say(api.run(benchmark, out=runs / benchmark.name, model=model, options=options, **plan))
-        for benchmark, plan in plans
-    ]
+    run = partial(api.run, model=model, **model_options)
+    systems = ["local"] * bool(model) + ["majority", "random", "rules"]
+    first = _say(run(realicu, out=runs / realicu.name, system=systems, windows=windows))
+    systems, items = (["model", "forest"], limit) if model else (["forest"], None)
+    second = _say(run(supmimic, out=runs / supmimic.name, system=systems, limit=items))
     if options.dry_run:
-        return Result({"runs": [run.data for run in done]}, "\n".join(run.text for run in done))
+        return Result({"runs": [first.data, second.data]}, f"{first.text}\n{second.text}")
 
     matcher, about_matcher = _matcher()
     api.score(runs / realicu.name, labels=labels, matcher=matcher)

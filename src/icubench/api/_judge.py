@@ -1,13 +1,13 @@
 """The `--judge` option, which several commands share."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from icubench.core.errors import InputError
 from icubench.core.result import Result
-from icubench.runs.options import DEFAULT_OPTIONS, RunOptions
+from icubench.runs.options import RunOptions
 
 if TYPE_CHECKING:
     from icubench.core.manifest import Access
@@ -23,7 +23,8 @@ def with_judge(
 ) -> Result:
     """Do the work with the judge that `spec` names, if any, and add what the judge cost."""
     if spec is None:
-        _refuse_options(options)
+        if flag := options.first_flag_given:
+            raise InputError(f"{flag} is for a model, and none is asked without --judge. Drop it.")
         return work(None)
     if options.context_tokens:
         raise InputError("A judge's prompts are short, and never fitted. Drop --context-tokens.")
@@ -49,10 +50,3 @@ def check_judge_matches(spec: str | None, matcher: str | None) -> None:
             "--judge has nothing to do here unless it decides the matches. "
             "Give --matcher judge, or leave out --judge."
         )
-
-
-def _refuse_options(options: RunOptions) -> None:
-    for name, value in asdict(options).items():
-        if value != getattr(DEFAULT_OPTIONS, name):
-            flag = f"--{name.replace('_', '-')}"
-            raise InputError(f"{flag} is for a model, and none is asked without --judge. Drop it.")

@@ -1,11 +1,11 @@
 """`icubench realicu calibrate`."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Unpack
 
 from icubench.api._arguments import StrPath, as_path, command
 from icubench.api._judge import check_judge_matches, with_judge
 from icubench.core.result import Result
-from icubench.runs.options import DEFAULT_OPTIONS, RunOptions
+from icubench.runs.options import ModelOptions, run_options
 
 if TYPE_CHECKING:
     from icubench.runs.judge import Judge
@@ -20,7 +20,7 @@ def realicu_calibrate(
     matcher: str | None = None,
     threshold: float | None = None,
     judge: str | None = None,
-    options: RunOptions = DEFAULT_OPTIONS,
+    **model_options: Unpack[ModelOptions],
 ) -> Result:
     """Check the phrase matcher against labelled pairs, and sweep its threshold.
 
@@ -36,6 +36,7 @@ def realicu_calibrate(
     from icubench.realicu.matching.calibration import calibrate, read_pairs
     from icubench.realicu.matching.choice import load_matcher
 
+    options = run_options(model_options)
     check_judge_matches(judge, matcher)
     labelled = read_pairs(path := as_path(pairs))
 

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from icubench.api._arguments import StrPath, as_path, command
 from icubench.core.errors import InputError
 from icubench.core.result import Result, Table
-from icubench.runs.options import DEFAULT_OPTIONS, RunOptions
+from icubench.runs.options import ModelOptions, run_options
 
 if TYPE_CHECKING:
     from icubench.core.manifest import Manifest
@@ -76,7 +76,7 @@ def realicu_label(
     name: str | None = None,
     windows: str | None = None,
     prompts: StrPath | None = None,
-    options: RunOptions = DEFAULT_OPTIONS,
+    **model_options: Unpack[ModelOptions],
 ) -> Result:
     """Label windows in hindsight, by rules (free) or by a model (the Oracle).
 
@@ -92,14 +92,11 @@ def realicu_label(
     from icubench.realicu.labelling.rules import label_by_rules
     from icubench.realicu.labelling.sampling import windows_to_label
 
+    options = run_options(model_options)
     opened = open_benchmark(as_path(benchmark))
     if by.lower() == "rules":
-        given = [
-            key for key, value in asdict(options).items() if value != getattr(DEFAULT_OPTIONS, key)
-        ]
-        if given or prompts:
-            flag = given[0].replace("_", "-") if given else "prompts"
-            raise InputError(f"Rules call no model and cost nothing. Leave out --{flag}.")
+        if flag := "--prompts" if prompts else options.first_flag_given:
+            raise InputError(f"Rules call no model and cost nothing. Leave out {flag}.")
         labels = label_by_rules(opened, name or "rules", windows_to_label(opened, windows))
         return _described(opened, labels, Result({}, notes=[_RULES_CAVEAT]))
 

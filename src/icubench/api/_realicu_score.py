@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from icubench.api._arguments import StrPath, as_path, command
 from icubench.api._judge import check_judge_matches, with_judge
-from icubench.core.progress import note
 from icubench.core.result import Result
 from icubench.realicu.names import ProtocolName, Task
-from icubench.runs.options import DEFAULT_OPTIONS, RunOptions
+from icubench.runs.options import ModelOptions, run_options
 
 if TYPE_CHECKING:
     from icubench.runs.judge import Judge
@@ -26,7 +25,7 @@ def realicu_score(
     threshold: float | None = None,
     top_k: int = 5,
     judge: str | None = None,
-    options: RunOptions = DEFAULT_OPTIONS,
+    **model_options: Unpack[ModelOptions],
 ) -> Result:
     """Score any tool's predictions file against label files. For a run, use `icubench score`.
 
@@ -46,6 +45,7 @@ def realicu_score(
     from icubench.realicu.scoring.files import score_file
     from icubench.realicu.scoring.protocols import Protocol
 
+    options = run_options(model_options)
     check_judge_matches(judge, matcher)
     rules, path = Protocol(protocol, top_k), as_path(predictions)
     label_set = open_label_folder(as_path(labels))
@@ -58,10 +58,8 @@ def realicu_score(
     result = with_judge(scored, judge, options, label_set.access, log)
     if not rules.release or options.dry_run:
         return result
-    for remark in result.notes:  # on stderr, so that the JSON is the authors' metrics.json alone
-        note(remark)
     metrics = {key: value for key, value in result.data.items() if key != "judge"}
-    return replace(result, data=metrics, notes=())
+    return replace(result, data=metrics, notes_in_json=False)  # the authors' metrics.json, alone
 
 
 @command
@@ -73,7 +71,7 @@ def realicu_agree(
     matcher: str | None = None,
     threshold: float | None = None,
     judge: str | None = None,
-    options: RunOptions = DEFAULT_OPTIONS,
+    **model_options: Unpack[ModelOptions],
 ) -> Result:
     """Compare label sets: agreement, disagreements and consensus.
 
@@ -91,6 +89,7 @@ def realicu_agree(
     from icubench.realicu.label_sets import open_label_set
     from icubench.realicu.matching.choice import load_matcher
 
+    options = run_options(model_options)
     check_judge_matches(judge, matcher)
     opened = open_benchmark(as_path(benchmark))
     label_sets = [open_label_set(opened, str(name)) for name in sets]

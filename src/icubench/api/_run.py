@@ -1,13 +1,14 @@
 """`icubench run`."""
 
 from dataclasses import replace
+from typing import Unpack
 
 from icubench.api._arguments import Assignments, Names, StrPath, as_names, as_path, command
 from icubench.api._choice import Choice, as_settings
 from icubench.core.errors import InputError
 from icubench.core.progress import note
 from icubench.core.result import Result
-from icubench.runs.options import DEFAULT_OPTIONS, RunOptions
+from icubench.runs.options import ModelOptions, run_options
 
 
 @command
@@ -26,7 +27,7 @@ def run(
     prompts: StrPath | None = None,
     set: Assignments | None = None,
     seed: int = 0,
-    options: RunOptions = DEFAULT_OPTIONS,
+    **model_options: Unpack[ModelOptions],
 ) -> Result:
     """Run systems on a benchmark. Repeat the command to resume.
 
@@ -48,10 +49,10 @@ def run(
         set: RealICU: a setting of the systems, as NAME=VALUE; docs/realicu.md lists them. Repeat
             the flag, or use commas.
         seed: Seed for whatever is drawn at random.
-        options: How to reach and drive the model.
     """
     from icubench.runs.execute import execute
 
+    options = run_options(model_options)
     if options.base_url and not model:
         raise InputError("--base-url needs a model. Name the one it serves: --model openai/NAME.")
     choice = Choice(

@@ -1,14 +1,14 @@
 """`icubench score`."""
 
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from icubench.api._arguments import StrPath, as_path, command
 from icubench.api._judge import check_judge_matches, with_judge
 from icubench.core.progress import note
 from icubench.core.result import Result
 from icubench.realicu.names import ProtocolName
-from icubench.runs.options import DEFAULT_OPTIONS, RunOptions
+from icubench.runs.options import ModelOptions, run_options
 
 if TYPE_CHECKING:
     from icubench.api._scored_with import AnyScores
@@ -27,7 +27,7 @@ def score(
     top_k: int = 5,
     breakdowns: bool = False,
     judge: str | None = None,
-    options: RunOptions = DEFAULT_OPTIONS,
+    **model_options: Unpack[ModelOptions],
 ) -> Result:
     """Score a run, with 95% intervals and the trivial baseline beside it.
 
@@ -50,6 +50,7 @@ def score(
     from icubench.realicu.scoring.settings import ScoreSettings, latest_matcher, save_settings
     from icubench.runs.folder import open_run
 
+    options = run_options(model_options)
     opened = open_run(as_path(run))
     if (kind := kind_of(opened)) == "probe":
         check_judge_matches(judge, matcher)

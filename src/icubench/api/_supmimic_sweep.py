@@ -1,13 +1,13 @@
 """`icubench supmimic sweep`."""
 
-from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 from icubench.api._arguments import Names, StrPath, as_names, as_path, command
 from icubench.api._run import run
 from icubench.core.errors import InputError
 from icubench.core.result import Result, Table
-from icubench.runs.options import DEFAULT_OPTIONS, RunOptions
+from icubench.runs.options import ModelOptions, run_options
 
 
 @command
@@ -21,28 +21,30 @@ def supmimic_sweep(
     model: str | None = None,
     limit: int | None = None,
     prompts: StrPath | None = None,
-    options: RunOptions = DEFAULT_OPTIONS,
+    **model_options: Unpack[ModelOptions],
 ) -> Result:
     """Build and run a benchmark again for each number of features K.
 
     Args:
         benchmark: The benchmark whose source and other settings every K shares.
         out: The folder for each K's benchmark and run. Repeat the command to resume.
+            A budget covers the whole folder.
         top_features: The values of K, with commas between them.
         system: Systems to run: by default the model if there is one, or else forest.
         model: The model, named as for `icubench run`.
         limit: Most items to predict for each K.
         prompts: A folder of templates that replace the shipped ones of the same name.
-        options: How to reach and drive the model. A budget covers the whole sweep.
     """
     from icubench.runs.folder import open_run
     from icubench.supmimic.benchmark import open_benchmark
     from icubench.supmimic.scoring import score_run
     from icubench.supmimic.sweep import build_for_each, sweep_rows, sweep_table
 
+    options = run_options(model_options)
     names = as_names(top_features)
     if not names or not all(name.isdecimal() and int(name) for name in names):
-        raise InputError(f"--top-features is '{top_features}'. Give numbers above 0, like 5,10,20.")
+        given = ",".join(names)
+        raise InputError(f"--top-features is '{given}'. Give numbers above 0, like 5,10,20.")
     opened, target = open_benchmark(as_path(benchmark)), as_path(out)
     rows, runs, notes = [], [], list(opened.notes)
     for k, built in build_for_each(opened, map(int, names), target):
@@ -54,7 +56,7 @@ def supmimic_sweep(
             model=model,
             limit=limit,
             prompts=prompts,
-            options=_with_budget_left(options, folder, target),
+            **model_options | {"budget": _budget_left(options.budget, folder, target)},
         )
         runs.append({"top_features": k, **done.data})
         own = [*built.notes, *done.notes]
@@ -75,14 +77,14 @@ def supmimic_sweep(
     )
 
 
-def _with_budget_left(options: RunOptions, own: Path, sweep: Path) -> RunOptions:
+def _budget_left(budget: float | None, own: Path, sweep: Path) -> float | None:
     """Every other run in the folder counts, whichever command or attempt paid for it."""
     from icubench.core.progress import note
     from icubench.runs.folder import paid_for
 
-    if options.budget is None:
-        return options
+    if budget is None:
+        return None
     others = sum(paid_for(folder) for folder in sweep.glob("k*/run") if folder != own)
-    left = max(0.0, options.budget - others)
+    left = max(0.0, budget - others)
     note(f"The sweep's other runs have cost ${others:.4f}, which leaves ${left:.4f} for {own}.")
-    return replace(options, budget=left)
+    return left

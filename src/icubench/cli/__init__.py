@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from icubench.cli.overview import overview
 from icubench.core.errors import InputError, StoppedError
+from icubench.core.progress import note
 from icubench.core.result import Result
 from icubench.core.terminal import printable
 
@@ -59,14 +60,20 @@ def _ending(error: BaseException) -> tuple[int, str]:
 
 
 def _show(result: Result, *, as_json: bool) -> None:
-    if as_json:
-        notes = {"notes": list(result.notes)} if result.notes else {}
-        text = json.dumps({**result.data, **notes}, default=str, allow_nan=False)
-    else:
-        text = str(result)
+    text = _as_json(result) if as_json else str(result)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot carry every character
         sys.stdout.reconfigure(errors="replace")
     try:
         print(text, flush=True)
     except BrokenPipeError:  # as in `| head`; Python would try again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _as_json(result: Result) -> str:
+    data = dict(result.data)
+    if result.notes_in_json:
+        data["notes"] = list(result.notes)
+    else:
+        for remark in result.notes:
+            note(printable(remark))
+    return json.dumps(data, default=str, allow_nan=False)

@@ -3,15 +3,17 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from importlib.metadata import version
 from typing import Annotated, Any
 
 from cyclopts import App, Argument, CycloptsError, Group, Parameter, Token
 from cyclopts.exceptions import MissingArgumentError, UnknownCommandError, UnusedCliTokensError
 
-from icubench.api import InputError, Result, RunOptions
+from icubench.api import InputError, Result
 from icubench.api._arguments import Assignments, Names, StrPath, as_names
 from icubench.cli.overview import COMMANDS, Command
+from icubench.runs.options import DEFAULT_OPTIONS, RunOptions
 
 _GROUPS = {
     "realicu": "Build, label and score the RealICU benchmark.",
@@ -22,9 +24,8 @@ _AS_TYPED_IN_A_SHELL = {
     StrPath: Annotated[str, Parameter(metavar="PATH")],
     StrPath | None: Annotated[str | None, Parameter(metavar="PATH")],
     Assignments | None: Annotated[list[str] | None, Parameter(metavar="NAME=VALUE")],
-    # Its fields become flags of their own.
-    RunOptions: Annotated[RunOptions, Parameter(name="*", group=Group("Model", sort_key=9))],
 }
+_MODEL_FLAGS = Annotated[RunOptions, Parameter(name="*", group=Group("Model", sort_key=9))]
 
 
 def parse(words: Sequence[str]) -> Callable[[], Result | None]:
@@ -38,8 +39,12 @@ def parse(words: Sequence[str]) -> Callable[[], Result | None]:
 
 def _explained(error: CycloptsError, words: Sequence[str]) -> str:
     match error:
+        case MissingArgumentError(argument=Argument(name="--by")) if "--by" not in words:
+            return "--by is missing. Give it the word rules, or a model such as openai/NAME."
         case MissingArgumentError(argument=Argument(name=name)) if name not in words:
             return f"{name} is missing."
+        case UnusedCliTokensError() if words[0] == "score":
+            return "score takes one run. To compare several, give them to `icubench report`."
         case UnusedCliTokensError(unused_tokens=[extra, *_]):
             return f"'{extra}' belongs to no flag. Write a list with commas, and no spaces."
         case UnknownCommandError():
@@ -69,8 +74,8 @@ def _app(words: Sequence[str]) -> App:
 
 def _as_command(function: Command) -> Command:
     @functools.wraps(function)
-    def command(*args: Any, **kwargs: Any) -> Result:
-        return function(*args, **kwargs)
+    def command(*args: Any, model_options: RunOptions | None = None, **kwargs: Any) -> Result:
+        return function(*args, **kwargs, **asdict(model_options) if model_options else {})
 
     signature = inspect.signature(function)
     parameters = [_as_flag(parameter) for parameter in signature.parameters.values()]
@@ -80,6 +85,10 @@ def _as_command(function: Command) -> Command:
 
 
 def _as_flag(parameter: inspect.Parameter) -> inspect.Parameter:
+    if parameter.kind is parameter.VAR_KEYWORD:  # each field of the record becomes a flag
+        return parameter.replace(
+            kind=parameter.KEYWORD_ONLY, annotation=_MODEL_FLAGS, default=DEFAULT_OPTIONS
+        )
     annotation = _AS_TYPED_IN_A_SHELL.get(parameter.annotation, parameter.annotation)
     if parameter.annotation in (Names, Names | None):
         shown = parameter.default or False

@@ -44,8 +44,10 @@ class Result:
     text: str = ""
     tables: Sequence[Table] = ()
     notes: Sequence[str] = ()
-    tables_shown: bool = field(default=True, repr=False)  # False where they would flood a terminal
     service: Service | None = None
+    # These two are private, for the command line.
+    tables_shown: bool = field(default=True, repr=False)  # False where they would flood a terminal
+    notes_in_json: bool = field(default=True, repr=False)  # False in someone else's format
 
     def __str__(self) -> str:
         tables = map(str, self.tables if self.tables_shown else ())

@@ -2,7 +2,6 @@
 
 import dataclasses
 import difflib
-import json
 import re
 import tomllib
 from collections.abc import Collection, Mapping
@@ -15,7 +14,7 @@ from icubench.core.errors import InputError
 from icubench.core.headers import column_name
 from icubench.core.manifest import first_problem
 from icubench.core.user_files import read_text
-from icubench.runs.options import RunOptions
+from icubench.runs.options import RunOptions, as_flag_value
 
 _BASELINES = "baselines"
 _OPTIONS = {field.name for field in dataclasses.fields(RunOptions)}
@@ -119,16 +118,10 @@ def _entry(path: Path, table: dict[str, Any]) -> Entry:
     for key in ("benchmark", "out"):
         if key not in table:
             raise InputError(f'{path} has no {key}. Add {key} = "DIR" at its top, or give --{key}.')
-    options = {key: _as_flag(table.pop(key)) for key in _OPTIONS & table.keys()}
+    options = {key: as_flag_value(table.pop(key)) for key in _OPTIONS & table.keys()}
     try:
         return Entry(**table, options=TypeAdapter(RunOptions).validate_python(options))
     except ValidationError as error:
         raise InputError(f"{place}: {first_problem(error)}. Correct that key.") from error
     except InputError as error:
         raise InputError(f"{place}: {error}") from error
-
-
-def _as_flag(value: object) -> object:
-    if isinstance(value, list):
-        return ",".join(map(str, value))
-    return json.dumps(value, default=str) if isinstance(value, dict) else value

@@ -2,7 +2,9 @@
 
 import json
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, TypedDict
 
 from icubench.core.errors import InputError
 from icubench.models.spec import Settings
@@ -17,12 +19,6 @@ _POSITIVE = (
     "timeout",
 )
 _NOT_NEGATIVE = ("temperature", "budget", "retries")
-_TEXT_EXAMPLES = {
-    "base_url": "'http://127.0.0.1:8000/v1,http://127.0.0.1:8001/v1'",
-    "extra_body": """'{"top_p": 0.9}'""",
-    "price": "'0.5,2'",
-    "allow_remote": "'HOST,HOST'",
-}
 _NOT_IN_EXTRA_BODY = {
     "Remove it.": {"model", "messages", "stream", "n"},
     # A budget counts on the longest reply that --max-tokens allows.
@@ -94,12 +90,50 @@ class RunOptions:
                 continue
             least = "above 0" if name in _POSITIVE else "of 0 or more"
             raise InputError(f"--{name.replace('_', '-')} is {value}. Give a number {least}.")
-        for name, example in _TEXT_EXAMPLES.items():
-            if not isinstance(getattr(self, name), str | None):
-                raise InputError(f"{name} is text, as on the command line. Write it as {example}.")
+
+    @property
+    def first_flag_given(self) -> str | None:
+        """For work that asks no model, and so must not accept one of these in silence."""
+        given = (field.name for field in fields(self) if getattr(self, field.name) != field.default)
+        return next((f"--{name.replace('_', '-')}" for name in given), None)
 
 
 DEFAULT_OPTIONS = RunOptions()
+
+
+class ModelOptions(TypedDict, total=False):
+    """The flags under "Model" in a command's --help, as keyword arguments."""
+
+    base_url: str | Sequence[str] | None
+    concurrency: int
+    max_tokens: int
+    context_tokens: int | None
+    temperature: float
+    reasoning: str | None
+    extra_body: str | Mapping[str, object] | None
+    repeats: int
+    dry_run: bool
+    budget: float | None
+    price: str | Sequence[float] | None
+    retry_failed: bool
+    no_cache: bool
+    allow_remote: str | None
+    requests_per_minute: float | None
+    tokens_per_minute: float | None
+    timeout: float
+    retries: int
+    ray: str | None
+
+
+def run_options(given: ModelOptions) -> RunOptions:
+    return RunOptions(**{name: as_flag_value(value) for name, value in given.items()})
+
+
+def as_flag_value(value: object) -> Any:
+    """A list or a table, as it is written on a command line."""
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return json.dumps(dict(value), default=str) if isinstance(value, Mapping) else value
 
 
 def reply_settings(options: RunOptions) -> Settings:
@@ -109,8 +143,7 @@ def reply_settings(options: RunOptions) -> Settings:
     except ValueError:
         extra = None
     if not isinstance(extra, dict):
-        example = _TEXT_EXAMPLES["extra_body"]
-        raise InputError(f"--extra-body is not a JSON object. Write it as {example}.")
+        raise InputError("""--extra-body is not a JSON object. Write it as '{"top_p": 0.9}'.""")
     for cure, keys in _NOT_IN_EXTRA_BODY.items():
         if taken := extra.keys() & keys:
             raise InputError(f"--extra-body cannot set '{min(taken)}'. {cure}")
