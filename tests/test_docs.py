@@ -130,3 +130,8 @@ def test_the_flags_and_modules_that_pages_name_exist(cli):
             if is_source and not any(file.endswith(f"/{code}") for file in files):
                 missing.append((page.name, code))
     assert not missing
+
+
+def test_the_manual_shows_the_example_system_as_it_is():
+    (shown,) = (b.text for b in blocks(ROOT / "docs/extending.md") if b.file == "handover.py")
+    assert (ROOT / "examples/handover.py").read_text().endswith(shown)

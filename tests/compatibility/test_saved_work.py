@@ -1,0 +1,86 @@
+"""What each release stored still opens, whole, and what a later version stores is refused."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from icubench import api
+from support.saved_work import RUNS, SAVED, STAY, build, read, reviewing
+
+RELEASES = sorted(path.stem for path in SAVED.glob("*.zip"))
+
+
+@pytest.fixture(params=RELEASES)
+def saved(request, tmp_path):
+    folder = tmp_path / request.param
+    shutil.unpack_archive(SAVED / f"{request.param}.zip", folder)
+    return folder
+
+
+def assert_holds(found, expected, where="read"):
+    """A later version may add keys."""
+    if isinstance(expected, dict):
+        assert expected.keys() <= found.keys(), where
+        for key, value in expected.items():
+            assert_holds(found[key], value, f"{where} > {key}")
+    elif isinstance(expected, list):
+        assert len(found) == len(expected), where
+        for one, value in zip(found, expected, strict=True):
+            assert_holds(one, value, where)
+    else:
+        assert found == pytest.approx(expected), where
+
+
+def test_the_first_release_is_kept():
+    assert "0.1.0" in RELEASES
+
+
+def test_it_reads_as_it_did(saved):
+    assert_holds(read(saved), json.loads((SAVED / f"{saved.name}.json").read_text()))
+
+
+def test_work_goes_on_from_it(saved):
+    manifests = {path: path.read_bytes() for path in saved.rglob("manifest.json")}
+    build(saved)
+    assert {path: path.read_bytes() for path in manifests} == manifests
+
+    api.realicu_build(saved / "store", out=saved / "charted", stays=[STAY], clock="charted")
+    api.run(saved / "realicu", out=saved / "new", system="majority", until=8)
+    runs = [saved / "new", *(saved / "runs" / name for name in RUNS)]
+    report = api.report(*runs, out=saved / "report.html", matcher="words")
+    cells = {cell for table in report.tables for row in table.rows for cell in row}
+    assert {"local", "icu-evo", "majority"} <= cells
+    assert len(report.data["methods"]) == len(RUNS)
+
+
+@pytest.mark.parametrize(
+    ("folder", "command"),
+    [
+        ("store", f"timeline store --stay {STAY}"),
+        ("realicu", "run realicu --out new"),
+        ("realicu/sample", "run realicu --out new --windows sample"),
+        ("realicu/rules", "score runs/realicu --labels rules --matcher words"),
+        ("supmimic", "run supmimic --out new"),
+        ("runs/supmimic", "score runs/supmimic"),
+    ],
+)
+def test_a_folder_in_a_newer_format_is_refused(saved, folder, command, cli, monkeypatch):
+    manifest = saved / folder / "manifest.json"
+    manifest.write_text('{"format_version": 99, "all else": "has changed"}')
+    monkeypatch.chdir(saved)
+    message = cli(*command.split(), expect=2).err
+    assert "format version 99" in message
+    assert "Upgrade icubench" in message
+
+
+def test_a_review_in_a_newer_format_is_refused_and_left_alone(saved):
+    (database,) = saved.glob("realicu/reviews/*.sqlite")
+    with closing(sqlite3.connect(database)) as connection:
+        connection.execute("PRAGMA user_version = 99")
+    content = database.read_bytes()
+    with pytest.raises(api.InputError, match="Upgrade icubench"), reviewing(saved):
+        pass
+    assert database.read_bytes() == content
