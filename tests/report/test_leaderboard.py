@@ -26,3 +26,9 @@ def test_a_lead_is_not_claimed_over_a_system_that_was_asked_other_items():
     entrants = [entrant("a", 0.8), entrant("b", 0.4), entrant("elsewhere", 0.7, range(30, 60))]
     board = leaderboard(entrants, [F1], F1, [], "")
     assert board.findings == ["a leads b, beyond chance, on F1 (by 0.40)."]
+
+
+def test_many_systems_are_counted_rather_than_named():
+    entrants = [*(entrant(name, 0.2) for name in "abcde"), entrant("trivial", 0.25)]
+    findings = leaderboard(entrants, [F1], F1, ["trivial"], "").findings
+    assert findings[0].startswith("5 of 5 systems fail to beat the trivial baseline")

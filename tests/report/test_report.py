@@ -5,6 +5,7 @@ import shlex
 import shutil
 import stat
 from contextlib import closing
+from statistics import fmean, median
 
 import pandas
 import pytest
@@ -12,6 +13,8 @@ import pytest
 from icubench import api
 from icubench.core.manifest import Access
 from icubench.core.stats import estimate, measure, pooled_ratio
+from icubench.realicu.benchmark import open_benchmark
+from icubench.realicu.hindsight import read_outcomes
 from icubench.report import charts
 from icubench.report.cases import embedding
 from icubench.report.sharing import Sharing
@@ -51,6 +54,17 @@ def test_a_guessing_model_is_said_not_to_beat_the_trivial_baseline(made):
     assert any("rule-based system scored on rule-derived" in note for note in made.notes)
 
 
+def test_the_cohort_is_that_of_the_stays_as_systems_see_them(made, runs):
+    benchmark = open_benchmark(runs.parent / "realicu")
+    courses, outcomes = [*map(benchmark.course, benchmark.stays)], read_outcomes(benchmark)
+    cohort = frame(made, "RealICU: Cohort").set_index("Feature")["Value"]
+    assert cohort["Female"] == sum(course.patient.sex == "F" for course in courses)
+    died = [course for course in courses if outcomes[course.stay].died]
+    busy = median(fmean(len(window.events) for window in course.windows) for course in died)
+    by_outcome = frame(made, "RealICU: Stays by outcome").set_index("Outcome")
+    assert by_outcome.loc["Died in the ICU", "Events per window"].startswith(f"{busy:.1f} (")
+
+
 def test_every_analysis_with_data_has_its_section(made, runs):
     headings = set(re.findall(r"<h3>(.*?)</h3>", (runs.parent / "report.html").read_text()))
     assert headings >= {
@@ -66,14 +80,6 @@ def test_a_section_without_data_is_left_out(runs, tmp_path):
     assert "<h3>By chapter</h3>" in page
     assert not re.search("<h3>(Failure modes|The sweep over K|Harm)</h3>", page)
     assert "Simulated patients" in page
-
-
-def test_many_systems_are_counted_rather_than_named(runs, tmp_path):
-    for number in range(5):
-        out = tmp_path / "runs" / str(number)
-        api.run(runs.parent / "realicu", out=out, system="random", until=4, seed=number)
-    result = api.report(tmp_path / "runs", out=tmp_path / "report.html", matcher="words")
-    assert "5 of 5 systems fail to beat the trivial baseline" in result.text
 
 
 def test_runs_on_different_windows_get_a_warning(runs, tmp_path):
@@ -269,7 +275,7 @@ def test_a_full_report_lists_its_own_cases_first_and_says_how_to_see_the_rest(
     monkeypatch.setattr(embedding, "_MEGABYTES", {"answers": 0.003, "record": 0, "prompts": 0})
     monkeypatch.chdir(tmp_path)
     api.run(runs.parent / "realicu", out="my run", system="majority", until=2)
-    api.report("my run", out="report.html", matcher="words", protocol="paper")
+    api.report("my run", out="report.html", matcher="words", threshold=0.7)
     with closing(browser.new_page()) as page:
         page.goto(f"file://{tmp_path}/report.html#cases-0?who=majority")
         page.wait_for_selector("tbody a:visible")
@@ -277,8 +283,14 @@ def test_a_full_report_lists_its_own_cases_first_and_says_how_to_see_the_rest(
         command = shlex.split(page.inner_text(".viewer .warning code"))
     absent = ["not in this file" in row for row in rows]
     assert (absent == sorted(absent), set(absent)) == (True, {False, True})
-    assert " ".join(command).startswith("icubench review my run --labels rules --protocol paper")
-    assert command[2] == "my run"
+    flags = dict(zip((word[2:] for word in command[3::2]), command[4::2], strict=True))
+    assert command[:3] == ["icubench", "review", "my run"]
+    assert flags == {
+        "labels": "rules",
+        "protocol": "strict",
+        "matcher": "words",
+        "threshold": "0.7",
+    }
 
 
 def test_a_phone_never_scrolls_sideways(page):

@@ -3,12 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from math import ceil
 from statistics import fmean, quantiles
+
+import pyarrow.parquet as pq
 
 from icubench.core.result import Cell
 from icubench.realicu.answers import WindowLabel
+from icubench.realicu.benchmark import Benchmark
+from icubench.realicu.course import WINDOW
 from icubench.realicu.hindsight import read_outcomes
 from icubench.realicu.labelling.trajectories import status_by_outcome
+from icubench.realicu.layout import EVENTS, read_rows
 from icubench.realicu.matching.calibration import LabelledPair, calibrate, shipped_pairs
 from icubench.realicu.scoring import Scores
 from icubench.realicu.scoring.protocols import recommended_actions
@@ -27,10 +33,7 @@ def cohort(scores: Scores, sharing: Sharing) -> list[Section]:
     stays = benchmark.stays
     if not sharing.shows(len(stays)):
         return []
-    sexes, busy = Counter[str](), {}
-    for course in map(benchmark.course, stays):
-        sexes[_SEXES.get(course.patient.sex, "Sex not stated")] += 1
-        busy[course.stay] = fmean([len(window.events) for window in course.windows] or [0])
+    sexes, busy = _sexes(benchmark), _events_per_window(benchmark)
     hours = {stay.name: (stay.leave - stay.enter) / timedelta(hours=1) for stay in stays}
     ages = [min(stay.age, 90) for stay in stays if stay.age is not None]
     ended = sharing.counts(Counter(_OUTCOMES[outcome.died] for outcome in outcomes.values()))
@@ -65,6 +68,23 @@ def cohort(scores: Scores, sharing: Sharing) -> list[Section]:
             [(name, count) for name, count in counts.items() if sharing.shows(groups[name])],
         ),
     )
+
+
+def _sexes(benchmark: Benchmark) -> Counter[str]:
+    rows = read_rows(benchmark.folder / EVENTS, {}, where=("code", ["META_GENDER"]))
+    stated = {row["stay_id"]: row["code_specifics"] for row in rows}
+    return Counter(_SEXES.get(stated.get(stay.name), "Sex not stated") for stay in benchmark.stays)
+
+
+def _events_per_window(benchmark: Benchmark) -> dict[str, float]:
+    """By stay, from one column: reading every course would double a large report's time."""
+    table = pq.read_table(benchmark.folder / EVENTS, columns=["stay_id", "icu_event_index"])
+    numbered = table.group_by("stay_id").aggregate([("icu_event_index", "count")]).to_pylist()
+    counts = {row["stay_id"]: row["icu_event_index_count"] for row in numbered}
+    return {
+        stay.name: counts.get(stay.name, 0) / max(1, ceil((stay.end - stay.enter) / WINDOW))
+        for stay in benchmark.stays
+    }
 
 
 def _quartiles(values: Iterable[float], decimals: int = 0) -> str | None:
