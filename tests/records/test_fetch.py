@@ -91,7 +91,7 @@ def test_demo_arrives_whole_and_is_not_fetched_twice(fetch, site, folder):
     assert fetch().json["bytes"] == sum(map(len, FILES.values()))
     assert {name: (folder / name).read_bytes() for name in FILES} == FILES
     site.asked.clear()
-    assert fetch().json["files"] == 4
+    assert fetch().json["file_count"] == 4
     assert site.asked == []
 
 

@@ -51,7 +51,7 @@ def fetch(
         files = physionet.fetch_mimic_iv(target, user, _password(user), LAYOUTS, address)
     size = sum(file.stat().st_size for file in files)
     return Result(
-        data={"dataset": dataset, "folder": str(target), "files": len(files), "bytes": size},
+        data={"dataset": dataset, "folder": str(target), "file_count": len(files), "bytes": size},
         text=(
             f"{target} holds {len(files)} verified files ({size / 1e6:,.1f} MB). "
             f"Next: icubench ingest {target} --out store"
