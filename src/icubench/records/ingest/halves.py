@@ -18,23 +18,10 @@ class Half(NamedTuple):
     places: Integers  # of each row's half in `table`
 
 
-def halved(rows: pa.Table, occasion: Collection[str]) -> pa.Table:
-    """The rows as `subject_id` and two encoded columns, `occasion` and `statement`."""
-    occasions, statements = rows.select(list(occasion)), rows.drop_columns(list(occasion))
-    starts = run_starts(occasions)
-    places, examples = group_rows(statements)
-    return pa.table(
-        {
-            "subject_id": rows["subject_id"],
-            "occasion": _encoded(starts.cumsum(dtype=np.int32) - 1, occasions.filter(starts)),
-            "statement": _encoded(places, statements.take(examples)),
-        }
-    )
-
-
-def distinct_rows(rows: pa.Table) -> tuple[Half, Half]:
-    """The occasions and statements of `halved` tables that were concatenated."""
-    occasions, statements = _decoded(rows["occasion"]), _decoded(rows["statement"])
+def distinct_halves(rows: pa.Table, occasion: Collection[str]) -> tuple[Half, Half]:
+    """The occasions and statements of the distinct rows. `occasion` names columns of `rows`."""
+    occasions = _in_runs(rows.select(list(occasion)))
+    statements = _grouped(rows.drop_columns(list(occasion)))
     bits = len(statements.table).bit_length()
     pairs = occasions.places.astype(np.int64)
     pairs <<= bits
@@ -54,18 +41,13 @@ def joined(halves: Sequence[Half]) -> Half:
     return Half(table, np.concatenate(places))
 
 
-def _encoded(places: Integers, table: pa.Table) -> pa.DictionaryArray:
-    return pa.DictionaryArray.from_arrays(places, table.to_struct_array().combine_chunks())
-
-
-def _decoded(column: pa.ChunkedArray) -> Half:
-    """Each chunk has its own table, and what several of them hold becomes one row."""
-    tables = [pa.Table.from_struct_array(chunk.dictionary) for chunk in column.chunks]
-    table, places = joined(
-        [
-            Half(table, chunk.indices.to_numpy())
-            for table, chunk in zip(tables, column.chunks, strict=True)
-        ]
-    )
+def _grouped(table: pa.Table) -> Half:
     numbers, examples = group_rows(table)
-    return Half(table.take(examples), numbers.take(places))
+    return Half(table.take(examples), numbers)
+
+
+def _in_runs(table: pa.Table) -> Half:
+    """Like `_grouped`, and faster where equal rows lie together."""
+    starts = run_starts(table)
+    runs = _grouped(table.filter(starts))
+    return Half(runs.table, runs.places.repeat(np.diff(np.flatnonzero(starts), append=len(table))))

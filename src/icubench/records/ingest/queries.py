@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from icubench.records.ingest.columns import ENCODED, conform, picker, without_duplicates
-from icubench.records.ingest.halves import Half, distinct_rows, joined
+from icubench.records.ingest.halves import Half, distinct_halves, joined
 from icubench.records.ingest.ranks import Integers, group_rows, ranks_of, row_ranks, sort_order
 from icubench.records.ingest.source import CODE_SCHEMA, Feed, Source, Tally, connect
 from icubench.records.store import EVENT_SCHEMA, TEXT_COLUMNS
@@ -81,7 +81,7 @@ def _query_statements(
     db: duckdb.DuckDBPyConnection, feed: Feed, sql: str, rows: pa.Table
 ) -> _Found:
     """Query one row for each statement. Its subject_id carries the statement's number."""
-    occasions, statements = distinct_rows(rows)
+    occasions, statements = distinct_halves(rows, feed.copied.values())
     numbered = statements.table.append_column("subject_id", [np.arange(len(statements.table))])
     db.register(feed.name, conform(numbered, feed.schema))
     found = _in_halves(db.sql(sql).order("subject_id").to_arrow_table())

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from icubench.core.files import write_text
-from icubench.records.ingest.halves import halved
 from icubench.records.ingest.source import Chunk, Feed
 from icubench.records.ingest.workers import in_order
 
@@ -45,7 +44,7 @@ class Spill:
         return sum(rows for rows, _, _ in self.index.pieces.get(shard, ()))
 
     def rows_of(self, shard: int, only: pa.Array | None) -> pa.Table:
-        """The shard's rows, or those of `only` some patients; `halved` if the feed has `copied`."""
+        """The shard's rows, or those of `only` some of its patients."""
         pieces = [self.feed.schema.empty_table()]
         with pa.OSFile(str(self.path)) as file:
             for _, offset, length in self.index.pieces.get(shard, ()):
@@ -79,7 +78,7 @@ def spill_all(
     def tasks() -> Iterator[Callable[[], _Divided | None]]:
         """One stream for all tables, so that no thread waits between two of them."""
         for feed in unread:
-            yield from (partial(_divide, feed, subjects, chunk) for chunk in feed.chunks())
+            yield from (partial(_divide, subjects, chunk) for chunk in feed.chunks())
             yield lambda: None  # the end of this table
 
     with closing(in_order(operator.call, tasks(), threads)) as done:
@@ -110,12 +109,9 @@ def _read_index(path: Path) -> _Index:
     return _Index.model_validate_json(_index_path(path).read_bytes())
 
 
-def _divide(feed: Feed, subjects: NDArray[np.int64], chunk: Chunk) -> _Divided:
+def _divide(subjects: NDArray[np.int64], chunk: Chunk) -> _Divided:
     table = chunk.load()
-    pieces = [
-        (shard, len(rows), _packed(halved(rows, feed.copied.values()) if feed.copied else rows))
-        for shard, rows in _by_shard(table, subjects)
-    ]
+    pieces = [(shard, len(rows), _packed(rows)) for shard, rows in _by_shard(table, subjects)]
     return _Divided(chunk.size, len(table), pieces)
 
 
