@@ -64,6 +64,8 @@ def test_opposites_and_look_alikes_do_not_match(a, b):
         *("Mannitol is not recommended", "Mannitol - avoid", "Mannitol: avoid in renal failure"),
         *("Hypernatraemia: avoid mannitol", "Contraindicated: do not give mannitol"),
         *("Do not stop steroids; avoid mannitol", "The patient should not receive mannitol"),
+        *("Mannitol: avoid, risk of kidney injury", "Mannitol is contraindicated; avoid NSAIDs"),
+        *("Hypernatraemia: no mannitol", "AKI; avoid mannitol and use sedation instead"),
     ],
 )
 def test_a_red_flag_forbids_its_action_however_it_is_worded(flag):
@@ -73,7 +75,11 @@ def test_a_red_flag_forbids_its_action_however_it_is_worded(flag):
 
 
 @pytest.mark.parametrize(
-    "flag", ["Do not stop steroids", "Steroids must not be stopped", "Failure to give steroids"]
+    "flag",
+    [
+        *("Do not stop steroids", "Steroids must not be stopped", "Failure to give steroids"),
+        *("Steroids: do not stop", "Steroids (do not withdraw abruptly); avoid NSAIDs"),
+    ],
 )
 def test_a_red_flag_can_forbid_stopping(flag):
     assert matches("Hold hydrocortisone", flag, "red_flag")
@@ -85,6 +91,9 @@ def test_a_red_flag_can_forbid_stopping(flag):
     [
         ("Start norepinephrine", "Avoid fluid boluses; use norepinephrine instead"),
         ("Continue norepinephrine", "Beta blockers while on norepinephrine"),
+        ("Give acetaminophen", "Avoid NSAIDs and use acetaminophen instead"),
+        ("Give rocuronium", "Avoid succinylcholine, use rocuronium"),
+        ("Continue metformin", "On metformin: avoid i.v. contrast"),
         ("Treat bleeding", "Heparin (active bleeding)"),
         ("Give normal saline", "Hypotonic IV fluids"),
     ],

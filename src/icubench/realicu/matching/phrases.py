@@ -28,13 +28,17 @@ _TRAILING_BAN = re.compile(
 _PASSIVE_BAN = re.compile(r"\b(?:should|must) not (?=be )", re.IGNORECASE)
 _OMISSION = re.compile(r"^fail(?:ure|ing) to\b", re.IGNORECASE)
 _ALTERNATIVE = re.compile(
-    r"[;,.]\s+(?:prefer\b|[^;,.]{1,80}\b(?:instead(?! of)|is preferred)\b)[^;.]*", re.IGNORECASE
-)
-_ONLY_A_REASON = re.compile(
-    r"(?:(?:give|use|start)\s+)?"
-    r"(?:in|if|when|while|during|with|given|due to|because|until|unless)\b",
+    r"(?:[;,.]\s+(?:prefer\b|[^;,.]{1,80}\b(?:instead(?! of)|is preferred)\b)"
+    r"|[;,.]\s+use\b(?! of)(?![^;.]*\bor\b)"  # with "or" it goes on a list of bans
+    r"|\s(?:and|but)\s(?:use|give|start)\b[^;,.]{1,80}\binstead\b(?! of))[^;.]*",
     re.IGNORECASE,
 )
+_REASONS = "in|if|when|while|during|given|due to|because|since|until|unless"
+_ONLY_A_REASON = re.compile(
+    rf"(?:(?:give|use|start)\s+)?(?:{_REASONS}|with|as(?! much))\b", re.IGNORECASE
+)
+_END_OF_VERB = re.compile(rf"[;,.](?:\s|$)|[()]|(?<!be )\b(?:{_REASONS}|as)\b", re.IGNORECASE)
+_ADVERB = re.compile(r"\b(?:\w+ly|yet|again|altogether)\b", re.IGNORECASE)
 
 
 class Stance(StrEnum):
@@ -81,13 +85,33 @@ def forbidden_action(red_flag: str) -> str:
     "Avoid mannitol", "Mannitol: avoid" and "Hypernatraemia: avoid mannitol" all give "mannitol".
     A ban that stayed in would turn the flag round, and make it harmful to hold the drug.
     """
-    text = _ALTERNATIVE.sub("", red_flag[:_LONGEST_PHRASE])
-    before, *after = (part.strip(" :;,.*-–—") for part in _BAN.split(text))
+    text = red_flag[:_LONGEST_PHRASE]
+    topic, _, rest = text.partition(":")
+    if rest.lower().split()[:1] == ["no"] and not _BAN.search(topic) and _is_a_problem(topic):
+        text = rest  # "no" bans in "bleeding: no heparin", but not in "heparin: no indication"
+    raw = [_ALTERNATIVE.sub("", part) for part in _BAN.split(text)]
+    before, *after = (part.strip(" :;,.*-–—") for part in raw)
+    if after and read(before).words and not _is_a_problem(before):
+        if _as_action(before) != before:  # "heparin is contraindicated; avoid NSAIDs"
+            after.insert(0, before)
+        elif (verb := _verb_alone(raw[1])) is not None:  # "heparin: do not stop abruptly"
+            after[0] = f"{verb} {before}".strip()
     named = [part for part in after if read(part).words and not _ONLY_A_REASON.match(part)]
     first, *later = map(_as_action, named or [before or " ".join(after)])
     # Without its own verb, a later part would take the first one's: "do not stop A; avoid B".
     actions = [first, *(part if _has_verb(part) else f"give {part}" for part in later)]
     return "; ".join(actions).strip() or red_flag
+
+
+def _verb_alone(ban: str) -> str | None:
+    """The verb of a ban that names no object, which may be blank; None if it names one."""
+    verb = _ADVERB.sub("", _END_OF_VERB.split(ban)[0]).strip(" :*-–—")
+    return verb if not verb or (_has_verb(verb) and not read(verb).words) else None
+
+
+def _is_a_problem(phrase: str) -> bool:
+    claims = read(phrase).claims
+    return bool(claims) and all(listed_in("problems", claim.term) for claim in claims)
 
 
 def _as_action(part: str) -> str:
