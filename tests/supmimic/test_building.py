@@ -76,11 +76,41 @@ def test_a_seed_decides_the_benchmark_and_other_diagnoses_do_not(made_up, tmp_pa
     assert build(made_up.table, tmp_path / "other", seed=1, **flags)[0].items != alone.items
 
 
-def test_ba_can_be_all_positive(tmp_path):
+@pytest.mark.parametrize(
+    ("ba_labels", "positives", "warning"),
+    [
+        ("balanced", 4, None),  # of 7
+        ("positive", 7, "BA is not balanced: always saying yes gets 100% of it right"),
+    ],
+)
+def test_ba_says_when_it_is_not_balanced(tmp_path, ba_labels, positives, warning):
     noisy_table(tmp_path / "table", ["Gout"])
-    flags = {"min_positives": 2, "ba_items": 7, "ba_all_positive": True}
+    flags = {"min_positives": 2, "ba_items": 7, "ba_labels": ba_labels}
+    benchmark, built = build(tmp_path / "table", tmp_path / "bench", **flags)
+    labels = [item.label for item in benchmark.items if item.task == "BA"]
+    assert (len(labels), sum(labels)) == (7, positives)
+
+    api.supmimic_export(benchmark.folder, out=tmp_path / "cases")
+    _, imported = build(tmp_path / "cases", tmp_path / "again")
+    for result in (built, imported):
+        said = [note.partition(".")[0] for note in result.notes if "balanced" in note]
+        assert said == [warning] * bool(warning)
+
+
+def test_a_natural_ba_has_the_prevalence_and_its_scores_say_what_that_gives_away(tmp_path):
+    sick = noisy_table(tmp_path / "table", ["Gout"], stays=200, positives=20)["Gout"]
+    flags = {"min_positives": 2, "ba_items": 200, "ba_labels": "natural"}
     benchmark, _ = build(tmp_path / "table", tmp_path / "bench", **flags)
-    assert [item.label for item in benchmark.items if item.task == "BA"] == [True] * 7
+    basic = [item for item in benchmark.items if item.task == "BA"]
+    assert len({item.stay_id for item in basic}) == 200
+    assert {item.stay_id for item in basic if item.label} == sick
+    assert 4 <= sum(item.label for item in basic[:100]) <= 16  # so --limit keeps the prevalence
+
+    api.run(benchmark.folder, out=tmp_path / "run", system="no")
+    result = api.score(tmp_path / "run")
+    scores = {(s["system"], s["task"], s["metric"]): s["value"] for s in result.data["scores"]}
+    assert (scores["no", "BA", "accuracy"], scores["no", "overall", "srs"]) == (0.9, 0)
+    assert any("always saying no gets 90% of it right" in note for note in result.notes)
 
 
 def test_each_filter_lists_what_it_removed(tmp_path):

@@ -24,7 +24,7 @@ def supmimic_build(
     reuse: bool = False,
     top_features: int = 20,
     ba_items: int = 10,
-    ba_all_positive: bool = False,
+    ba_labels: Literal["balanced", "natural", "positive"] = "balanced",
     diagnoses: StrPath | None = None,
     size: int | None = None,
     min_positives: int = 100,
@@ -48,7 +48,8 @@ def supmimic_build(
         reuse: Let a patient be in several pairs of one diagnosis and task, as the paper does.
         top_features: How many of a diagnosis's features its distances are measured on.
         ba_items: BA items for each diagnosis.
-        ba_all_positive: Make every BA item a positive, as the authors' release does.
+        ba_labels: BA's patients: `balanced` is half positive, `natural` is drawn at the diagnosis's
+            prevalence, as the paper describes, and `positive` is all positive, as in its release.
         diagnoses: A list of diagnoses, or a table of diagnosis, icd_version and icd_code.
         size: Most diagnoses to keep: 200, or all that --diagnoses names.
         min_positives: Leave out diagnoses with fewer positives.
@@ -73,7 +74,7 @@ def supmimic_build(
         "reuse": reuse,
         "top_features": top_features,
         "ba_items": ba_items,
-        "ba_all_positive": ba_all_positive,
+        "ba_labels": ba_labels,
         "size": size,
         "min_positives": min_positives,
         "drop_top": drop_top,

@@ -32,6 +32,7 @@ from icubench.supmimic.building.authors_table import (
     feature_cells,
     warn_of_later_columns,
 )
+from icubench.supmimic.building.balance import UNBALANCED, balance_warnings
 from icubench.supmimic.building.icd import name_of
 from icubench.supmimic.building.tables import identifiers, read_cells, typed_features
 
@@ -113,7 +114,9 @@ def import_cases(files: Sequence[Path], work: Path) -> dict[str, Any]:
     )
     exported = find_manifest(folder)  # what was wrong with the original still is
     inherited = exported.details["warnings"] if exported and exported.kind == "cases" else []
-    warnings = list(dict.fromkeys([*inherited, *warn_of_later_columns(columns)]))
+    inherited = [warning for warning in inherited if not warning.startswith(UNBALANCED)]
+    own = [*balance_warnings(items), *warn_of_later_columns(columns)]  # of the diagnoses kept
+    warnings = list(dict.fromkeys([*inherited, *own]))
     return {"labels": "those in the imported case files", "warnings": warnings}
 
 

@@ -83,7 +83,11 @@ class Constructor:
         ]
 
     def _basic(self, positives: Rows, negatives: Rows, random: np.random.Generator) -> list[int]:
-        """Rows for BA, a positive and a negative in turn. Short of either, it stays balanced."""
-        sides = [positives] if self.settings.ba_all_positive else [positives, negatives]
+        """Rows for BA, one from each side in turn. Short of either, a balanced BA stays so."""
+        sides = {
+            "balanced": [positives, negatives],
+            "natural": [np.union1d(positives, negatives)],
+            "positive": [positives],
+        }[self.settings.ba_labels]
         turns = zip(*(random.permutation(side).tolist() for side in sides), strict=False)
         return list(itertools.islice(itertools.chain(*turns), self.settings.ba_items))

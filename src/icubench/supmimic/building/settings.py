@@ -26,7 +26,7 @@ class Settings(BaseModel):
     reuse: bool = False
     top_features: Annotated[int, Field(ge=1, le=MOST_TOP_FEATURES)] = 20
     ba_items: Annotated[int, Field(ge=2)] = 10
-    ba_all_positive: bool = False
+    ba_labels: Literal["balanced", "natural", "positive"] = "balanced"
     min_positives: Annotated[int, Field(ge=2)] = 100
     drop_top: Annotated[float, Field(ge=0, lt=1)]
     size: _Count | None  # None keeps every diagnosis that passes the filters

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from icubench.supmimic.benchmark import TASKS, Task
+from icubench.supmimic.building.balance import balance_warnings
 from icubench.supmimic.building.cohort import Cohort
 from icubench.supmimic.building.construction import Constructed
 from icubench.supmimic.building.settings import Settings
@@ -39,6 +40,7 @@ def warnings(built: Sequence[Constructed], cohort: Cohort, settings: Settings) -
         more = "; the manifest lists all" if len(names) > _MOST_NAMED else ""
         return f"{len(names)} of {len(built)} diagnoses ({'; '.join(names[:_MOST_NAMED])}{more})"
 
+    yield from balance_warnings(item for each in built for item in each.items)
     for task, short in shortfalls(built, settings).items():
         counts = [f"{title[name]}: {found}" for name, found in short.items()]
         what = "patients" if task == "BA" else "eligible pairs"
