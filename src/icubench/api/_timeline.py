@@ -67,7 +67,7 @@ def timeline(
             }
         )
     return Result(
-        data={"stay": found.stay_id, "clock": clock, "until": until, "events": rows},
+        data={"stay_id": found.stay_id, "clock": clock, "until": until, "events": rows},
         text="\n".join(lines),
         notes=opened.manifest.access.notices,
     )
