@@ -1,10 +1,12 @@
 import shutil
+import sys
 
 import numpy as np
 import pytest
 
 from icubench.core.errors import InputError
 from icubench.models.encoders import WORDS, load_encoder
+from support.tiny_encoder import write_tiny_encoder
 
 PHRASES = ["Start heparin", "Do not start heparin", "Order CBC", "Obtain complete blood count"]
 
@@ -16,6 +18,7 @@ def test_minilm_gives_the_cosines_of_sentence_transformers(encoder):
 
 
 def test_our_forward_pass_agrees_with_onnx_runtime(encoder):
+    pytest.importorskip("onnxruntime")
     by_onnx = load_encoder("Xenova/all-MiniLM-L6-v2").encode(PHRASES)
     np.testing.assert_allclose(load_encoder(encoder).encode(PHRASES), by_onnx, atol=1e-5)
 
@@ -30,6 +33,14 @@ def test_a_model_loads_from_a_folder_and_a_damaged_one_is_refused(encoder, tmp_p
     (tmp_path / "cut" / "model.safetensors").write_bytes(b"cut short")
     with pytest.raises(InputError, match=r"damaged.*--retriever"):
         load_encoder(str(tmp_path / "cut"), "--retriever")
+
+
+def test_a_missing_onnx_runtime_is_named(tmp_path, monkeypatch):
+    write_tiny_encoder(folder := tmp_path / "model")
+    (folder / "model.safetensors").rename(folder / "model.onnx")
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(InputError, match="pip install onnxruntime"):
+        load_encoder(str(folder))
 
 
 def test_word_overlap_is_the_cosine_of_word_sets():

@@ -4,6 +4,7 @@ import itertools
 import os
 import threading
 import time
+from importlib.util import find_spec
 
 import pytest
 
@@ -16,7 +17,11 @@ from support import ray_cluster
 from support.fake_server import serve
 from support.supmimic_tables import noisy_table
 
+# Not importorskip: Ray reads its settings from the environment as it is imported.
+needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="Ray is not installed")
 
+
+@needs_ray
 def test_a_cluster_that_loses_a_node_gives_one_machines_results(
     cli, realicu_bench, tmp_path, monkeypatch
 ):
@@ -68,6 +73,7 @@ def test_a_node_on_another_machine_needs_consent_too(monkeypatch):
     assert cluster.Cluster(Policy(Access.RESTRICTED, "192.0.2.7"), None).size == 2
 
 
+@needs_ray
 def test_a_dead_address_is_named_at_once():
     with serve() as gone:
         pass

@@ -144,6 +144,10 @@ def _load(folder: Path) -> tuple["Tokenizer", Network]:
     try:
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         network = _load_onnx(weights) if weights.suffix == ".onnx" else load_bert(weights, config)
+    except ModuleNotFoundError as error:  # it has no wheel for the newest Python at first
+        raise _UnusableError(
+            "it is an ONNX model, and onnxruntime is not installed (pip install onnxruntime)"
+        ) from error
     except Exception as error:  # these libraries raise plain exceptions
         raise _UnusableError(f"its files in {folder} are damaged ({error})") from error
     tokenizer.no_padding()
