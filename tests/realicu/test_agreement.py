@@ -101,15 +101,15 @@ def test_disagreements_are_listed_by_kind(agree):
     )
     found = [(d["start_hour"], d["kind"], d["second_says"]) for d in printed["disagreements"]]
     assert found == [
-        (0, "stable-improving boundary", "improving"),
+        (0, "stable_improving", "improving"),
         (0, "granularity", "Ventilator-associated pneumonia"),
-        (0, "graded differently", "Heparin (potentially_harmful)"),
-        (1, "stable-deteriorating boundary", "deteriorating"),
+        (0, "graded_differently", "Heparin (potentially_harmful)"),
+        (1, "stable_deteriorating", "deteriorating"),
         (1, "granularity", "Give cefepime"),
-        (1, "only in the first", None),
-        (2, "opposite directions", "deteriorating"),
-        (2, "only in the second", "Insulin"),
-        (3, "insufficient data on one side", "stable"),
+        (1, "only_first", None),
+        (2, "opposite_directions", "deteriorating"),
+        (2, "only_second", "Insulin"),
+        (3, "insufficient_data", "stable"),
     ]
 
 

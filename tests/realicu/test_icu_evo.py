@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from icubench import api
 from icubench.core.errors import InputError
 from icubench.core.templates import load_templates
 from icubench.realicu.benchmark import open_benchmark
@@ -20,6 +21,7 @@ from icubench.realicu.systems.icu_evo.trends import Trends
 from icubench.realicu.tools import Tools
 from icubench.records.events import Event, Kind
 from icubench.systems import memory_after
+from support.fake_server import serve
 from support.raw_tables import ENTRY, RawTables, at
 from support.systems import build, run_systems
 
@@ -145,7 +147,7 @@ def test_a_memory_that_the_run_never_had_is_refused(ran):
 
 
 def test_hypothesis_statistics(ran):
-    table = hypothesis_table(ran.run)
+    table = hypothesis_table(ran.run, {})
 
     assert dict(zip(table.columns, table.rows[0], strict=True)) == {
         "system": "icu-evo",
@@ -157,7 +159,37 @@ def test_hypothesis_statistics(ran):
         "ever countered": 2,
         "discarded": 4,  # no such number, no valid citation (twice), a third new one
         "invented citations in upkeep": 6,  # one for each episode, and 5, 999 and 13
+        "judged": 0,
+        "anticipatory share": None,
     }
+
+
+def test_a_judge_marks_anticipatory_exceptions_and_the_run_keeps_them(ran, bench):
+    api.realicu_label(bench, by="rules")
+
+    def scored(reply=None, **flags):
+        with serve(reply) as server:
+            asking = {"base_url": server.url, "no_cache": True, **flags} if flags else {}
+            result = api.score(ran.run.folder, matcher="words", **asking)
+        rows = [row[-2:] for t in result.tables if "judged" in t.columns for row in t.rows]
+        asked = [r.user for r in server.requests if r.reply_type == "Anticipation"]
+        return {tuple(row) for row in rows}, asked, " ".join(result.notes)
+
+    def verdict(request):
+        return {"anticipatory_exception": "Fluid-shy" in request.user}
+
+    def fails_on_one(request):
+        return "no JSON" if "Slow lungs" in request.user else verdict(request)
+
+    assert scored(fails_on_one, judge="openai/judge")[0] == {(1, 1)}  # a failure is not a no
+    shares, asked, _ = scored(verdict, judge="openai/other")
+    assert shares == {(2, 0.5)}
+    assert sorted(asked) == ['Hypothesis: "Fluid-shy"', 'Hypothesis: "Slow lungs"']  # of 6 systems
+
+    scored(judge="openai/third", dry_run=True)
+    shares, asked, notes = scored()
+    assert (shares, asked) == ({(2, 0.5)}, [])
+    assert "Anticipatory exceptions are model-labelled by openai/other" in notes
 
 
 @pytest.mark.parametrize("part", ABLATED)

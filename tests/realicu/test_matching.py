@@ -141,7 +141,7 @@ def test_calibrate_on_cosines_worked_out_by_hand(cli, tmp_path):
     pairs = write_pairs(tmp_path / "pairs.csv", rows)
     found = cli("realicu", "calibrate", pairs, "--matcher=words", "--protocol=paper", "--json").json
     assert [found[key] for key in ("precision", "recall", "f1")] == pytest.approx([2 / 3] * 3)
-    assert found["auroc"] == pytest.approx(4 / 6)
+    assert found["roc_auc"] == pytest.approx(4 / 6)
     assert found["best_threshold"] == 0.3
     assert any("uncalibrated" in note for note in found["notes"])
 
@@ -152,6 +152,7 @@ def test_a_judge_can_be_calibrated(cli, tmp_path):
         judge = ("--matcher", "judge", "--judge", "openai/judge", "--base-url", server.url)
         found = cli("realicu", "calibrate", pairs, *judge, "--json").json
     assert (found["precision"], found["recall"], found["judge"]["calls"]) == (0.5, 1, 2)
+    assert (found["matcher"], found["threshold"], found["sweep"]) == ("judge", None, [])
 
 
 def test_a_matcher_that_cannot_be_had_is_never_swapped(cli, tmp_path):

@@ -113,7 +113,12 @@ def test_a_probe_says_which_flags_it_has_no_use_for(cli, source, tmp_path):
     api.run(bench, out=run, system="majority")
     result = api.score(run, matcher=WORDS, protocol="paper", top_k=3)
     assert "Not used for a probe run: --protocol, --top-k." in result.notes
-    assert result.data["settings"] == {"matcher": "strict rules with words", "threshold": 0.5}
+    assert result.data["settings"] == {
+        "protocol": "strict",
+        "matcher": "words",
+        "threshold": 0.5,
+        "judge": None,
+    }
     assert "Give --matcher judge" in cli("score", run, "--judge", "openai/x", expect=2).err
 
 

@@ -228,7 +228,7 @@ def test_the_command_saves_a_rule_derived_set_and_status_by_outcome(cli, tmp_pat
     stays = [stay(failing, 20, died=True), stay(vitals(0, 20), 20, name="2_22")]
     bench = benchmark(tmp_path / "bench", stays)
     printed = cli("realicu", "label", bench, "--by", "rules", "--json").json
-    assert (printed["labels"], printed["windows"]) == (str(bench / "rules"), 20)
+    assert (printed["label_set"], printed["windows"]) == (str(bench / "rules"), 20)
     assert printed["maker"]["kind"] == "rules"
     assert any("Simulated" in note for note in printed["notes"])
 

@@ -115,7 +115,7 @@ def test_every_score_is_what_the_labels_and_answers_give_by_hand(score):
     }
     assert printed["settings"] == {
         **{"labels": "mine", "labels_made_by": "test", "protocol": "strict", "top_k": 5},
-        **{"matcher": "strict rules with words", "threshold": 0.5},
+        **{"matcher": "words", "threshold": 0.5, "judge": None},
     }
     assert has_note(printed, "1 of 4 labelled windows were not requested")
     assert has_note(printed, "test labels, not clinicians' work")
@@ -139,7 +139,8 @@ def test_breakdowns_by_hour_and_disease(score):
         group: values(rows, "local", group=group)["active_risks", "recall"]
         for group in {row["group"] for row in rows}
     }
-    assert recalls == {"0–12 h": 1 / 2, "12–24 h": 1 / 2, "Sepsis": 3 / 4, "Cardiovascular": 0}
+    assert recalls == {"0-12": 1 / 2, "12-24": 1 / 2, "Sepsis": 3 / 4, "Cardiovascular": 0}
+    assert {row["by"] for row in rows} == {"hours", "disease_group"}
 
 
 def test_tokens_per_covered_window_and_the_upkeep_of_memory(score):
@@ -209,7 +210,7 @@ def test_a_judge_sorts_harms_once_and_later_scoring_finds_them(score):
     with serve(lambda request: {"family": "anticoagulation"}) as server:
         judge = ("--judge", "openai/judge", "--base-url", server.url)
         estimate = score(*judge, "--dry-run")
-        assert (estimate["calls"], "scores" in estimate, server.requests) == (1, False, [])
+        assert (estimate["judge"]["calls"], "scores" in estimate, server.requests) == (1, False, [])
         score(*judge)
     (request,) = server.requests
     assert "Start heparin" in request.user
@@ -246,7 +247,7 @@ def test_a_judges_matches_stay_in_the_run_and_need_no_model_again(cli, folder):
         estimate = cli(*words, *asking, "--dry-run").json
         assert "--judge SPEC" in cli(*words, expect=2).err
         judged = cli(*words, *asking).json
-    assert estimate["calls"] == sum(r.reply_type == "SameMeaning" for r in server.requests)
+    assert estimate["judge"]["calls"] == sum(r.reply_type == "SameMeaning" for r in server.requests)
     assert values(judged["scores"], "local")["active_risks", "hit"] == 1  # 1/2 by words
     assert cli(*words).json["scores"] == judged["scores"]
     reported = api.report(folder / "run", out=folder / "report.html", with_cases=True)

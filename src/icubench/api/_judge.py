@@ -35,7 +35,7 @@ def with_judge(
     result = work(judge)
     account = judge.summary.as_result()
     if options.dry_run:  # nothing was judged, so the figures would be wrong
-        return account
+        return replace(account, data={"judge": account.data})
     return replace(
         result,
         data={**result.data, "judge": account.data},

@@ -44,7 +44,7 @@ def realicu_calibrate(
         chosen = load_matcher(
             matcher, strict=protocol == "strict", threshold=threshold, judge=asked
         )
-        return calibrate(labelled, chosen).as_result(chosen.notes)
+        return calibrate(labelled, chosen).as_result(protocol)
 
     # The phrases may come from answers about real patients.
     log = path.with_name(f"{path.name}.judge")

@@ -154,7 +154,7 @@ def _described(benchmark: "Benchmark", labels: "LabelSet", making: Result) -> Re
             **making.data,
             **found,
             "name": labels.name,
-            "labels": str(benchmark.folder / labels.name),
+            "label_set": str(benchmark.folder / labels.name),
             "maker": {"kind": labels.maker.kind, "name": labels.maker.name},
             "status_counts": dict(statuses),
             "status_by_outcome": [

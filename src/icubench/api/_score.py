@@ -42,8 +42,8 @@ def score(
         top_k: RealICU: how many items of a predicted list count.
         breakdowns: RealICU: also score by hours since admission and by disease group.
             SUP-MIMIC: also print every metric, and the tests by chapter.
-        judge: The judge model. It sorts harmful advice (RealICU) or wrong answers (SUP-MIMIC) by
-            kind, and with --matcher judge it decides the matches.
+        judge: The judge model. It sorts harmful advice and ICU-Evo's hypotheses (RealICU) or wrong
+            answers (SUP-MIMIC) by kind, and with --matcher judge it decides the matches.
     """
     from icubench.api._scored_with import kind_of, scores_of, unused_option_notes
     from icubench.realicu.scoring import Scores

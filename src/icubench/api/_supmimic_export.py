@@ -19,7 +19,7 @@ def supmimic_export(benchmark: StrPath, /, *, out: StrPath) -> Result:
     export_cases(opened, target)
     diagnoses, items = len(opened.diagnoses), len(opened.items)
     return Result(
-        data={"cases": str(target), "diagnoses": diagnoses, "items": items},
+        data={"folder": str(target), "diagnoses": diagnoses, "items": items},
         text=f"{target} holds {items:,} items of {diagnoses} diagnoses.",
         notes=opened.notes,
     )

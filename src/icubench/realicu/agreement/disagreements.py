@@ -10,14 +10,14 @@ from icubench.realicu.label_files import Span
 from icubench.realicu.names import Task
 
 Kind = Literal[
-    "stable-improving boundary",
-    "stable-deteriorating boundary",
-    "opposite directions",
-    "insufficient data on one side",
+    "stable_improving",  # one side says each
+    "stable_deteriorating",
+    "opposite_directions",
+    "insufficient_data",  # on one side
     "granularity",  # one side is broad where the other is specific, or splits what it joins
-    "graded differently",  # one side recommends a recorded action, and the other does not
-    "only in the first",
-    "only in the second",
+    "graded_differently",  # one side recommends a recorded action, and the other does not
+    "only_first",
+    "only_second",
 ]
 
 # Words that describe a whole organ system, as in the paper's example "hemodynamic instability".
@@ -52,10 +52,10 @@ def disagreements(overlap: Overlap) -> list[Disagreement]:
 
 def _status_kind(both: set[Status]) -> Kind:
     if "insufficient_data" in both:
-        return "insufficient data on one side"
+        return "insufficient_data"
     if "stable" not in both:
-        return "opposite directions"
-    return "stable-improving boundary" if "improving" in both else "stable-deteriorating boundary"
+        return "opposite_directions"
+    return "stable_improving" if "improving" in both else "stable_deteriorating"
 
 
 def _differences(
@@ -67,21 +67,21 @@ def _differences(
         if verdict.matched:
             continue
         if task == "recommendation" and (grade := _other_grade(name, theirs)):
-            yield "graded differently", name, grade
+            yield "graded_differently", name, grade
         elif verdict.surplus:
             yield "granularity", name, verdict.reference
         elif task == "active_risks" and (other := _other_grain(name, verdict.reference, left_over)):
             left_over.remove(other)
             yield "granularity", name, other
         else:
-            yield "only in the first", name, None
+            yield "only_first", name, None
     for name in left_over:
         if task == "recommendation" and (grade := _other_grade(name, ours)):
-            yield "graded differently", grade, name
+            yield "graded_differently", grade, name
         elif (back := shared.second[name]).matched or back.surplus:
             yield "granularity", back.reference, name
         else:
-            yield "only in the second", None, name
+            yield "only_second", None, name
 
 
 def _other_grade(name: str, label: WindowLabel) -> str | None:

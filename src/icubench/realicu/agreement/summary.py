@@ -180,7 +180,13 @@ def _kind_table(first: str, second: str, found: Sequence[Disagreement]) -> Table
     counts = Counter((one.task, one.kind) for one in found)
     examples = {(one.task, one.kind): one for one in reversed(found)}
     rows = [
-        (title, kind, count, examples[task, kind].first, examples[task, kind].second)
+        (
+            title,
+            kind.replace("_", " "),
+            count,
+            examples[task, kind].first,
+            examples[task, kind].second,
+        )
         for own_task, title in TITLES.items()
         for (task, kind), count in counts.most_common()
         if task == own_task

@@ -9,7 +9,7 @@ from icubench.core.errors import InputError
 from icubench.core.headers import column_name
 from icubench.core.result import Result, Table
 from icubench.core.user_files import Row, read_table
-from icubench.realicu.matching.interface import Matcher, Pair, Role, Verdict
+from icubench.realicu.matching.interface import JUDGE, Matcher, Pair, Role, Verdict
 
 _SWEPT = [step / 20 for step in range(2, 20)]
 _MOST_MISTAKES_SHOWN = 20
@@ -33,11 +33,11 @@ class Operating:
 
 @dataclass(frozen=True)
 class Calibration:
-    matcher: str
+    matcher: Matcher
     pairs: int
     in_use: Operating
-    sweep: tuple[Operating, ...]
-    auroc: float
+    sweep: tuple[Operating, ...]  # empty for a judge, which has no threshold
+    roc_auc: float
     mistakes: tuple[tuple[LabelledPair, Verdict], ...]
 
     @property
@@ -47,10 +47,13 @@ class Calibration:
 
     @property
     def summary(self) -> str:
+        found = f"{self.matcher.name} on {self.pairs} pairs: F1 {self.in_use.f1:.3f}"
+        if not self.sweep:
+            return f"{found}."
         return (
-            f"{self.matcher} on {self.pairs} pairs: F1 {self.in_use.f1:.3f} at the threshold in "
-            f"use ({self.in_use.threshold:g}), AUROC {self.auroc:.3f}. The best F1 on these pairs "
-            f"is {self.best.f1:.3f}, at {self.best.threshold:g}."
+            f"{found} at the threshold in use ({self.in_use.threshold:g}), AUROC "
+            f"{self.roc_auc:.3f}. The best F1 on these pairs is {self.best.f1:.3f}, at "
+            f"{self.best.threshold:g}."
         )
 
     @property
@@ -58,7 +61,7 @@ class Calibration:
         columns = ("threshold", "accuracy", "precision", "recall", "F1")
         return Table("Threshold sweep", columns, [astuple(at) for at in self.sweep])
 
-    def as_result(self, notes: Sequence[str]) -> Result:
+    def as_result(self, protocol: str) -> Result:
         mistakes = [
             (pair.predicted, pair.reference, int(match), verdict.why)
             for (pair, match), verdict in self.mistakes
@@ -67,15 +70,18 @@ class Calibration:
         shown = mistakes[:_MOST_MISTAKES_SHOWN]
         wrong = Table(f"Disagreements ({len(shown)} of {len(mistakes)})", columns, shown)
         data = {
-            "matcher": self.matcher,
+            "protocol": protocol,
+            "matcher": self.matcher.choice,
             "pairs": self.pairs,
             **asdict(self.in_use),
-            "auroc": self.auroc,
-            "best_threshold": self.best.threshold,
+            "threshold": self.in_use.threshold if self.sweep else None,
+            "roc_auc": self.roc_auc,
+            "best_threshold": self.best.threshold if self.sweep else None,
             "sweep": [asdict(at) for at in self.sweep],
             "disagreements": [dict(zip(columns, row, strict=True)) for row in mistakes],
         }
-        return Result(data, self.summary, [self.table, *[wrong] * bool(shown)], notes)
+        tables = [table for table in (self.table, wrong) if table.rows]
+        return Result(data, self.summary, tables, self.matcher.notes)
 
 
 def read_pairs(path: Path) -> list[LabelledPair]:
@@ -103,12 +109,13 @@ def calibrate(labelled: Sequence[LabelledPair], matcher: Matcher) -> Calibration
     judged = list(zip(labelled, matcher.compare([pair for pair, _ in labelled]), strict=True))
     same = [verdict.score for (_, match), verdict in judged if match]
     other = [verdict.score for (_, match), verdict in judged if not match]
+    steps = [] if matcher.choice == JUDGE else sorted({*_SWEPT, matcher.threshold})
     return Calibration(
-        matcher=matcher.name,
+        matcher=matcher,
         pairs=len(labelled),
         in_use=_at(matcher.threshold, same, other),
-        sweep=tuple(_at(step, same, other) for step in sorted({*_SWEPT, matcher.threshold})),
-        auroc=float(mannwhitneyu(same, other).statistic) / (len(same) * len(other)),
+        sweep=tuple(_at(step, same, other) for step in steps),
+        roc_auc=float(mannwhitneyu(same, other).statistic) / (len(same) * len(other)),
         mistakes=tuple(
             (item, verdict) for item, verdict in judged if verdict.matched != item.match
         ),

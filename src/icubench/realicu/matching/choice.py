@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 from icubench.core.errors import InputError
 from icubench.models.encoders import MINILM, PUBMEDBERT, WORDS, load_encoder
 from icubench.realicu.matching.cosine import CosineMatcher
+from icubench.realicu.matching.interface import JUDGE as JUDGE
 from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.matching.strict import StrictMatcher
 
 if TYPE_CHECKING:
     from icubench.runs.judge import Judge
 
-JUDGE = "judge"
 PAPER_THRESHOLD = 0.5
 _CALIBRATED = {
     (PUBMEDBERT, False): PAPER_THRESHOLD,  # the paper's Table 8

@@ -23,6 +23,10 @@ class CosineMatcher:
         return self.encoder.name
 
     @property
+    def choice(self) -> str:
+        return self.name
+
+    @property
     def description(self) -> str:
         return f"{self.name} at threshold {self.threshold:g}"
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
 
+JUDGE = "judge"
+
 Role = Literal["problem", "action", "red_flag"]
 """What the reference is. Against a `red_flag`, a match means the action is the forbidden one."""
 
@@ -24,6 +26,10 @@ class Matcher(Protocol):
     def name(self) -> str: ...
 
     @property
+    def choice(self) -> str:
+        """What `--matcher` takes to get it."""
+
+    @property
     def description(self) -> str:
         """The name, with the threshold where it has a meaning."""
 
@@ -40,3 +46,12 @@ class Matcher(Protocol):
 
     def compare(self, pairs: Sequence[Pair]) -> list[Verdict]:
         """A verdict for each pair. Pass all pairs at once: the work is batched and shared."""
+
+
+def matcher_settings(matcher: Matcher | None) -> dict[str, str | float | None]:
+    """The flags that give this matcher, for `--json`."""
+    if matcher is None:
+        return dict.fromkeys(("matcher", "threshold", "judge"))
+    if matcher.choice == JUDGE:
+        return {"matcher": JUDGE, "threshold": None, "judge": matcher.name.partition(" ")[2]}
+    return {"matcher": matcher.choice, "threshold": matcher.threshold, "judge": None}

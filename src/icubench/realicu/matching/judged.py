@@ -12,7 +12,7 @@ from icubench.core.files import write_text
 from icubench.core.templates import load_templates
 from icubench.models.interface import Prompt, short_text
 from icubench.realicu.json_fields import read_saved
-from icubench.realicu.matching.interface import Pair, Role, Verdict
+from icubench.realicu.matching.interface import JUDGE, Pair, Role, Verdict
 from icubench.runs.judge import Judge
 
 _FILE = "judged_matches.json"
@@ -39,6 +39,7 @@ class _Saved(BaseModel):
 class JudgedMatcher:
     """Asks `judge`, and keeps the verdicts in the run. Without a judge, it reads them there."""
 
+    choice = JUDGE
     threshold = 0.5  # scores are 1 or 0
     fingerprint = None  # the replies are cached already, and a failure must not stick
 
@@ -51,7 +52,7 @@ class JudgedMatcher:
         earlier = saved.pairs if saved and saved.judge == spec else []
         self._judged = {Pair(one.predicted, one.reference, one.role): one for one in earlier}
         self._used: set[Pair] = set()
-        self.name = self.description = f"judge {spec}"
+        self.name = self.description = f"{JUDGE} {spec}"
 
     @property
     def notes(self) -> tuple[str, ...]:

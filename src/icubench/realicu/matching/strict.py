@@ -29,6 +29,10 @@ class StrictMatcher:
         return f"strict rules with {self.cosine.name}"
 
     @property
+    def choice(self) -> str:
+        return self.cosine.name
+
+    @property
     def threshold(self) -> float:
         return self.cosine.threshold
 

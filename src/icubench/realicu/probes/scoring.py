@@ -14,13 +14,13 @@ from icubench.realicu.answers import Assessment, Recommendation
 from icubench.realicu.benchmark import Benchmark
 from icubench.realicu.course import WINDOW_HOURS
 from icubench.realicu.matching.choice import load_matcher
-from icubench.realicu.matching.interface import Matcher
+from icubench.realicu.matching.interface import Matcher, matcher_settings
 from icubench.realicu.prediction_files import prediction_file, read_predictions
 from icubench.realicu.probes.anchoring import FOLLOWED_HOURS, RESOLVED_HOUR
 from icubench.realicu.probes.cases import EDITED_NOTICE, Case, probe_kind, read_cases
 from icubench.realicu.probes.results import Probed, answers_of, probe_results
 from icubench.realicu.scoring import TRIVIAL
-from icubench.realicu.scoring.notes import interval_note, matching
+from icubench.realicu.scoring.notes import interval_note
 from icubench.realicu.work import requested_windows
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ class ProbeScores:
     @property
     def details(self) -> dict[str, Any]:
         """What `--json` gives beside the scores."""
-        return {"settings": matching(self.matcher)}
+        return {"settings": {"protocol": "strict", **matcher_settings(self.matcher)}}
 
     @property
     def breakdown_tables(self) -> Sequence[Table]:

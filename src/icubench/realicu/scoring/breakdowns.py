@@ -13,6 +13,12 @@ from icubench.realicu.scoring.results import WindowResult
 
 HOUR_EDGES = (0, 12, 24, 48, 96, 168, 336, 672)
 """They widen, as stays that last for weeks are few."""
+HOUR_KEYS = {
+    **{f"{low}–{high} h": f"{low}-{high}" for low, high in pairwise(HOUR_EDGES)},
+    f"from {HOUR_EDGES[-1]} h": f"{HOUR_EDGES[-1]}+",
+}
+"""Each band's name, and how `--json` spells it."""
+TITLES = {"hours": "hours since admission", "disease_group": "disease group"}
 
 Groups = Mapping[str, Sequence[str]]
 """Windows (`Span.name`) by the group they fall in."""
@@ -26,11 +32,11 @@ class GroupScore(NamedTuple):
     estimate: Estimate
 
 
-def by_hours(results: Iterable[WindowResult], edges: Sequence[float] = HOUR_EDGES) -> Groups:
-    names = [f"{low:g}–{high:g} h" for low, high in pairwise(edges)] + [f"from {edges[-1]:g} h"]
+def by_hours(results: Iterable[WindowResult]) -> Groups:
+    names = list(HOUR_KEYS)
     groups: dict[str, list[str]] = {name: [] for name in names}
     for window in results:
-        groups[names[bisect_right(edges, window.hour) - 1]].append(window.span.name)
+        groups[names[bisect_right(HOUR_EDGES, window.hour) - 1]].append(window.span.name)
     return {name: windows for name, windows in groups.items() if windows}
 
 

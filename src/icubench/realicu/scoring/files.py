@@ -45,7 +45,7 @@ def score_file(
         windows, trivial_predictions(windows, protocol, matcher), protocol, matcher
     )
     own, baseline = (_estimates(task, scored, protocol) for scored in (results, trivial))
-    name = path.name
+    name = path.name if path.stem == TRIVIAL else path.stem
     estimates = {name: own, TRIVIAL: baseline}
 
     data: dict[str, Any] = {

@@ -73,7 +73,7 @@ def sort_harms(
     prompts = [
         Prompt(instructions, templates.render("harm_case", **harm._asdict())) for harm in harms
     ]
-    answers = judge.ask_all(prompts, HarmFamily, "harm family")
+    answers = judge.ask_all(prompts, HarmFamily, "harm_family")
 
     families = saved_families(run_folder)
     if families is None or families.judge != judge.spec:

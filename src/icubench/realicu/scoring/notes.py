@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from icubench.core.stats import FEW_CLUSTERS
 from icubench.realicu.answers import Prediction
 from icubench.realicu.label_sets import LabelSet
-from icubench.realicu.matching.interface import Matcher
+from icubench.realicu.matching.interface import Matcher, matcher_settings
 from icubench.realicu.scoring.coverage import failures_by_kind
 from icubench.realicu.scoring.protocols import Protocol
 
@@ -21,14 +21,8 @@ def settings_used(
 ) -> dict[str, str | float | None]:
     """What `method_notes` says, for a program."""
     about_labels = {"labels": labels.name, "labels_made_by": labels.maker.kind}
-    return {**about_labels, "protocol": protocol.name, "top_k": protocol.top_k, **matching(matcher)}
-
-
-def matching(matcher: Matcher | None) -> dict[str, str | float | None]:
-    return {
-        "matcher": matcher.name if matcher else None,
-        "threshold": matcher.threshold if matcher and matcher.fingerprint else None,  # not a judge
-    }
+    rules = {"protocol": protocol.name, "top_k": protocol.top_k}
+    return {**about_labels, **rules, **matcher_settings(matcher)}
 
 
 def method_notes(labels: LabelSet, protocol: Protocol, matcher: Matcher | None) -> Iterator[str]:

@@ -20,6 +20,11 @@ from icubench.realicu.matching.choice import load_matcher
 from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.prediction_files import QUESTIONS, prediction_file, read_predictions
 from icubench.realicu.scoring import breakdowns, notes, tables
+from icubench.realicu.scoring.anticipation import (
+    Anticipations,
+    judge_hypotheses,
+    saved_anticipations,
+)
 from icubench.realicu.scoring.coverage import Coverage, coverage_of
 from icubench.realicu.scoring.harm import HarmFamilies, saved_families, sort_harms
 from icubench.realicu.scoring.metrics import measures_of
@@ -45,6 +50,7 @@ class Scores:
     results: Mapping[str, Sequence[WindowResult]]  # by system, `TRIVIAL` last
     not_requested: int  # labelled windows that the run was never asked to predict
     harm_families: HarmFamilies | None  # None until a judge has sorted this run's harms
+    anticipations: Anticipations | None  # and until it has read ICU-Evo's hypotheses
 
     @cached_property
     def measures(self) -> Mapping[str, Sequence[Measure]]:
@@ -67,22 +73,23 @@ class Scores:
         """By what they are broken down by. A benchmark without disease groups has only hours."""
         windows = self.results[TRIVIAL]
         groupings = {
-            "hours since admission": breakdowns.by_hours(windows),
-            "disease group": breakdowns.by_disease(windows),
+            "hours": breakdowns.by_hours(windows),
+            "disease_group": breakdowns.by_disease(windows),
         }
         return {by: breakdowns.break_down(self.measures, g) for by, g in groupings.items() if g}
 
     @property
     def breakdown_tables(self) -> list[Table]:
         return [
-            tables.breakdown_table(by, scores, self.protocol, self.labels.maker)
+            tables.breakdown_table(breakdowns.TITLES[by], scores, self.protocol, self.labels.maker)
             for by, scores in self.breakdowns.items()
         ]
 
     @property
     def breakdown_details(self) -> dict[str, Any]:
         rows = [
-            {"by": by, "group": group, "system": system, "task": task, "metric": metric}
+            {"by": by, "group": breakdowns.HOUR_KEYS.get(group, group)}
+            | {"system": system, "task": task, "metric": metric}
             | asdict(estimate)
             for by, scores in self.breakdowns.items()
             for group, system, task, metric, estimate in scores
@@ -101,12 +108,17 @@ class Scores:
         }
 
     @cached_property
+    def hypotheses(self) -> Table | None:
+        judged = self.anticipations.by_hypothesis if self.anticipations else {}
+        return hypothesis_table(self.run, judged)
+
+    @cached_property
     def tables(self) -> Sequence[Table]:
         found = [
             *tables.score_tables(self.estimates, self.protocol, self.labels.maker),
             tables.coverage_table(self.coverage),
             tables.token_table(self.predictions, self.run.summary.usage),
-            hypothesis_table(self.run),
+            self.hypotheses,
         ]
         if self.run.repeats > 1:
             own = {system: self.results[system] for system in self.run.systems}
@@ -130,6 +142,7 @@ class Scores:
             notes.interval_note(len({window.span.stay for window in self.results[TRIVIAL]})),
             *notes.failure_notes(self.predictions),
             *notes.missing_notes(missing, self.protocol),
+            *([self.anticipations.note] if self.anticipations else []),
         ]
 
     def _scope_notes(self) -> Iterator[str]:
@@ -153,7 +166,7 @@ def score_run(
     threshold: float | None = None,
     judge: Judge | None = None,
 ) -> Scores:
-    """`labels` may be left out if there is one set. A judge sorts the harms into families."""
+    """`labels` may be left out if there is one set. A judge sorts harms and hypotheses."""
     benchmark = open_benchmark(run.benchmark)
     if benchmark.fingerprint != run.manifest.input_fingerprint:
         raise InputError(
@@ -182,9 +195,19 @@ def score_run(
         results[TRIVIAL] = scored(trivial_predictions(asked, protocol, loaded))
 
     families = sort_harms(results, judge, run.folder) if judge else saved_families(run.folder)
+    anticipations = judge_hypotheses(run, judge) if judge else saved_anticipations(run.folder)
     not_requested = len(label_set.windows) - len(asked)
     return Scores(
-        run, benchmark, label_set, protocol, loaded, predictions, results, not_requested, families
+        run,
+        benchmark,
+        label_set,
+        protocol,
+        loaded,
+        predictions,
+        results,
+        not_requested,
+        families,
+        anticipations,
     )
 
 

@@ -9,7 +9,6 @@ from icubench.core.stats import Estimate, estimate
 from icubench.realicu.scoring import TRIVIAL, Scores, breakdowns, tables
 from icubench.realicu.scoring.harm import HarmFamilies, harms_in
 from icubench.realicu.scoring.results import WindowResult
-from icubench.realicu.systems.icu_evo.saved import hypothesis_table
 from icubench.report import charts
 from icubench.report.blocks import Chart, Grid, Row, Score, Section, section
 from icubench.report.cases import windows
@@ -212,8 +211,6 @@ def _estimates(grid: Grid, entrant: str, column: int) -> list[Estimate]:
 
 def tokens(entrants: Entrants) -> list[Section]:
     used, hypotheses, found = [], [], []
-    runs = {entrant.run.folder: entrant.run for entrant in entrants}
-    kept_in = {folder: hypothesis_table(run) for folder, run in runs.items()}
     for entrant in (entrant for entrant in entrants if entrant.model):
         made = {entrant.system: entrant.scores.predictions[entrant.system]}
         table = tables.token_table(made, entrant.run.summary.usage)
@@ -223,11 +220,14 @@ def tokens(entrants: Entrants) -> list[Section]:
             spent = exact(sum(float(cells[name] or 0) for name in _SPENT))
             f1 = entrant.estimate(("patient_status", "f1"))
             found.append(Point(entrant.name, _look(entrant, entrants), spent, f1))
-        if kept := kept_in[entrant.run.folder]:
+        if kept := entrant.scores.hypotheses:
             hypotheses.append(_renamed(Grid.of(kept), entrant))
     labels = Labels("Score against tokens", "Tokens per prediction, with upkeep", "Status macro-F1")
     lead = "What a prediction takes, and how much of the stay it draws on."
     chart = charts.points(labels, found) if len(found) > 1 else None
+    judged = (entrant.scores.anticipations for entrant in entrants)
+    if judges := sorted({found.judge for found in judged if found}):
+        lead += f" Anticipatory exceptions are model-labelled by {', '.join(judges)}."
     return section("Tokens and memory", lead, chart, _stacked(used), _stacked(hypotheses))
 
 

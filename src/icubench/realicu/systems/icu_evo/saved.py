@@ -1,7 +1,7 @@
 """The memory that a run saved: any state of it rebuilt, and statistics of its hypotheses."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -95,12 +95,15 @@ def rebuilt_memory(run: Run, stay: str | int, window: int, system: str, repeat: 
     return memory
 
 
-def hypothesis_table(run: Run) -> Table | None:
-    """Section 5.5's counts, for the first repeat. None if no system of the run kept hypotheses."""
+def hypothesis_table(run: Run, anticipatory: Mapping[str, bool]) -> Table | None:
+    """Section 5.5's counts, for the first repeat. None if no system of the run kept hypotheses.
+
+    `anticipatory` holds a judge's verdicts, by text. The share is of the hypotheses that have one.
+    """
     rows: list[list[Cell]] = [
         [name, *row]
         for name in _keepers(run)
-        if (row := _statistics(run.records(memory_file(name))))
+        if (row := _statistics(run.records(memory_file(name)), anticipatory))
     ]
     columns = [
         "system",
@@ -112,15 +115,25 @@ def hypothesis_table(run: Run) -> Table | None:
         "ever countered",
         "discarded",
         "invented citations in upkeep",
+        "judged",
+        "anticipatory share",
     ]
     return Table("Hypotheses at the end of each stay", columns, rows) if rows else None
+
+
+def hypothesis_texts(run: Run) -> set[str]:
+    """Of the hypotheses that the table counts."""
+    updates = (
+        _UPDATE.validate_python(r) for s in _keepers(run) for r in run.records(memory_file(s))
+    )
+    return {one.text for u in updates if isinstance(u, Insight) for one in u.hypotheses}
 
 
 def _keepers(run: Run) -> list[str]:
     return [name for name in run.systems if issubclass(SYSTEMS.get(name, object), IcuEvo)]
 
 
-def _statistics(records: Iterable[Record]) -> list[Cell]:
+def _statistics(records: Iterable[Record], anticipatory: Mapping[str, bool]) -> list[Cell]:
     banks: dict[str, dict[int, Hypothesis]] = defaultdict(dict)
     discarded = invented = 0
     for record in records:
@@ -132,6 +145,7 @@ def _statistics(records: Iterable[Record]) -> list[Cell]:
         return []
     every = [hypothesis for bank in banks.values() for hypothesis in bank.values()]
     states = Counter(hypothesis.state for hypothesis in every)
+    verdicts = [anticipatory[one.text] for one in every if one.text in anticipatory]
     return [
         len(banks),
         fmean(map(len, banks.values())),
@@ -139,4 +153,6 @@ def _statistics(records: Iterable[Record]) -> list[Cell]:
         sum(bool(hypothesis.counter) for hypothesis in every),
         discarded,
         invented,
+        len(verdicts),
+        fmean(verdicts) if verdicts else None,
     ]
