@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 from collections import Counter
 from itertools import combinations
@@ -82,7 +83,7 @@ def test_a_blind_reviewer_gets_the_models_text_and_nothing_else(supmimic, start)
         assert shown == {
             **{"id": item["id"], "view": "patient", "subject": item["subject"], "state": "new"},
             **{"title": f"Patient {numbers[item['subject']]}", "saved_at": None, "answer": None},
-            "blank": {"choices": {}, "comment": ""},
+            "blank": {"choices": {}, "comment": "", "evidence": []},
         }
         assert links[A].send(f"items/{item['id']}/record")[0] == 422
     tasks = [links["coordinator"].get(f"items/{i['id']}")["truth"]["task"] for i in patients]
@@ -115,6 +116,36 @@ def test_the_reviewers_accuracy_and_kappas_reach_the_report(supmimic, start, tmp
     expected = inter_rater.fleiss_kappa(inter_rater.aggregate_raters(sortings)[0])
     assert kappas["Features", "All (Fleiss)"] == pytest.approx(expected)
     assert kappas["Blind diagnoses", f"{A} and {B} (Cohen)"] == pytest.approx(1)
+
+
+def test_reviewers_name_the_features_behind_a_verdict(supmimic, start, tab):
+    links = start(supmimic, reviewers=[A, B], trial=True)
+    item, age = links[A].items("patient")[0], "Patient: Age"
+    page = tab(f"{links[A].url}#item/{item}")
+    lines = page.locator(".first-day input")
+    expect(lines.first).to_be_visible()
+    lines.evaluate_all("boxes => boxes.forEach((box) => box.click())")
+    page.get_by_label(re.compile("^Age:")).uncheck()
+    count = lines.count()
+    page.keyboard.press("y")
+    expect(page.locator(".item-bar b")).to_have_text("Patient 2")
+    others = links[A].get(f"items/{item}")["answer"]["body"]["evidence"]
+    assert age not in others
+    assert len(others) == count - 1  # each line has a name of its own, which the server knows
+
+    links[A].answer(item, choices={"answer": "yes"}, evidence=[others[0], age])
+    links[B].answer(item, choices={"answer": "no"}, evidence=[age, age])
+    unknown = {"after": 1, "done": False, "body": {"evidence": ["Patient: Shoe size"]}}
+    assert links[B].send(f"items/{item}", unknown, "PUT")[0] == 422
+
+    title = "Features named most often behind a verdict"
+    shown = [row[1:] for row in links["coordinator"].tables()[title]]
+    assert shown == [[age, "1", "1"], [others[0], "1", "0"]]
+    page = tab(f"{links['coordinator'].url}#item/{item}")
+    expect(page.get_by_text(f"{B} named: {age}")).to_be_visible()
+    links["coordinator"].export()
+    saved = json.loads((supmimic / "validation-test.json").read_text())
+    assert [*saved["evidence"].values()] == [{A: [others[0], age], B: [age]}]
 
 
 def test_a_newcomer_gets_every_item_that_all_must_answer(supmimic, start):

@@ -7,6 +7,8 @@ stages get different diagnoses.
 import random
 from collections.abc import Iterator, Sequence
 
+from pydantic import Field
+
 from icubench.core.errors import InputError
 from icubench.core.estimates import estimate_text
 from icubench.core.result import Result, Table
@@ -28,6 +30,10 @@ from icubench.supmimic.validation import CATEGORIES, Validation
 
 _DIAGNOSES = 10  # in each stage
 _UNITS = {"DDT": 2, "DCT": 2, "BA": 4}  # for each diagnosis: pairs, pairs and single patients
+
+
+class Verdict(Choices):
+    evidence: list[str] = Field(default_factory=list)  # the features behind it, by name
 
 
 class ExpertValidation(Study):
@@ -64,12 +70,11 @@ class ExpertValidation(Study):
         return items
 
     def question(self, item: Item, own: Sequence[Json]) -> Json:
-        blank = {"blank": Choices().model_dump()}
         if item.view == "patient":  # the very text that a model reads, and nothing else
-            return {**blank, "text": item.content["text"]}
+            return {"blank": Verdict().model_dump(), "text": item.content["text"]}
         columns = (self._benchmark.columns[name] for name in self._features(item))
         by_group = sorted(columns, key=lambda column: (column.group, column.label))
-        return {**blank, "features": [column._asdict() for column in by_group]}
+        return {"blank": Choices().model_dump(), "features": [one._asdict() for one in by_group]}
 
     def unblinded(self, item: Item, finished: Finished) -> Json:
         if item.view != "patient":
@@ -86,10 +91,13 @@ class ExpertValidation(Study):
         return {**self.question(item, []), "truth": truth}
 
     def checked(self, item: Item, body: Json, *, done: bool) -> Json:
-        answer = Choices.model_validate(body)
-        if item.view == "patient":
-            return answer.checked([ONLY_QUESTION], YES_OR_NO, done=done)
-        return answer.checked(self._features(item), CATEGORIES, done=done)
+        if item.view != "patient":
+            return Choices.model_validate(body).checked(self._features(item), CATEGORIES, done=done)
+        verdict = Verdict.model_validate(body)
+        verdict.evidence = list(dict.fromkeys(verdict.evidence))
+        if not {*verdict.evidence} <= {*_feature_names(item.content["text"])}:
+            raise InputError("That is not one of this patient's features. Reload the page.")
+        return verdict.checked([ONLY_QUESTION], YES_OR_NO, done=done)
 
     def results(self, finished: Finished) -> Result:
         if not finished.answers:
@@ -104,6 +112,7 @@ class ExpertValidation(Study):
             found.kappas(self._benchmark),
             found.categories(),
             Table("Accuracy of the blind diagnoses", ("Task", "Accuracy", "Patients"), accuracy),
+            found.named_features(self._benchmark),
         ]
         notes = ["Kappa is 1 where reviewers always agree, and 0 where they agree by chance."]
         return Result({}, tables=tables, notes=[*notes, "Intervals resample diagnoses."])
@@ -134,11 +143,12 @@ class ExpertValidation(Study):
                     yield from unit
 
     def _validation(self, finished: Finished, *, clinicians: bool) -> Validation:
-        features, verdicts = {}, {}
+        features, verdicts, evidence = {}, {}, {}
         for number, own in finished.answers.items():
             item = finished.items[number]
             if item.view == "patient":
                 verdicts[item.content["item"]] = yes_votes(own)
+                evidence[item.content["item"]] = {who: own[who]["evidence"] for who in own}
             else:
                 features[item.content["diagnosis"]] = {
                     feature: {name: body["choices"][feature] for name, body in own.items()}
@@ -149,4 +159,16 @@ class ExpertValidation(Study):
             clinicians=clinicians,
             features=features,
             verdicts=verdicts,
+            evidence=evidence,
         )
+
+
+def _feature_names(text: str) -> Iterator[str]:
+    """Each line's heading and label, as in judge.js. A label alone may occur twice."""
+    heading = None
+    for line in text.split("\n"):
+        if line.startswith("## "):
+            heading = line.removeprefix("## ")
+        elif heading:
+            label, colon, _ = line.partition(": ")
+            yield f"{heading}: {label}" if colon else heading

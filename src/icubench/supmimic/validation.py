@@ -18,6 +18,7 @@ from icubench.supmimic.scoring.metrics import OVERALL, share
 Category = Literal["diagnostic", "supportive", "weak", "irrelevant"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 
+_MOST_NAMED = 5  # for each diagnosis
 _FILES = {True: "validation.json", False: "validation-test.json"}
 """By whether clinicians answered. Test answers never replace theirs, and are read only without."""
 
@@ -28,6 +29,7 @@ class Validation(BaseModel):
     clinicians: bool
     features: dict[str, dict[str, dict[str, Category]]]  # by diagnosis, feature and reviewer
     verdicts: dict[str, dict[str, bool]]  # by item id and reviewer
+    evidence: dict[str, dict[str, list[str]]] = {}  # likewise: the features behind each verdict
 
     @property
     def who(self) -> str:
@@ -64,6 +66,22 @@ class Validation(BaseModel):
             (name, counts[name], counts[name] / counts.total()) for name in CATEGORIES if counts
         ]
         return Table("How the deciding features were sorted", ("Category", "Votes", "Share"), rows)
+
+    def named_features(self, benchmark: Benchmark) -> Table:
+        """Appendix B.4: for each diagnosis, the features that most verdicts rested on."""
+        verdicts: dict[str, dict[str, list[bool]]] = {}  # by diagnosis and feature
+        for item in benchmark.items:
+            for reviewer, names in self.evidence.get(item.id, {}).items():
+                for name in names:
+                    own = verdicts.setdefault(item.diagnosis, {}).setdefault(name, [])
+                    own.append(self.verdicts[item.id][reviewer])
+        rows = [
+            (benchmark.diagnoses[diagnosis].title, name, own.count(True), own.count(False))
+            for diagnosis, named in verdicts.items()
+            for name, own in sorted(named.items(), key=lambda one: -len(one[1]))[:_MOST_NAMED]
+        ]
+        columns = ("Diagnosis", "Feature", "Behind a yes", "Behind a no")
+        return Table("Features named most often behind a verdict", columns, rows)
 
 
 def read_validation(benchmark: Benchmark) -> Validation | None:

@@ -43,4 +43,5 @@ def reviewers_section(
         accuracy,
         Grid.of(validation.kappas(benchmark), "Intervals resample diagnoses."),
         Grid.of(validation.categories()),
+        Grid.of(validation.named_features(benchmark)) if sharing.shows_cases else None,
     )

@@ -20,10 +20,11 @@ function featuresGap(body, question) {
 }
 
 // One click answers, finishes and moves on.
-function yesOrNo(text, question, body, changed) {
+function yesOrNo(text, question, body, changed, ...between) {
   const choose = (value) => { body.choices.answer = value; changed({ finish: true }); };
   return el("fieldset", { class: "card asking" }, el("h2", {}, text),
     choice([["yes", "Y", "Yes"], ["no", "N", "No"]], body.choices.answer, choose, votesOf(question, (other) => other.choices.answer)),
+    between,
     remarkBox(question, body, "comment", "Comment (optional), before you answer", changed));
 }
 
@@ -37,16 +38,27 @@ function phrasesView(question, body, changed) {
 
 function diagnoseView(question, body, changed) {
   const [preamble, ...groups] = question.text.split(/^## /m), { truth } = question;
-  const line = (text) => {
-    const cut = text.indexOf(": ");
-    return cut < 0 ? el("p", {}, text) : el("p", {}, el("span", { class: "quiet" }, text.slice(0, cut + 2)), text.slice(cut + 2));
+  const named = el("p", { class: "quiet named" }), others = Object.entries(votesOf(question, (other) => other.evidence));
+  const showNamed = () => show(named, question.others
+    ? others.filter(([, own]) => own.length).map(([who, own]) => el("div", {}, `${who} named: ${own.join("; ")}`))
+    : `Before you answer, tick the lines below that your answer rests on (${body.evidence.length} ticked).`);
+  const line = (text, heading) => {
+    const cut = text.indexOf(": "), label = text.slice(0, cut), name = cut < 0 ? heading : `${heading}: ${label}`;
+    const onchange = ({ target }) => {
+      body.evidence = [...body.evidence.filter((other) => other !== name), ...target.checked ? [name] : []];
+      showNamed();
+      changed();
+    };
+    const checked = [body.evidence, ...others.map(([, own]) => own)].some((own) => own.includes(name));
+    return el("label", {}, el("input", { type: "checkbox", checked, onchange }),
+      el("span", {}, cut < 0 ? text : [el("span", { class: "quiet" }, `${label}: `), text.slice(cut + 2)]));
   };
-  const group = ([title, ...lines]) => el("div", {}, title && el("h4", {}, title), lines.map(line));
-  return [yesOrNo(`In this hospital admission, does the patient have: ${question.subject}?`, question, body, changed),
+  const group = ([title, ...lines]) => el("div", {}, el("h4", {}, title), lines.map((text) => line(text, title)));
+  return [yesOrNo(`In this hospital admission, does the patient have: ${question.subject}?`, question, body, changed, showNamed()),
     truth && el("details", {}, el("summary", {}, `Label: ${truth.label ? "yes" : "no"} (${truth.task}). Show the deciding features`),
       patientsView(truth.record, truth.stays, ["This patient", "Its pair"].slice(0, truth.stays.length))),
-    groups.length > 0 && el("p", { class: "caption" }, `The first day in the ICU. ${preamble}`),
-    el("div", { class: "first-day" }, (groups.length ? groups : [`\n${preamble}`]).map((text) => group(text.trimEnd().split("\n"))))];
+    el("p", { class: "caption" }, `The first day in the ICU. ${preamble}`),
+    el("fieldset", {}, el("div", { class: "first-day" }, groups.map((text) => group(text.trimEnd().split("\n")))))];
 }
 
 function featuresView(question, body, changed) {
