@@ -84,7 +84,7 @@ def test_a_cached_reply_that_this_version_cannot_read_is_a_miss(tmp_path):
     with serve() as server:
         run_toy(questions(1), tmp_path / "a", server.url)
         (kept,) = Path(os.environ["ICUBENCH_CACHE"]).glob("replies/*/*")
-        kept.write_text(json.dumps(json.loads(kept.read_text()) | {"quirks": ["later"]}))
+        kept.write_text(json.dumps(json.loads(kept.read_text()) | {"rewordings": ["later"]}))
         assert run_toy(questions(1), tmp_path / "b", server.url).calls == 1
 
 

@@ -17,7 +17,7 @@ from icubench.models.faults import COUNTED, FaultError, Kind
 from icubench.models.interface import Outcome, Prompt, estimate_tokens
 from icubench.models.pacing import Rate, Replicas
 from icubench.models.providers.base import Provider, understood
-from icubench.models.quirks import Quirks, next_quirk
+from icubench.models.rewordings import Rewordings, next_rewording
 from icubench.models.spec import IN_PROCESS
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ class Client:
 
     def __init__(self, provider: Provider, limits: Limits, stopping: asyncio.Event) -> None:
         self.provider, self._limits, self._stopping = provider, limits, stopping
-        self._quirks: Quirks = frozenset()
+        self._rewordings: Rewordings = frozenset()
         self._replicas = Replicas(provider.spec.servers)
         self._cuts = CutDetector() if provider.may_cut_prompts else None
         self.on_the_wire = 0
@@ -56,20 +56,24 @@ class Client:
 
     async def complete(self, request: Request, name: str) -> Exchange:
         """Requests under one `name` go to one replica."""
-        quirks = self._quirks
-        while True:  # each turn adds a quirk, and there are few
-            body = self.provider.body(request, quirks)
+        rewordings = self._rewordings
+        while True:  # each turn adds a rewording, and there are few
+            body = self.provider.body(request, rewordings)
             try:
                 exchange = await self._exchange(request, body, name, self._limits.retries)
             except FaultError as fault:
-                if fault.kind in _REWORDABLE and (quirk := next_quirk(fault.body, quirks)):
-                    quirks |= {quirk}
+                if fault.kind in _REWORDABLE and (
+                    rewording := next_rewording(fault.body, rewordings)
+                ):
+                    rewordings |= {rewording}
                     continue
-                outcome = await self._outcome_of(fault, request, quirks, name)
+                outcome = await self._outcome_of(fault, request, rewordings, name)
                 reply = self.failed(request.prompt, outcome, fault)
                 return Exchange(reply, body, fault.body, self._replicas.choose(name))
-            self._quirks |= quirks  # only now, since a complaint can mention a word by chance
-            return self.checked(replace(exchange, quirks=tuple(sorted(quirks))))
+            self._rewordings |= (
+                rewordings  # only now, since a complaint can mention a word by chance
+            )
+            return self.checked(replace(exchange, rewordings=tuple(sorted(rewordings))))
 
     async def send(self, body: Json, read: Callable[[object], T]) -> T:
         """A request that must succeed, such as one for embeddings."""
@@ -144,7 +148,7 @@ class Client:
             raise StoppedError("The run is stopping.")
 
     async def _outcome_of(
-        self, fault: FaultError, request: Request, quirks: Quirks, name: str
+        self, fault: FaultError, request: Request, rewordings: Rewordings, name: str
     ) -> Outcome:
         """Blame the request only if the server can serve another; otherwise stop the run."""
         if fault.kind in COUNTED:
@@ -155,7 +159,7 @@ class Client:
         if fault.kind in (*_REWORDABLE, Kind.TIMED_OUT):
             trial = Request(_TRIAL, request.reply_type)
             with contextlib.suppress(FaultError):
-                await self._exchange(trial, self.provider.body(trial, quirks), name, retries=1)
+                await self._exchange(trial, self.provider.body(trial, rewordings), name, retries=1)
                 return Outcome.REJECTED
         raise self._stopped(fault) from None
 

@@ -41,7 +41,7 @@ class Exchange:
     sent: Json
     received: Any
     server: str
-    quirks: tuple[str, ...] = ()  # how the request was reworded before the server took it
+    rewordings: tuple[str, ...] = ()  # how the request was reworded before the server took it
     reused: bool = False  # paid for by another run, and taken from the cache
 
     @property

@@ -17,7 +17,7 @@ from icubench.models.faults import COUNTED, FaultError, classify
 from icubench.models.interface import Outcome
 from icubench.models.policy import Policy
 from icubench.models.providers.base import understood
-from icubench.models.quirks import Quirk
+from icubench.models.rewordings import Rewording
 from icubench.models.spec import parse_spec
 from icubench.runs.estimate import made_up_reply
 from icubench.runs.execute import finish, run_jobs
@@ -30,7 +30,7 @@ from icubench.runs.summary import RunSummary
 
 _PATHS = {"openai": "/v1/chat/completions", "azure": "/chat/completions"}
 # A file gets no second try, so it uses the spelling that every OpenAI model and vLLM take.
-_QUIRKS = frozenset({Quirk.COMPLETION_TOKENS})
+_QUIRKS = frozenset({Rewording.COMPLETION_TOKENS})
 _NO_REPLY = Reply(Outcome.MISSING)
 # Set in a task once it has gone on without a reply. The tasks that it starts later inherit it.
 _LACKS_A_REPLY = ContextVar("lacks_a_reply", default=False)

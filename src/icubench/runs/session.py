@@ -15,7 +15,7 @@ from icubench.models.pacing import Rate, Slots
 from icubench.models.policy import Policy
 from icubench.models.prices import find_price
 from icubench.models.providers import provider_for
-from icubench.models.quirks import Quirk
+from icubench.models.rewordings import Rewording
 from icubench.models.spec import ModelSpec
 from icubench.runs.budget import Budget
 from icubench.runs.embeddings import Embeddings, endpoint_of
@@ -81,7 +81,7 @@ class Session:
                 self._in_flight[key] = asyncio.create_task(self._fetch(key, request, name))
             # Shielded, since the call is paid for even if this job is cancelled.
             exchange = await asyncio.shield(self._in_flight[key])
-        self.rewordings.update(exchange.quirks)
+        self.rewordings.update(exchange.rewordings)
         return exchange.reply
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
@@ -146,7 +146,9 @@ class Session:
         if not (record := self._cache.get(shared_key(key, self.spec.servers))):
             return None
         try:
-            sent = self.client.provider.body(request, frozenset(map(Quirk, record["quirks"])))
+            sent = self.client.provider.body(
+                request, frozenset(map(Rewording, record["rewordings"]))
+            )
             return replace(as_exchange({**record, "sent": sent}), reused=True)
         except (KeyError, TypeError, ValueError):  # damaged, or from a later version
             return None

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 
 from icubench.core.result import Cell, Result, Table
 from icubench.models.interface import Outcome
-from icubench.models.quirks import IN_WORDS
+from icubench.models.rewordings import IN_WORDS
 
 _CURES = {
     Outcome.TRUNCATED: "ran out of output tokens; a new run with a larger --max-tokens may help",
@@ -57,7 +57,7 @@ class RunSummary:
     tokens: Mapping[str, int]
     cost: float | None  # paid for this folder, over all attempts; None if the price is unknown
     usage: tuple[Usage, ...] = ()
-    rewordings: tuple[str, ...] = ()  # each `Quirk` that a request needed
+    rewordings: tuple[str, ...] = ()  # each `Rewording` that a request needed
     notes: tuple[str, ...] = ()
     files: Mapping[str, int] = field(default_factory=dict)  # the records in each output file
 

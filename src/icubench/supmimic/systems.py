@@ -51,7 +51,7 @@ class Prediction(NamedTuple):
     verdict: bool | None = None
     probability: float | None = None
     rationale: str = ""
-    key: str = ""  # finds the request and its reply in the run's log
+    request_key: str = ""  # finds the request and its reply in the run's log
 
     @property
     def contradicts_itself(self) -> bool:
@@ -94,7 +94,12 @@ class ModelJob:
     async def run(self, model: Model, repeat: int) -> Records:
         answer = await model.ask(self.prompt, Verification, purpose="verify")
         prediction = Prediction(
-            self.system, repeat, self.diagnosis, self.stay_id, answer.outcome.value, key=answer.key
+            self.system,
+            repeat,
+            self.diagnosis,
+            self.stay_id,
+            answer.outcome.value,
+            request_key=answer.key,
         )
         if reply := answer.value:
             prediction = prediction._replace(

@@ -6,7 +6,7 @@ from icubench.models.exchange import Json, Reply, Request
 from icubench.models.interface import Outcome
 from icubench.models.providers.base import finished, overlaid
 from icubench.models.providers.served import Post, Served
-from icubench.models.quirks import Quirk, Quirks, worded
+from icubench.models.rewordings import Rewording, Rewordings, worded
 from icubench.models.schemas import reply_schema
 
 if TYPE_CHECKING:
@@ -24,13 +24,13 @@ class Anthropic(Served):
     hosted_at = "api.anthropic.com"
     extra_module = "anthropic"
 
-    def body(self, request: Request, quirks: Quirks) -> Json:
-        prompt, effort = worded(request, quirks), self.settings.reasoning
+    def body(self, request: Request, rewordings: Rewordings) -> Json:
+        prompt, effort = worded(request, rewordings), self.settings.reasoning
         output: Json = {"effort": effort} if effort else {}
-        if Quirk.NO_SCHEMA not in quirks:
+        if Rewording.NO_SCHEMA not in rewordings:
             schema = reply_schema(request.reply_type, limits=False)  # the API takes none
             output["format"] = {"type": "json_schema", "schema": schema}
-        with_temperature = not effort and Quirk.NO_TEMPERATURE not in quirks
+        with_temperature = not effort and Rewording.NO_TEMPERATURE not in rewordings
         body = {
             "model": self.spec.name,
             "system": prompt.system or None,

@@ -12,7 +12,7 @@ from icubench.models.exchange import Json, Reply, Request
 from icubench.models.faults import FaultError, Kind
 from icubench.models.interface import Outcome, Prompt
 from icubench.models.policy import Policy
-from icubench.models.quirks import Quirks
+from icubench.models.rewordings import Rewordings
 from icubench.models.spec import ModelSpec, Settings
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ class Provider(ABC):
         self.spec, self.settings, self.policy, self.timeout = spec, settings, policy, timeout
 
     @abstractmethod
-    def body(self, request: Request, quirks: Quirks) -> Json: ...
+    def body(self, request: Request, rewordings: Rewordings) -> Json: ...
 
     @abstractmethod
     async def post(self, server: str, body: Json) -> Any:

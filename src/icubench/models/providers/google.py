@@ -12,7 +12,7 @@ from icubench.models.faults import FaultError, Kind
 from icubench.models.interface import Outcome
 from icubench.models.providers.base import finished, overlaid
 from icubench.models.providers.served import Post, Served
-from icubench.models.quirks import Quirk, Quirks, worded
+from icubench.models.rewordings import Rewording, Rewordings, worded
 from icubench.models.schemas import reply_schema
 from icubench.models.spec import uses_vertex
 
@@ -42,16 +42,20 @@ class Google(Served):
     def needs_key(self) -> bool:
         return _vertex_project() is None
 
-    def body(self, request: Request, quirks: Quirks) -> Json:
-        prompt, level = worded(request, quirks), self.settings.reasoning
-        schema = reply_schema(request.reply_type, limits=Quirk.NO_LIMITS not in quirks)
+    def body(self, request: Request, rewordings: Rewordings) -> Json:
+        prompt, level = worded(request, rewordings), self.settings.reasoning
+        schema = reply_schema(request.reply_type, limits=Rewording.NO_LIMITS not in rewordings)
         config = {
             "system_instruction": prompt.system or None,
             "max_output_tokens": self.settings.max_tokens,
-            "temperature": None if Quirk.NO_TEMPERATURE in quirks else self.settings.temperature,
+            "temperature": None
+            if Rewording.NO_TEMPERATURE in rewordings
+            else self.settings.temperature,
             "thinking_config": {"thinking_level": level} if level else None,
-            "response_mime_type": None if Quirk.NO_JSON_MODE in quirks else "application/json",
-            "response_json_schema": None if Quirk.NO_SCHEMA in quirks else schema,
+            "response_mime_type": None
+            if Rewording.NO_JSON_MODE in rewordings
+            else "application/json",
+            "response_json_schema": None if Rewording.NO_SCHEMA in rewordings else schema,
         }
         config = overlaid(config, self.settings.extra_body)
         return {"model": self.spec.name, "contents": prompt.user, "config": config}

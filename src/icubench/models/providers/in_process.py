@@ -17,14 +17,14 @@ from icubench.models.exchange import Json, Reply, Request
 from icubench.models.faults import FaultError, Kind
 from icubench.models.interface import Outcome
 from icubench.models.providers.base import Provider, finished, messages, overlaid, require_extra
-from icubench.models.quirks import Quirk, Quirks, worded
+from icubench.models.rewordings import Rewording, Rewordings, worded
 from icubench.models.schemas import reply_schema
 
 
 class PythonObject(Provider):
     """A function of the chat messages, plain or async, that returns text or a JSON answer."""
 
-    def body(self, request: Request, quirks: Quirks) -> Json:
+    def body(self, request: Request, rewordings: Rewordings) -> Json:
         body = {
             "messages": messages(request.prompt),
             "schema": reply_schema(request.reply_type),
@@ -71,10 +71,10 @@ class HuggingFace(Provider):
 
     one_at_a_time = True
 
-    def body(self, request: Request, quirks: Quirks) -> Json:
+    def body(self, request: Request, rewordings: Rewordings) -> Json:
         sampled = self.settings.temperature > 0
         body = {
-            "messages": messages(worded(request, quirks | {Quirk.NO_SCHEMA})),
+            "messages": messages(worded(request, rewordings | {Rewording.NO_SCHEMA})),
             "max_new_tokens": self.settings.max_tokens,
             "do_sample": sampled,
             "temperature": self.settings.temperature if sampled else None,

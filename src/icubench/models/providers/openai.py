@@ -10,7 +10,7 @@ from icubench.models.interface import Outcome
 from icubench.models.policy import host_of
 from icubench.models.providers.base import finished, messages, overlaid
 from icubench.models.providers.served import Post, Served
-from icubench.models.quirks import Quirk, Quirks, worded
+from icubench.models.rewordings import Rewording, Rewordings, worded
 from icubench.models.schemas import reply_schema
 
 if TYPE_CHECKING:
@@ -34,15 +34,19 @@ class OpenAI(Served):
     def may_cut_prompts(self) -> bool:
         return not all(host_of(server).endswith(_NEVER_CUT) for server in self.spec.servers)
 
-    def body(self, request: Request, quirks: Quirks) -> Json:
-        limit = "max_completion_tokens" if Quirk.COMPLETION_TOKENS in quirks else "max_tokens"
+    def body(self, request: Request, rewordings: Rewordings) -> Json:
+        limit = (
+            "max_completion_tokens" if Rewording.COMPLETION_TOKENS in rewordings else "max_tokens"
+        )
         body = {
             "model": self.spec.name,
-            "messages": messages(worded(request, quirks)),
+            "messages": messages(worded(request, rewordings)),
             limit: self.settings.max_tokens,
-            "temperature": None if Quirk.NO_TEMPERATURE in quirks else self.settings.temperature,
+            "temperature": None
+            if Rewording.NO_TEMPERATURE in rewordings
+            else self.settings.temperature,
             "reasoning_effort": self.settings.reasoning,
-            "response_format": _response_format(request, quirks),
+            "response_format": _response_format(request, rewordings),
         }
         return overlaid(body, self.settings.extra_body)
 
@@ -114,9 +118,9 @@ def _output_tokens(usage: Json) -> int:
     return max(written, total - read) if read and total else written
 
 
-def _response_format(request: Request, quirks: Quirks) -> Json | None:
-    if Quirk.NO_SCHEMA in quirks:
-        return None if Quirk.NO_JSON_MODE in quirks else {"type": "json_object"}
-    schema = reply_schema(request.reply_type, limits=Quirk.NO_LIMITS not in quirks)
+def _response_format(request: Request, rewordings: Rewordings) -> Json | None:
+    if Rewording.NO_SCHEMA in rewordings:
+        return None if Rewording.NO_JSON_MODE in rewordings else {"type": "json_object"}
+    schema = reply_schema(request.reply_type, limits=Rewording.NO_LIMITS not in rewordings)
     name = re.sub(r"\W", "_", request.reply_type.__name__)
     return {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}

@@ -44,7 +44,7 @@ def pair_cases(entrants: Sequence[Entrant[Scores]]) -> Cases:
 
     def prompts(name: str) -> Json:
         units = by_diagnosis[name].items()
-        return exchanges({r.prediction.key: e.run for (e, *_), own in units for r in own})
+        return exchanges({r.prediction.request_key: e.run for (e, *_), own in units for r in own})
 
     return Cases(
         view="pair",
@@ -113,6 +113,6 @@ def _one(entrant: Entrant[Scores], result: ItemResult) -> Json:
         "probability": said.probability,
         "rationale": said.rationale,
         "outcome": said.outcome,
-        "key": said.key,
+        "key": said.request_key,
         "mode": mode and f"{mode.mode.replace('_', ' ')} (model-labelled): {mode.analysis}",
     }

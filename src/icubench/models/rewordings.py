@@ -1,0 +1,61 @@
+"""Ways to reword a request for a server that refuses part of it. Errors choose them, not names."""
+
+import json
+import re
+from enum import StrEnum
+
+from icubench.models.exchange import Request
+from icubench.models.interface import Prompt
+from icubench.models.schemas import LIMITS, reply_schema
+
+
+class Rewording(StrEnum):
+    """The values are stored in logs and in the cache."""
+
+    COMPLETION_TOKENS = "completion_tokens"
+    NO_TEMPERATURE = "no_temperature"
+    NO_SYSTEM_ROLE = "no_system_role"
+    NO_LIMITS = "no_limits"
+    NO_SCHEMA = "no_schema"
+    NO_JSON_MODE = "no_json_mode"
+
+
+Rewordings = frozenset[Rewording]
+
+IN_WORDS: dict[str, str] = {
+    Rewording.COMPLETION_TOKENS: "max_completion_tokens was sent in place of max_tokens",
+    Rewording.NO_TEMPERATURE: "no temperature was sent, so the server chose its own",
+    Rewording.NO_SYSTEM_ROLE: "the system text was sent as part of the user's message",
+    Rewording.NO_LIMITS: "the schema was sent without its length limits",
+    Rewording.NO_SCHEMA: "plain JSON was asked for, with the schema in the prompt",
+    Rewording.NO_JSON_MODE: "no response format was sent",
+}
+
+_FORMAT = "response.?format|output_config|schema|grammar|guided|structured|json.(mode|object)|mime"
+_COMPLAINTS = {
+    Rewording.COMPLETION_TOKENS: "max_completion_tokens|unsupported.{0,20}max_tokens",
+    Rewording.NO_SYSTEM_ROLE: "system (role|message)|roles must alternate|developer instruction",
+    Rewording.NO_LIMITS: "|".join((*LIMITS, "too many states")),
+    Rewording.NO_SCHEMA: _FORMAT,
+    Rewording.NO_JSON_MODE: _FORMAT,
+    # Last: it changes the answers most, and a complaint may quote a patient's temperature.
+    Rewording.NO_TEMPERATURE: "temperature",
+}
+
+
+def next_rewording(complaint: str, tried: Rewordings) -> Rewording | None:
+    """The mildest rewording that the complaint points to and that has not been tried."""
+    for rewording, pattern in _COMPLAINTS.items():
+        if rewording not in tried and re.search(pattern, complaint, re.IGNORECASE):
+            return rewording
+    return None
+
+
+def worded(request: Request, rewordings: Rewordings) -> Prompt:
+    system, user = request.prompt.system, request.prompt.user
+    if Rewording.NO_SCHEMA in rewordings:
+        schema = json.dumps(reply_schema(request.reply_type))
+        system = f"{system}\n\nReply with one JSON object that fits this schema: {schema}".lstrip()
+    if Rewording.NO_SYSTEM_ROLE in rewordings:
+        return Prompt("", f"{system}\n\n{user}".lstrip())
+    return Prompt(system, user)
