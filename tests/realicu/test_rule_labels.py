@@ -237,6 +237,7 @@ def test_the_command_saves_a_rule_derived_set_and_status_by_outcome(cli, tmp_pat
     means = {(point.died, point.end): point.status.value for point in points}
     # The windows that end at hours 16, 18 and 20 see the fall; the one at 14 looks only to 18.
     assert means == {(False, 0.5): 0, (False, 1): 0, (True, 0.5): 0, (True, 1): -3 / 5}
+    assert [*points[-1].by_stay.values()] == [-3 / 5]
 
 
 def test_rules_read_the_authors_layout(real_data, tmp_path):

@@ -20,6 +20,7 @@ from icubench.report.cases import embedding
 from icubench.report.sharing import Sharing
 from support.fake_server import serve
 from support.reported_runs import HOSTILE, make_runs, scripted
+from support.supmimic_tables import noisy_table, question, says
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +35,15 @@ def made(runs):
 
 def frame(result, title):
     return next(table for table in result.tables if table.title == title).to_pandas()
+
+
+def thin_lines(export):
+    figure = export / "realicu-figure-labelled-status-by-outcome.svg"
+    return figure.read_text(encoding="utf-8").count("stroke-width: 0.5;")
+
+
+def test_each_stay_has_a_line_behind_the_mean_status(made, runs):
+    assert thin_lines(runs.parent / "export") == 14
 
 
 def test_the_leaderboard_repeats_the_latest_score(made, runs):
@@ -80,6 +90,33 @@ def test_a_section_without_data_is_left_out(runs, tmp_path):
     assert "<h3>By chapter</h3>" in page
     assert not re.search("<h3>(Failure modes|The sweep over K|Harm)</h3>", page)
     assert "Simulated patients" in page
+
+
+def test_relative_gains_are_within_a_family_and_an_unbalanced_ba_is_always_said(tmp_path):
+    sick = noisy_table(tmp_path / "table", ["428", "486"], stays=100, positives=30)
+    flags = {"min_positives": 2, "ba_labels": "positive", "ba_items": 30}
+    api.supmimic_build(tmp_path / "table", out=tmp_path / "bench", **flags)  # restricted
+    known = {"qwen2.5-7B": (7, 12), "qwen2.5-14B": (14, 3), "qwen2.5-32B": (32, 21)}
+    known["qwen3-70B"] = (70, 30)  # size, and how many of each diagnosis's 30 it knows
+
+    def reply(request):
+        diagnosis, stay = question(request)
+        return says(float(stay in sorted(sick[diagnosis])[: known[request.body["model"]][1]]))
+
+    with serve(reply) as server:
+        for name, (size, _) in known.items():
+            run = tmp_path / "runs" / name
+            api.run(tmp_path / "bench", out=run, model=f"openai/{name}", base_url=server.url)
+            manifest = json.loads((run / "manifest.json").read_text())
+            manifest["details"]["model_size"] = size
+            (run / "manifest.json").write_text(json.dumps(manifest))
+    result = api.report(tmp_path / "runs", out=tmp_path / "report.html")
+
+    [row] = frame(result, "SUP-MIMIC: Relative gain in accuracy with size").to_dict("records")
+    assert (row["From"], row["To"]) == ("openai/qwen2.5-7B", "openai/qwen2.5-32B")
+    assert row["BA (%)"] == pytest.approx(75)  # from 12 to 21
+    assert any("always saying yes gets 100%" in note for note in result.notes)
+    assert "BA was all positive." in result.data["methods"][0]
 
 
 def test_runs_on_different_windows_get_a_warning(runs, tmp_path):
@@ -144,6 +181,12 @@ def test_restricted_data_gives_aggregates_of_large_groups_only(restricted_run, t
     assert sizes
     assert min(sizes) >= 11
     assert list(frame(result, "RealICU: Cohort")["Value"])[-2:] == ["suppressed"] * 2
+
+
+def test_restricted_stays_get_no_lines_of_their_own(restricted_run, tmp_path, monkeypatch):
+    monkeypatch.setattr("icubench.report.sharing.SMALLEST_GROUP", 5)  # so that the means are drawn
+    api.report(restricted_run, out=tmp_path / "r.html", matcher="words", export=tmp_path / "export")
+    assert thin_lines(tmp_path / "export") == 0
 
 
 def test_a_restricted_run_of_one_patient_is_never_reported(cli, restricted_run, tmp_path):
@@ -214,6 +257,7 @@ def test_with_cases_shows_them_and_warns(restricted_run, tmp_path):
     page = tmp_path / "report.html"
     result = api.report(restricted_run, out=page, matcher="words", with_cases=True)
     assert "data-chunk=" in page.read_text()
+    assert "Each thin line is one stay." in page.read_text()
     assert any("restricted patient data" in note for note in result.notes)
     assert stat.S_IMODE(page.stat().st_mode) == 0o600
 

@@ -65,12 +65,20 @@ def exact(value: float | None) -> Estimate:
     return Estimate(value, None, None, 0, 0)
 
 
-def lines(labels: Labels, series: Sequence[Series], **axis: Any) -> Chart | None:
-    """Lines with their intervals as bands. `axis` goes to matplotlib's `Axes.set`."""
+def lines(
+    labels: Labels, series: Sequence[Series], faint: Sequence[Series] = (), **axis: Any
+) -> Chart | None:
+    """Lines with their intervals as bands. `axis` goes to matplotlib's `Axes.set`.
+
+    The `faint` ones lie behind them, without a name.
+    """
     drawn = [one for one in series if sum(y.value is not None for y in one.y) > 1]
     if not drawn:
         return None
     with _figure(labels, [one.name for one in drawn], **axis) as axes:
+        for one in faint:
+            colour, alpha = _look(one.look)["color"], min(0.3, 2 / math.sqrt(len(faint)))
+            axes.plot(one.x, _numbers(one.y)[0], color=colour, alpha=alpha, linewidth=0.5, zorder=1)
         for one in drawn:
             value, low, high = _numbers(one.y)
             look = _look(one.look)
@@ -112,6 +120,26 @@ def dots(labels: Labels, rows: Sequence[str], series: Sequence[Series]) -> Chart
             look = _look(one.look, size=5.5)
             axes.hlines(place, low, high, color=look["color"], alpha=0.6)
             axes.plot(value, place, linestyle="", label=" ", **look)
+    return _chart(labels, axes)
+
+
+def bars(labels: Labels, columns: Sequence[str], series: Sequence[Series]) -> Chart | None:
+    """A group of bars for each category; a series's `x` holds the column numbers of its values."""
+    drawn = [one for one in series if any(y.value is not None for y in one.y)]
+    if not drawn:
+        return None
+    ticks: dict[str, Any] = {"xticks": range(len(columns)), "xticklabels": columns}
+    names, width = [one.name for one in drawn], 0.7 / len(drawn)
+    with _figure(labels, names, xlim=(-0.5, len(columns) - 0.5), **ticks) as axes:
+        axes.grid(visible=False, axis="x")
+        axes.axhline(0, color=_GREY, linewidth=0.8)
+        for number, one in enumerate(drawn):
+            value, low, high = _numbers(one.y)
+            place = np.add(one.x, width * (number + 0.5) - 0.35)
+            look = _look(one.look, size=5.5)
+            axes.bar(place, value, width, color=look["color"], alpha=0.35)
+            axes.vlines(place, low, high, color=look["color"])
+            axes.plot(place, value, linestyle="", label=" ", **look)
     return _chart(labels, axes)
 
 

@@ -1,7 +1,9 @@
 """Mean status along the stay, for those who died and those who did not (the paper's Figure 6)."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from icubench.core.stats import Estimate, estimate, mean_of_ratios, measure
 from icubench.realicu.benchmark import Benchmark
@@ -19,6 +21,7 @@ class StatusPoint:
     start: float  # as a share of the time from ICU entry to the end of the last window
     end: float
     status: Estimate
+    by_stay: Mapping[str, float]  # the means that `status` averages
 
 
 def status_by_outcome(benchmark: Benchmark, labels: LabelSet, parts: int = 5) -> list[StatusPoint]:
@@ -39,6 +42,14 @@ def status_by_outcome(benchmark: Benchmark, labels: LabelSet, parts: int = 5) ->
             part / parts,
             (part + 1) / parts,
             estimate(measure("patient_status", "mean", mean_of_ratios, rows[died, part])),
+            _means_by_stay(rows[died, part]),
         )
         for died, part in sorted(rows)
     ]
+
+
+def _means_by_stay(rows: Sequence[tuple[str, str, tuple[int, int]]]) -> dict[str, float]:
+    scores = defaultdict(list)
+    for _, stay, (score, _) in rows:
+        scores[stay].append(score)
+    return {stay: fmean(own) for stay, own in scores.items()}

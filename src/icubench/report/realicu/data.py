@@ -13,7 +13,7 @@ from icubench.realicu.answers import WindowLabel
 from icubench.realicu.benchmark import Benchmark
 from icubench.realicu.course import WINDOW
 from icubench.realicu.hindsight import read_outcomes
-from icubench.realicu.labelling.trajectories import status_by_outcome
+from icubench.realicu.labelling.trajectories import StatusPoint, status_by_outcome
 from icubench.realicu.layout import EVENTS, read_rows
 from icubench.realicu.matching.calibration import LabelledPair, calibrate, shipped_pairs
 from icubench.realicu.scoring import Scores
@@ -138,13 +138,26 @@ def _labelled(label: WindowLabel) -> Iterable[tuple[str, list[str]]]:
 
 def _trajectories(scores: Scores, sharing: Sharing) -> Chart | None:
     found = status_by_outcome(scores.benchmark, scores.labels, parts=10)
-    series = []
+    series: list[Series] = []
+    stays: list[Series] = []
     for died in (False, True):
         own = [p for p in found if p.died == died and sharing.shows(p.status.clusters)]
         middles = [50 * (point.start + point.end) for point in own]
         series.append(Series(_OUTCOMES[died], int(died), middles, [point.status for point in own]))
+        if sharing.shows_cases:
+            stays += _each_stay(series[-1], own)
     y = "Mean status (−1 worse, +1 better)"
-    return charts.lines(Labels("Labelled status by outcome", "Share of the stay (%)", y), series)
+    caption = "Each thin line is one stay." if stays else ""
+    labels = Labels("Labelled status by outcome", "Share of the stay (%)", y, caption)
+    return charts.lines(labels, series, faint=stays)
+
+
+def _each_stay(mean: Series, points: Sequence[StatusPoint]) -> Iterable[Series]:
+    courses: dict[str, dict[float, float]] = defaultdict(dict)
+    for x, point in zip(mean.x, points, strict=True):
+        for stay, status in point.by_stay.items():
+            courses[stay][x] = status
+    return (mean._replace(x=[*own], y=[*map(exact, own.values())]) for own in courses.values())
 
 
 def matcher_check(scores: Scores, pairs: Sequence[LabelledPair] | None) -> list[Section]:

@@ -10,10 +10,12 @@ from icubench.report.leaderboard import leaderboard
 from icubench.report.sharing import Sharing
 from icubench.report.supmimic import results
 from icubench.report.supmimic.reviewers import reviewers_section
+from icubench.supmimic.building.balance import UNBALANCED
 from icubench.supmimic.scoring import Scores
 from icubench.supmimic.systems import TRIVIAL
 
 _PAPER_K = 20
+_BA = {"balanced": "balanced", "natural": "at natural prevalence", "positive": "all positive"}
 _WITHHELD = (
     "The benchmark was built with warnings. They may describe small groups, so they are left out "
     "here; `icubench score` prints them."
@@ -45,11 +47,13 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
         "Scored": extent,
         "Clock": str(benchmark.manifest.settings.get("clock") or "not stated"),
         "Labels": details["labels"],
+        **({"BA": _BA[str(mix)]} if (mix := benchmark.manifest.settings.get("ba_labels")) else {}),
         "Pairs mined on": f"{main_k} of {len(benchmark.columns):,} features",
         **provenance.changed_settings(runs),
     }
     # The build's warnings name diagnoses together with how few patients they have.
     built = details["warnings"]
+    shown = [one for one in built if sharing.shows_cases or one.startswith(UNBALANCED)]
     return Part(
         title="SUP-MIMIC",
         facts=facts,
@@ -58,7 +62,8 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
         warnings=[
             *sharing.warnings,
             *[results.ADMISSION_CODES] * bool(benchmark.manifest.settings.get("admission_codes")),
-            *(built if sharing.shows_cases else [_WITHHELD] * bool(built)),
+            *shown,
+            *[_WITHHELD] * (shown != built),
             *provenance.cautions(runs, entrants, "diagnoses"),
         ],
         notes=provenance.notes_of(runs, but_for=built),
@@ -78,7 +83,9 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
             f"on SUP-MIMIC (arXiv 2608.29582), using {extent} ({sharing.access.value} data; "
             f"clock: {facts['Clock']}; labels: {details['labels']}). Look-alike (DDT) and unlike "
             f"(DCT) pairs were mined on {facts['Pairs mined on']} for each diagnosis. Each request "
-            "showed one patient. ADR and SRS follow Equations 6 and 9 of the paper. "
+            "showed one patient. "
+            + (f"BA was {facts['BA']}. " if "BA" in facts else "")
+            + "ADR and SRS follow Equations 6 and 9 of the paper. "
             "A failed or unparsable reply counted as a wrong answer. "
             + provenance.model_methods(runs, "diagnoses")
         ),

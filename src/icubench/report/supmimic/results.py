@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean
+from typing import Any
 
 from icubench.core.result import Cell
 from icubench.core.stats import Estimate
@@ -13,6 +14,7 @@ from icubench.report.charts import Labels, Point, Series, exact
 from icubench.report.entrants import Entrant, Scored
 from icubench.report.leaderboard import Column, score_grid
 from icubench.report.sharing import Sharing
+from icubench.report.supmimic.gains import relative_gains
 from icubench.supmimic.benchmark import TASKS
 from icubench.supmimic.scoring import OVERALL, Scores
 from icubench.supmimic.sweep import SweepRow, sweep_rows, sweep_table
@@ -148,7 +150,7 @@ def thresholds(entrants: Entrants) -> list[Section]:
             roc.append(Series(*named, list(1 - healthy), list(map(exact, sick))))
             precision.append(Series(*named, list(sick), list(map(exact, curves.precision))))
             missed.append(Series(*named, list(curves.thresholds), list(map(exact, 1 - sick))))
-    square = {"xlim": (0, 1), "ylim": (0, 1.02)}
+    square: dict[str, Any] = {"xlim": (0, 1), "ylim": (0, 1.02)}
     columns = [Column((OVERALL, name), title, pairs.WRONG) for name, title in _CONFIDENCE.items()]
     by_task = [Column((t, "roc_auc"), f"{t} ROC AUC", pairs.wrong_in(t)) for t in ("BA", "DDT")]
     threshold = Labels("Missed diagnoses", "Probability from which to say yes", "Share of the sick")
@@ -200,6 +202,7 @@ def scaling(entrants: Entrants) -> list[Section]:
         "Size and training",
         "Sizes and groups are those of the experiment file.",
         *by_size,
+        *relative_gains(entrants),
         Grid("Mean score by group of models", header, rows),
     )
 
