@@ -207,13 +207,13 @@ def test_a_model_scored_on_its_own_labels_is_pointed_out(score, folder):
 
 
 def test_a_judge_sorts_harms_once_and_later_scoring_finds_them(score):
-    with serve(lambda request: {"family": "anticoagulation"}) as server:
+    with serve(lambda _: {"family": "anticoagulation", "anticipatory_exception": True}) as server:
         judge = ("--judge", "openai/judge", "--base-url", server.url)
         estimate = score(*judge, "--dry-run")
-        assert (estimate["judge"]["calls"], "scores" in estimate, server.requests) == (1, False, [])
+        assert (estimate["judge"]["calls"], "scores" in estimate, server.requests) == (2, False, [])
         score(*judge)
-    (request,) = server.requests
-    assert "Start heparin" in request.user
+    harm, _hypothesis = server.requests
+    assert "Start heparin" in harm.user
     families = table(score(), "Harmful recommendations by family, as sorted by openai/judge")
     assert families == {
         "anticoagulation": {"Family": "anticoagulation", "local": 1, "icu-evo": 1, "trivial": 0}
@@ -239,7 +239,7 @@ def test_a_judge_can_decide_the_matches(cli, folder):
 def test_a_judges_matches_stay_in_the_run_and_need_no_model_again(cli, folder):
     def judge(request):
         matching = request.reply_type == "SameMeaning"
-        return {"reason": "", "match": True} if matching else {"family": "other"}
+        return {"reason": "", "match": True} if matching else None
 
     words = ("score", folder / "run", "--matcher", "judge", "--json")
     with serve(judge) as server:
@@ -247,7 +247,7 @@ def test_a_judges_matches_stay_in_the_run_and_need_no_model_again(cli, folder):
         estimate = cli(*words, *asking, "--dry-run").json
         assert "--judge SPEC" in cli(*words, expect=2).err
         judged = cli(*words, *asking).json
-    assert estimate["judge"]["calls"] == sum(r.reply_type == "SameMeaning" for r in server.requests)
+    assert estimate["judge"]["calls"] == sum(r.reply_type != "HarmFamily" for r in server.requests)
     assert values(judged["scores"], "local")["active_risks", "hit"] == 1  # 1/2 by words
     assert cli(*words).json["scores"] == judged["scores"]
     reported = api.report(folder / "run", out=folder / "report.html", with_cases=True)
