@@ -15,6 +15,8 @@ from icubench.core.manifest import Access
 from icubench.core.stats import estimate, measure, pooled_ratio
 from icubench.realicu.benchmark import open_benchmark
 from icubench.realicu.hindsight import read_outcomes
+from icubench.realicu.label_sets import open_label_set
+from icubench.realicu.window_sets import write_windows
 from icubench.report import charts
 from icubench.report.cases import embedding
 from icubench.report.sharing import Sharing
@@ -187,6 +189,24 @@ def test_restricted_stays_get_no_lines_of_their_own(restricted_run, tmp_path, mo
     monkeypatch.setattr("icubench.report.sharing.SMALLEST_GROUP", 5)  # so that the means are drawn
     api.report(restricted_run, out=tmp_path / "r.html", matcher="words", export=tmp_path / "export")
     assert thin_lines(tmp_path / "export") == 0
+
+
+def test_the_hypotheses_of_one_restricted_stay_are_left_out(restricted_run, tmp_path):
+    bench, run, page = tmp_path / "bench", tmp_path / "run", tmp_path / "report.html"
+    shutil.copytree(restricted_run.parent / "bench", bench)
+    labelled = sorted(open_label_set(open_benchmark(bench), "rules").windows)
+    earliest = {span.stay: span for span in reversed(labelled)}.values()
+    late = next(span for span in labelled if span.end_hour > 6)  # hypotheses begin at hour 6
+    (bench / "few").mkdir()
+    write_windows(bench / "few", {late, *(span for span in earliest if span.end_hour < 6)})
+    with serve() as server:
+        api.run(
+            bench, out=run, system="icu-evo", windows="few", model="openai/m", base_url=server.url
+        )
+    (kept,) = (t for t in api.score(run, matcher="words").tables if "judged" in t.columns)
+    assert kept.to_pandas()["stays"].item() == 1
+    api.report(run, out=page, matcher="words")
+    assert kept.title not in page.read_text(encoding="utf-8")
 
 
 def test_a_restricted_run_of_one_patient_is_never_reported(cli, restricted_run, tmp_path):

@@ -60,7 +60,7 @@ def realicu_part(runs: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
             *results.safety(main, columns, sharing),
             *results.over_hours(main, columns, sharing),
             *results.by_disease(main, columns, sharing),
-            *results.tokens([*main, *ablations]),
+            *results.tokens([*main, *ablations], sharing),
             *section("Paired tests", "The tests behind the first screen.", board.tests),
             *data.cohort(first, sharing),
             *data.labels(first, sharing),

@@ -209,7 +209,7 @@ def _estimates(grid: Grid, entrant: str, column: int) -> list[Estimate]:
     return [cell.estimate for cell in cells if isinstance(cell, Score)]
 
 
-def tokens(entrants: Entrants) -> list[Section]:
+def tokens(entrants: Entrants, sharing: Sharing) -> list[Section]:
     used, hypotheses, found = [], [], []
     for entrant in (entrant for entrant in entrants if entrant.model):
         made = {entrant.system: entrant.scores.predictions[entrant.system]}
@@ -221,7 +221,9 @@ def tokens(entrants: Entrants) -> list[Section]:
             f1 = entrant.estimate(("patient_status", "f1"))
             found.append(Point(entrant.name, _look(entrant, entrants), spent, f1))
         if kept := entrant.scores.hypotheses:
-            hypotheses.append(_renamed(Grid.of(kept), entrant))
+            stays = kept.columns.index("stays")  # only those long enough to have hypotheses
+            shown = [row for row in kept.rows if sharing.shows(int(row[stays] or 0))]
+            hypotheses.append(_renamed(Grid.of(replace(kept, rows=shown)), entrant))
     labels = Labels("Score against tokens", "Tokens per prediction, with upkeep", "Status macro-F1")
     lead = "What a prediction takes, and how much of the stay it draws on."
     chart = charts.points(labels, found) if len(found) > 1 else None
