@@ -20,7 +20,7 @@ from icubench.records.ingest.files import find_tables
 from icubench.records.ingest.mimic.tables import LAYOUTS
 from icubench.records.store import open_store
 
-SAMPLED_STAYS, LONGEST_STAYS = 200, 50
+SAMPLED_STAYS, LONGEST_STAYS, PASSES = 200, 50, 5
 
 
 def timed(command: list[str]) -> dict[str, float]:
@@ -42,18 +42,21 @@ def stay_read_times(folder: Path) -> dict[str, float]:
     store = open_store(folder)
     sample = random.Random(0).choices(store.stays, k=SAMPLED_STAYS + 1)
     longest = sorted(store.stays, key=lambda stay: stay.hours)[-LONGEST_STAYS:]
-    times = []
-    for stay_id in [stay.stay_id for stay in (*sample, *longest)]:
+
+    def read(stay_id: int) -> float:
         start = time.perf_counter()
         stay = store.stay(stay_id)
         store.events(stay.subject_id, stay.enter, stay.leave)
-        times.append(1000 * (time.perf_counter() - start))
-    first, *later = times  # the first read also loads the names of the codes
+        return 1000 * (time.perf_counter() - start)
+
+    first, *sampled = (read(stay.stay_id) for stay in sample)  # the first also loads the codes
+    passes = [[read(stay.stay_id) for stay in longest] for _ in range(PASSES)]
     return {
         "stay_ms_first": first,
-        "stay_ms_median": statistics.median(later[:SAMPLED_STAYS]),
-        "stay_ms_p95": statistics.quantiles(later[:SAMPLED_STAYS], n=20)[-1],
-        "stay_ms_max": max(later),
+        "stay_ms_median": statistics.median(sampled),
+        "stay_ms_p95": statistics.quantiles(sampled, n=20)[-1],
+        "slowest_stay_ms": max(map(statistics.median, zip(*passes, strict=True))),
+        "slowest_single_read_ms": max(*sampled, *map(max, passes)),
     }
 
 

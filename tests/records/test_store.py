@@ -1,6 +1,7 @@
 """The store as a whole: its format, its access class, and ingest's options."""
 
 import gzip
+import itertools
 import json
 import shutil
 from collections import Counter
@@ -9,6 +10,7 @@ from types import SimpleNamespace
 import meds
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
@@ -17,7 +19,7 @@ from hypothesis import strategies as st
 from icubench import api
 from icubench.core.errors import InputError, StoppedError
 from icubench.core.manifest import Access
-from icubench.records.ingest import columns, ranks, reading, shards, spill
+from icubench.records.ingest import columns, queries, ranks, reading, shards, spill
 from icubench.records.ingest.files import find_tables
 from icubench.records.ingest.mimic import open_mimic
 from icubench.records.ingest.mimic.access import access_of
@@ -293,3 +295,18 @@ def test_integer_sorting_and_deduplication_agree_with_plain_python(rows, largest
     picked = [columns.picker(column)(order) for column in encoded.columns]
     assert as_rows(pa.table(picked, names=schema.names)) == missing_first
     assert Counter(as_rows(columns.without_duplicates(table))) == Counter(set(rows))
+
+
+def test_row_groups_end_between_patients(simulated_source, simulated_store, tmp_path, monkeypatch):
+    usual = pq.read_table(simulated_store / "data")
+    sizes = sorted(pc.value_counts(usual["subject_id"]).field("counts").to_pylist())
+    limit = sizes[len(sizes) // 2]  # half of the patients fit in one group
+    monkeypatch.setattr(queries, "_ROWS_PER_GROUP", limit)
+    api.ingest(simulated_source, out=tmp_path / "store")
+
+    assert pq.read_table(tmp_path / "store" / "data").equals(usual)
+    file = pq.ParquetFile(tmp_path / "store" / "data" / "0000.parquet")
+    groups = [file.read_row_group(n)["subject_id"].to_pylist() for n in range(file.num_row_groups)]
+    assert max(map(len, groups)) == limit
+    for group, following in itertools.pairwise(groups):
+        assert group[-1] != following[0] or set(group) == {group[-1]}

@@ -1,7 +1,8 @@
 """Running the feeds' queries on the rows of some patients, and sorting the events they give."""
 
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import duckdb
@@ -25,7 +26,7 @@ _TIEBREAKERS = [*_STATEMENT, "hadm_id", "stay_id", "available_time"]
 _OCCASION_SCHEMA = pa.schema(map(ENCODED_SCHEMA.field, _OCCASION))
 _STATEMENT_SCHEMA = pa.schema([*map(ENCODED_SCHEMA.field, _STATEMENT), ("dropped", ENCODED)])
 _DUPLICATE = "exact duplicate"
-_ROWS_PER_GROUP = 65_536  # reading a patient decodes whole groups
+_ROWS_PER_GROUP = 65_536
 
 
 class Sorted(NamedTuple):
@@ -133,5 +134,17 @@ def _in_order(parts: Sequence[_Found]) -> Iterator[pa.Table]:
         ranks_of(statements.table["code"]).take(statements.places),
     )
     order = sort_order(leading, kept, lambda tied: events(tied).select(_TIEBREAKERS))
-    for start in range(0, len(order), _ROWS_PER_GROUP):
-        yield events(order[start : start + _ROWS_PER_GROUP])
+    subjects = occasions.table["subject_id"].to_numpy()
+    yield from map(events, _row_groups(order, lambda row: int(subjects[occasions.places[row]])))
+
+
+def _row_groups(order: Integers, subject_of: Callable[[int], int]) -> Iterator[Integers]:
+    """Cut between patients where it can, so that reading one decodes a single group."""
+    start = 0
+    while start < len(order):
+        end = start + _ROWS_PER_GROUP
+        if end < len(order):
+            first_of_next = bisect_left(order, subject_of(order[end]), start, end, key=subject_of)
+            end = first_of_next if first_of_next > start else end
+        yield order[start:end]
+        start = end

@@ -26,7 +26,9 @@ chained AS (
     FROM judged
     WHERE dropped IS NULL AND NOT is_bolus
     WINDOW infusion AS (
-        PARTITION BY stay_id, itemid, linkorderid ORDER BY starttime, endtime, orderid
+        PARTITION BY stay_id, itemid, linkorderid
+        -- The later keys only make the order of otherwise equal rows the same every time.
+        ORDER BY starttime, endtime, orderid, rate, amount, rateuom, amountuom, hadm_id
     )
 ),
 
