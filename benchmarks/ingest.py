@@ -38,25 +38,27 @@ def timed(command: list[str]) -> dict[str, float]:
 
 
 def stay_read_times(folder: Path) -> dict[str, float]:
-    """Milliseconds to find a stay by its id and read its events: a sample, and the longest."""
+    """Milliseconds to find a stay and read its patient's events, as `timeline` and `build` do."""
     store = open_store(folder)
     sample = random.Random(0).choices(store.stays, k=SAMPLED_STAYS + 1)
     longest = sorted(store.stays, key=lambda stay: stay.hours)[-LONGEST_STAYS:]
 
-    def read(stay_id: int) -> float:
+    def read(stay_id: int, *, routine: bool = False) -> float:
         start = time.perf_counter()
         stay = store.stay(stay_id)
-        store.events(stay.subject_id, stay.enter, stay.leave)
+        store.events(stay.subject_id, routine=routine)
         return 1000 * (time.perf_counter() - start)
 
     first, *sampled = (read(stay.stay_id) for stay in sample)  # the first also loads the codes
     passes = [[read(stay.stay_id) for stay in longest] for _ in range(PASSES)]
+    whole = [[read(stay.stay_id, routine=True) for stay in longest] for _ in range(PASSES)]
     return {
         "stay_ms_first": first,
         "stay_ms_median": statistics.median(sampled),
         "stay_ms_p95": statistics.quantiles(sampled, n=20)[-1],
         "slowest_stay_ms": max(map(statistics.median, zip(*passes, strict=True))),
         "slowest_single_read_ms": max(*sampled, *map(max, passes)),
+        "slowest_stay_with_routine_ms": max(map(statistics.median, zip(*whole, strict=True))),
     }
 
 

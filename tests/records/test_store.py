@@ -81,7 +81,6 @@ def test_every_patient_gets_their_own_events(store):
         rates = [e.value for e in store.events(subject) if e.concept == "heart_rate"]
         assert rates == [60, subject]
     assert store.events(999) == []
-    assert [e.value for e in store.events(7, at(1.5), at(2))] == [7]
     with store.connect() as db:
         assert db.sql("SELECT count(DISTINCT subject_id) FROM events").fetchall() == [(PATIENTS,)]
 

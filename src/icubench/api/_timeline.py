@@ -5,7 +5,7 @@ from datetime import timedelta
 from icubench.api._arguments import StrPath, as_path, command
 from icubench.core.errors import InputError
 from icubench.core.result import Result
-from icubench.records.events import Clock, Relevance
+from icubench.records.events import Clock
 
 _HOURS_BEFORE_ENTRY = 48
 
@@ -44,9 +44,8 @@ def timeline(
     )
     events = [
         event
-        for event in opened.events(found.subject_id)
+        for event in opened.events(found.subject_id, routine=routine)
         if start <= event.known_at(clock) < end
-        and (routine or event.relevance is not Relevance.ROUTINE)
     ]
     events.sort(key=lambda event: event.known_at(clock))
 

@@ -127,17 +127,16 @@ class Store:
             f"{_STAYS} lists them all."
         )
 
-    def events(
-        self, subject_id: int, start: datetime | None = None, end: datetime | None = None
-    ) -> list[Event]:
+    def events(self, subject_id: int, *, routine: bool = True) -> list[Event]:
         """A patient's record, future and all, in a fixed order by the time it happened.
 
-        `start` and `end` narrow it to what happened between them, both included.
+        Routine charting is over half of it, so leaving that out halves the time.
         """
         if not len(shards := self._first_stay_with("subject_id", subject_id)["shard"]):
             return []
         rows = _read_patient(shard_path(self.folder, shards[0].as_py()), subject_id)
-        rows = _between(rows, "time", start or datetime.min, end or datetime.max)
+        if not routine:
+            rows = rows.filter(pc.invert(pc.is_in(rows["code"], self._routine_codes)))
         return _as_events(rows, self._codes) if len(rows) else []
 
     def _first_stay_with(self, column: str, value: int) -> pa.Table:
@@ -152,6 +151,11 @@ class Store:
     @cached_property
     def _codes(self) -> pa.Table:
         return pq.ParquetFile(self.folder / _CODES).read()
+
+    @cached_property
+    def _routine_codes(self) -> pa.Array:
+        is_routine = pc.match_like(self._codes["relevance"], Relevance.ROUTINE.value)
+        return self._codes["code"].filter(is_routine).combine_chunks()
 
 
 def open_store(folder: Path) -> Store:
@@ -190,15 +194,10 @@ def _read_patient(shard: Path, subject_id: int) -> pa.Table:
         )
         groups = [i for i, ids in enumerate(ranges) if ids and ids.min <= subject_id <= ids.max]
         rows = file.read_row_groups(groups, use_threads=False)
-    return _between(rows, "subject_id", subject_id, subject_id)
-
-
-def _between(rows: pa.Table, sorted_column: str, low: object, high: object) -> pa.Table:
     if not len(rows):
         return rows
-    values = _as_numpy(rows[sorted_column].combine_chunks())
-    bounds = np.array([low, high], values.dtype)
-    return rows[values.searchsorted(bounds[0]) : values.searchsorted(bounds[1], "right")]
+    subjects = _as_numpy(rows["subject_id"].combine_chunks())
+    return rows[subjects.searchsorted(subject_id) : subjects.searchsorted(subject_id, "right")]
 
 
 def _as_events(rows: pa.Table, codes: pa.Table) -> list[Event]:

@@ -18,19 +18,16 @@ _LASTING = _CODED_AT_DISCHARGE | {Kind.SEX, Kind.ADMISSION, Kind.DISCHARGE_SUMMA
 _LATEST_LASTS = frozenset({Kind.DEMOGRAPHIC, Kind.HOME_MEDICATION, Kind.OUTPATIENT, Kind.LAB})
 
 
-def cut_stay(
-    stay: Stay, record: Iterable[Event], clock: Clock, *, routine: bool = False
-) -> tuple[BenchmarkStay, Hindsight]:
-    """`record` is all of the patient's events. With `routine`, such charting counts as clinical."""
-    if routine:
-        record = (
-            e._replace(relevance=Relevance.CLINICAL) if e.relevance is Relevance.ROUTINE else e
-            for e in record
-        )
+def cut_stay(stay: Stay, record: Iterable[Event], clock: Clock) -> tuple[BenchmarkStay, Hindsight]:
+    """`record` is all of the patient's events. Routine charting in it counts as clinical."""
     events = [
-        event._replace(available=event.known_at(clock))
+        event._replace(
+            available=event.known_at(clock),
+            relevance=Relevance.CLINICAL
+            if event.relevance is Relevance.ROUTINE
+            else event.relevance,
+        )
         for event in record
-        if event.relevance is not Relevance.ROUTINE
     ]
     # Not the store's order, which would tell on the charted clock which entry was stored first.
     events.sort(key=lambda e: (e.available, e.time, e.kind, e.name, e.text or "", e.value or 0))
