@@ -7,6 +7,7 @@ RAW holds MIMIC-IV's csv.gz files, and STORE is their ingest. The target is a ra
 
 import argparse
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,8 @@ from pathlib import Path
 
 from icubench.records.ingest.mimic.tables import LAYOUTS
 from icubench.records.store import open_store
+
+REPEATS = 5
 
 
 def measure(name: str, *command: str | Path) -> float:
@@ -38,11 +41,14 @@ def main() -> None:
     if not tables:
         parser.error(f"{paths.raw} has no hosp/ or icu/ folder of csv.gz files")
     print(f"{len(open_store(paths.store).stays):,} stays")
-    gzip = measure("gzip -dc", "gzip", "-dc", *tables)
+    ratios = []
     with tempfile.TemporaryDirectory() as scratch:
         command = ["supmimic", "features", paths.store, "--out", Path(scratch) / "features.parquet"]
-        features = measure("features", sys.executable, "-m", "icubench", *command)
-    print(f"ratio {features / gzip:.2f} (target: at most 1)")
+        for _ in range(REPEATS):
+            gzip = measure("gzip -dc", "gzip", "-dc", *tables)
+            ratios.append(measure("features", sys.executable, "-m", "icubench", *command) / gzip)
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+    print(f"ratio {statistics.median(ratios):.2f}, from {spread} (target: at most 1)")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Ingest against `gzip -dc` of the tables it reads, its peak memory, and the time to read a stay.
 
-    python benchmarks/ingest.py SOURCE [SOURCE ...] [--memory 3GB] [--threads N] [--scratch DIR]
+    python benchmarks/ingest.py SOURCE [SOURCE ...] [--repeats N] [--memory 3GB] [--threads N]
 
 Give a small and a large MIMIC-IV folder of csv.gz tables to see how the time per row grows.
 """
@@ -88,11 +88,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sources", nargs="+", type=Path)
     parser.add_argument("--scratch", type=Path, help="where to write the stores")
+    parser.add_argument("--repeats", type=int, default=1, help="each figure is then the median")
     arguments, flags = parser.parse_known_args()
     for source in arguments.sources:
-        figures = measure(source, flags, arguments.scratch)
-        rounded = {name: round(value, 2) for name, value in figures.items()}
-        print(json.dumps({"source": str(source), **rounded}), flush=True)
+        runs = [measure(source, flags, arguments.scratch) for _ in range(arguments.repeats)]
+        medians = {name: round(statistics.median(r[name] for r in runs), 2) for name in runs[0]}
+        ratios = [round(run["ratio_to_gzip"], 2) for run in runs]
+        print(json.dumps({"source": str(source), **medians, "ratios": ratios}), flush=True)
 
 
 if __name__ == "__main__":

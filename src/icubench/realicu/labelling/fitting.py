@@ -123,7 +123,8 @@ class StayRecord:
 
     def _finest_outline(self, tokens: int) -> tuple[int, str]:
         in_windows = (event for window in self._known.course.windows for event in window.events)
-        events, hours = [*in_windows, *self._last_events], 2
+        # Sifted once, since a long stay is outlined at several sizes.
+        events, hours = [*filter(_may_be_outlined, (*in_windows, *self._last_events))], 2
         while True:
             outline = _outline(events, self._entered, hours)
             size = estimate_tokens(outline)
@@ -157,6 +158,12 @@ def _shorten(text: str, tokens: int) -> str:
     sizes = accumulate(estimate_tokens(f"{line}\n") for line in lines)
     kept = sum(size <= tokens - estimate_tokens(mark) - 2 for size in sizes)
     return "\n".join([*lines[:kept], mark.format(len(lines) - kept)])
+
+
+def _may_be_outlined(event: Event) -> bool:
+    if event.kind not in (Kind.CHART, Kind.LAB) or event.relevance is Relevance.END_OF_LIFE:
+        return True
+    return event.concept is not None and any(topic in _OUTLINED for topic in topics(event))
 
 
 def _outline(events: Iterable[Event], entered: datetime, hours: int) -> str:

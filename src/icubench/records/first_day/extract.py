@@ -1,5 +1,6 @@
 """Computing the features: SQL summarises a batch of stays, and Python scores each of them."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
     from icubench.records.store import Stay, Store
 
 _STAYS_A_BATCH = 750  # memory follows this, not the size of the store
+_BATCHES_AT_ONCE = 2  # so that Python scores one while DuckDB summarises the other
+_THREADS_A_BATCH = max(1, (os.cpu_count() or 1) // _BATCHES_AT_ONCE)
 
 # Each makes the table of its name, and may read those before it.
 _TABLES = ("cohort", "known", "ventilation", "gases", "gcs_assessments", "body")
@@ -62,8 +65,7 @@ def first_day_batches(
 ) -> Iterator[pa.RecordBatch]:
     """The rows of `first_day_features`, a batch at a time."""
     batches = _in_batches(store, stay_ids)
-    # With two batches under way, Python scores one while DuckDB summarises the other.
-    pool = ThreadPoolExecutor(2)
+    pool = ThreadPoolExecutor(_BATCHES_AT_ONCE)
     try:
         with progress("First-day features", sum(map(len, batches))) as advance:
             for rows in pool.map(partial(_compute, store, conventions), batches):
@@ -82,6 +84,7 @@ def _in_batches(store: "Store", stay_ids: Collection[int] | None) -> list[list["
 
 def _compute(store: "Store", conventions: Conventions, stays: list["Stay"]) -> pa.RecordBatch:
     with store.connect(subjects=[stay.subject_id for stay in stays]) as db:
+        db.execute(f"SET threads = {_THREADS_A_BATCH}")
         _set(
             db,
             **asdict(conventions),
