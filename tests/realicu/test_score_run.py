@@ -346,7 +346,7 @@ def test_a_real_model_can_be_the_judge_of_harms(score, llm_url):
     printed = score("--judge", "openai/small", "--base-url", llm_url, "--max-tokens", 64)
     (family,) = table(printed, "Harmful recommendations by family")
     assert family != "not sorted"
-    assert printed["judge"]["outcomes"] == {"ok": 1}
+    assert printed["judge"]["outcomes"] == {"ok": 2}  # one harm, and one hypothesis
 
 
 def test_the_documented_files_score_as_they_read(cli, tmp_path):
