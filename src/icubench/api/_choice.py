@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from icubench.api._arguments import Assignments
-from icubench.core.errors import InputError
+from icubench.core.errors import InputError, as_flag
 
 if TYPE_CHECKING:
     from icubench.runs.job import Work
@@ -54,8 +54,8 @@ class Choice:
 
         for name in ("windows", "until", "retriever", "context_tokens"):
             if chosen.pop(name) is not None:
-                flag = name.replace("_", "-")
-                raise InputError(f"--{flag} is for RealICU, and {benchmark} is SUP-MIMIC. Drop it.")
+                flag = as_flag(name)
+                raise InputError(f"{flag} is for RealICU, and {benchmark} is SUP-MIMIC. Drop it.")
         del chosen["max_tokens"]
         return supmimic.plan_work(benchmark, **chosen)
 

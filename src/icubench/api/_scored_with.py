@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 
-from icubench.core.errors import InputError
+from icubench.core.errors import InputError, as_flag
 from icubench.core.manifest import find_manifest
 from icubench.core.progress import note
 from icubench.realicu import scoring as realicu
@@ -92,5 +92,5 @@ def unused_option_notes(given: Iterable[str], kinds: Iterable[Kind]) -> list[str
     """No error, so that one script can score runs of every kind with the same flags."""
     present = sorted(set(kinds))
     unused = [name for name in given if not any(name in _OPTIONS_USED[kind] for kind in present)]
-    flags = ", ".join(f"--{name.replace('_', '-')}" for name in unused)
+    flags = ", ".join(map(as_flag, unused))
     return [f"Not used for a {' or '.join(present)} run: {flags}."] if unused else []

@@ -15,3 +15,8 @@ def missing_extra(extra: str, needed_for: str) -> InputError:
         f"{needed_for} needs the '{extra}' extra. "
         f'In the icubench checkout, run: pip install ".[{extra}]"'
     )
+
+
+def as_flag(argument: str) -> str:
+    """How a message names an argument: `top_k` is `--top-k`."""
+    return "--" + argument.replace("_", "-")

@@ -7,7 +7,6 @@ from typing import Any, Generic, TypeVar
 from icubench.core.files import digest
 from icubench.realicu.matching.choice import JUDGE
 from icubench.realicu.matching.interface import Matcher
-from icubench.realicu.matching.strict import StrictMatcher
 from icubench.realicu.probes.scoring import ProbeScores
 from icubench.realicu.scoring import TRIVIAL
 from icubench.realicu.scoring import Scores as RealIcuScores
@@ -36,10 +35,9 @@ class Kind(Generic[_Scores]):
 
 
 def _matcher_flags(matcher: Matcher) -> dict[str, str]:
-    if matcher.fingerprint is None:
+    if matcher.choice == JUDGE:
         return {"--matcher": JUDGE}
-    encoder = matcher.cosine.name if isinstance(matcher, StrictMatcher) else matcher.name
-    return {"--matcher": encoder, "--threshold": str(matcher.threshold)}
+    return {"--matcher": matcher.choice, "--threshold": str(matcher.threshold)}
 
 
 def _but_for_k(scores: SupMimicScores) -> Hashable:

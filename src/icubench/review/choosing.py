@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from icubench.core.errors import InputError
+from icubench.core.errors import InputError, as_flag
 from icubench.core.manifest import read_manifest
 from icubench.realicu import benchmark as realicu
 from icubench.realicu.labelling.sampling import sample_windows
@@ -50,8 +50,7 @@ class Flags:
     def allow_only(self, work: str, *used: str) -> None:
         for flag in fields(self):
             if flag.name not in used and getattr(self, flag.name) != flag.default:
-                name = flag.name.replace("_", "-")
-                raise InputError(f"--{name} has no use for {work}. Leave it out.")
+                raise InputError(f"{as_flag(flag.name)} has no use for {work}. Leave it out.")
 
 
 def chosen_work(

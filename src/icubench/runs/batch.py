@@ -30,7 +30,7 @@ from icubench.runs.summary import RunSummary
 
 _PATHS = {"openai": "/v1/chat/completions", "azure": "/chat/completions"}
 # A file gets no second try, so it uses the spelling that every OpenAI model and vLLM take.
-_QUIRKS = frozenset({Rewording.COMPLETION_TOKENS})
+_REWORDINGS = frozenset({Rewording.COMPLETION_TOKENS})
 _NO_REPLY = Reply(Outcome.MISSING)
 # Set in a task once it has gone on without a reply. The tasks that it starts later inherit it.
 _LACKS_A_REPLY = ContextVar("lacks_a_reply", default=False)
@@ -93,7 +93,7 @@ class Batches:
             _LACKS_A_REPLY.set(True)
             if not may_be_stale and key not in written and len(written) != limit:
                 written[key] = exported.get(key) is not None
-                body = session.client.provider.body(request, _QUIRKS)
+                body = session.client.provider.body(request, _REWORDINGS)
                 if not written[key]:
                     exported.add(key, {"sent": body})
                 line = {"custom_id": key, "method": "POST", "url": path, "body": body}

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
 
-from icubench.core.errors import InputError
+from icubench.core.errors import InputError, as_flag
 from icubench.core.headers import column_name
 from icubench.core.manifest import first_problem
 from icubench.core.user_files import read_text
@@ -96,8 +96,7 @@ def _table(path: Path, written: Mapping[str, Any]) -> dict[str, Any]:
     table = {column_name(key): value for key, value in written.items()}
     for key in _FLAGS_ONLY:
         if key in table:
-            flag = key.replace("_", "-")
-            raise InputError(f"{path} cannot set {key}. Give --{flag} with the command.")
+            raise InputError(f"{path} cannot set {key}. Give {as_flag(key)} with the command.")
     for key in _FOLDERS:
         if isinstance(table.get(key), str):
             table[key] = path.parent / Path(table[key]).expanduser()

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, TypedDict
 
-from icubench.core.errors import InputError
+from icubench.core.errors import InputError, as_flag
 from icubench.models.spec import Settings
 
 _POSITIVE = (
@@ -89,13 +89,13 @@ class RunOptions:
             if value is None or 0 < value < math.inf or (value == 0 and name in _NOT_NEGATIVE):
                 continue
             least = "above 0" if name in _POSITIVE else "of 0 or more"
-            raise InputError(f"--{name.replace('_', '-')} is {value}. Give a number {least}.")
+            raise InputError(f"{as_flag(name)} is {value}. Give a number {least}.")
 
     @property
     def first_flag_given(self) -> str | None:
         """For work that asks no model, and so must not accept one of these in silence."""
         given = (field.name for field in fields(self) if getattr(self, field.name) != field.default)
-        return next((f"--{name.replace('_', '-')}" for name in given), None)
+        return next(map(as_flag, given), None)
 
 
 DEFAULT_OPTIONS = RunOptions()

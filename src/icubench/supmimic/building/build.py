@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from icubench.core.errors import InputError
+from icubench.core.errors import InputError, as_flag
 from icubench.core.progress import progress
 from icubench.core.stage import build_stage
 from icubench.supmimic.benchmark import Benchmark, write_benchmark
@@ -16,7 +16,6 @@ from icubench.supmimic.building.case_files import import_cases, write_csv
 from icubench.supmimic.building.cohort import Candidate, imputed
 from icubench.supmimic.building.construction import Constructed, Constructor
 from icubench.supmimic.building.selection import Removal, select
-from icubench.supmimic.building.settings import as_flag
 from icubench.supmimic.building.sources import Cases, Patients
 
 _MOST_THREADS = 8

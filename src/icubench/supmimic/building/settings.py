@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from icubench.core.errors import InputError
+from icubench.core.errors import InputError, as_flag
 from icubench.records.events import Clock
 
 Flags = Mapping[str, Any]
@@ -64,7 +64,3 @@ def refuse_unused(flags: Flags, unused: Collection[str], because: str) -> None:
     ]
     if changed:
         raise InputError(f"{because}. Leave out {', '.join(changed)}.")
-
-
-def as_flag(setting: str) -> str:
-    return "--" + setting.replace("_", "-")
