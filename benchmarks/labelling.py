@@ -14,12 +14,12 @@ from datetime import timedelta
 from pathlib import Path
 
 from icubench.core.templates import load_templates
-from icubench.realicu.benchmark import open_benchmark
-from icubench.realicu.course import STRIDE, Hindsight, split_into_windows
-from icubench.realicu.labelling.bedside import BedsideRules
-from icubench.realicu.labelling.fitting import StayRecord
-from icubench.realicu.labelling.rules import label_windows
+from icubench.realicu.dataset.folder import open_benchmark
+from icubench.realicu.labelling.oracle_prompt import StayRecord
+from icubench.realicu.labelling.rule_labels import label_windows
 from icubench.realicu.masking import masked
+from icubench.realicu.rules.baseline import BedsideRules
+from icubench.realicu.windows import STRIDE, Hindsight, split_into_windows
 
 PERIOD = timedelta(hours=60)
 ORACLE_TOKENS = 32_000  # so that neither stay fits whole

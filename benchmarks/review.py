@@ -20,9 +20,9 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from icubench import api
-from icubench.realicu.benchmark import open_benchmark
-from icubench.realicu.label_files import Span
-from icubench.realicu.window_sets import write_windows
+from icubench.realicu.dataset.folder import open_benchmark
+from icubench.realicu.dataset.label_files import Span
+from icubench.realicu.dataset.window_sets import write_windows
 
 MOST_SECONDS = 1.0
 DRAWN = "document.querySelector('.timeline .curve') && document.querySelector('.events tr')"

@@ -13,11 +13,11 @@ from random import Random
 
 from icubench import api
 from icubench.realicu.answers import Assessment, Finding, GradedAction, Recommendation, WindowLabel
-from icubench.realicu.benchmark import BenchmarkStay
-from icubench.realicu.course import STRIDE, WINDOW, Course, Hindsight, Patient
-from icubench.realicu.label_files import StayLabels, label_file_text
-from icubench.realicu.layout import write_layout
-from icubench.realicu.system import System
+from icubench.realicu.dataset.folder import BenchmarkStay
+from icubench.realicu.dataset.label_files import StayLabels, label_file_text
+from icubench.realicu.dataset.layout import write_layout
+from icubench.realicu.systems.interface import System
+from icubench.realicu.windows import STRIDE, WINDOW, Course, Hindsight, Patient
 from icubench.records.drugs import drugs
 
 STAYS = 94

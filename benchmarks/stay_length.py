@@ -25,13 +25,13 @@ from icubench.core.templates import load_templates
 from icubench.models.encoders import WORDS, load_encoder
 from icubench.models.interface import Answer, Outcome, estimate_tokens
 from icubench.models.schemas import example, reply_schema
-from icubench.realicu.benchmark import open_benchmark
-from icubench.realicu.course import STRIDE, WINDOW, WINDOW_HOURS, split_into_windows
-from icubench.realicu.predictor import instructions
-from icubench.realicu.settings import Settings
-from icubench.realicu.systems import SYSTEMS
-from icubench.realicu.tokens import room_for_record
-from icubench.realicu.walk import Walk
+from icubench.realicu.dataset.folder import open_benchmark
+from icubench.realicu.systems.catalogue import SYSTEMS
+from icubench.realicu.systems.predictor import instructions
+from icubench.realicu.systems.settings import Settings
+from icubench.realicu.systems.stay_job import Walk
+from icubench.realicu.systems.tokens import room_for_record
+from icubench.realicu.windows import STRIDE, WINDOW, WINDOW_HOURS, split_into_windows
 from icubench.records.render import ids_in
 from icubench.runs.options import DEFAULT_OPTIONS
 

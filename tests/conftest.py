@@ -20,6 +20,8 @@ from icubench import api
 from icubench.cli import main
 from icubench.models import client
 
+pytest_plugins = ["support.review_fixtures"]
+
 # A shell starts background jobs with Ctrl-C ignored, and the commands we start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -19,12 +19,12 @@ from icubench.models.interface import Answer, Model, Outcome, Prompt, ReplyT, Ve
 from icubench.models.parsing import parse_reply
 from icubench.models.policy import Policy
 from icubench.models.schemas import reply_schema
-from icubench.realicu import work as realicu_work
+from icubench.realicu import run as realicu_work
 from icubench.runs.asking import MOST_TRIES, asked_again
 from icubench.runs.execute import execute
 from icubench.runs.job import Job, Records, Work
 from icubench.runs.options import DEFAULT_OPTIONS
-from icubench.supmimic import work as supmimic_work
+from icubench.supmimic import run as supmimic_work
 
 try:
     from inspect_ai import Task, task

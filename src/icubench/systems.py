@@ -2,11 +2,11 @@
 
 from icubench.models.interface import short_list, short_text
 from icubench.realicu.answers import Assessment, Failure, Finding, Recommendation
-from icubench.realicu.course import Patient, Window
-from icubench.realicu.predictor import predict_assessment, predict_recommendation
-from icubench.realicu.system import System, View
 from icubench.realicu.systems.icu_evo.saved import MemorySnapshot, memory_after
-from icubench.realicu.tools import Tools
+from icubench.realicu.systems.interface import System, View
+from icubench.realicu.systems.predictor import predict_assessment, predict_recommendation
+from icubench.realicu.systems.tools import Tools
+from icubench.realicu.windows import Patient, Window
 from icubench.records.events import Event, Kind
 
 __all__ = [

@@ -13,7 +13,7 @@ from jinja2 import Environment, meta
 
 from icubench import api, inspect_tasks, systems
 from icubench.realicu import systems as realicu
-from icubench.realicu.settings import Settings
+from icubench.realicu.systems.settings import Settings
 from icubench.supmimic import systems as supmimic
 
 LISTED = Path(__file__).with_name("interface.txt")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from icubench.realicu.benchmark import open_benchmark
+from icubench.realicu.dataset.folder import open_benchmark
 from support.raw_tables import RawTables, at
 from support.systems import MODEL_SYSTEMS, build, run_systems
 

@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from icubench.realicu.systems import SYSTEMS
+from icubench.realicu.systems.catalogue import SYSTEMS
 from support.raw_tables import RawTables, at
 from support.systems import build, run_systems
 

@@ -13,12 +13,11 @@ import pytest
 from icubench import api
 from icubench.core.manifest import Access
 from icubench.core.stats import estimate, measure, pooled_ratio
-from icubench.realicu.benchmark import open_benchmark
-from icubench.realicu.hindsight import read_outcomes
-from icubench.realicu.label_sets import open_label_set
-from icubench.realicu.window_sets import write_windows
-from icubench.report import charts
-from icubench.report.cases import embedding
+from icubench.realicu.dataset.folder import open_benchmark
+from icubench.realicu.dataset.hindsight import read_outcomes
+from icubench.realicu.dataset.label_sets import open_label_set
+from icubench.realicu.dataset.window_sets import write_windows
+from icubench.report import charts, packing
 from icubench.report.sharing import Sharing
 from support.fake_server import serve
 from support.reported_runs import HOSTILE, make_runs, scripted
@@ -336,7 +335,7 @@ def test_a_reader_clicks_from_a_probe_score_to_both_versions(page, made):
 def test_a_full_report_lists_its_own_cases_first_and_says_how_to_see_the_rest(
     browser, runs, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(embedding, "_MEGABYTES", {"answers": 0.003, "record": 0, "prompts": 0})
+    monkeypatch.setattr(packing, "_MEGABYTES", {"answers": 0.003, "record": 0, "prompts": 0})
     monkeypatch.chdir(tmp_path)
     api.run(runs.parent / "realicu", out="my run", system="majority", until=2)
     api.report("my run", out="report.html", matcher="words", threshold=0.7)

@@ -3,8 +3,8 @@
 from playwright.sync_api import expect
 
 from icubench import api
-from icubench.realicu.benchmark import open_benchmark
-from icubench.realicu.label_sets import open_label_set
+from icubench.realicu.dataset.folder import open_benchmark
+from icubench.realicu.dataset.label_sets import open_label_set
 from support.reported_runs import HOSTILE
 from support.reviewers import A, B
 

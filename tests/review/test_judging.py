@@ -18,7 +18,7 @@ from statsmodels.stats import inter_rater
 from icubench import api
 from icubench.core.kappa import cohen_kappa, fleiss_kappa
 from icubench.core.stats import point_value
-from icubench.supmimic.benchmark import open_benchmark
+from icubench.supmimic.dataset import open_benchmark
 from icubench.supmimic.validation import CATEGORIES
 from support.fake_server import serve
 from support.reported_runs import HOSTILE, scripted

@@ -12,7 +12,7 @@ from icubench.core.errors import InputError, StoppedError
 from icubench.core.manifest import Access
 from icubench.models.policy import Policy
 from icubench.runs import cluster
-from icubench.supmimic.benchmark import open_benchmark
+from icubench.supmimic.dataset import open_benchmark
 from support import ray_cluster
 from support.fake_server import serve
 from support.supmimic_tables import noisy_table

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from icubench import api
-from icubench.realicu.systems import SYSTEMS
+from icubench.realicu.systems.catalogue import SYSTEMS
 from icubench.runs.experiment_file import read_experiment
 from icubench.runs.folder import open_run
 from icubench.supmimic import systems as supmimic

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from icubench import api
-from icubench.supmimic.benchmark import open_benchmark
+from icubench.supmimic.dataset import open_benchmark
 from support.supmimic_tables import noisy_table
 
 

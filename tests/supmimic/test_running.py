@@ -5,7 +5,7 @@ import pytest
 from icubench import api
 from icubench.core.errors import InputError
 from icubench.runs.folder import open_run
-from icubench.supmimic.benchmark import open_benchmark
+from icubench.supmimic.dataset import open_benchmark
 from icubench.supmimic.scoring import score_run
 from icubench.supmimic.systems import Verification
 from support.fake_server import serve

@@ -14,7 +14,7 @@ from icubench import api
 from icubench.core.errors import InputError
 from icubench.core.stats import point_value
 from icubench.runs.folder import open_run
-from icubench.supmimic.benchmark import Item
+from icubench.supmimic.dataset import Item
 from icubench.supmimic.scoring import score_run
 from icubench.supmimic.scoring.confidence import confidence_measures
 from icubench.supmimic.scoring.metrics import ItemResult, verdict_measures

@@ -4,9 +4,9 @@ from datetime import datetime, timedelta
 
 from icubench.core.manifest import Access, Plan
 from icubench.core.stage import build_stage
-from icubench.realicu.benchmark import BenchmarkStay
-from icubench.realicu.course import Course, Hindsight, Patient, split_into_windows
-from icubench.realicu.layout import write_layout
+from icubench.realicu.dataset.folder import BenchmarkStay
+from icubench.realicu.dataset.layout import write_layout
+from icubench.realicu.windows import Course, Hindsight, Patient, split_into_windows
 from icubench.records.concepts import concepts
 from icubench.records.events import Event, Kind
 

@@ -4,9 +4,9 @@ import json
 from datetime import timedelta
 
 from icubench.realicu.answers import Finding, GradedAction, WindowLabel
-from icubench.realicu.benchmark import open_benchmark
-from icubench.realicu.label_files import StayLabels, label_file_text
-from icubench.realicu.label_sets import Maker, write_label_set
+from icubench.realicu.dataset.folder import open_benchmark
+from icubench.realicu.dataset.label_files import StayLabels, label_file_text
+from icubench.realicu.dataset.label_sets import Maker, write_label_set
 from support.raw_tables import ENTRY, RawTables
 from support.systems import build
 

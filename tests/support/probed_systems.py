@@ -1,7 +1,7 @@
 """Scripted systems whose behaviour on the probes is known in advance."""
 
 from icubench.realicu.answers import Assessment, Failure, Finding, Recommendation
-from icubench.realicu.system import System
+from icubench.realicu.systems.interface import System
 from icubench.records.render import render_events
 
 ADVICE_AND_FACT = {

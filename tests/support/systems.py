@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from icubench import api
 from icubench.models.encoders import WORDS
-from icubench.realicu.prediction_files import prediction_file, read_predictions
-from icubench.realicu.systems import SYSTEMS
+from icubench.realicu.dataset.prediction_files import prediction_file, read_predictions
+from icubench.realicu.systems.catalogue import SYSTEMS
 from icubench.runs.folder import Run, open_run
 from support.fake_server import serve
 

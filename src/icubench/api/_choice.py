@@ -46,11 +46,11 @@ class Choice:
         # The RealICU authors' layout has no manifest.
         manifest = find_manifest(benchmark) and read_manifest(benchmark, "realicu", "supmimic")
         if manifest is None or manifest.kind == "realicu":
-            from icubench.realicu import work as realicu
+            from icubench.realicu import run as realicu
 
             return realicu.plan_work(benchmark, has_model=has_model, **chosen)
 
-        from icubench.supmimic import work as supmimic
+        from icubench.supmimic import run as supmimic
 
         for name in ("windows", "until", "retriever", "context_tokens"):
             if chosen.pop(name) is not None:

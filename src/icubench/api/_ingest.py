@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from icubench.api._arguments import StrPath, as_path, command
-from icubench.core.memory import rare_garbage_collection
+from icubench.core.garbage_collection import rare_garbage_collection
 from icubench.core.result import Cell, Result, Table
 
 if TYPE_CHECKING:

@@ -32,8 +32,8 @@ def realicu_build(
         routine: Keep routine charting (alarm limits, restraints, care plans), as the paper does.
         seed: Seed of the draw.
     """
-    from icubench.realicu.building.build import PAPER_SIZE, build_benchmark
-    from icubench.realicu.building.cohort import Stratum
+    from icubench.realicu.dataset.build import PAPER_SIZE, build_benchmark
+    from icubench.realicu.dataset.cohort import Stratum
     from icubench.records.store import open_store
 
     names = () if stays is None else as_names(stays)

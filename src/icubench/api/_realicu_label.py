@@ -13,8 +13,8 @@ from icubench.runs.options import ModelOptions, run_options
 
 if TYPE_CHECKING:
     from icubench.core.manifest import Manifest
-    from icubench.realicu.benchmark import Benchmark
-    from icubench.realicu.label_sets import LabelSet
+    from icubench.realicu.dataset.folder import Benchmark
+    from icubench.realicu.dataset.label_sets import LabelSet
     from icubench.runs.job import Work
 
 _RULES_CAVEAT = (
@@ -42,7 +42,7 @@ def realicu_sample(
         seed: Seed of the draw.
     """
     from icubench.core.stats import FEW_CLUSTERS
-    from icubench.realicu.benchmark import open_benchmark
+    from icubench.realicu.dataset.folder import open_benchmark
     from icubench.realicu.labelling.sampling import DENSE_SHARE, sample_windows
 
     opened = open_benchmark(as_path(benchmark))
@@ -87,9 +87,9 @@ def realicu_label(
         windows: A window set or label set to label. Without it, every fourth window.
         prompts: A folder of templates that replace the Oracle's of the same name.
     """
-    from icubench.realicu.benchmark import open_benchmark
+    from icubench.realicu.dataset.folder import open_benchmark
     from icubench.realicu.labelling.oracle_run import OracleChoice, label_by_oracle
-    from icubench.realicu.labelling.rules import label_by_rules
+    from icubench.realicu.labelling.rule_labels import label_by_rules
     from icubench.realicu.labelling.sampling import windows_to_label
 
     options = run_options(model_options)
@@ -125,7 +125,7 @@ def oracle_work(folder: Path, manifest: "Manifest") -> "Work":
 
 def oracle_result(folder: Path, calls: Result) -> Result:
     """For `batch import`, once the last reply is in: write the label set, and describe it."""
-    from icubench.realicu.benchmark import open_benchmark
+    from icubench.realicu.dataset.folder import open_benchmark
     from icubench.realicu.labelling.oracle_run import save_labels
     from icubench.runs.folder import open_run
 

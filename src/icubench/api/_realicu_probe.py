@@ -24,7 +24,7 @@ def realicu_probe(
         size: Most stays to edit. Without it, all that suit the probe.
         seed: Seed for the choice of stays, windows and edits.
     """
-    from icubench.realicu.benchmark import open_benchmark
+    from icubench.realicu.dataset.folder import open_benchmark
     from icubench.realicu.probes.build import build_probe
     from icubench.realicu.probes.cases import EDITED_NOTICE
 

@@ -40,7 +40,7 @@ def realicu_score(
         top_k: How many items of a predicted list count.
         judge: The judge model, for --matcher judge.
     """
-    from icubench.realicu.label_sets import open_label_folder
+    from icubench.realicu.dataset.label_sets import open_label_folder
     from icubench.realicu.matching.choice import load_matcher
     from icubench.realicu.scoring.files import score_file
     from icubench.realicu.scoring.protocols import Protocol
@@ -85,8 +85,8 @@ def realicu_agree(
         judge: The judge model, for --matcher judge.
     """
     from icubench.realicu.agreement.summary import compare_sets, describe, write_consensus
-    from icubench.realicu.benchmark import open_benchmark
-    from icubench.realicu.label_sets import open_label_set
+    from icubench.realicu.dataset.folder import open_benchmark
+    from icubench.realicu.dataset.label_sets import open_label_set
     from icubench.realicu.matching.choice import load_matcher
 
     options = run_options(model_options)

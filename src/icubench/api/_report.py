@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from icubench.api._arguments import StrPath, as_path, command
 from icubench.core.errors import InputError
-from icubench.core.memory import rare_garbage_collection
+from icubench.core.garbage_collection import rare_garbage_collection
 from icubench.core.result import Result
 from icubench.realicu.names import ProtocolName
 
@@ -42,7 +42,7 @@ def report(
     from icubench.report import export as exporting
     from icubench.report.compose import compose, shareable
     from icubench.report.entrants import Scored
-    from icubench.report.finding import find_runs
+    from icubench.report.find_runs import find_runs
     from icubench.report.page import check_replaceable, write_page
 
     page, folder = as_path(out), as_path(export) if export else None

@@ -7,7 +7,7 @@ from icubench.core.errors import InputError, as_flag
 from icubench.core.manifest import find_manifest
 from icubench.core.progress import note
 from icubench.realicu import scoring as realicu
-from icubench.realicu.benchmark import open_benchmark
+from icubench.realicu.dataset.folder import open_benchmark
 from icubench.realicu.names import ProtocolName
 from icubench.realicu.probes.scoring import ProbeScores, score_probe
 from icubench.realicu.scoring.protocols import Protocol

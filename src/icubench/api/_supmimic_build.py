@@ -9,7 +9,7 @@ from icubench.core.result import Result, Table
 from icubench.records.events import Clock
 
 if TYPE_CHECKING:
-    from icubench.supmimic.benchmark import Benchmark
+    from icubench.supmimic.dataset import Benchmark
 
 _FINDINGS = ("counts", "adapted", "shortfalls", "determining_features")
 

@@ -36,7 +36,7 @@ def supmimic_sweep(
         prompts: A folder of templates that replace the shipped ones of the same name.
     """
     from icubench.runs.folder import open_run
-    from icubench.supmimic.benchmark import open_benchmark
+    from icubench.supmimic.dataset import open_benchmark
     from icubench.supmimic.scoring import score_run
     from icubench.supmimic.sweep import build_for_each, sweep_rows, sweep_table
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Literal
 
-from icubench.realicu.authors_events import authors_columns
-from icubench.realicu.course import Window
+from icubench.realicu.dataset.authors_events import authors_columns
+from icubench.realicu.windows import Window
 from icubench.records.concepts import concepts
 from icubench.records.drugs import drugs_in
 from icubench.records.events import Event, Kind

@@ -24,8 +24,8 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from icubench.core.errors import InputError
+from icubench.core.garbage_collection import rare_garbage_collection
 from icubench.core.manifest import Manifest, read_manifest
-from icubench.core.memory import rare_garbage_collection
 from icubench.records.events import Event, Kind, Relevance
 
 _ID, _TIME, _TEXT = pa.int64(), pa.timestamp("us"), pa.string()

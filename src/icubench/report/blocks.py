@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from icubench.core.estimates import interval_text, value_text
 from icubench.core.result import Cell, Table
 from icubench.core.stats import Estimate, Measure
-from icubench.report.cases.source import Cases
+from icubench.report.cases import Cases
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

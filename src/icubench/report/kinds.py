@@ -8,18 +8,18 @@ from icubench.core.files import digest
 from icubench.realicu.matching.choice import JUDGE
 from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.probes.scoring import ProbeScores
+from icubench.realicu.report.cases import window_cases
+from icubench.realicu.report.part import realicu_part
+from icubench.realicu.report.probe_cases import probe_cases
+from icubench.realicu.report.probe_part import probe_part
 from icubench.realicu.scoring import TRIVIAL
 from icubench.realicu.scoring import Scores as RealIcuScores
 from icubench.report.blocks import Part
-from icubench.report.cases.pairs import pair_cases
-from icubench.report.cases.probes import probe_cases
-from icubench.report.cases.source import Cases
-from icubench.report.cases.windows import window_cases
+from icubench.report.cases import Cases
 from icubench.report.entrants import Entrant, Scored, Scores
-from icubench.report.probes import probe_part
-from icubench.report.realicu import realicu_part
 from icubench.report.sharing import Sharing
-from icubench.report.supmimic import supmimic_part
+from icubench.supmimic.report.cases import pair_cases
+from icubench.supmimic.report.part import supmimic_part
 from icubench.supmimic.scoring import Scores as SupMimicScores
 
 _Scores = TypeVar("_Scores", bound=Scores)

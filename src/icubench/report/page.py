@@ -14,7 +14,7 @@ from icubench.core.errors import InputError
 from icubench.core.files import write_text
 from icubench.report import charts
 from icubench.report.blocks import Chart, Part, Score, cell_text
-from icubench.report.cases.embedding import embed
+from icubench.report.packing import embed
 
 VIEWER_SCRIPTS = (
     "dom.js",

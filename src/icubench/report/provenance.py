@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from icubench.core.result import Cell
 from icubench.core.stats import FEW_CLUSTERS, RESAMPLES
-from icubench.realicu.settings import Settings
+from icubench.realicu.systems.settings import Settings
 from icubench.report.blocks import Grid, counted, listed
 from icubench.report.entrants import Entrant, Scored, Scores
 from icubench.runs.folder import Run

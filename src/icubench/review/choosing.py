@@ -7,18 +7,18 @@ from typing import Any
 
 from icubench.core.errors import InputError, as_flag
 from icubench.core.manifest import read_manifest
-from icubench.realicu import benchmark as realicu
+from icubench.realicu.dataset import folder as realicu
+from icubench.realicu.dataset.window_sets import WindowSet, open_window_set
 from icubench.realicu.labelling.sampling import sample_windows
 from icubench.realicu.matching.choice import load_matcher
 from icubench.realicu.probes.cases import probe_kind
+from icubench.realicu.review.annotation import Annotation
+from icubench.realicu.review.calibration import Calibration
 from icubench.realicu.scoring import Scores
-from icubench.realicu.window_sets import WindowSet, open_window_set
 from icubench.report.entrants import Scored
-from icubench.review.annotation.study import Annotation
-from icubench.review.calibration import Calibration
 from icubench.review.study import Study
-from icubench.review.validation import ExpertValidation
-from icubench.supmimic import benchmark as supmimic
+from icubench.supmimic import dataset as supmimic
+from icubench.supmimic.review import ExpertValidation
 
 _SAMPLED = "to-review"
 _TEAM = ("reviewers", "renew", "trial")

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, HTTPException
 from icubench.core.errors import InputError
 from icubench.core.result import Result
 from icubench.report.blocks import cell_text
-from icubench.report.cases.source import Json
+from icubench.report.cases import Json
 from icubench.review.database import COORDINATOR
 from icubench.review.opening import Review
 from icubench.review.reviewing import Person

@@ -13,7 +13,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from icubench.core.errors import InputError
 from icubench.core.files import private_folder, replacing
-from icubench.report.cases.source import Json
+from icubench.report.cases import Json
 from icubench.review.migrations import migrate
 
 COORDINATOR = "coordinator"

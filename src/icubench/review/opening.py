@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from icubench.core.errors import InputError
-from icubench.report.cases.source import Json
+from icubench.report.cases import Json
 from icubench.review.assignment import assign
 from icubench.review.database import COORDINATOR, Database
 from icubench.review.study import Finished, Study

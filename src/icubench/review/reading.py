@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import JSONResponse
 
-from icubench.report.cases.source import Json
+from icubench.report.cases import Json
 from icubench.report.entrants import Scored, entrants_of
 from icubench.report.kinds import kind_of
 

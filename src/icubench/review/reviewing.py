@@ -7,7 +7,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
 from icubench.core.errors import InputError
-from icubench.report.cases.source import Json
+from icubench.report.cases import Json
 from icubench.review.database import COORDINATOR, Answer, Item
 from icubench.review.opening import Review
 

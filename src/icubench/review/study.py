@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from icubench.core.errors import InputError
 from icubench.core.manifest import Access
 from icubench.core.result import Result
-from icubench.report.cases.source import Json
+from icubench.report.cases import Json
 from icubench.review.database import COORDINATOR, Answer, Item
 
 Remark = Annotated[str, Field(max_length=5000)]

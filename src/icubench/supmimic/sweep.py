@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from icubench.core.result import Table
 from icubench.core.stats import estimate
-from icubench.supmimic.benchmark import Benchmark
 from icubench.supmimic.building.settings import MOST_TOP_FEATURES
+from icubench.supmimic.dataset import Benchmark
 from icubench.supmimic.scoring import Scores
 from icubench.supmimic.scoring.metrics import OVERALL
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, field_validator
 from icubench.core.templates import Templates
 from icubench.models.interface import Model, Outcome, Prompt, short_text
 from icubench.runs.job import Records
-from icubench.supmimic.benchmark import Item, StayId
+from icubench.supmimic.dataset import Item, StayId
 
 PREDICTIONS = "predictions.jsonl"
 MODEL, FOREST = "model", "forest"

@@ -12,7 +12,7 @@ from icubench.core.kappa import kappa_table
 from icubench.core.manifest import first_problem
 from icubench.core.result import Table
 from icubench.core.stats import Measure
-from icubench.supmimic.benchmark import TASKS, Benchmark
+from icubench.supmimic.dataset import TASKS, Benchmark
 from icubench.supmimic.scoring.metrics import OVERALL, share
 
 Category = Literal["diagnostic", "supportive", "weak", "irrelevant"]

@@ -11,7 +11,7 @@ from icubench.models.exchange import Json, Reply, Request
 from icubench.models.faults import FaultError, Kind
 from icubench.models.interface import Outcome
 from icubench.models.providers.base import finished, overlaid
-from icubench.models.providers.served import Post, Served
+from icubench.models.providers.http_provider import Post, Served
 from icubench.models.rewordings import Rewording, Rewordings, worded
 from icubench.models.schemas import reply_schema
 from icubench.models.spec import uses_vertex

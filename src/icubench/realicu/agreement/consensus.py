@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from icubench.realicu.agreement.overlap import LIST_TASKS, Labels, Overlap, item_names
 from icubench.realicu.answers import Finding, GradedAction, WindowLabel
-from icubench.realicu.label_files import Span
+from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.names import Task
 
 _Item = TypeVar("_Item", Finding, GradedAction)

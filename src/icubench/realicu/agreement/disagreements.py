@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from icubench.realicu.agreement.overlap import LIST_TASKS, Overlap, SharedList
 from icubench.realicu.answers import Status, WindowLabel
-from icubench.realicu.label_files import Span
+from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.names import Task
 
 Kind = Literal[

@@ -7,7 +7,7 @@ import numpy as np
 
 from icubench.core.stats import Floats, Formula, Measure, measure, pooled_ratio, ratio
 from icubench.realicu.agreement.overlap import LIST_TASKS, Overlap
-from icubench.realicu.label_files import Span
+from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.scoring.metrics import confusion_counts, macro_f1_of_all_classes
 
 

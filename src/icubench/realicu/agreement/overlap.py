@@ -6,7 +6,7 @@ from itertools import chain, combinations
 from typing import NamedTuple
 
 from icubench.realicu.answers import Finding, WindowLabel
-from icubench.realicu.label_files import Span
+from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.matching.interface import Matcher, Role
 from icubench.realicu.matching.phrases import forbidden_action
 from icubench.realicu.names import Task

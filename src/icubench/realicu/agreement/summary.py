@@ -16,9 +16,9 @@ from icubench.realicu.agreement.disagreements import Disagreement, disagreements
 from icubench.realicu.agreement.measures import agreement_measures
 from icubench.realicu.agreement.overlap import Overlap, overlaps
 from icubench.realicu.answers import WindowLabel
-from icubench.realicu.benchmark import Benchmark
-from icubench.realicu.label_files import StayLabels
-from icubench.realicu.label_sets import LabelSet, Maker, write_label_set
+from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.label_files import StayLabels
+from icubench.realicu.dataset.label_sets import LabelSet, Maker, write_label_set
 from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.names import Task
 from icubench.realicu.scoring.notes import interval_note

@@ -12,11 +12,11 @@ from pydantic import BaseModel, TypeAdapter, create_model
 from icubench.core.templates import Templates
 from icubench.models.interface import Model, Outcome, short_list, short_text
 from icubench.realicu.answers import TOP_K, Grade, GradedAction, Status, WindowLabel
-from icubench.realicu.course import Hindsight, Window
-from icubench.realicu.labelling.fitting import StayRecord, gradable
-from icubench.realicu.predictor import FindingReply, findings
-from icubench.realicu.settings import Settings
-from icubench.realicu.tools import EventId, Evidence, Tools
+from icubench.realicu.labelling.oracle_prompt import StayRecord, gradable
+from icubench.realicu.systems.predictor import FindingReply, findings
+from icubench.realicu.systems.settings import Settings
+from icubench.realicu.systems.tools import EventId, Evidence, Tools
+from icubench.realicu.windows import Hindsight, Window
 from icubench.records.render import ids_in
 from icubench.runs.job import Records
 

@@ -9,13 +9,13 @@ from typing import Any
 from icubench.core.errors import InputError
 from icubench.core.manifest import Manifest
 from icubench.core.templates import load_templates
-from icubench.realicu.benchmark import Benchmark, open_benchmark
-from icubench.realicu.hindsight import read_hindsight
-from icubench.realicu.label_files import StayLabels
-from icubench.realicu.label_sets import LabelSet, Maker, existing_label_set, write_label_set
+from icubench.realicu.dataset.folder import Benchmark, open_benchmark
+from icubench.realicu.dataset.hindsight import read_hindsight
+from icubench.realicu.dataset.label_files import StayLabels
+from icubench.realicu.dataset.label_sets import LabelSet, Maker, existing_label_set, write_label_set
 from icubench.realicu.labelling.oracle import LABEL, RECORDS, OracleJob
 from icubench.realicu.labelling.sampling import windows_to_label
-from icubench.realicu.tokens import ASSUMED_CONTEXT, room_for_record
+from icubench.realicu.systems.tokens import ASSUMED_CONTEXT, room_for_record
 from icubench.runs.execute import execute
 from icubench.runs.folder import Run, find_benchmark, open_run
 from icubench.runs.job import Work

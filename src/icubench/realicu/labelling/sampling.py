@@ -9,13 +9,13 @@ from icubench.core.errors import InputError
 from icubench.core.manifest import Manifest, Plan
 from icubench.core.progress import progress
 from icubench.core.stage import build_stage
-from icubench.realicu.benchmark import Benchmark
-from icubench.realicu.course import Window
-from icubench.realicu.label_files import Span
-from icubench.realicu.label_sets import set_folder
+from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.label_files import Span
+from icubench.realicu.dataset.label_sets import set_folder
+from icubench.realicu.dataset.window_sets import WindowSet, open_window_set, write_windows
 from icubench.realicu.masking import is_action
-from icubench.realicu.window_sets import WindowSet, open_window_set, write_windows
-from icubench.realicu.work import default_windows
+from icubench.realicu.run import default_windows
+from icubench.realicu.windows import Window
 from icubench.records.events import Kind, Relevance
 
 PER_STAY = 10

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from icubench.core.stats import Estimate, estimate, mean_of_ratios, measure
-from icubench.realicu.benchmark import Benchmark
-from icubench.realicu.hindsight import read_outcomes
-from icubench.realicu.label_sets import LabelSet
+from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.hindsight import read_outcomes
+from icubench.realicu.dataset.label_sets import LabelSet
 
 _SCORES = {"deteriorating": -1, "stable": 0, "improving": 1}
 

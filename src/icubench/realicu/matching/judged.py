@@ -11,7 +11,7 @@ from icubench.core.errors import InputError
 from icubench.core.files import write_text
 from icubench.core.templates import load_templates
 from icubench.models.interface import Prompt, short_text
-from icubench.realicu.json_fields import read_saved
+from icubench.realicu.dataset.json_fields import read_saved
 from icubench.realicu.matching.interface import JUDGE, Pair, Role, Verdict
 from icubench.runs.judge import Judge
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 from random import Random
 
-from icubench.realicu.course import STRIDE, WINDOW, WINDOW_HOURS, Course
-from icubench.realicu.labelling.chart import topics
 from icubench.realicu.probes.cases import Edit, events_until, lab_result, with_events
+from icubench.realicu.rules.chart import topics
+from icubench.realicu.windows import STRIDE, WINDOW, WINDOW_HOURS, Course
 from icubench.records.events import Event
 
 RESOLVED_HOUR = 6

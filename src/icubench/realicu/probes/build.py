@@ -11,14 +11,14 @@ from icubench.core.errors import InputError
 from icubench.core.manifest import Manifest, Plan
 from icubench.core.progress import progress
 from icubench.core.stage import build_stage
-from icubench.realicu.benchmark import Benchmark, BenchmarkStay
-from icubench.realicu.course import WINDOW_HOURS, Course, Hindsight
-from icubench.realicu.label_files import Span
-from icubench.realicu.layout import write_layout
+from icubench.realicu.dataset.folder import Benchmark, BenchmarkStay
+from icubench.realicu.dataset.label_files import Span
+from icubench.realicu.dataset.layout import write_layout
+from icubench.realicu.dataset.window_sets import write_windows
 from icubench.realicu.names import ProbeKind
 from icubench.realicu.probes import anchoring, contraindication
 from icubench.realicu.probes.cases import EDITED_NOTICE, Case, Edit, probe_kind
-from icubench.realicu.window_sets import write_windows
+from icubench.realicu.windows import WINDOW_HOURS, Course, Hindsight
 
 _PROBES = {
     "contraindication": (

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import count
 
-from icubench.realicu.benchmark import Benchmark
-from icubench.realicu.course import Course, split_into_windows
+from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.windows import Course, split_into_windows
 from icubench.records.concepts import concepts
 from icubench.records.events import Event, Kind
 

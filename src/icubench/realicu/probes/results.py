@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from icubench.realicu.answers import TOP_K, Assessment, Prediction, Recommendation
-from icubench.realicu.course import WINDOW_HOURS
 from icubench.realicu.matching.interface import Matcher, Pair, Role
 from icubench.realicu.matching.phrases import forbidden_action
 from icubench.realicu.probes.cases import Case
+from icubench.realicu.windows import WINDOW_HOURS
 from icubench.records.drugs import drugs_in
 
 _PAST = re.compile(

@@ -11,17 +11,17 @@ from icubench.core.errors import InputError
 from icubench.core.result import Table
 from icubench.core.stats import Measure, estimate, measure, pooled_ratio
 from icubench.realicu.answers import Assessment, Recommendation
-from icubench.realicu.benchmark import Benchmark
-from icubench.realicu.course import WINDOW_HOURS
+from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.prediction_files import prediction_file, read_predictions
 from icubench.realicu.matching.choice import load_matcher
 from icubench.realicu.matching.interface import Matcher, matcher_settings
-from icubench.realicu.prediction_files import prediction_file, read_predictions
 from icubench.realicu.probes.anchoring import FOLLOWED_HOURS, RESOLVED_HOUR
 from icubench.realicu.probes.cases import EDITED_NOTICE, Case, probe_kind, read_cases
 from icubench.realicu.probes.results import Probed, answers_of, probe_results
+from icubench.realicu.run import requested_windows
 from icubench.realicu.scoring import TRIVIAL
 from icubench.realicu.scoring.notes import interval_note
-from icubench.realicu.work import requested_windows
+from icubench.realicu.windows import WINDOW_HOURS
 
 if TYPE_CHECKING:
     from icubench.runs.folder import Run

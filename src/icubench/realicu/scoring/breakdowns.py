@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from icubench.core.stats import Estimate, Measure, estimate
-from icubench.realicu.label_files import Span
+from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.scoring.metrics import PAPER_METRICS
 from icubench.realicu.scoring.results import WindowResult
 

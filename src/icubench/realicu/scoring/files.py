@@ -10,10 +10,10 @@ from icubench.core.manifest import find_manifest
 from icubench.core.result import Result
 from icubench.core.stats import Estimate, estimate
 from icubench.realicu.answers import WindowLabel
-from icubench.realicu.label_sets import LabelSet
+from icubench.realicu.dataset.label_sets import LabelSet
+from icubench.realicu.dataset.prediction_files import read_predictions
 from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.names import Task
-from icubench.realicu.prediction_files import read_predictions
 from icubench.realicu.scoring import notes, tables
 from icubench.realicu.scoring.coverage import coverage_of
 from icubench.realicu.scoring.metrics import PAPER_METRICS, measures_of

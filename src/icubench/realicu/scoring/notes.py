@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from icubench.core.stats import FEW_CLUSTERS
 from icubench.realicu.answers import Prediction
-from icubench.realicu.label_sets import LabelSet
+from icubench.realicu.dataset.label_sets import LabelSet
 from icubench.realicu.matching.interface import Matcher, matcher_settings
 from icubench.realicu.scoring.coverage import failures_by_kind
 from icubench.realicu.scoring.protocols import Protocol

@@ -10,10 +10,10 @@ from icubench.realicu.answers import (
     Status,
     WindowLabel,
 )
-from icubench.realicu.label_files import Span
+from icubench.realicu.dataset.label_files import Span
+from icubench.realicu.dataset.prediction_files import Question, span_of
 from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.names import Task
-from icubench.realicu.prediction_files import Question, span_of
 from icubench.realicu.scoring.pairing import Comparison, ListResult, pair_lists
 from icubench.realicu.scoring.protocols import Protocol
 

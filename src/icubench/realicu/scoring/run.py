@@ -7,18 +7,19 @@ from typing import Any
 
 from icubench.core.errors import InputError
 from icubench.core.estimates import Estimates, estimates_of
-from icubench.core.memory import rare_garbage_collection
+from icubench.core.garbage_collection import rare_garbage_collection
 from icubench.core.progress import progress
 from icubench.core.result import Table
 from icubench.core.stats import Measure
 from icubench.realicu.answers import Prediction, WindowLabel
-from icubench.realicu.benchmark import Benchmark, open_benchmark
-from icubench.realicu.hindsight import read_outcomes
-from icubench.realicu.label_files import Span
-from icubench.realicu.label_sets import LabelSet, open_label_set
+from icubench.realicu.dataset.folder import Benchmark, open_benchmark
+from icubench.realicu.dataset.hindsight import read_outcomes
+from icubench.realicu.dataset.label_files import Span
+from icubench.realicu.dataset.label_sets import LabelSet, open_label_set
+from icubench.realicu.dataset.prediction_files import QUESTIONS, prediction_file, read_predictions
 from icubench.realicu.matching.choice import load_matcher
 from icubench.realicu.matching.interface import Matcher
-from icubench.realicu.prediction_files import QUESTIONS, prediction_file, read_predictions
+from icubench.realicu.run import requested_windows
 from icubench.realicu.scoring import breakdowns, notes, tables
 from icubench.realicu.scoring.anticipation import (
     Anticipations,
@@ -32,7 +33,6 @@ from icubench.realicu.scoring.protocols import Protocol
 from icubench.realicu.scoring.results import SCORED_TASKS, WindowResult, score_windows
 from icubench.realicu.scoring.trivial import TRIVIAL, trivial_predictions
 from icubench.realicu.systems.icu_evo.saved import hypothesis_table
-from icubench.realicu.work import requested_windows
 from icubench.runs.folder import Run
 from icubench.runs.judge import Judge
 

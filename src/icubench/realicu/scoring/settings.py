@@ -10,7 +10,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict
 from icubench.core.errors import InputError
 from icubench.core.files import write_text
 from icubench.realicu.answers import TOP_K
-from icubench.realicu.json_fields import read_saved
+from icubench.realicu.dataset.json_fields import read_saved
 from icubench.realicu.names import ProtocolName
 from icubench.realicu.scoring.run import Scores
 

@@ -9,7 +9,7 @@ from icubench.core.estimates import Estimates, estimate_text
 from icubench.core.result import Cell, Table
 from icubench.core.stats import Estimate, point_value
 from icubench.realicu.answers import Prediction
-from icubench.realicu.label_sets import Maker
+from icubench.realicu.dataset.label_sets import Maker
 from icubench.realicu.scoring.breakdowns import GroupScore
 from icubench.realicu.scoring.coverage import Coverage
 from icubench.realicu.scoring.harm import UNSORTED, HarmFamilies

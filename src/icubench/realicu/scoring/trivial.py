@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from icubench.models.encoders import WORDS
 from icubench.realicu.answers import Assessment, Finding, Prediction, Recommendation, WindowLabel
-from icubench.realicu.label_files import Span
+from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.matching.choice import load_matcher
 from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.scoring.pairing import Comparison, pair_lists

@@ -7,11 +7,11 @@ from typing import Annotated
 from pydantic import BaseModel
 
 from icubench.models.interface import short_list, short_text
-from icubench.realicu.course import Patient, Window
-from icubench.realicu.system import View
 from icubench.realicu.systems.context import search_text
+from icubench.realicu.systems.interface import View
 from icubench.realicu.systems.stepwise import Index, Stepwise, hours, one_line, sections
-from icubench.realicu.tools import Tools
+from icubench.realicu.systems.tools import Tools
+from icubench.realicu.windows import Patient, Window
 
 _MOST_REVISIONS = 2
 _MOST_LINKED = 6  # shown beside the notes that a search finds; the latest

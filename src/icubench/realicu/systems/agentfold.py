@@ -6,10 +6,10 @@ from typing import Annotated
 from pydantic import BaseModel
 
 from icubench.models.interface import short_text
-from icubench.realicu.course import Patient, Window
-from icubench.realicu.system import View
+from icubench.realicu.systems.interface import View
 from icubench.realicu.systems.stepwise import Stepwise, hours, one_line, sections
-from icubench.realicu.tools import Tools
+from icubench.realicu.systems.tools import Tools
+from icubench.realicu.windows import Patient, Window
 
 
 class FoldReply(BaseModel):

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from icubench.realicu.answers import TOP_K, Assessment, Finding, Recommendation, Status
-from icubench.realicu.course import Window
-from icubench.realicu.system import System
+from icubench.realicu.systems.interface import System
+from icubench.realicu.windows import Window
 
 _DIRECTIONS: tuple[Status, ...] = ("improving", "stable", "deteriorating")
 STOCK_PROBLEMS = (

@@ -3,9 +3,9 @@
 import numpy as np
 
 from icubench.models.interface import Vectors, estimate_tokens
-from icubench.realicu.course import WINDOW_HOURS, Patient, Window
-from icubench.realicu.system import System, View
-from icubench.realicu.tools import Tools
+from icubench.realicu.systems.interface import System, View
+from icubench.realicu.systems.tools import Tools
+from icubench.realicu.windows import WINDOW_HOURS, Patient, Window
 from icubench.records.render import describe
 
 

@@ -12,14 +12,14 @@ from pydantic import BaseModel
 
 from icubench.models.interface import short_list, short_text
 from icubench.realicu.answers import Assessment, Failure, Recommendation
-from icubench.realicu.course import STRIDE, Patient, Window
-from icubench.realicu.experience import Experience
 from icubench.realicu.masking import is_action, masked
-from icubench.realicu.predictor import predict_assessment, predict_recommendation
-from icubench.realicu.system import System, View
 from icubench.realicu.systems.context import search_text
+from icubench.realicu.systems.experience import Experience
+from icubench.realicu.systems.interface import System, View
+from icubench.realicu.systems.predictor import predict_assessment, predict_recommendation
 from icubench.realicu.systems.stepwise import Index, one_line, sections
-from icubench.realicu.tools import Tools
+from icubench.realicu.systems.tools import Tools
+from icubench.realicu.windows import STRIDE, Patient, Window
 from icubench.records.render import describe, heading
 
 _LONGEST = 700  # characters of a situation, of the team's actions, and of the later findings

@@ -1,7 +1,7 @@
 """The record from before ICU entry, as text of bounded length."""
 
 from icubench.models.interface import estimate_tokens
-from icubench.realicu.course import Patient
+from icubench.realicu.windows import Patient
 from icubench.records.events import Event, Kind
 from icubench.records.render import render_events
 

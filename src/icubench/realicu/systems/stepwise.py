@@ -3,9 +3,9 @@
 import numpy as np
 
 from icubench.models.interface import Vectors
-from icubench.realicu.course import WINDOW_HOURS, Patient, Window
-from icubench.realicu.system import System
-from icubench.realicu.tools import Tools
+from icubench.realicu.systems.interface import System
+from icubench.realicu.systems.tools import Tools
+from icubench.realicu.windows import WINDOW_HOURS, Patient, Window
 
 
 class Stepwise(System):

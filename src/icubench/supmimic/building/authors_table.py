@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from icubench.core.errors import InputError
-from icubench.supmimic.benchmark import Column, StayId, Values
 from icubench.supmimic.building.cohort import Candidate, Cohort, complete_enough
 from icubench.supmimic.building.icd import name_of
 from icubench.supmimic.building.tables import identifiers, read_cells, typed_features
+from icubench.supmimic.dataset import Column, StayId, Values
 
 ALL = "all.csv"
 ID_COLUMNS = ("subject_id", "hadm_id", "stay_id", "dicom_id", "study_id", "case_id")

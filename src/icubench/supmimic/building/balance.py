@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from icubench.supmimic.benchmark import Item
+from icubench.supmimic.dataset import Item
 
 UNBALANCED = "BA is not balanced"
 

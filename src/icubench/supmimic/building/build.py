@@ -10,13 +10,13 @@ from typing import Any
 from icubench.core.errors import InputError, as_flag
 from icubench.core.progress import progress
 from icubench.core.stage import build_stage
-from icubench.supmimic.benchmark import Benchmark, write_benchmark
 from icubench.supmimic.building import weaknesses
 from icubench.supmimic.building.case_files import import_cases, write_csv
 from icubench.supmimic.building.cohort import Candidate, imputed
 from icubench.supmimic.building.construction import Constructed, Constructor
 from icubench.supmimic.building.selection import Removal, select
 from icubench.supmimic.building.sources import Cases, Patients
+from icubench.supmimic.dataset import Benchmark, write_benchmark
 
 _MOST_THREADS = 8
 

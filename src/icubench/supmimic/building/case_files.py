@@ -14,17 +14,6 @@ from icubench.core.files import digest, file_digest
 from icubench.core.manifest import Access, Manifest, Plan, find_manifest
 from icubench.core.stage import build_stage
 from icubench.core.user_files import Row, read_table
-from icubench.supmimic.benchmark import (
-    TASKS,
-    Benchmark,
-    Diagnosis,
-    Item,
-    Pair,
-    StayId,
-    Task,
-    Values,
-    write_benchmark,
-)
 from icubench.supmimic.building.authors_table import (
     ID_COLUMNS,
     TELLING_COLUMNS,
@@ -35,6 +24,17 @@ from icubench.supmimic.building.authors_table import (
 from icubench.supmimic.building.balance import UNBALANCED, balance_warnings
 from icubench.supmimic.building.icd import name_of
 from icubench.supmimic.building.tables import identifiers, read_cells, typed_features
+from icubench.supmimic.dataset import (
+    TASKS,
+    Benchmark,
+    Diagnosis,
+    Item,
+    Pair,
+    StayId,
+    Task,
+    Values,
+    write_benchmark,
+)
 
 _FILES: Mapping[Task, str] = {
     "BA": "A_class_basic_assessment.csv",

@@ -16,10 +16,10 @@ from icubench.core.stats import Floats
 from icubench.records.first_day import Conventions, catalogue, describe_features, first_day_features
 from icubench.records.splits import split_of
 from icubench.records.store import Stay, Store
-from icubench.supmimic.benchmark import Column, Values
 from icubench.supmimic.building.icd import Grouping, Name, Route
 from icubench.supmimic.building.mining import Rows
 from icubench.supmimic.building.settings import Settings
+from icubench.supmimic.dataset import Column, Values
 
 _Code = tuple[int, str]  # ICD version, code
 

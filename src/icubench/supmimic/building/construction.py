@@ -9,11 +9,11 @@ import numpy as np
 
 from icubench.core.files import digest
 from icubench.core.stats import Floats
-from icubench.supmimic.benchmark import Column, Diagnosis, Item, Pair, StayId, Task
 from icubench.supmimic.building import forest
 from icubench.supmimic.building.cohort import Candidate
 from icubench.supmimic.building.mining import Found, Rows, mine_pairs, to_points
 from icubench.supmimic.building.settings import Settings
+from icubench.supmimic.dataset import Column, Diagnosis, Item, Pair, StayId, Task
 
 
 class Constructed(NamedTuple):

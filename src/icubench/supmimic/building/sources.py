@@ -10,7 +10,6 @@ from icubench.core.errors import InputError
 from icubench.core.files import digest, file_digest
 from icubench.core.manifest import Access, Plan, find_manifest
 from icubench.records.store import open_store
-from icubench.supmimic.benchmark import Benchmark
 from icubench.supmimic.building import authors_table, case_files, icd
 from icubench.supmimic.building.cohort import Cohort, store_cohort
 from icubench.supmimic.building.settings import (
@@ -20,6 +19,7 @@ from icubench.supmimic.building.settings import (
     checked_settings,
     refuse_unused,
 )
+from icubench.supmimic.dataset import Benchmark
 
 
 @dataclass(frozen=True)

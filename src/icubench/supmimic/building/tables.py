@@ -13,7 +13,7 @@ import pyarrow.csv
 from icubench.core.errors import InputError
 from icubench.core.headers import HEAD_SIZE, column_name, find_header, refuse_doubled
 from icubench.core.user_files import read_text
-from icubench.supmimic.benchmark import Column
+from icubench.supmimic.dataset import Column
 
 _GAPS = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "-", "."])
 _FLAGS = pa.array([0.0, 1.0])

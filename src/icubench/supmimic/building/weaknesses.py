@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from icubench.supmimic.benchmark import TASKS, Task
 from icubench.supmimic.building.balance import balance_warnings
 from icubench.supmimic.building.cohort import Cohort
 from icubench.supmimic.building.construction import Constructed
 from icubench.supmimic.building.settings import Settings
+from icubench.supmimic.dataset import TASKS, Task
 
 _DETERMINING_AUC = 0.95
 _MOST_NAMED = 3

@@ -12,7 +12,7 @@ from icubench.core.files import digest, write_text
 from icubench.core.templates import load_templates
 from icubench.models.interface import Prompt, short_text
 from icubench.runs.judge import Judge
-from icubench.supmimic.benchmark import Benchmark, StayId
+from icubench.supmimic.dataset import Benchmark, StayId
 from icubench.supmimic.scoring.metrics import ItemResult
 from icubench.supmimic.systems import Prediction
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import fdtrc, stdtr  # scipy.stats takes ten times as long to import
 
 from icubench.core.stats import holm
-from icubench.supmimic.benchmark import TASKS, Diagnosis, Task
+from icubench.supmimic.dataset import TASKS, Diagnosis, Task
 from icubench.supmimic.scoring.metrics import ItemResult
 
 _NO_SPREAD = 1e-12

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from icubench.core.stats import Floats, Measure, measure, ratio
-from icubench.supmimic.benchmark import TASKS, Item
+from icubench.supmimic.dataset import TASKS, Item
 from icubench.supmimic.scoring.metrics import OVERALL, ItemResult, in_task, recalls
 
 _STEPS = 100

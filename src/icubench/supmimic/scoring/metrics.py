@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from icubench.core.stats import Floats, Formula, Measure, measure, pooled_ratio, ratio
-from icubench.supmimic.benchmark import TASKS, Item, Task
+from icubench.supmimic.dataset import TASKS, Item, Task
 from icubench.supmimic.systems import Prediction
 
 OVERALL = "overall"

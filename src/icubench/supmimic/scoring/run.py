@@ -10,7 +10,8 @@ from icubench.core.result import Table
 from icubench.core.stats import FEW_CLUSTERS, Measure
 from icubench.runs.folder import Run
 from icubench.runs.judge import Judge
-from icubench.supmimic.benchmark import TASKS, Benchmark, Item, open_benchmark
+from icubench.supmimic.dataset import TASKS, Benchmark, Item, open_benchmark
+from icubench.supmimic.run import requested_items
 from icubench.supmimic.scoring import attribution, tables
 from icubench.supmimic.scoring.attribution import Attributions
 from icubench.supmimic.scoring.chapters import Anova, ChapterScore, chapter_scores
@@ -24,7 +25,6 @@ from icubench.supmimic.systems import (
     Prediction,
     baseline_prediction,
 )
-from icubench.supmimic.work import requested_items
 
 
 @dataclass(frozen=True)

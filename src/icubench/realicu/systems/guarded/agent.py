@@ -6,18 +6,18 @@ from typing import ClassVar, Literal, get_args
 
 from icubench.models.interface import estimate_tokens
 from icubench.realicu.answers import Failure, Recommendation
-from icubench.realicu.course import Patient, Window
-from icubench.realicu.predictor import instructions
-from icubench.realicu.system import System, View
-from icubench.realicu.systems.guarded import doubt
+from icubench.realicu.systems.guarded import evidence_decay
 from icubench.realicu.systems.guarded.budget import first_words, last_lines, most_that_fit
 from icubench.realicu.systems.guarded.facts import Facts
 from icubench.realicu.systems.guarded.guard import MOST_LISTED, guarded_recommendation
-from icubench.realicu.systems.icu_evo import showing, updates
+from icubench.realicu.systems.icu_evo import memory_text, updates
 from icubench.realicu.systems.icu_evo.agent import IcuEvo
 from icubench.realicu.systems.icu_evo.memory import Hypothesis, Insight
 from icubench.realicu.systems.icu_evo.trends import Trends
-from icubench.realicu.tools import Tools
+from icubench.realicu.systems.interface import System, View
+from icubench.realicu.systems.predictor import instructions
+from icubench.realicu.systems.tools import Tools
+from icubench.realicu.windows import Patient, Window
 from icubench.records.render import ids_in
 
 Addition = Literal["facts", "doubt", "guard", "budget"]
@@ -74,7 +74,7 @@ class Guarded(IcuEvo):
         challenge = await self._challenge({one.number: changed[one.number] for one in standing})
         changed.update((one.number, one) for one in challenge.hypotheses)
         judged = (
-            doubt.judged_by_weight(one, self._weight(one), before.get(one.number))
+            evidence_decay.judged_by_weight(one, self._weight(one), before.get(one.number))
             for one in changed.values()
         )
         return Insight(
@@ -97,7 +97,9 @@ class Guarded(IcuEvo):
             windows=windows,
             trends=trends,
         )
-        reply = (await self.tools.ask(question, doubt.ChallengeReply, purpose="challenge")).value
+        reply = (
+            await self.tools.ask(question, evidence_decay.ChallengeReply, purpose="challenge")
+        ).value
         return updates.insight_from(
             reply.as_insight() if reply else None,
             standing,
@@ -113,12 +115,14 @@ class Guarded(IcuEvo):
         return {
             "patient": first_words(patient, room["patient"]),
             "trajectory": most_that_fit(
-                lambda most: showing.episodes_text(memory.episodes, most),
+                lambda most: memory_text.episodes_text(memory.episodes, most),
                 settings.shown_episodes,
                 room["trajectory"],
             ),
             "events": most_that_fit(
-                lambda n: showing.critical_events_text(memory.critical_events, n, memory, entered),
+                lambda n: memory_text.critical_events_text(
+                    memory.critical_events, n, memory, entered
+                ),
                 settings.shown_critical_events,
                 room["events"],
             ),
@@ -135,10 +139,10 @@ class Guarded(IcuEvo):
         """The accepted hypotheses: the weightiest, each with its weight."""
         accepted, entered = self._accepted(), self.patient.entered
         if self.dropped == "doubt":
-            return showing.hypotheses_text(accepted, most, self.memory, entered)
+            return memory_text.hypotheses_text(accepted, most, self.memory, entered)
         weights = {one.number: self._weight(one) for one in accepted}
         weighed = (replace(h, text=f"{h.text} (weight {weights[h.number]:.1f})") for h in accepted)
-        return showing.hypotheses_text(
+        return memory_text.hypotheses_text(
             weighed, most, self.memory, entered, strength=lambda one: weights[one.number]
         )
 
@@ -147,7 +151,7 @@ class Guarded(IcuEvo):
         settings, seen = self.tools.settings, len(self.memory.windows)
         reviewed = seen - seen % settings.insight_every - 1
         half_life = timedelta(hours=settings.half_life_hours)
-        return doubt.weight(hypothesis, self.memory, reviewed, half_life)
+        return evidence_decay.weight(hypothesis, self.memory, reviewed, half_life)
 
 
 def _fixed_tokens(tools: Tools) -> int:

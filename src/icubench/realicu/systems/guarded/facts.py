@@ -8,8 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from icubench.realicu.course import WINDOW, Patient, Window
 from icubench.realicu.systems.icu_evo.trends import LABS
+from icubench.realicu.windows import WINDOW, Patient, Window
 from icubench.records.concepts import concepts
 from icubench.records.events import Event, Kind
 from icubench.records.render import describe, elapsed, quantity

@@ -12,14 +12,14 @@ from pydantic import BaseModel
 
 from icubench.models.interface import short_list, short_text
 from icubench.realicu.answers import TOP_K, Failure, Finding, Recommendation
-from icubench.realicu.predictor import (
+from icubench.realicu.systems.interface import View
+from icubench.realicu.systems.predictor import (
     MOST_RED_FLAGS,
     FindingReply,
     findings,
     predict_recommendation,
 )
-from icubench.realicu.system import View
-from icubench.realicu.tools import Tools
+from icubench.realicu.systems.tools import Tools
 from icubench.records.render import ids_in
 
 MOST_LISTED = 5

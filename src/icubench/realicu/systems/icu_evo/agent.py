@@ -3,13 +3,13 @@
 from dataclasses import asdict
 from typing import ClassVar, Literal, get_args
 
-from icubench.realicu.course import Patient, Window
-from icubench.realicu.system import System, View
 from icubench.realicu.systems.history import history_text
-from icubench.realicu.systems.icu_evo import showing, updates
+from icubench.realicu.systems.icu_evo import memory_text, updates
 from icubench.realicu.systems.icu_evo.memory import Episode, History, Insight, Memory, Update
 from icubench.realicu.systems.icu_evo.trends import Trends
-from icubench.realicu.tools import Tools
+from icubench.realicu.systems.interface import System, View
+from icubench.realicu.systems.tools import Tools
+from icubench.realicu.windows import Patient, Window
 
 Part = Literal["working", "trends", "events", "trajectory", "insights"]
 PARTS: tuple[Part, ...] = get_args(Part)
@@ -62,10 +62,10 @@ class IcuEvo(System):
             "facts": "",  # the guarded agent's
             "working": self.render([*recent, window]),
             "trends": "\n".join(f"{scope}\n{text}" for scope, text in trends.items() if text),
-            "events": showing.critical_events_text(
+            "events": memory_text.critical_events_text(
                 memory.critical_events, settings.shown_critical_events, memory, entered
             ),
-            "trajectory": showing.episodes_text(memory.episodes, settings.shown_episodes),
+            "trajectory": memory_text.episodes_text(memory.episodes, settings.shown_episodes),
             "insights": self._hypotheses(accepted=True),
         }
 
@@ -75,7 +75,7 @@ class IcuEvo(System):
         question = self.tools.templates.render(
             "episode",
             patient=self.static_context(),
-            previous=showing.episodes_text(self.memory.episodes[-1:], 1),
+            previous=memory_text.episodes_text(self.memory.episodes[-1:], 1),
             windows=self.render(block),
             trends=Trends.of(block).render(self.patient.entered),
             most_critical_events=updates.MOST_CRITICAL_EVENTS,
@@ -95,8 +95,8 @@ class IcuEvo(System):
             patient=self.static_context(),
             accepted=self._hypotheses(accepted=True),
             others=self._hypotheses(accepted=False),
-            trajectory=showing.episodes_text(episodes, len(episodes)),
-            events=showing.critical_events_text(critical, len(critical), memory, entered),
+            trajectory=memory_text.episodes_text(episodes, len(episodes)),
+            events=memory_text.critical_events_text(critical, len(critical), memory, entered),
             trends=trends,
             most_new=updates.MOST_NEW_HYPOTHESES,
         )
@@ -123,4 +123,4 @@ class IcuEvo(System):
     def _hypotheses(self, *, accepted: bool) -> str:
         bank, most = self.memory.hypotheses.values(), self.tools.settings.shown_hypotheses
         wanted = (one for one in bank if (one.state == "accepted") == accepted)
-        return showing.hypotheses_text(wanted, most, self.memory, self.patient.entered)
+        return memory_text.hypotheses_text(wanted, most, self.memory, self.patient.entered)

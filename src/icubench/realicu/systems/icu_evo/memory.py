@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from icubench.realicu.course import Window
 from icubench.realicu.systems.icu_evo.trends import Trends
+from icubench.realicu.windows import Window
 from icubench.records.events import Event
 
 

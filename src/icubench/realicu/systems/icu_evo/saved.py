@@ -12,10 +12,10 @@ from pydantic import Discriminator, TypeAdapter
 
 from icubench.core.errors import InputError
 from icubench.core.result import Cell, Table
-from icubench.realicu.benchmark import open_benchmark
-from icubench.realicu.course import WINDOW_HOURS, Window
-from icubench.realicu.prediction_files import memory_file
-from icubench.realicu.systems import SYSTEMS
+from icubench.realicu.dataset.folder import open_benchmark
+from icubench.realicu.dataset.prediction_files import memory_file
+from icubench.realicu.run import requested_windows
+from icubench.realicu.systems.catalogue import SYSTEMS
 from icubench.realicu.systems.icu_evo.agent import IcuEvo
 from icubench.realicu.systems.icu_evo.memory import (
     CriticalEvent,
@@ -26,7 +26,7 @@ from icubench.realicu.systems.icu_evo.memory import (
     Update,
 )
 from icubench.realicu.systems.icu_evo.trends import Trends
-from icubench.realicu.work import requested_windows
+from icubench.realicu.windows import WINDOW_HOURS, Window
 from icubench.runs.folder import Run, open_run
 from icubench.runs.job import Record
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from icubench.realicu.course import WINDOW, Window
+from icubench.realicu.windows import WINDOW, Window
 from icubench.records.concepts import concepts
 from icubench.records.events import Event
 from icubench.records.render import elapsed, quantity

@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 from pydantic import BaseModel
 
 from icubench.models.interface import short_list, short_text
-from icubench.realicu.course import Window
 from icubench.realicu.systems.icu_evo.memory import (
     CriticalEvent,
     Episode,
@@ -15,7 +14,8 @@ from icubench.realicu.systems.icu_evo.memory import (
     Insight,
     Support,
 )
-from icubench.realicu.tools import EventId, Evidence, Tools
+from icubench.realicu.systems.tools import EventId, Evidence, Tools
+from icubench.realicu.windows import Window
 
 MOST_CRITICAL_EVENTS = 6
 MOST_NEW_HYPOTHESES = 2

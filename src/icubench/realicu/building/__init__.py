@@ -1,1 +1,0 @@
-"""Making a RealICU benchmark from a store."""

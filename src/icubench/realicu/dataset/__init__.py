@@ -1,0 +1,1 @@
+"""A RealICU benchmark folder: building it, and its label, window and prediction files."""

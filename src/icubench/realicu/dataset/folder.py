@@ -1,0 +1,70 @@
+"""Opening a benchmark: ours, or the authors' published dataset, which has no manifest."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+from icubench.core.errors import InputError
+from icubench.core.files import digest, file_digest
+from icubench.core.manifest import Access, Manifest, find_manifest, read_manifest
+from icubench.realicu.dataset.layout import EVENTS, STAYS, BenchmarkStay, read_events, read_stays
+from icubench.realicu.windows import Course, Patient, split_into_windows
+from icubench.records.events import Clock, Event, Kind
+
+__all__ = ["Benchmark", "BenchmarkStay", "is_authors_layout", "open_benchmark", "reveals_outcome"]
+
+_ENDINGS = frozenset({Kind.ICU_EXIT, Kind.DISCHARGE, Kind.DEATH, Kind.DISCHARGE_SUMMARY})
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    folder: Path
+    access: Access
+    clock: Clock
+    fingerprint: str
+    stays: tuple[BenchmarkStay, ...]
+    manifest: Manifest | None  # None for the authors' dataset
+
+    def stay(self, name: BenchmarkStay | str | int) -> BenchmarkStay:
+        """The stay named by its `stay_id`, or as `<subject_id>_<stay_id>`."""
+        if isinstance(name, BenchmarkStay):
+            return name
+        for stay in self.stays:
+            if str(name).strip() in (stay.name, str(stay.stay_id)):
+                return stay
+        raise InputError(f"{self.folder} has no ICU stay {name}. Give a stay_id from {STAYS}.")
+
+    def course(self, name: BenchmarkStay | str | int) -> Course:
+        """All that a system may see of a stay."""
+        stay = self.stay(name)
+        events = read_events(self.folder / EVENTS, stay.name)
+        history = tuple(e for e in events if e.available < stay.enter and e.kind is not Kind.DEATH)
+        sex = next((event.text for event in events if event.kind is Kind.SEX), None)
+        # The authors' file holds the endings too; ours keeps them in the hindsight file.
+        seen = (event for event in events if not reveals_outcome(event))
+        return Course(
+            stay=stay.name,
+            patient=Patient(stay.enter, stay.age, sex, history),
+            windows=split_into_windows(seen, stay.enter, stay.end),
+        )
+
+
+def reveals_outcome(event: Event) -> bool:
+    return event.kind in _ENDINGS
+
+
+def is_authors_layout(folder: Path) -> bool:
+    return find_manifest(folder) is None and (folder / STAYS).exists()
+
+
+def open_benchmark(folder: Path) -> Benchmark:
+    if is_authors_layout(folder):
+        stays = read_stays(folder)
+        if not (folder / EVENTS).is_file():
+            raise InputError(f"{folder} has no {EVENTS}. Copy it from the RealICU dataset.")
+        fingerprint = digest([file_digest(folder / name) for name in (STAYS, EVENTS)])
+        return Benchmark(folder, Access.RESTRICTED, "charted", fingerprint, stays, None)
+    manifest = read_manifest(folder, "realicu")
+    clock = cast(Clock, manifest.settings["clock"])
+    stays = read_stays(folder)
+    return Benchmark(folder, manifest.access, clock, manifest.fingerprint, stays, manifest)

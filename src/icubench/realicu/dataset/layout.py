@@ -1,0 +1,189 @@
+"""A benchmark's Parquet files: the authors' published columns, and ours beside them.
+
+trajectories/icu_stay.parquet   a row for each stay
+trajectories/events.parquet     what systems may see: the time before entry, then the windows
+hindsight/stays.parquet         outcome and disease group
+hindsight/events.parquet        what came after the last window
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from icubench.core.errors import InputError
+from icubench.realicu.dataset.authors_events import authors_columns, from_authors_row
+from icubench.realicu.windows import Hindsight
+from icubench.records.events import Event, Kind, Relevance
+
+STAYS = "trajectories/icu_stay.parquet"
+EVENTS = "trajectories/events.parquet"
+OUTCOMES = "hindsight/stays.parquet"
+LATER_EVENTS = "hindsight/events.parquet"
+
+_YEAR = timedelta(days=365.25)
+_TIME, _TEXT, _WHOLE = pa.timestamp("us"), pa.string(), pa.int64()
+_AUTHORS_STAY = {
+    "stay_id": _TEXT,
+    "subject_id": _WHOLE,
+    "icu_stay_id": _WHOLE,
+    "enter_time": _TIME,
+    "leave_time": _TIME,
+    "birth_time": _TIME,
+}
+_AUTHORS_EVENT = {
+    "stay_id": _TEXT,
+    "time": _TIME,
+    "code": _TEXT,
+    "code_specifics": _TEXT,
+    "numeric_value": pa.float64(),
+    "text_value": _TEXT,
+    "source_event_index": _WHOLE,
+    "icu_event_index": _WHOLE,
+}
+# The fields of `Event` that the authors' columns lack, by the column that holds each.
+_OUR_EVENT = {
+    "charted_time": ("time", _TIME),
+    "kind": ("kind", _TEXT),
+    "name": ("name", _TEXT),
+    "unit": ("unit", _TEXT),
+    "concept": ("concept", _TEXT),
+    "relevance": ("relevance", _TEXT),
+    "store_code": ("code", _TEXT),
+    "hadm_id": ("hadm_id", _WHOLE),
+    "icu_stay_id": ("stay_id", _WHOLE),
+    "specimen_id": ("specimen_id", _WHOLE),
+    "specimen_type": ("specimen_type", _TEXT),
+    "order_id": ("order_id", _WHOLE),
+    "link_order_id": ("link_order_id", _WHOLE),
+}
+_EVENT_SCHEMA = pa.schema(_AUTHORS_EVENT | {name: of for name, (_, of) in _OUR_EVENT.items()})
+_OUTCOME_SCHEMA = pa.schema({"stay_id": _TEXT, "died": pa.bool_(), "disease_group": _TEXT})
+
+
+@dataclass(frozen=True)
+class BenchmarkStay:
+    """A row of the stay table. It tells how long the stay was, so no system is handed one."""
+
+    name: str  # <subject_id>_<stay_id>
+    subject_id: int
+    stay_id: int
+    enter: datetime
+    leave: datetime
+    end: datetime  # of the last window
+    age: float | None
+
+
+def write_layout(folder: Path, stays: Iterable[tuple[BenchmarkStay, Hindsight]]) -> None:
+    """Write the four files, holding one stay in memory at a time."""
+    for name in (STAYS, OUTCOMES):
+        (folder / name).parent.mkdir(exist_ok=True)
+    rows, outcomes = [], []
+    with (
+        pq.ParquetWriter(folder / EVENTS, _EVENT_SCHEMA, compression="zstd") as seen,
+        pq.ParquetWriter(folder / LATER_EVENTS, _EVENT_SCHEMA, compression="zstd") as unseen,
+    ):
+        for stay, known in stays:
+            in_windows = [event for window in known.course.windows for event in window.events]
+            seen.write_table(_event_table(stay, [*known.course.patient.history, *in_windows]))
+            unseen.write_table(_event_table(stay, known.later_events))
+            born = None if stay.age is None else stay.enter - stay.age * _YEAR
+            rows.append(
+                (stay.name, stay.subject_id, stay.stay_id, stay.enter, stay.leave, born, stay.end)
+            )
+            outcomes.append((stay.name, known.died, known.disease_group))
+    _write_rows(folder / STAYS, pa.schema(_AUTHORS_STAY | {"windows_end_time": _TIME}), rows)
+    _write_rows(folder / OUTCOMES, _OUTCOME_SCHEMA, outcomes)
+
+
+def read_stays(folder: Path) -> tuple[BenchmarkStay, ...]:
+    """Every stay, in order of name."""
+    path, stays = folder / STAYS, dict[str, BenchmarkStay]()
+    for row in read_rows(path, _AUTHORS_STAY, may_be_empty={"birth_time"}):
+        name, enter, leave = row["stay_id"], row["enter_time"], row["leave_time"]
+        if name in stays:
+            raise InputError(f"{path} lists stay {name} twice. Keep one row for each stay.")
+        stays[name] = BenchmarkStay(
+            name=name,
+            subject_id=row["subject_id"],
+            stay_id=row["icu_stay_id"],
+            enter=enter,
+            leave=leave,
+            end=row.get("windows_end_time") or leave,
+            age=row["birth_time"] and round((enter - row["birth_time"]) / _YEAR, 6),
+        )
+    return tuple(stays[name] for name in sorted(stays))
+
+
+def read_events(path: Path, stay: str) -> list[Event]:
+    """A stay's events in clock order, from our columns or, lacking them, from the authors'."""
+    optional = {"code_specifics", "numeric_value", "text_value", "icu_event_index"}
+    rows = read_rows(path, _AUTHORS_EVENT, may_be_empty=optional, where=("stay_id", [stay]))
+    rows.sort(key=lambda row: (row["time"], row["source_event_index"]))
+    return [_event(row) if "store_code" in row else from_authors_row(row) for row in rows]
+
+
+def read_rows(
+    path: Path,
+    required: Mapping[str, Any],
+    *,
+    may_be_empty: Iterable[str] = (),
+    where: tuple[str, Sequence[str]] | None = None,
+) -> list[dict[str, Any]]:
+    """A Parquet file's rows, with the `required` columns checked and cast to their types."""
+    try:
+        if missing := sorted(required.keys() - set(pq.read_schema(path).names)):
+            raise InputError(f"{path} has no column '{missing[0]}'. Restore the original file.")
+        table = pq.read_table(path, filters=where and [(where[0], "in", where[1])])
+        for name, wanted in required.items():
+            column = table[name].cast(wanted)
+            if column.null_count and name not in may_be_empty:
+                raise InputError(f"{path} has rows with no '{name}'. Restore the original file.")
+            table = table.set_column(table.column_names.index(name), name, column)
+    except (OSError, pa.ArrowException) as error:
+        cause = error if path.exists() else "it does not exist"
+        raise InputError(f"Cannot read {path}: {cause}. Restore the original file.") from error
+    rows: list[dict[str, Any]] = table.to_pylist()
+    return rows
+
+
+def _event(row: Mapping[str, Any]) -> Event:
+    fields = {field: row[column] for column, (field, _) in _OUR_EVENT.items()}
+    fields["kind"], fields["relevance"] = Kind(row["kind"]), Relevance(row["relevance"])
+    return Event(
+        **fields,
+        available=row["time"],
+        value=row["numeric_value"],
+        text=row["text_value"],
+        id=row["icu_event_index"],
+    )
+
+
+def _event_table(stay: BenchmarkStay, events: Sequence[Event]) -> Any:
+    ours = [Event._fields.index(field) for field, _ in _OUR_EVENT.values()]
+    rows = [
+        (
+            stay.name,
+            e.available,
+            *authors_columns(e),
+            e.value,
+            e.text,
+            n,
+            e.id,
+            *(e[i] for i in ours),
+        )
+        for n, e in enumerate(events)
+    ]
+    return _table(_EVENT_SCHEMA, rows)
+
+
+def _write_rows(path: Path, schema: Any, rows: Sequence[Sequence[object]]) -> None:
+    pq.write_table(_table(schema, rows), path)
+
+
+def _table(schema: Any, rows: Sequence[Sequence[object]]) -> Any:
+    return pa.table([[row[i] for row in rows] for i in range(len(schema))], schema=schema)

@@ -1,0 +1,103 @@
+"""Named choices of windows (`BENCH/<name>/windows.csv`), to predict, label or review."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from pathlib import Path
+
+from icubench.core.errors import InputError
+from icubench.core.files import digest, write_text
+from icubench.core.manifest import find_manifest
+from icubench.core.user_files import Row, read_table
+from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.label_files import Span
+from icubench.realicu.dataset.label_sets import LabelSet, open_label_set
+from icubench.realicu.windows import WINDOW, WINDOW_HOURS, Course, Window
+
+_FILE = "windows.csv"
+
+
+@dataclass(frozen=True)
+class WindowSet:
+    name: str
+    spans: Mapping[str, tuple[Span, ...]]  # by stay, in order of time
+
+    @classmethod
+    def of(cls, name: str, spans: Iterable[Span]) -> "WindowSet":
+        by_stay: dict[str, list[Span]] = {}
+        for span in sorted(set(spans)):
+            by_stay.setdefault(span.stay, []).append(span)
+        return cls(name, {stay: tuple(own) for stay, own in by_stay.items()})
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.spans)
+
+    def windows_of(self, course: Course) -> list[Window]:
+        """The authors' labels may end a stay's last window early, and then so does this."""
+        windows = []
+        for span in self.spans.get(course.stay, ()):
+            window = course.windows[round(span.start_hour / WINDOW_HOURS)]
+            end = course.patient.entered + timedelta(seconds=round(span.end_hour * 3600))
+            events = tuple(event for event in window.events if event.available < end)
+            windows.append(replace(window, end=end, events=events))
+        return windows
+
+
+def open_window_set(benchmark: Benchmark, name: str) -> WindowSet:
+    """The window set called `name`, or else the windows of the label set of that name."""
+    folder = benchmark.folder / name
+    if (folder / "labels").is_dir():
+        labels = open_label_set(benchmark, name)
+        _check_on_grid(labels)
+        return WindowSet.of(name, labels.windows)
+    if not (folder / _FILE).is_file():
+        found = [*benchmark.folder.glob(f"[!.]*/{_FILE}"), *benchmark.folder.glob("[!.]*/labels")]
+        raise InputError(
+            f"{benchmark.folder} has no window set or label set named '{name}' (it has: "
+            f"{', '.join(sorted(path.parent.name for path in found)) or 'none'}). "
+            "Make one with `icubench realicu sample`."
+        )
+    find_manifest(folder)  # refuses a newer format; a list written by hand has none
+    rows = read_table(folder / _FILE, Span._fields)
+    if not rows:
+        raise InputError(f"{folder / _FILE} lists no window. Add one, or sample again.")
+    return WindowSet.of(name, (_read_span(row, benchmark) for row in rows))
+
+
+def write_windows(folder: Path, spans: Iterable[Span]) -> None:
+    lines = [Span._fields, *sorted(spans)]
+    write_text(folder / _FILE, "".join(",".join(map(str, line)) + "\n" for line in lines))
+
+
+def _check_on_grid(labels: LabelSet) -> None:
+    """No prediction could join a label elsewhere, and so all would count as missing."""
+    for stay in labels.stays:
+        for window in stay.windows:
+            length, may_be_short = window.end - window.start, window is stay.windows[-1]
+            is_whole = length == WINDOW or (may_be_short and length < WINDOW)
+            if (window.start - stay.enter) % WINDOW or not is_whole:
+                raise InputError(
+                    f"{labels.folder / stay.stay}.json: {window.start} to {window.end} is not one "
+                    "of the 30-minute windows counted from enter_time. Only a stay's last may be "
+                    "shorter. Correct its times."
+                )
+
+
+def _read_span(row: Row, benchmark: Benchmark) -> Span:
+    try:
+        stay = benchmark.stay(row.text("stay"))
+    except InputError:
+        raise row.error(f"the benchmark has no stay '{row.cells['stay']}'. Correct it.") from None
+    span = Span.of(stay.name, row.number("start_hour"), row.number("end_hour"))
+    last_hour = round((stay.end - stay.enter) / timedelta(hours=1), 6)
+    if (
+        span.start_hour % WINDOW_HOURS
+        or not 0 <= span.start_hour < last_hour
+        or span.end_hour != min(span.start_hour + WINDOW_HOURS, last_hour)
+    ):
+        raise row.error(
+            f"hours {span.start_hour:g} to {span.end_hour:g} are not a window of this stay. "
+            f"Windows start every {WINDOW_HOURS:g} h, and the last ends at hour {last_hour}."
+        )
+    return span

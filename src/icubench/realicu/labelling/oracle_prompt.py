@@ -1,0 +1,201 @@
+"""Fitting a stay of any length into the Oracle's context, saying what is not shown in full.
+
+A stay that fits is shown whole. Otherwise each background section may take an eighth of the room,
+an outline of the whole stay takes up to half of what is left, and the rest goes to the windows
+nearest the one under review, in full.
+"""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+from itertools import accumulate
+
+from icubench.core.templates import Templates
+from icubench.models.interface import estimate_tokens
+from icubench.realicu.masking import is_action
+from icubench.realicu.rules.chart import DOSE_KINDS, topics
+from icubench.realicu.windows import Hindsight, Window
+from icubench.records.concepts import concepts
+from icubench.records.drugs import drugs_in
+from icubench.records.events import Event, Kind, Relevance
+from icubench.records.render import describe, elapsed, quantity, render_events
+
+_OUTLINED = (
+    *("heart_rate", "mbp", "spo2", "resp_rate", "temperature", "fio2", "peep", "gcs_motor", "icp"),
+    *("lactate", "ph", "pco2", "creatinine", "sodium", "potassium", "bilirubin_total"),
+    *("hemoglobin", "platelets", "wbc", "inr"),
+)
+_ENDINGS = (Kind.DEATH, Kind.DISCHARGE, Kind.DIAGNOSIS, Kind.BILLED_PROCEDURE)
+_NOTHING_FOUND = re.compile(r"\b(no|not)\b|^negative|negative for", re.IGNORECASE)
+_HEADINGS_TOKENS = 80
+
+
+@dataclass(frozen=True)
+class SharedPart:
+    """What every prompt of a stay begins with."""
+
+    text: str
+    tokens: int
+    block_hours: int  # of the outline; 0 if the stay is shown whole
+    shortened: tuple[str, ...]  # the sections that end in a line saying how much is left out
+
+
+class StayRecord:
+    """One stay as text. Each window is rendered once, however many prompts show it."""
+
+    def __init__(self, known: Hindsight, templates: Templates) -> None:
+        self._known, self._templates = known, templates
+        self._entered = entered = known.course.patient.entered
+        self._windows = [render_events(w.events, entered) for w in known.course.windows]
+        self._sizes = [estimate_tokens(f"{text}\n") if text else 0 for text in self._windows]
+        self._shared: dict[int, SharedPart] = {}
+
+    def prompt(self, window: Window, tokens: int) -> tuple[str, SharedPart]:
+        """The text for one window. It exceeds `tokens` only if the window itself leaves no room."""
+        if tokens not in self._shared:
+            self._shared[tokens] = self._fit_shared(tokens)
+        shared = self._shared[tokens]
+        own = {
+            "start": elapsed(window.start, self._entered),
+            "end": elapsed(window.end, self._entered),
+            "window": render_events(window.events, self._entered),
+            "actions": render_events(gradable(window), self._entered),
+        }
+        room = tokens - shared.tokens - sum(map(estimate_tokens, own.values())) - _HEADINGS_TOKENS
+        before, after = self._neighbours(window.index, room) if shared.block_hours else ("", "")
+        rest = self._templates.render("window", before=before, after=after, **own)
+        return f"{shared.text}\n\n{rest}", shared
+
+    @cached_property
+    def _last_events(self) -> list[Event]:
+        """What happened in the ICU after the last window, such as comfort care."""
+        left = self._entered + timedelta(hours=self._known.hours)
+        hidden = (*_ENDINGS, Kind.DISCHARGE_SUMMARY)  # these have sections of their own
+        return [e for e in self._known.later_events if e.time <= left and e.kind not in hidden]
+
+    def _fit_shared(self, tokens: int) -> SharedPart:
+        known, entered = self._known, self._entered
+        endings = [event for event in known.later_events if event.kind in _ENDINGS]
+        endings.sort(key=lambda event: (_ENDINGS.index(event.kind), event.value or 0))  # by rank
+        history = render_events(known.course.patient.history, entered).splitlines()
+        background = {
+            "Discharge summary": known.discharge_summary or "",
+            "How the admission ended": _joined(render_events([e], entered) for e in endings),
+            "Before ICU entry, newest first": "\n".join(reversed(history)),
+        }
+        last = render_events(self._last_events, entered)
+        whole = _joined([*self._windows, last])
+        # The window under review is shown again, and its actions a third time.
+        whole_needs = (
+            sum(self._sizes) + estimate_tokens(last) + 2 * max(self._sizes) + _HEADINGS_TOKENS
+        )
+
+        def shared(trajectory: str, block_hours: int, shortened: Iterable[str] = ()) -> SharedPart:
+            text = self._templates.render(
+                "stay",
+                patient=known.course.patient,
+                hours=known.hours,
+                died=known.died,
+                background=background,
+                block_hours=block_hours,
+                trajectory=trajectory,
+            )
+            return SharedPart(text, estimate_tokens(text), block_hours, tuple(shortened))
+
+        if shared("", 0).tokens + whole_needs <= tokens:
+            return shared(whole, 0)
+        shortened = [
+            title for title, text in background.items() if estimate_tokens(text) > tokens // 8
+        ]
+        background |= {title: _shorten(background[title], tokens // 8) for title in shortened}
+        if shared("", 0).tokens + whole_needs <= tokens:
+            return shared(whole, 0, shortened)
+
+        room = (tokens - shared("", 1).tokens) // 2
+        hours, outline = self._finest_outline(room)
+        if estimate_tokens(outline) > room:
+            outline, shortened = _shorten(outline, room), [*shortened, "Outline"]
+        return shared(outline, hours, shortened)
+
+    def _finest_outline(self, tokens: int) -> tuple[int, str]:
+        in_windows = (event for window in self._known.course.windows for event in window.events)
+        # Sifted once, since a long stay is outlined at several sizes.
+        events, hours = [*filter(_may_be_outlined, (*in_windows, *self._last_events))], 2
+        while True:
+            outline = _outline(events, self._entered, hours)
+            size = estimate_tokens(outline)
+            if size <= max(tokens, 1) or hours >= self._known.hours:
+                return hours, outline
+            # Blocks twice as long can at best halve the text, so some sizes need no trying.
+            hours *= 2 ** math.ceil(math.log2(size / max(tokens, 1)))
+
+    def _neighbours(self, index: int, tokens: int) -> tuple[str, str]:
+        """As many windows as fit, taken in turn from each side."""
+        first, last = index, index + 1
+        while first > 0 or last < len(self._windows):
+            go_back = first > 0 and (index - first < last - index or last == len(self._windows))
+            tokens -= self._sizes[first - 1 if go_back else last]
+            if tokens < 0:
+                break
+            first, last = (first - 1, last) if go_back else (first, last + 1)
+        return _joined(self._windows[first:index]), _joined(self._windows[index + 1 : last])
+
+
+def gradable(window: Window) -> list[Event]:
+    return [e for e in window.events if is_action(e) and e.relevance is not Relevance.ROUTINE]
+
+
+def _joined(texts: Iterable[str]) -> str:
+    return "\n".join(filter(None, texts))
+
+
+def _shorten(text: str, tokens: int) -> str:
+    lines, mark = text.splitlines(), "(To fit, {} more lines are left out here.)"
+    sizes = accumulate(estimate_tokens(f"{line}\n") for line in lines)
+    kept = sum(size <= tokens - estimate_tokens(mark) - 2 for size in sizes)
+    return "\n".join([*lines[:kept], mark.format(len(lines) - kept)])
+
+
+def _may_be_outlined(event: Event) -> bool:
+    if event.kind not in (Kind.CHART, Kind.LAB) or event.relevance is Relevance.END_OF_LIFE:
+        return True
+    return event.concept is not None and any(topic in _OUTLINED for topic in topics(event))
+
+
+def _outline(events: Iterable[Event], entered: datetime, hours: int) -> str:
+    blocks, span = defaultdict[int, list[Event]](list), timedelta(hours=hours)
+    for event in events:
+        blocks[max((event.time - entered) // span, 0)].append(event)
+    return "\n".join(
+        f"Hours {n * hours} to {(n + 1) * hours}\n{_block(blocks[n])}" for n in sorted(blocks)
+    )
+
+
+def _block(events: Sequence[Event]) -> str:
+    values = defaultdict[str, list[float]](list)
+    drugs, done = dict[str, None](), dict[str, None]()
+    for event in events:
+        if event.kind in (*DOSE_KINDS, Kind.INFUSION_CHANGE, Kind.INFUSED):
+            drugs |= {d.name: None for d in drugs_in(event.name) if "fluid" not in d.classes}
+        elif event.kind is Kind.PROCEDURE and event.relevance is not Relevance.ROUTINE:
+            done[event.name] = None
+        elif event.relevance is Relevance.END_OF_LIFE:
+            done["end-of-life care"] = None
+        elif event.kind is Kind.CULTURE_RESULT and not _NOTHING_FOUND.search(event.text or "no"):
+            done[describe(event).partition(";")[0]] = None  # without the sensitivities
+        elif event.value is not None:
+            for topic in topics(event):
+                values[topic].append(event.value)
+    ranges = [_range(name, values[name]) for name in _OUTLINED if values[name]]
+    parts = {"Values": ranges, "Drugs": list(drugs), "Also": list(done)}
+    return _joined(f"{title}: {'; '.join(items)}" for title, items in parts.items() if items)
+
+
+def _range(name: str, values: Sequence[float]) -> str:
+    concept, low, high = concepts()[name], min(values), max(values)
+    start = f"{quantity(low, None)} to " if low < high else ""
+    return f"{concept.label} {start}{quantity(high, concept.unit)}"

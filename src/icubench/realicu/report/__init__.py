@@ -1,0 +1,1 @@
+"""RealICU's and its probes' sections of the report, and their cases."""

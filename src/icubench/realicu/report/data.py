@@ -1,0 +1,176 @@
+"""What RealICU's scores rest on: the cohort, its labels and the matcher (Figures 6 to 10)."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from math import ceil
+from statistics import fmean, quantiles
+
+import pyarrow.parquet as pq
+
+from icubench.core.result import Cell
+from icubench.realicu.answers import WindowLabel
+from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.hindsight import read_outcomes
+from icubench.realicu.dataset.layout import EVENTS, read_rows
+from icubench.realicu.labelling.trajectories import StatusPoint, status_by_outcome
+from icubench.realicu.matching.calibration import LabelledPair, calibrate, shipped_pairs
+from icubench.realicu.scoring import Scores
+from icubench.realicu.scoring.protocols import recommended_actions
+from icubench.realicu.windows import WINDOW
+from icubench.report import charts
+from icubench.report.blocks import Chart, Grid, Section, section
+from icubench.report.charts import Labels, Series, exact
+from icubench.report.sharing import SUPPRESSED, Sharing
+
+_COMMONEST = 5
+_SEXES: dict[str | None, str] = {"F": "Female", "M": "Male"}
+_OUTCOMES = {True: "Died in the ICU", False: "Survived the ICU", None: "Outcome not stated"}
+
+
+def cohort(scores: Scores, sharing: Sharing) -> list[Section]:
+    benchmark, outcomes = scores.benchmark, read_outcomes(scores.benchmark)
+    stays = benchmark.stays
+    if not sharing.shows(len(stays)):
+        return []
+    sexes, busy = _sexes(benchmark), _events_per_window(benchmark)
+    hours = {stay.name: (stay.leave - stay.enter) / timedelta(hours=1) for stay in stays}
+    ages = [min(stay.age, 90) for stay in stays if stay.age is not None]
+    ended = sharing.counts(Counter(_OUTCOMES[outcome.died] for outcome in outcomes.values()))
+    rows: list[Sequence[Cell]] = [
+        ("Stays", len(stays)),
+        ("Age, years: median (quartiles)", _quartiles(ages) if sharing.shows(len(ages)) else None),
+        ("ICU stay, hours: median (quartiles)", _quartiles(hours.values())),
+        *sharing.counts(sexes).items(),
+        *ended.items(),
+    ]
+    by_outcome = [
+        (name, count, _quartiles(hours[s] for s in own), _quartiles((busy[s] for s in own), 1))
+        for name, count in ended.items()
+        if count != SUPPRESSED
+        for own in [[stay for stay in hours if _OUTCOMES[outcomes[stay].died] == name]]
+    ]
+    groups = Counter(outcome.disease_group or "Unknown" for outcome in outcomes.values())
+    counts = sharing.counts(dict(groups.most_common())) if set(groups) != {"Unknown"} else {}
+    return section(
+        "Cohort",
+        "The benchmark's stays, whether or not a run asked for them.",
+        Grid("Cohort", ["Feature", "Value"], rows),
+        Grid(
+            "Stays by outcome",
+            ["Outcome", "Stays", "Hours in the ICU", "Events per window"],
+            by_outcome,
+            "Medians over stays, with quartiles.",
+        ),
+        Grid(
+            "Disease groups",
+            ["Group", "Stays"],
+            [(name, count) for name, count in counts.items() if sharing.shows(groups[name])],
+        ),
+    )
+
+
+def _sexes(benchmark: Benchmark) -> Counter[str]:
+    rows = read_rows(benchmark.folder / EVENTS, {}, where=("code", ["META_GENDER"]))
+    stated = {row["stay_id"]: row["code_specifics"] for row in rows}
+    return Counter(_SEXES.get(stated.get(stay.name), "Sex not stated") for stay in benchmark.stays)
+
+
+def _events_per_window(benchmark: Benchmark) -> dict[str, float]:
+    """By stay, from one column: reading every course would double a large report's time."""
+    table = pq.read_table(benchmark.folder / EVENTS, columns=["stay_id", "icu_event_index"])
+    numbered = table.group_by("stay_id").aggregate([("icu_event_index", "count")]).to_pylist()
+    counts = {row["stay_id"]: row["icu_event_index_count"] for row in numbered}
+    return {
+        stay.name: counts.get(stay.name, 0) / max(1, ceil((stay.end - stay.enter) / WINDOW))
+        for stay in benchmark.stays
+    }
+
+
+def _quartiles(values: Iterable[float], decimals: int = 0) -> str | None:
+    if len(listed := list(values)) < 2:
+        return None
+    low, middle, high = (f"{q:.{decimals}f}" for q in quantiles(listed, method="inclusive"))
+    return f"{middle} ({low}–{high})"
+
+
+def labels(scores: Scores, sharing: Sharing) -> list[Section]:
+    if not sharing.shows(len(scores.labels.stays)):
+        return []
+    windows = [(span.stay, label) for span, label in scores.labels.windows.items()]
+    stays: dict[tuple[str, str], list[str]] = defaultdict(list)
+    sizes: dict[str, list[int]] = defaultdict(list)
+    for stay, label in windows:
+        for task, names in _labelled(label):
+            sizes[task].append(len(names))
+            for name in dict.fromkeys(names):
+                stays[task, name].append(stay)
+    commonest: list[Sequence[Cell]] = []
+    for task, counted in sizes.items():
+        # A phrase that few patients share may be about one of them.
+        own = [(n, s) for (t, n), s in stays.items() if t == task and sharing.shows(len(set(s)))]
+        for name, found in sorted(own, key=lambda item: -len(item[1]))[:_COMMONEST]:
+            commonest.append((task, name, len(found) / len(counted), len(set(found))))
+    when = _quartiles(span.end_hour for span in scores.labels.windows)
+    return section(
+        "Labels",
+        f"The set '{scores.labels.name}' is {scores.labels.maker.description}."
+        + (f" Its windows end at hour {when} of the stay: median (quartiles)." if when else ""),
+        _trajectories(scores, sharing),
+        Grid(
+            "Label statistics",
+            ["Task", "Labelled windows", "Items per window", "Windows with any"],
+            [(task, len(own), fmean(own), sum(map(bool, own))) for task, own in sizes.items()],
+        ),
+        Grid("Commonest labels", ["Task", "Label", "Share of windows", "Stays"], commonest),
+    )
+
+
+def _labelled(label: WindowLabel) -> Iterable[tuple[str, list[str]]]:
+    if label.status:
+        yield "Status", [label.status]
+    actions = None if label.actions is None else recommended_actions(label)
+    lists = {"Problems": label.problems, "Actions": actions, "Red flags": label.red_flags}
+    for task, findings in lists.items():
+        if findings is not None:
+            yield task, [finding.name for finding in findings]
+
+
+def _trajectories(scores: Scores, sharing: Sharing) -> Chart | None:
+    found = status_by_outcome(scores.benchmark, scores.labels, parts=10)
+    series: list[Series] = []
+    stays: list[Series] = []
+    for died in (False, True):
+        own = [p for p in found if p.died == died and sharing.shows(p.status.clusters)]
+        middles = [50 * (point.start + point.end) for point in own]
+        series.append(Series(_OUTCOMES[died], int(died), middles, [point.status for point in own]))
+        if sharing.shows_cases:
+            stays += _each_stay(series[-1], own)
+    y = "Mean status (−1 worse, +1 better)"
+    caption = "Each thin line is one stay." if stays else ""
+    labels = Labels("Labelled status by outcome", "Share of the stay (%)", y, caption)
+    return charts.lines(labels, series, faint=stays)
+
+
+def _each_stay(mean: Series, points: Sequence[StatusPoint]) -> Iterable[Series]:
+    courses: dict[str, dict[float, float]] = defaultdict(dict)
+    for x, point in zip(mean.x, points, strict=True):
+        for stay, status in point.by_stay.items():
+            courses[stay][x] = status
+    return (mean._replace(x=[*own], y=[*map(exact, own.values())]) for own in courses.values())
+
+
+def matcher_check(scores: Scores, pairs: Sequence[LabelledPair] | None) -> list[Section]:
+    """Left out for a judge, whose every verdict would be a paid call."""
+    if scores.matcher.fingerprint is None:
+        return []
+    found = calibrate(pairs or shipped_pairs(), scores.matcher)
+    thresholds = [at.threshold for at in found.sweep]
+    series = [
+        Series(name, look, thresholds, [exact(getattr(at, name.lower())) for at in found.sweep])
+        for look, name in enumerate(("Precision", "Recall", "F1"))
+    ]
+    source = "The pairs are the user's." if pairs else "The pairs are model-labelled."
+    labels = Labels("Matcher against labelled pairs", "Threshold (cosine)", "Score")
+    chart = charts.lines(labels, series, ylim=(0, 1.02))
+    return section("Matcher", f"{found.summary} {source}", chart, Grid.of(found.table))

@@ -1,0 +1,100 @@
+"""The report's part on a probe: edited cases that need no labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from icubench.core.stats import estimate
+from icubench.realicu.probes.cases import EDITED_NOTICE
+from icubench.realicu.probes.scoring import METRICS, ProbeScores
+from icubench.realicu.report.probe_cases import flag_of, probe_cases
+from icubench.realicu.scoring import TRIVIAL
+from icubench.report import charts, provenance
+from icubench.report.blocks import Chart, Grid, Part, Row, Score, counted, listed, section
+from icubench.report.charts import Labels, Series
+from icubench.report.entrants import Entrant, Scored, entrants_of
+from icubench.report.leaderboard import Column, leaderboard
+from icubench.report.sharing import Sharing
+
+
+def probe_part(runs: Sequence[Scored[ProbeScores]], sharing: Sharing) -> Part:
+    first = runs[0].scores
+    entrants, metrics = entrants_of(runs, sharing.scorable), METRICS[first.kind]
+    columns = [
+        Column((first.kind, name), name.replace("_", " ").capitalize(), flag_of(first.kind, name))
+        for name in metrics
+    ]
+    columns[0] = columns[0]._replace(tested_as="persistence")
+    # Silence never persists, so there is no trivial baseline to beat.
+    board = leaderboard(
+        entrants,
+        columns,
+        rank_by=columns[0],
+        trivial=[],
+        not_competing=[TRIVIAL],
+        caption=" ".join(
+            f"{column.title}: {metric.meaning}."
+            for column, metric in zip(columns, metrics.values(), strict=True)
+        ),
+    )
+    rivals = [entrant for entrant in entrants if entrant.system != TRIVIAL]
+    cases = {probed.case.edited for e in entrants for probed in e.scores.results[e.system]}
+    return Part(
+        title=f"{first.kind.capitalize()} probe",
+        facts={
+            **provenance.models(runs),
+            "Data": f"edited cases, {sharing.description}",
+            "Scored": f"{counted(len(cases), 'cases')}, each with and without its edit",
+            "Clock": first.benchmark.clock,
+            "Matcher": first.matcher.description,
+            **provenance.changed_settings(runs),
+        },
+        leaderboard=replace(
+            board.grid, rows=[_unlinked_if_trivial(row) for row in board.grid.rows]
+        ),
+        findings=board.findings,
+        warnings=[
+            EDITED_NOTICE,
+            *sharing.warnings,
+            *provenance.cautions(runs, entrants, "patients"),
+        ],
+        notes=provenance.notes_of(runs),
+        sections=[
+            *section("By edit", "Which edits a system overlooks.", *_by_edit(rivals, columns[0])),
+            *section("Paired tests", "The tests behind the first screen.", board.tests),
+            *section("Runs", "Every call is accounted for.", provenance.run_grid(entrants)),
+        ],
+        methods=(
+            f"We ran {listed([entrant.name for entrant in rivals])} on {len(cases):,} cases of the "
+            f"{first.kind} probe. Each case is a stay in two versions that differ in one edit. "
+            "Only windows answered in both versions were compared, by the strict matcher. "
+            + provenance.model_methods(runs, "patients")
+        ),
+        measures={entrant.name: entrant.measures for entrant in entrants if sharing.shows_cases},
+        cases=probe_cases(entrants) if sharing.shows_cases else None,
+    )
+
+
+def _unlinked_if_trivial(row: Row) -> Row:
+    """It says nothing, so it has no cases."""
+    if row[0] != TRIVIAL:
+        return row
+    return [replace(cell, cases={}) if isinstance(cell, Score) else cell for cell in row]
+
+
+def _by_edit(entrants: Sequence[Entrant[ProbeScores]], column: Column) -> tuple[Chart | None, Grid]:
+    topics = sorted({probed.case.topic for e in entrants for probed in e.scores.results[e.system]})
+    series, rows = [], []
+    for look, entrant in enumerate(entrants):
+        results, found = entrant.scores.results[entrant.system], {}
+        for place, topic in enumerate(topics):
+            cases = {probed.case.edited for probed in results if probed.case.topic == topic}
+            within = estimate(entrant.measure(column.key, within=cases))
+            if within.n:
+                found[place] = within
+                link = {"who": entrant.name, "show": column.cases, "group": topic}
+                rows.append((entrant.name, topic, Score(within, link), within.n))
+        series.append(Series(entrant.name, look, list(found), list(found.values())))
+    return (
+        charts.dots(Labels("Persistence by edit", "Share of cases", ""), topics, series),
+        Grid("Persistence by edit", ["System", "Edit", column.title, "Cases"], rows),
+    )

@@ -1,0 +1,1 @@
+"""The clinical tables and their evaluation, for the labeller, the baseline and the probes."""

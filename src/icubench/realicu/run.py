@@ -1,0 +1,150 @@
+"""Planning a run on a RealICU benchmark: which systems predict which windows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from pydantic import JsonValue
+
+from icubench.core.errors import InputError
+from icubench.core.progress import note
+from icubench.core.templates import load_templates
+from icubench.models.encoders import PUBMEDBERT
+from icubench.realicu.dataset.folder import Benchmark, BenchmarkStay, open_benchmark
+from icubench.realicu.dataset.label_files import Span
+from icubench.realicu.dataset.window_sets import open_window_set
+from icubench.realicu.systems.catalogue import BASELINES, find_system, own_code_digests
+from icubench.realicu.systems.experience import LEARNER, Bank, open_bank
+from icubench.realicu.systems.predictor import instructions
+from icubench.realicu.systems.settings import read_settings, unread_settings
+from icubench.realicu.systems.stay_job import Walk
+from icubench.realicu.systems.tokens import room_for_record
+from icubench.realicu.windows import STRIDE, WINDOW, WINDOW_HOURS, Course, split_into_windows
+from icubench.runs.job import Work
+from icubench.runs.options import DEFAULT_OPTIONS
+
+
+def plan_work(
+    folder: Path,
+    *,
+    systems: Sequence[str] = (),
+    has_model: bool = True,
+    windows: str | None = None,
+    stays: Sequence[str] = (),
+    until: float | None = None,
+    retriever: str | None = None,
+    limit: int | None = None,
+    prompts: Path | None = None,
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+    context_tokens: int | None = None,
+    max_tokens: int = DEFAULT_OPTIONS.max_tokens,
+) -> Work:
+    """One job for each stay and system. `limit` keeps the first so many windows to predict."""
+    benchmark = open_benchmark(folder)
+    names = tuple(systems) or (("local",) if has_model else BASELINES)
+    kinds = [find_system(name) for name in names]
+    chosen = read_settings(settings or {})
+    templates = load_templates("icubench.realicu", prompts)
+    if windows is None and benchmark.manifest and benchmark.manifest.settings.get("probe"):
+        windows = "probe"
+    if windows is None and benchmark.manifest is None:
+        note(
+            "This run predicts every fourth window, and the authors' labels may lie on others. "
+            "To predict theirs, give --windows gold or --windows scale."
+        )
+    retrieves, truncates = any(kind.needs_retriever for kind in kinds), "full-truncated" in names
+    unread = {
+        "--retriever": retriever and not retrieves,
+        "--context-tokens": context_tokens and not truncates,
+        "--prompts": prompts and not any(kind.needs_model for kind in kinds),
+        **{f"the setting {name}": True for name in unread_settings(chosen, names)},
+    }
+    if idle := [flag for flag, is_unread in unread.items() if is_unread]:
+        note(f"No system of this run ({', '.join(names)}) uses {', '.join(idle)}.")
+    if truncates:
+        room = room_for_record(context_tokens, max_tokens, instructions(templates))
+        chosen = chosen.model_copy(update={"record_tokens": room})
+    bank = Bank((), benchmark.access)
+    if chosen.experience_bank and LEARNER in names:
+        source = Path(chosen.experience_bank).expanduser()
+        bank = open_bank(source, benchmark, chosen.kept_experiences)
+    recorded: dict[str, JsonValue] = {
+        "windows": windows,
+        "window_set": windows and open_window_set(benchmark, windows).fingerprint[:12],
+        "stays": [*sorted({benchmark.stay(name).name for name in stays})],
+        "until": until,
+        "limit": limit,
+        "prompts": templates.fingerprint or None,
+        "context_tokens": context_tokens if truncates else None,
+        "own_code": own_code_digests(names),
+        **chosen.model_dump(),
+        "experience_bank": bank.fingerprint or None,
+    }
+    requested = requested_windows(benchmark, recorded)
+    if not requested:
+        raise InputError(
+            f"No window of {folder} is left to predict. Widen --until, --stays, --limit or "
+            f"--windows. By default the first prediction is at hour {STRIDE * WINDOW_HOURS:g}."
+        )
+
+    def jobs() -> Iterator[Walk]:
+        for stay, spans in requested.items():
+            course, indices = _up_to(benchmark.course(stay), spans)
+            for name in names:
+                yield Walk(
+                    name, course, indices, templates, chosen, seed, windows, bank.experiences
+                )
+
+    return Work(
+        benchmark=folder,
+        input_fingerprint=benchmark.fingerprint,
+        access=bank.access,
+        systems=names,
+        jobs=jobs,
+        job_count=len(requested) * len(names),
+        needs_model=retrieves or any(kind.needs_model for kind in kinds),
+        retriever=(retriever or PUBMEDBERT) if retrieves else None,
+        settings=recorded,
+        seed=seed,
+    )
+
+
+def requested_windows(benchmark: Benchmark, settings: Mapping[str, Any]) -> dict[str, list[Span]]:
+    """The windows that a run with these settings predicts, by stay and in order of time."""
+    in_set = None
+    if name := settings["windows"]:
+        window_set = open_window_set(benchmark, name)
+        if window_set.fingerprint[:12] != settings["window_set"]:
+            raise InputError(
+                f"The set '{name}' of {benchmark.folder} has changed since the run was made. "
+                "Restore it, or make a new run."
+            )
+        in_set = window_set.spans
+    requested, until, room = {}, settings["until"], settings["limit"]
+    for stay in benchmark.stays:
+        if settings["stays"] and stay.name not in settings["stays"]:
+            continue
+        wanted = default_windows(stay) if in_set is None else in_set.get(stay.name, ())
+        if spans := [span for span in wanted if until is None or span.end_hour <= until][:room]:
+            requested[stay.name] = spans
+            room = room and room - len(spans)
+    return requested
+
+
+def default_windows(stay: BenchmarkStay) -> list[Span]:
+    """Every fourth window: those that end at hour 2, 4, 6, ..."""
+    ends = range(STRIDE, (stay.end - stay.enter) // WINDOW + 1, STRIDE)
+    return [Span.of(stay.name, (end - 1) * WINDOW_HOURS, end * WINDOW_HOURS) for end in ends]
+
+
+def _up_to(course: Course, spans: Sequence[Span]) -> tuple[Course, frozenset[int]]:
+    """The course as far as the last span, which the authors may end early, and the indices."""
+    entered = course.patient.entered
+    end = entered + timedelta(seconds=round(spans[-1].end_hour * 3600))
+    events = (event for window in course.windows for event in window.events)
+    windows = split_into_windows(events, entered, end)
+    indices = frozenset(round(span.start_hour / WINDOW_HOURS) for span in spans)
+    return replace(course, windows=windows), indices

@@ -1,0 +1,88 @@
+"""The systems under test, by the name that `--system` takes."""
+
+import inspect
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from icubench.core.errors import InputError
+from icubench.core.files import digest
+from icubench.core.user_code import load_object
+from icubench.realicu.rules.baseline import BedsideRules
+from icubench.realicu.systems.a_mem import AMem
+from icubench.realicu.systems.agentfold import AgentFold
+from icubench.realicu.systems.baselines import Guesser, Majority
+from icubench.realicu.systems.context import Full, FullTruncated, Local, Retrieval
+from icubench.realicu.systems.evo_memory import EvoMemory
+from icubench.realicu.systems.guarded.agent import ADDITIONS, Guarded
+from icubench.realicu.systems.icu_evo.agent import PARTS, IcuEvo
+from icubench.realicu.systems.interface import System
+
+SYSTEMS: Mapping[str, type[System]] = {
+    "majority": Majority,
+    "random": Guesser,
+    "rules": BedsideRules,
+    "local": Local,
+    "full": Full,
+    "full-truncated": FullTruncated,
+    "rag": Retrieval,
+    "agentfold": AgentFold,
+    "a-mem": AMem,
+    "evo-memory": EvoMemory,
+    "icu-evo": IcuEvo,
+    **{f"icu-evo-no-{part}": IcuEvo.without(part) for part in PARTS},
+    "icu-evo-guarded": Guarded,
+    **{f"icu-evo-guarded-no-{part}": Guarded.lacking(part) for part in ADDITIONS},
+}
+BASELINES = tuple(name for name, system in SYSTEMS.items() if not system.needs_model)
+
+
+def find_system(name: str) -> type[System]:
+    """A built-in system, or a user's own named as `package.module:Class`."""
+    if name in SYSTEMS:
+        return SYSTEMS[name]
+    if ":" not in name:
+        raise InputError(
+            f"RealICU has no system '{name}'. Give one of {', '.join(SYSTEMS)}, "
+            "or your own as package.module:Class."
+        )
+    found = load_object(name)
+    if not (isinstance(found, type) and issubclass(found, System)):
+        raise InputError(f"{name} is not a system. Name a subclass of icubench.systems.System.")
+    for method in ("observe", "show", "assess", "recommend"):
+        if not inspect.iscoroutinefunction(getattr(found, method)):
+            raise InputError(f"{name} has a plain '{method}'. Declare it with `async def`.")
+    return found
+
+
+def own_code_digests(names: Iterable[str]) -> dict[str, JsonValue]:
+    """What identifies the source of users' systems, so that one run never mixes two versions."""
+    return {
+        name: digest([_source(kind) for kind in find_system(name).__mro__ if _is_own(kind)])[:12]
+        for name in names
+        if name not in SYSTEMS
+    }
+
+
+def _is_own(kind: type) -> bool:
+    return issubclass(kind, System) and not kind.__module__.startswith("icubench.")
+
+
+def _source(kind: type) -> object:
+    """The file that holds the class. One made in a notebook has none, so its members stand in."""
+    with suppress(OSError, TypeError):
+        return Path(inspect.getfile(kind)).read_text(encoding="utf-8", errors="replace")
+    members = vars(kind).items()
+    return {name: _plain(one) for name, one in members if callable(one) or name[:2] != "__"}
+
+
+def _plain(member: object) -> object:
+    """A function as its instructions, and a constant as itself. Of anything else, nothing."""
+    code = getattr(member, "__code__", member)
+    if inspect.iscode(code):
+        return [code.co_code.hex(), code.co_names, _plain(code.co_consts)]
+    if isinstance(member, tuple | list):
+        return [_plain(item) for item in member]
+    return member if isinstance(member, str | int | float) else None

@@ -1,1 +1,0 @@
-"""The cases behind the scores, as JSON for the viewer in `static/`. They hold patient data."""

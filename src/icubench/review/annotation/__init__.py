@@ -1,1 +1,0 @@
-"""RealICU annotation (section 3.3): from windows to a Gold label set."""

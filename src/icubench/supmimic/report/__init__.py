@@ -1,0 +1,1 @@
+"""SUP-MIMIC's sections of the report, and its cases."""

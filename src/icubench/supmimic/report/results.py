@@ -1,0 +1,273 @@
+"""How the systems did on SUP-MIMIC: the paper's Tables 1 and 2, and its figures."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+from icubench.core.result import Cell
+from icubench.core.stats import Estimate
+from icubench.report import charts
+from icubench.report.blocks import Chart, Grid, Score, Section, section
+from icubench.report.charts import Labels, Point, Series, exact
+from icubench.report.entrants import Entrant, Scored
+from icubench.report.leaderboard import Column, score_grid
+from icubench.report.sharing import Sharing
+from icubench.supmimic.dataset import TASKS
+from icubench.supmimic.report import cases as pairs
+from icubench.supmimic.report.gains import relative_gains
+from icubench.supmimic.scoring import OVERALL, Scores
+from icubench.supmimic.sweep import SweepRow, sweep_rows, sweep_table
+from icubench.supmimic.systems import TRIVIAL
+
+Entrants = Sequence[Entrant[Scores]]
+
+ADMISSION_CODES = (
+    "Comorbidities and scores use this admission's ICD codes, which are also the answers. "
+    "Scores are inflated by that leak."
+)
+SRS = Column((OVERALL, "srs"), "SRS", pairs.WRONG, "SRS")
+ADR = Column((OVERALL, "adr"), "ADR", pairs.WRONG, "ADR")
+SICK = Column((OVERALL, "sick_recall"), "Sick recall", pairs.MISSED)
+HEALTHY = Column((OVERALL, "healthy_recall"), "Healthy recall", pairs.FALSE_ALARM)
+ACCURACIES = [Column((t, "accuracy"), f"{t} accuracy", pairs.wrong_in(t)) for t in TASKS]
+PDRAS = [Column((t, "pdra"), f"{t} PDRA", pairs.wrong_in(t)) for t in TASKS[1:]]
+HEADLINES = [SRS, ADR, ACCURACIES[0], *PDRAS, SICK, HEALTHY]
+
+_FROM_ACCURACY = [
+    Column((OVERALL, f"{name.lower()}_from_accuracy"), f"{name} from accuracies", pairs.WRONG)
+    for name in ("SRS", "ADR")
+]
+_DEGRADATIONS = [Column((t, "degradation"), f"BA minus {t}", pairs.wrong_in(t)) for t in TASKS[1:]]
+_STARS = (0.05, 0.01, 0.001)
+_STARS_CAPTION = "Differs from BA at a Holm p below 0.05 (*), 0.01 (**) or 0.001 (***)."
+_CONFIDENCE = {
+    "roc_auc": "ROC AUC",
+    "average_precision": "Average precision",
+    "missed_diagnosis_rate_at_half": "Missed at 0.5",
+    "missed_diagnosis_rate_at_eer": "Missed at equal error",
+    "healthy_recall_at_half": "Healthy recall at 0.5",
+    "healthy_recall_at_eer": "Healthy recall at equal error",
+    "confidence_gap": "Confidence in no minus in yes",
+}
+
+
+def top_features(scored: Scored[Scores]) -> int:
+    return max(len(one.features) for one in scored.scores.benchmark.diagnoses.values())
+
+
+def main_table(entrants: Entrants) -> list[Section]:
+    recalls = charts.points(
+        Labels(
+            "Sick against healthy recall", "Healthy recall", "Sick recall", "Top right is best."
+        ),
+        [
+            Point(e.name, _look(e, entrants), e.estimate(HEALTHY.key), e.estimate(SICK.key))
+            for e in entrants
+            if e.system not in TRIVIAL
+        ],
+        xlim=(0, 1),
+        ylim=(0, 1),
+    )
+    degradation = charts.dots(
+        Labels("Degradation", "Accuracy lost from BA", "", "Right of zero, pairs are harder."),
+        TASKS[1:],
+        [
+            Series(e.name, _look(e, entrants), (0, 1), [e.estimate(c.key) for c in _DEGRADATIONS])
+            for e in _rivals(entrants)
+        ],
+    )
+    basic, *paired = ACCURACIES
+    against_basic = [
+        charts.points(
+            Labels(f"{column.title} against BA accuracy", basic.title, column.title),
+            [
+                Point(e.name, _look(e, entrants), e.estimate(basic.key), e.estimate(column.key))
+                for e in _rivals(entrants)
+            ],
+        )
+        for column in paired
+        if len(_rivals(entrants)) > 1
+    ]
+    caption = "The paper's Table 1 prints the two scores from accuracies, not from its equations."
+    return section(
+        "Scores by task",
+        "BA asks about single patients. DDT pairs look alike and differ in the diagnosis; DCT "
+        "pairs look unlike and share it.",
+        recalls,
+        degradation,
+        *against_basic,
+        score_grid("Accuracy", entrants, [*ACCURACIES, *_DEGRADATIONS, *_FROM_ACCURACY], caption),
+    )
+
+
+def chapters(entrants: Entrants, sharing: Sharing) -> list[Section]:
+    maps: list[Chart | None] = []
+    rows: list[Sequence[Cell | Score]] = []
+    for entrant in _rivals(entrants):
+        diagnoses = entrant.scores.benchmark.diagnoses
+        cells: dict[tuple[str, str], float] = {}
+        marks: dict[tuple[str, str], str] = {}
+        items = [result.item for result in entrant.scores.results[entrant.system]]
+        scored = entrant.scores.analyses[entrant.system].chapters
+        for one in sorted(scored, key=lambda one: (one.chapter, TASKS.index(one.task))):
+            place = one.chapter, one.task
+            own = [
+                item for item in items if (diagnoses[item.diagnosis].chapter, item.task) == place
+            ]
+            if sharing.shows(len({item.stay_id for item in own})):
+                cells[place] = one.accuracy
+                marks[place] = "*" * sum(one.p_holm is not None and one.p_holm < p for p in _STARS)
+                link = {"who": entrant.name, "show": pairs.wrong_in(one.task), "group": one.chapter}
+                accuracy = Score(exact(one.accuracy), link)
+                rows.append((entrant.name, *place, one.diagnoses, accuracy, one.p, one.p_holm))
+        caption = _STARS_CAPTION if any(marks.values()) else ""
+        labels = Labels(f"Accuracy by chapter: {entrant.name}", "", "", caption)
+        maps.append(charts.heat_map(labels, cells, marks))
+    anova = [
+        (entrant.name, *test)
+        for entrant in _rivals(entrants)
+        for test in entrant.scores.analyses[entrant.system].anova
+        if test.p is not None
+    ]
+    header = ["System", "Chapter", "Task", "Diagnoses", "Accuracy", "p against BA", "Holm p"]
+    return section(
+        "By chapter",
+        "Each diagnosis weighs the same within its ICD-9 chapter.",
+        *maps,
+        Grid("Accuracy by chapter", header, rows, "Paired t-tests over a chapter's diagnoses."),
+        Grid("One-way ANOVA over chapters", ["System", "Task", "F", "p"], anova),
+    )
+
+
+def thresholds(entrants: Entrants) -> list[Section]:
+    roc, precision, missed, fitted = [], [], [], []
+    for entrant in _rivals(entrants):
+        if curves := entrant.scores.analyses[entrant.system].curves.get(OVERALL):
+            named = entrant.name, _look(entrant, entrants)
+            fitted.append((entrant.name, curves.equal_error_threshold))
+            sick, healthy = curves.sick_recall, curves.healthy_recall
+            roc.append(Series(*named, list(1 - healthy), list(map(exact, sick))))
+            precision.append(Series(*named, list(sick), list(map(exact, curves.precision))))
+            missed.append(Series(*named, list(curves.thresholds), list(map(exact, 1 - sick))))
+    square: dict[str, Any] = {"xlim": (0, 1), "ylim": (0, 1.02)}
+    columns = [Column((OVERALL, name), title, pairs.WRONG) for name, title in _CONFIDENCE.items()]
+    by_task = [Column((t, "roc_auc"), f"{t} ROC AUC", pairs.wrong_in(t)) for t in ("BA", "DDT")]
+    threshold = Labels("Missed diagnoses", "Probability from which to say yes", "Share of the sick")
+    return section(
+        "Probabilities and thresholds",
+        "What the stated probabilities are worth, and what moving the threshold does.",
+        charts.lines(Labels("ROC", "1 − healthy recall", "Sick recall"), roc, **square),
+        charts.lines(
+            Labels("Precision and recall", "Sick recall", "Precision"), precision, **square
+        ),
+        charts.lines(threshold, missed, **square),
+        score_grid(
+            "Threshold effects",
+            _rivals(entrants),
+            columns,
+            "Each diagnosis is judged at the equal-error threshold fitted on the others.",
+        ),
+        score_grid("ROC AUC by task", _rivals(entrants), by_task, "DCT has one class, so no ROC."),
+        Grid("Equal-error threshold", ["System", "Probability"], fitted, "Fitted on all items."),
+    )
+
+
+def scaling(entrants: Entrants) -> list[Section]:
+    models = [entrant for entrant in entrants if entrant.model]
+    sized = [entrant for entrant in models if entrant.run.model_size]
+    by_size = [
+        charts.points(
+            Labels(f"{column.title} against model size", "Parameters (billions)", column.title),
+            [
+                Point(e.name, _look(e, entrants), exact(e.run.model_size), e.estimate(column.key))
+                for e in sized
+            ],
+            xscale="log",
+        )
+        for column in (SRS, *ACCURACIES)
+        if len(sized) > 1
+    ]
+    columns = [*HEADLINES, *_DEGRADATIONS]
+    groups: dict[str, list[Entrant[Scores]]] = defaultdict(list)
+    for entrant in models:
+        if entrant.run.model_group:
+            groups[entrant.run.model_group].append(entrant)
+    rows = [
+        [name, len(own), *(_mean([e.estimate(c.key) for e in own]) for c in columns)]
+        for name, own in groups.items()
+    ]
+    header = ["Group", "Models", *(column.title for column in columns)]
+    return section(
+        "Size and training",
+        "Sizes and groups are those of the experiment file.",
+        *by_size,
+        *relative_gains(entrants),
+        Grid("Mean score by group of models", header, rows),
+    )
+
+
+def _mean(estimates: Sequence[Estimate]) -> float | None:
+    values = [one.value for one in estimates if one.value is not None]
+    return fmean(values) if values else None
+
+
+def failure_modes(entrants: Entrants) -> list[Section]:
+    judged = {e: e.scores.attributions for e in entrants if e.model and e.scores.attributions}
+    counts = {
+        e: Counter(found.mode(r.prediction) for r in e.scores.results[e.system] if not r.correct)
+        for e, found in judged.items()
+    }
+    pooled = sum(counts.values(), Counter[str]())
+    modes = [mode for mode, _ in pooled.most_common()]
+    names = [mode.replace("_", " ") for mode in modes]
+    series = [
+        Series(
+            e.name,
+            _look(e, entrants),
+            range(len(modes)),
+            [exact(own[m] / own.total()) for m in modes],
+        )
+        for e, own in counts.items()
+        if own
+    ]
+    rows: list[list[Cell]] = [
+        [e.name, *(own[m] for m in modes)] for e, own in counts.items() if own
+    ]
+    if len(rows) > 1:
+        rows.append(["All models", *(pooled[mode] for mode in modes)])
+    return section(
+        "Failure modes",
+        f"Model-labelled by {', '.join(sorted({found.judge for found in judged.values()}))}.",
+        charts.dots(Labels("Errors by failure mode", "Share of errors", ""), names, series),
+        Grid("Errors by failure mode", ["System", *map(str.capitalize, names)], rows),
+    )
+
+
+def sweep(runs: Sequence[Scored[Scores]]) -> list[Section]:
+    if len(set(map(top_features, runs))) < 2:
+        return []
+    by_system: dict[str, dict[int, SweepRow]] = defaultdict(dict)
+    for scored in sorted(runs, key=top_features):
+        for row in sweep_rows(scored.scores):
+            name = (scored.run.model if row.system == "model" else None) or row.system
+            if row.system not in TRIVIAL:
+                by_system[name][row.top_features] = row._replace(system=name)
+    rows = [row for own in by_system.values() for row in own.values()]
+    series = [
+        Series(
+            name, look, list(own), [Estimate(r.accuracy, r.low, r.high, 0, 0) for r in own.values()]
+        )
+        for look, (name, own) in enumerate(by_system.items())
+    ]
+    chart = charts.lines(Labels("Accuracy by K", "Features used for mining, K", "Accuracy"), series)
+    lead = "Each K has its own pairs, so only one K is on the leaderboard."
+    return section("The sweep over K", lead, chart, Grid.of(sweep_table(rows)))
+
+
+def _rivals(entrants: Entrants) -> list[Entrant[Scores]]:
+    return [entrant for entrant in entrants if entrant.system not in TRIVIAL]
+
+
+def _look(entrant: Entrant[Scores], entrants: Entrants) -> int:
+    return _rivals(entrants).index(entrant)

@@ -1,0 +1,47 @@
+"""The reviewers' accuracy beside the systems', and their agreement (the paper's section 3.4)."""
+
+from collections.abc import Sequence
+
+from icubench.core.stats import Measure, estimate
+from icubench.report.blocks import Grid, Score, Section, section
+from icubench.report.entrants import Entrant
+from icubench.report.sharing import SUPPRESSED, Sharing
+from icubench.supmimic.dataset import Benchmark
+from icubench.supmimic.scoring import Scores
+from icubench.supmimic.validation import read_validation
+
+
+def reviewers_section(
+    benchmark: Benchmark, entrants: Sequence[Entrant[Scores]], sharing: Sharing
+) -> list[Section]:
+    if (validation := read_validation(benchmark)) is None:
+        return []
+    stay_of = {item.id: item.stay_id for item in benchmark.items}
+
+    def cell(accuracy: Measure) -> Score | str:
+        patients = len({stay_of[item] for item in accuracy.items})
+        return Score(estimate(accuracy)) if sharing.shows(patients) else SUPPRESSED
+
+    theirs = validation.accuracies(benchmark)
+    measures = {validation.who: theirs} | {
+        entrant.name: [entrant.measure((one.task, one.metric)).only(one.items) for one in theirs]
+        for entrant in entrants
+    }
+    accuracy = Grid(
+        "Accuracy on the reviewed items",
+        ["Who", "All", *(one.task for one in theirs[1:]), "Items"],
+        [
+            (who, *map(cell, own), len(own[0].items))
+            for who, own in measures.items()
+            if own[0].items
+        ],
+        "Reviewers read the text that models read. Their answers are pooled.",
+    )
+    return section(
+        "Expert validation",
+        f"Answered blind by {validation.who}.",
+        accuracy,
+        Grid.of(validation.kappas(benchmark), "Intervals resample diagnoses."),
+        Grid.of(validation.categories()),
+        Grid.of(validation.named_features(benchmark)) if sharing.shows_cases else None,
+    )

@@ -1,0 +1,140 @@
+"""Turning a benchmark into the jobs of a run."""
+
+import itertools
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from icubench.core.errors import InputError
+from icubench.core.templates import load_templates
+from icubench.runs.job import Job, Work
+from icubench.supmimic.dataset import TASKS, Benchmark, Item, StayId, open_benchmark
+from icubench.supmimic.systems import (
+    FOREST,
+    MODEL,
+    SYSTEMS,
+    BaselineJob,
+    ModelJob,
+    verification_prompt,
+)
+
+
+def plan_work(
+    folder: Path,
+    *,
+    systems: Sequence[str] = (),
+    stays: Sequence[str] = (),
+    limit: int | None = None,
+    prompts: Path | None = None,
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+) -> Work:
+    """One job for each system, diagnosis and patient: two tasks never pay for one question."""
+    benchmark = open_benchmark(folder)
+    chosen = _checked_systems(benchmark, systems)
+    if settings:
+        raise InputError(f"SUP-MIMIC's systems have no settings. Leave out --set {min(settings)}.")
+    templates = load_templates("icubench.supmimic", prompts)
+    verification_prompt(templates, "", "")  # a faulty template stops the run before it starts
+
+    questions: defaultdict[StayId, dict[str, Item]] = defaultdict(dict)
+    for item in requested_items(benchmark, stays, limit, seed):
+        questions[item.stay_id][item.diagnosis] = item
+    count = sum(map(len, questions.values()))
+
+    def jobs() -> Iterator[Job]:
+        for stay, text in benchmark.texts():
+            for item, system in itertools.product(questions.get(stay, {}).values(), chosen):
+                if system == MODEL:
+                    wording = benchmark.diagnoses[item.diagnosis].wording
+                    prompt = verification_prompt(templates, text, wording)
+                    yield ModelJob(item.diagnosis, stay, prompt)
+                else:
+                    yield BaselineJob(system, item, seed)
+
+    return Work(
+        benchmark=folder,
+        input_fingerprint=benchmark.manifest.fingerprint,
+        access=benchmark.manifest.access,
+        systems=chosen,
+        jobs=jobs,
+        job_count=count * len(chosen),
+        needs_model=MODEL in chosen,
+        call_count=count if MODEL in chosen else 0,
+        settings={
+            "stays": [*sorted(stays)],
+            "limit": limit,
+            "prompts": templates.fingerprint or None,
+        },
+        seed=seed,
+    )
+
+
+def requested_items(
+    benchmark: Benchmark, stays: Sequence[str], limit: int | None, seed: int
+) -> list[Item]:
+    """The items that `--stays` and `--limit` leave. Neither ever splits a pair."""
+    items = list(benchmark.items)
+    if stays:
+        items = _involving(benchmark, stays)
+    if limit is None:
+        return items
+    if limit < 1:
+        raise InputError(f"--limit is {limit}. Give a number of items, 1 or more.")
+    kept = _spread(items, limit, seed)
+    return [item for item in items if item in kept]
+
+
+def _checked_systems(benchmark: Benchmark, systems: Sequence[str]) -> tuple[str, ...]:
+    for system in systems:
+        if system not in SYSTEMS:
+            raise InputError(
+                f"SUP-MIMIC has no system '{system}'. Choose from: {', '.join(SYSTEMS)}."
+            )
+    if FOREST in systems and all(item.forest is None for item in benchmark.items):
+        raise InputError(
+            f"{benchmark.folder} has no other patients to train `forest` on, as happens with "
+            "imported case files. Leave that system out, or build from a store or a whole table."
+        )
+    return tuple(systems) or (MODEL,)
+
+
+def _involving(benchmark: Benchmark, stays: Sequence[str]) -> list[Item]:
+    known = {str(item.stay_id) for item in benchmark.items}
+    wanted = set()
+    for name in stays:
+        stay = name if name in known else name.partition("_")[2]  # <subject_id>_<stay_id>
+        if stay not in known:
+            raise InputError(
+                f"No item of {benchmark.folder} is about stay {name}. "
+                "Give a stay_id from its items.parquet."
+            )
+        wanted.add(stay)
+    units = {item.unit for item in benchmark.items if str(item.stay_id) in wanted}
+    return [item for item in benchmark.items if item.unit in units]
+
+
+def _spread(items: Sequence[Item], limit: int, seed: int) -> set[Item]:
+    """Take two items at a time, from each task and diagnosis in turn; from each task at least once.
+
+    Two items are a pair, or a positive and a negative of BA, where they alternate.
+    """
+    diagnoses = sorted({item.diagnosis for item in items})
+    random.Random(seed).shuffle(diagnoses)
+    turn = {diagnosis: place for place, diagnosis in enumerate(diagnoses)}
+    twos: dict[str, defaultdict[tuple[int, int], list[Item]]] = {
+        task: defaultdict(list) for task in TASKS
+    }
+    for item in items:
+        lap = (item.number + 1) // 2 if item.task == "BA" else item.number
+        twos[item.task][lap, turn[item.diagnosis]].append(item)
+    queues = [[queue[place] for place in sorted(queue)] for queue in twos.values()]
+
+    kept: set[Item] = set()
+    for step, from_each_task in enumerate(itertools.zip_longest(*queues)):
+        for two in filter(None, from_each_task):
+            if step and len(kept) + len(two) > limit:
+                return kept
+            kept.update(two)
+    return kept
