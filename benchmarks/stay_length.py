@@ -29,7 +29,7 @@ from icubench.realicu.dataset.folder import open_benchmark
 from icubench.realicu.systems.catalogue import SYSTEMS
 from icubench.realicu.systems.predictor import instructions
 from icubench.realicu.systems.settings import Settings
-from icubench.realicu.systems.stay_job import Walk
+from icubench.realicu.systems.stay_job import StayJob
 from icubench.realicu.systems.tokens import room_for_record
 from icubench.realicu.windows import STRIDE, WINDOW, WINDOW_HOURS, split_into_windows
 from icubench.records.render import ids_in
@@ -83,7 +83,7 @@ def measure(system, course):
     predicted = frozenset(range(STRIDE - 1, len(course.windows), STRIDE))
     templates = load_templates("icubench.realicu")
     room = room_for_record(None, DEFAULT_OPTIONS.max_tokens, instructions(templates))
-    walk = Walk(system, course, predicted, templates, Settings(record_tokens=room), seed=0)
+    walk = StayJob(system, course, predicted, templates, Settings(record_tokens=room), seed=0)
     model = ScriptedModel()
     gc.collect()
     started = time.process_time()

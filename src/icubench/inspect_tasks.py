@@ -22,7 +22,7 @@ from icubench.models.schemas import reply_schema
 from icubench.realicu import run as realicu_work
 from icubench.runs.asking import MOST_TRIES, asked_again
 from icubench.runs.execute import execute
-from icubench.runs.job import Job, Records, Work
+from icubench.runs.job import Job, Records, RunPlan
 from icubench.runs.options import DEFAULT_OPTIONS
 from icubench.supmimic import run as supmimic_work
 
@@ -121,7 +121,7 @@ class _Replayed:
         return await self.job.run(self.replay, repeat)
 
 
-def _as_task(work: Work, scoring: Mapping[str, Any], allow_remote: str | None) -> Task:
+def _as_task(work: RunPlan, scoring: Mapping[str, Any], allow_remote: str | None) -> Task:
     try:
         Policy(work.access, allow_remote).check_unseen("inspect")
     except InputError as error:
@@ -143,7 +143,7 @@ def _as_task(work: Work, scoring: Mapping[str, Any], allow_remote: str | None) -
     )
 
 
-def _scores(work: Work, replay: _Replay, scoring: Mapping[str, Any]) -> dict[str, float]:
+def _scores(work: RunPlan, replay: _Replay, scoring: Mapping[str, Any]) -> dict[str, float]:
     """Each score as `system/task/metric`, and the ends of its interval under `/low` and `/high`."""
     replayed = replace(
         work,

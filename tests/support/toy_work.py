@@ -10,7 +10,7 @@ from icubench.core.manifest import Access
 from icubench.models.interface import Prompt, short_text
 from icubench.runs.execute import execute
 from icubench.runs.folder import open_run
-from icubench.runs.job import Work
+from icubench.runs.job import RunPlan
 from icubench.runs.judge import Judge
 from icubench.runs.options import RunOptions
 
@@ -50,7 +50,7 @@ def questions(count, **more):
 
 def work_of(jobs, access=Access.RESTRICTED, **more):
     systems = tuple(dict.fromkeys(job.system for job in jobs))
-    return Work(
+    return RunPlan(
         Path(__file__).parent, "toy", access, systems, lambda: jobs, len(jobs), True, **more
     )
 

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from icubench.api._arguments import StrPath, as_path, command
-from icubench.api._choice import Choice
+from icubench.api._choice import RunRequest
 from icubench.api._realicu_label import oracle_result, oracle_work
 from icubench.core.errors import InputError
 from icubench.core.result import Result
@@ -83,6 +83,6 @@ def _batches(run: StrPath, allow_remote: str | None) -> "Batches":
     if "oracle" in manifest.details:
         work = oracle_work(folder, manifest)
     else:
-        choice = Choice(**manifest.details["choice"])
+        choice = RunRequest(**manifest.details["choice"])
         work = choice.work(find_benchmark(folder, manifest), has_model="model" in manifest.settings)
     return Batches(work, folder, manifest, allow_remote)

@@ -10,11 +10,11 @@ from icubench.api._arguments import Assignments
 from icubench.core.errors import InputError, as_flag
 
 if TYPE_CHECKING:
-    from icubench.runs.job import Work
+    from icubench.runs.job import RunPlan
 
 
 @dataclass(frozen=True, kw_only=True)
-class Choice:
+class RunRequest:
     """It is saved in the run's manifest, so that `batch` can plan the same work again.
 
     A field that is added later therefore needs a default.
@@ -36,7 +36,7 @@ class Choice:
     def details(self) -> dict[str, object]:
         return {"choice": asdict(self)}
 
-    def work(self, benchmark: Path, *, has_model: bool) -> "Work":
+    def work(self, benchmark: Path, *, has_model: bool) -> "RunPlan":
         from icubench.core.manifest import find_manifest, read_manifest
 
         if self.limit is not None and self.limit < 1:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from icubench.api._arguments import Names, StrPath, as_names, as_path, command
-from icubench.api._choice import Choice, as_settings
+from icubench.api._choice import RunRequest, as_settings
 from icubench.core.result import Result
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def experiment(
 def _planned(entry: "Entry") -> "PlannedRun":
     from icubench.runs.experiment import PlannedRun
 
-    choice = Choice(
+    choice = RunRequest(
         systems=as_names(entry.system),
         stays=as_names(entry.stays),
         prompts=str(entry.prompts.resolve()) if entry.prompts else None,

@@ -13,9 +13,9 @@ from icubench.runs.options import ModelOptions, run_options
 
 if TYPE_CHECKING:
     from icubench.core.manifest import Manifest
-    from icubench.realicu.dataset.folder import Benchmark
+    from icubench.realicu.dataset.folder import RealIcuDataset
     from icubench.realicu.dataset.label_sets import LabelSet
-    from icubench.runs.job import Work
+    from icubench.runs.job import RunPlan
 
 _RULES_CAVEAT = (
     "These labels are rule-derived, not clinicians' judgement. Their actions are recorded care."
@@ -116,7 +116,7 @@ def realicu_label(
     return _described(opened, by_model, calls)
 
 
-def oracle_work(folder: Path, manifest: "Manifest") -> "Work":
+def oracle_work(folder: Path, manifest: "Manifest") -> "RunPlan":
     """For `batch`: the work behind a folder of the Oracle's replies."""
     from icubench.realicu.labelling.oracle_run import planned_again
 
@@ -134,7 +134,7 @@ def oracle_result(folder: Path, calls: Result) -> Result:
     return _described(benchmark, save_labels(benchmark, run), calls)
 
 
-def _described(benchmark: "Benchmark", labels: "LabelSet", making: Result) -> Result:
+def _described(benchmark: "RealIcuDataset", labels: "LabelSet", making: Result) -> Result:
     from icubench.realicu.labelling.trajectories import status_by_outcome
 
     found = labels.manifest.details if labels.manifest else {}

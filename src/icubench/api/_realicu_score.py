@@ -43,11 +43,11 @@ def realicu_score(
     from icubench.realicu.dataset.label_sets import open_label_folder
     from icubench.realicu.matching.choice import load_matcher
     from icubench.realicu.scoring.files import score_file
-    from icubench.realicu.scoring.protocols import Protocol
+    from icubench.realicu.scoring.protocols import ScoringRules
 
     options = run_options(model_options)
     check_judge_matches(judge, matcher)
-    rules, path = Protocol(protocol, top_k), as_path(predictions)
+    rules, path = ScoringRules(protocol, top_k), as_path(predictions)
     label_set = open_label_folder(as_path(labels))
 
     def scored(asked: "Judge | None") -> Result:

@@ -52,7 +52,7 @@ def review(
     """
     from icubench.api._scored_with import scores_as_last_scored
     from icubench.report.entrants import Scored
-    from icubench.review.choosing import Flags, chosen_work
+    from icubench.review.choosing import ReviewOptions, chosen_work
     from icubench.review.server import Address
     from icubench.review.starting import start_reading, start_study
     from icubench.runs.folder import open_run
@@ -66,7 +66,7 @@ def review(
 
     tls = (as_path(file) if file else None for file in (tls_certificate, tls_key))
     address = Address(host, port, *tls)
-    flags = Flags(
+    flags = ReviewOptions(
         windows=windows,
         reviewers=as_names(reviewers or ()),
         renew=as_names(renew or ()),

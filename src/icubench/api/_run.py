@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Unpack
 
 from icubench.api._arguments import Assignments, Names, StrPath, as_names, as_path, command
-from icubench.api._choice import Choice, as_settings
+from icubench.api._choice import RunRequest, as_settings
 from icubench.core.errors import InputError
 from icubench.core.progress import note
 from icubench.core.result import Result
@@ -55,7 +55,7 @@ def run(
     options = run_options(model_options)
     if options.base_url and not model:
         raise InputError("--base-url needs a model. Name the one it serves: --model openai/NAME.")
-    choice = Choice(
+    choice = RunRequest(
         systems=as_names(system),
         windows=windows,
         stays=as_names(stays),

@@ -10,7 +10,7 @@ from icubench.realicu import scoring as realicu
 from icubench.realicu.dataset.folder import open_benchmark
 from icubench.realicu.names import ProtocolName
 from icubench.realicu.probes.scoring import ProbeScores, score_probe
-from icubench.realicu.scoring.protocols import Protocol
+from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.realicu.scoring.settings import ScoreSettings, latest_settings
 from icubench.runs.folder import Run
 from icubench.runs.judge import Judge
@@ -54,7 +54,7 @@ def scores_of(run: Run, settings: ScoreSettings, judge: Judge | None = None) -> 
             return realicu.score_run(
                 run,
                 labels=settings.labels,
-                protocol=Protocol(settings.protocol, settings.top_k),
+                protocol=ScoringRules(settings.protocol, settings.top_k),
                 matcher=matcher,
                 threshold=threshold,
                 judge=judge,

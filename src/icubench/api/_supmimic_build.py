@@ -9,7 +9,7 @@ from icubench.core.result import Result, Table
 from icubench.records.events import Clock
 
 if TYPE_CHECKING:
-    from icubench.supmimic.dataset import Benchmark
+    from icubench.supmimic.dataset import SupMimicDataset
 
 _FINDINGS = ("counts", "adapted", "shortfalls", "determining_features")
 
@@ -90,7 +90,7 @@ def supmimic_build(
     return _result(build_benchmark(opened, as_path(out), ray=ray, allow_remote=allow_remote))
 
 
-def _result(benchmark: "Benchmark") -> Result:
+def _result(benchmark: "SupMimicDataset") -> Result:
     ba_items = sum(item.task == "BA" for item in benchmark.items)
     pairs = Counter(pair.task for pair in benchmark.pairs)
     findings = {name: benchmark.manifest.details.get(name, {}) for name in _FINDINGS}

@@ -12,17 +12,17 @@ from icubench.core.errors import InputError
 from icubench.core.progress import note
 from icubench.core.templates import load_templates
 from icubench.models.encoders import PUBMEDBERT
-from icubench.realicu.dataset.folder import Benchmark, BenchmarkStay, open_benchmark
+from icubench.realicu.dataset.folder import BenchmarkStay, RealIcuDataset, open_benchmark
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.window_sets import open_window_set
 from icubench.realicu.systems.catalogue import BASELINES, find_system, own_code_digests
 from icubench.realicu.systems.experience import LEARNER, Bank, open_bank
 from icubench.realicu.systems.predictor import instructions
 from icubench.realicu.systems.settings import read_settings, unread_settings
-from icubench.realicu.systems.stay_job import Walk
+from icubench.realicu.systems.stay_job import StayJob
 from icubench.realicu.systems.tokens import room_for_record
 from icubench.realicu.windows import STRIDE, WINDOW, WINDOW_HOURS, Course, split_into_windows
-from icubench.runs.job import Work
+from icubench.runs.job import RunPlan
 from icubench.runs.options import DEFAULT_OPTIONS
 
 
@@ -41,7 +41,7 @@ def plan_work(
     seed: int = 0,
     context_tokens: int | None = None,
     max_tokens: int = DEFAULT_OPTIONS.max_tokens,
-) -> Work:
+) -> RunPlan:
     """One job for each stay and system. `limit` keeps the first so many windows to predict."""
     benchmark = open_benchmark(folder)
     names = tuple(systems) or (("local",) if has_model else BASELINES)
@@ -90,15 +90,15 @@ def plan_work(
             f"--windows. By default the first prediction is at hour {STRIDE * WINDOW_HOURS:g}."
         )
 
-    def jobs() -> Iterator[Walk]:
+    def jobs() -> Iterator[StayJob]:
         for stay, spans in requested.items():
             course, indices = _up_to(benchmark.course(stay), spans)
             for name in names:
-                yield Walk(
+                yield StayJob(
                     name, course, indices, templates, chosen, seed, windows, bank.experiences
                 )
 
-    return Work(
+    return RunPlan(
         benchmark=folder,
         input_fingerprint=benchmark.fingerprint,
         access=bank.access,
@@ -112,7 +112,9 @@ def plan_work(
     )
 
 
-def requested_windows(benchmark: Benchmark, settings: Mapping[str, Any]) -> dict[str, list[Span]]:
+def requested_windows(
+    benchmark: RealIcuDataset, settings: Mapping[str, Any]
+) -> dict[str, list[Span]]:
     """The windows that a run with these settings predicts, by stay and in order of time."""
     in_set = None
     if name := settings["windows"]:

@@ -27,7 +27,7 @@ _SCORING = ("labels", "protocol", *_MATCHING)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Flags:
+class ReviewOptions:
     """Those of `icubench review`. A default stands for a flag that was not given."""
 
     windows: str | None = None
@@ -54,7 +54,7 @@ class Flags:
 
 
 def chosen_work(
-    folder: Path, flags: Flags, score: Callable[[], Scored[Any]]
+    folder: Path, flags: ReviewOptions, score: Callable[[], Scored[Any]]
 ) -> Study | Scored[Any]:
     """A study to answer, or a run to read. `score` scores the folder, if it is a run."""
     is_authors = realicu.is_authors_layout(folder)
@@ -75,7 +75,7 @@ def chosen_work(
     return Calibration(scores, flags.size)
 
 
-def _annotation(benchmark: realicu.Benchmark, flags: Flags) -> Annotation:
+def _annotation(benchmark: realicu.RealIcuDataset, flags: ReviewOptions) -> Annotation:
     if probe_kind(benchmark):
         raise InputError(
             f"{benchmark.folder} is a probe, which needs no labels. Give a run on it, to read "
@@ -90,7 +90,7 @@ def _annotation(benchmark: realicu.Benchmark, flags: Flags) -> Annotation:
     )
 
 
-def _window_set(benchmark: realicu.Benchmark, name: str | None) -> WindowSet:
+def _window_set(benchmark: realicu.RealIcuDataset, name: str | None) -> WindowSet:
     """The named set, or the only one, or else a new Gold sample."""
     if name:
         return open_window_set(benchmark, name)

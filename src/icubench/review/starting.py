@@ -7,7 +7,7 @@ from typing import Any
 from icubench.core.result import Result
 from icubench.report.entrants import Scored
 from icubench.review.app import make_app
-from icubench.review.choosing import Flags
+from icubench.review.choosing import ReviewOptions
 from icubench.review.coordinating import coordinating_routes
 from icubench.review.database import new_secret
 from icubench.review.opening import open_review
@@ -25,7 +25,7 @@ def start_reading(scored: Scored[Any], address: Address) -> Result:
     return _announced(server, secrets, [])
 
 
-def start_study(study: Study, flags: Flags, address: Address) -> Result:
+def start_study(study: Study, flags: ReviewOptions, address: Address) -> Result:
     review = open_review(study, flags.reviewers, renew=flags.renew, trial=flags.trial)
     database = review.database
     with ExitStack() as on_failure:

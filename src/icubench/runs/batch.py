@@ -22,7 +22,7 @@ from icubench.models.spec import parse_spec
 from icubench.runs.estimate import made_up_reply
 from icubench.runs.execute import finish, run_jobs
 from icubench.runs.folder import EXPORTED, writing
-from icubench.runs.job import Work
+from icubench.runs.job import RunPlan
 from icubench.runs.log import REPLIES, Log, as_record
 from icubench.runs.options import RunOptions
 from icubench.runs.session import Session, StandIn
@@ -54,7 +54,9 @@ class Imported:
 class Batches:
     """The open requests of one run, with the model and settings that its manifest names."""
 
-    def __init__(self, work: Work, out: Path, manifest: Manifest, allow_remote: str | None) -> None:
+    def __init__(
+        self, work: RunPlan, out: Path, manifest: Manifest, allow_remote: str | None
+    ) -> None:
         settings: dict[str, Any] = manifest.settings
         if (model := settings.get("model", "")).partition("/")[0] not in _PATHS:
             raise InputError(f"Batch files are for openai/ and azure/ models, and {out} has none.")

@@ -1,4 +1,4 @@
-"""Carrying out a `Work`. Starting and resuming are the same: jobs run on the replies there are."""
+"""Carrying out a `RunPlan`. To start or to resume, jobs run on the replies that there are."""
 
 from collections.abc import Callable, Mapping
 from contextlib import closing, nullcontext
@@ -28,7 +28,7 @@ from icubench.runs.folder import (
     mark_finished,
     writing,
 )
-from icubench.runs.job import Job, Records, Work
+from icubench.runs.job import Job, Records, RunPlan
 from icubench.runs.log import REPLIES
 from icubench.runs.options import RunOptions, reply_settings
 from icubench.runs.output import Output
@@ -40,7 +40,7 @@ _JOBS_A_SLOT = 2  # so that a request is ready whenever a slot comes free
 
 
 def execute(
-    work: Work,
+    work: RunPlan,
     out: Path,
     spec: str | None,
     options: RunOptions,
@@ -66,7 +66,7 @@ def execute(
             return finish(work, out, options, session, cluster)
 
 
-def check(work: Work, out: Path, spec: str | None, options: RunOptions) -> None:
+def check(work: RunPlan, out: Path, spec: str | None, options: RunOptions) -> None:
     """Raise any mistake of `execute` that shows without starting the run or asking a server."""
     model = _checked_model(work, spec, _with_saved_price(options, out))
     check_folder(out, _plan(work, model, options))
@@ -81,7 +81,7 @@ def check(work: Work, out: Path, spec: str | None, options: RunOptions) -> None:
 
 
 def finish(
-    work: Work,
+    work: RunPlan,
     out: Path,
     options: RunOptions,
     session: Session | None,
@@ -96,7 +96,7 @@ def finish(
 
 
 def run_jobs(
-    work: Work,
+    work: RunPlan,
     options: RunOptions,
     session: Session | None,
     keep: Callable[[int, int, Records], None] | None = None,
@@ -132,7 +132,7 @@ def run_jobs(
     return summarise(accounts, session)
 
 
-def _checked_model(work: Work, spec: str | None, options: RunOptions) -> ModelSpec | None:
+def _checked_model(work: RunPlan, spec: str | None, options: RunOptions) -> ModelSpec | None:
     """The model that the work needs, once the budget and every destination have been checked."""
     if work.needs_model and not spec:
         raise InputError(
@@ -151,7 +151,7 @@ def _checked_model(work: Work, spec: str | None, options: RunOptions) -> ModelSp
     return model
 
 
-def _models(work: Work, model: ModelSpec) -> list[ModelSpec]:
+def _models(work: RunPlan, model: ModelSpec) -> list[ModelSpec]:
     """The model, and the embeddings endpoint if there is one."""
     endpoint = endpoint_of(work.retriever, model) if work.retriever else None
     return [model, endpoint] if endpoint else [model]
@@ -180,7 +180,7 @@ def _no_new_question(out: Path) -> StandIn:
     return refuse
 
 
-def _plan(work: Work, model: ModelSpec | None, options: RunOptions) -> Plan:
+def _plan(work: RunPlan, model: ModelSpec | None, options: RunOptions) -> Plan:
     settings: dict[str, Any] = {"systems": sorted(work.systems), "repeats": options.repeats}
     if model:
         retriever = work.retriever and retriever_name(work.retriever)
@@ -194,7 +194,7 @@ def _plan(work: Work, model: ModelSpec | None, options: RunOptions) -> Plan:
     )
 
 
-def _details(work: Work, model: ModelSpec | None, options: RunOptions) -> dict[str, Any]:
+def _details(work: RunPlan, model: ModelSpec | None, options: RunOptions) -> dict[str, Any]:
     return {
         "systems": work.systems,
         "work": list(work.settings),

@@ -10,7 +10,7 @@ from icubench.core.progress import note
 from icubench.core.result import Result, Table
 from icubench.runs.execute import check, execute
 from icubench.runs.folder import paid_for
-from icubench.runs.job import Work
+from icubench.runs.job import RunPlan
 from icubench.runs.options import RunOptions
 from icubench.runs.summary import RunSummary
 
@@ -19,7 +19,7 @@ from icubench.runs.summary import RunSummary
 class PlannedRun:
     """The arguments of `execute`."""
 
-    work: Work
+    work: RunPlan
     out: Path
     model: str | None
     options: RunOptions

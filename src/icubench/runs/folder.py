@@ -56,7 +56,7 @@ class Run:
 
     @property
     def settings(self) -> Mapping[str, Any]:
-        """The `Work.settings` that it ran with. The manifest's add those of the model."""
+        """The `RunPlan.settings` that it ran with. The manifest's add those of the model."""
         return {name: self.manifest.settings[name] for name in self.manifest.details["work"]}
 
     @property

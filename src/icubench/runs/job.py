@@ -34,7 +34,7 @@ class Job(Protocol):
 
 
 @dataclass(frozen=True)
-class Work:
+class RunPlan:
     """What a run is to do. `settings` holds all that decides the jobs, apart from the model."""
 
     benchmark: Path

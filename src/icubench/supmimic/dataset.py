@@ -106,7 +106,7 @@ class Pair(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Benchmark:
+class SupMimicDataset:
     folder: Path
     manifest: Manifest
 
@@ -165,8 +165,8 @@ class Benchmark:
             ) from error
 
 
-def open_benchmark(folder: Path) -> Benchmark:
-    return Benchmark(folder, read_manifest(folder, "supmimic"))
+def open_benchmark(folder: Path) -> SupMimicDataset:
+    return SupMimicDataset(folder, read_manifest(folder, "supmimic"))
 
 
 def write_benchmark(

@@ -39,7 +39,7 @@ class Verdict(Choices):
 class ExpertValidation(Study):
     title, name = "Check diagnoses and their features", "validation"
 
-    def __init__(self, benchmark: supmimic.Benchmark, size: int | None) -> None:
+    def __init__(self, benchmark: supmimic.SupMimicDataset, size: int | None) -> None:
         self._benchmark, self._size = benchmark, size or _DIAGNOSES
         self._asked = {item.id: item for item in benchmark.items}
         self.access, self.folder = benchmark.manifest.access, benchmark.folder

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from icubench.core.errors import InputError
 from icubench.core.templates import load_templates
-from icubench.runs.job import Job, Work
-from icubench.supmimic.dataset import TASKS, Benchmark, Item, StayId, open_benchmark
+from icubench.runs.job import Job, RunPlan
+from icubench.supmimic.dataset import TASKS, Item, StayId, SupMimicDataset, open_benchmark
 from icubench.supmimic.systems import (
     FOREST,
     MODEL,
@@ -29,7 +29,7 @@ def plan_work(
     prompts: Path | None = None,
     settings: Mapping[str, object] | None = None,
     seed: int = 0,
-) -> Work:
+) -> RunPlan:
     """One job for each system, diagnosis and patient: two tasks never pay for one question."""
     benchmark = open_benchmark(folder)
     chosen = _checked_systems(benchmark, systems)
@@ -53,7 +53,7 @@ def plan_work(
                 else:
                     yield BaselineJob(system, item, seed)
 
-    return Work(
+    return RunPlan(
         benchmark=folder,
         input_fingerprint=benchmark.manifest.fingerprint,
         access=benchmark.manifest.access,
@@ -72,7 +72,7 @@ def plan_work(
 
 
 def requested_items(
-    benchmark: Benchmark, stays: Sequence[str], limit: int | None, seed: int
+    benchmark: SupMimicDataset, stays: Sequence[str], limit: int | None, seed: int
 ) -> list[Item]:
     """The items that `--stays` and `--limit` leave. Neither ever splits a pair."""
     items = list(benchmark.items)
@@ -86,7 +86,7 @@ def requested_items(
     return [item for item in items if item in kept]
 
 
-def _checked_systems(benchmark: Benchmark, systems: Sequence[str]) -> tuple[str, ...]:
+def _checked_systems(benchmark: SupMimicDataset, systems: Sequence[str]) -> tuple[str, ...]:
     for system in systems:
         if system not in SYSTEMS:
             raise InputError(
@@ -100,7 +100,7 @@ def _checked_systems(benchmark: Benchmark, systems: Sequence[str]) -> tuple[str,
     return tuple(systems) or (MODEL,)
 
 
-def _involving(benchmark: Benchmark, stays: Sequence[str]) -> list[Item]:
+def _involving(benchmark: SupMimicDataset, stays: Sequence[str]) -> list[Item]:
     known = {str(item.stay_id) for item in benchmark.items}
     wanted = set()
     for name in stays:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from icubench.core.result import Table
 from icubench.core.stats import estimate
 from icubench.supmimic.building.settings import MOST_TOP_FEATURES
-from icubench.supmimic.dataset import Benchmark
+from icubench.supmimic.dataset import SupMimicDataset
 from icubench.supmimic.scoring import Scores
 from icubench.supmimic.scoring.metrics import OVERALL
 
@@ -28,8 +28,8 @@ class SweepRow(NamedTuple):
 
 
 def build_for_each(
-    benchmark: Benchmark, sizes: Iterable[int], out: Path
-) -> Iterator[tuple[int, Benchmark]]:
+    benchmark: SupMimicDataset, sizes: Iterable[int], out: Path
+) -> Iterator[tuple[int, SupMimicDataset]]:
     """Build the benchmark again with each K. A K above the number of features means all."""
     from icubench.supmimic.building.build import build_benchmark  # a report needs only the table
     from icubench.supmimic.building.sources import source_of

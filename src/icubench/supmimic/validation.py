@@ -12,7 +12,7 @@ from icubench.core.kappa import kappa_table
 from icubench.core.manifest import first_problem
 from icubench.core.result import Table
 from icubench.core.stats import Measure
-from icubench.supmimic.dataset import TASKS, Benchmark
+from icubench.supmimic.dataset import TASKS, SupMimicDataset
 from icubench.supmimic.scoring.metrics import OVERALL, share
 
 Category = Literal["diagnostic", "supportive", "weak", "irrelevant"]
@@ -35,12 +35,12 @@ class Validation(BaseModel):
     def who(self) -> str:
         return "clinicians" if self.clinicians else "test reviewers (not clinicians)"
 
-    def save(self, benchmark: Benchmark) -> Path:
+    def save(self, benchmark: SupMimicDataset) -> Path:
         path = benchmark.folder / _FILES[self.clinicians]
         write_text(path, self.model_dump_json(indent=1) + "\n")
         return path
 
-    def accuracies(self, benchmark: Benchmark) -> list[Measure]:
+    def accuracies(self, benchmark: SupMimicDataset) -> list[Measure]:
         """Overall and by task, with all reviewers' answers pooled."""
         marks = [
             (item, verdict == item.label)
@@ -52,7 +52,7 @@ class Validation(BaseModel):
             for task in (OVERALL, *TASKS)
         ]
 
-    def kappas(self, benchmark: Benchmark) -> Table:
+    def kappas(self, benchmark: SupMimicDataset) -> Table:
         features = [(name, votes) for name, own in self.features.items() for votes in own.values()]
         patients = [
             (i.diagnosis, self.verdicts[i.id]) for i in benchmark.items if i.id in self.verdicts
@@ -67,7 +67,7 @@ class Validation(BaseModel):
         ]
         return Table("How the deciding features were sorted", ("Category", "Votes", "Share"), rows)
 
-    def named_features(self, benchmark: Benchmark) -> Table:
+    def named_features(self, benchmark: SupMimicDataset) -> Table:
         """Appendix B.4: for each diagnosis, the features that most verdicts rested on."""
         verdicts: dict[str, dict[str, list[bool]]] = {}  # by diagnosis and feature
         for item in benchmark.items:
@@ -84,7 +84,7 @@ class Validation(BaseModel):
         return Table("Features named most often behind a verdict", columns, rows)
 
 
-def read_validation(benchmark: Benchmark) -> Validation | None:
+def read_validation(benchmark: SupMimicDataset) -> Validation | None:
     for path in (benchmark.folder / name for name in _FILES.values()):
         if not path.is_file():
             continue

@@ -10,7 +10,7 @@ from icubench import api
 from icubench.api._scored_with import scores_as_last_scored
 from icubench.realicu.dataset.label_sets import Maker
 from icubench.realicu.scoring import score_run
-from icubench.realicu.scoring.protocols import Protocol
+from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.records.render import ids_in
 from icubench.runs.folder import open_run
 from support.charted_stays import benchmark, stay
@@ -123,7 +123,7 @@ def test_every_score_is_what_the_labels_and_answers_give_by_hand(score):
 
 
 def test_each_item_says_why_it_counted(folder):
-    scores = score_run(open_run(folder / "run"), protocol=Protocol(), matcher="words")
+    scores = score_run(open_run(folder / "run"), protocol=ScoringRules(), matcher="words")
     first = scores.results["local"][0]
     assert (first.hour, first.disease_group, first.status) == (1.5, "Sepsis", "deteriorating")
     assert [(v.predicted, v.reference, v.matched) for v in first.harms.verdicts] == [

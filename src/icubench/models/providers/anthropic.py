@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from icubench.models.exchange import Json, Reply, Request
 from icubench.models.interface import Outcome
 from icubench.models.providers.base import finished, overlaid
-from icubench.models.providers.http_provider import Post, Served
+from icubench.models.providers.http_provider import HttpProvider, Post
 from icubench.models.rewordings import Rewording, Rewordings, worded
 from icubench.models.schemas import reply_schema
 
@@ -19,7 +19,7 @@ _ENDINGS = {
 }
 
 
-class Anthropic(Served):
+class Anthropic(HttpProvider):
     key_variables = ("ANTHROPIC_API_KEY",)
     hosted_at = "api.anthropic.com"
     extra_module = "anthropic"

@@ -11,7 +11,7 @@ from icubench.models.exchange import Json, Reply, Request
 from icubench.models.faults import FaultError, Kind
 from icubench.models.interface import Outcome
 from icubench.models.providers.base import finished, overlaid
-from icubench.models.providers.http_provider import Post, Served
+from icubench.models.providers.http_provider import HttpProvider, Post
 from icubench.models.rewordings import Rewording, Rewordings, worded
 from icubench.models.schemas import reply_schema
 from icubench.models.spec import uses_vertex
@@ -33,7 +33,7 @@ _ENDINGS = {
 }
 
 
-class Google(Served):
+class Google(HttpProvider):
     key_variables = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
     hosted_at = ".googleapis.com"
     extra_module = "google.genai"

@@ -20,7 +20,7 @@ Post = Callable[[Json], Awaitable[str]]
 NO_KEY = "no-key-was-given"  # given to an SDK in place of none, lest it go looking for one
 
 
-class Served(Provider):
+class HttpProvider(Provider):
     key_variables: tuple[str, ...]
     hosted_at: str  # the end of the host names that always want a key
     extra_module: str | None = None  # the SDK, if the extra named after the provider brings it

@@ -9,7 +9,7 @@ from icubench.models.faults import FaultError, Kind
 from icubench.models.interface import Outcome
 from icubench.models.policy import host_of
 from icubench.models.providers.base import finished, messages, overlaid
-from icubench.models.providers.http_provider import Post, Served
+from icubench.models.providers.http_provider import HttpProvider, Post
 from icubench.models.rewordings import Rewording, Rewordings, worded
 from icubench.models.schemas import reply_schema
 
@@ -26,7 +26,7 @@ _ENDINGS = {
 }
 
 
-class OpenAI(Served):
+class OpenAI(HttpProvider):
     key_variables: tuple[str, ...] = ("OPENAI_API_KEY",)
     hosted_at = "api.openai.com"
 

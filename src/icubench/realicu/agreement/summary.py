@@ -16,7 +16,7 @@ from icubench.realicu.agreement.disagreements import Disagreement, disagreements
 from icubench.realicu.agreement.measures import agreement_measures
 from icubench.realicu.agreement.overlap import Overlap, overlaps
 from icubench.realicu.answers import WindowLabel
-from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.label_files import StayLabels
 from icubench.realicu.dataset.label_sets import LabelSet, Maker, write_label_set
 from icubench.realicu.matching.interface import Matcher
@@ -75,7 +75,7 @@ def compare_sets(sets: Sequence[LabelSet], matcher: Matcher) -> Agreement:
     return Agreement(named, matcher, shared)
 
 
-def write_consensus(benchmark: Benchmark, name: str, agreement: Agreement) -> LabelSet:
+def write_consensus(benchmark: RealIcuDataset, name: str, agreement: Agreement) -> LabelSet:
     by_stay: dict[str, list[WindowLabel]] = {}
     for span, label in agreement.consensus.labels.items():
         by_stay.setdefault(span.stay, []).append(label)

@@ -11,13 +11,19 @@ from icubench.realicu.dataset.layout import EVENTS, STAYS, BenchmarkStay, read_e
 from icubench.realicu.windows import Course, Patient, split_into_windows
 from icubench.records.events import Clock, Event, Kind
 
-__all__ = ["Benchmark", "BenchmarkStay", "is_authors_layout", "open_benchmark", "reveals_outcome"]
+__all__ = [
+    "BenchmarkStay",
+    "RealIcuDataset",
+    "is_authors_layout",
+    "open_benchmark",
+    "reveals_outcome",
+]
 
 _ENDINGS = frozenset({Kind.ICU_EXIT, Kind.DISCHARGE, Kind.DEATH, Kind.DISCHARGE_SUMMARY})
 
 
 @dataclass(frozen=True)
-class Benchmark:
+class RealIcuDataset:
     folder: Path
     access: Access
     clock: Clock
@@ -57,14 +63,14 @@ def is_authors_layout(folder: Path) -> bool:
     return find_manifest(folder) is None and (folder / STAYS).exists()
 
 
-def open_benchmark(folder: Path) -> Benchmark:
+def open_benchmark(folder: Path) -> RealIcuDataset:
     if is_authors_layout(folder):
         stays = read_stays(folder)
         if not (folder / EVENTS).is_file():
             raise InputError(f"{folder} has no {EVENTS}. Copy it from the RealICU dataset.")
         fingerprint = digest([file_digest(folder / name) for name in (STAYS, EVENTS)])
-        return Benchmark(folder, Access.RESTRICTED, "charted", fingerprint, stays, None)
+        return RealIcuDataset(folder, Access.RESTRICTED, "charted", fingerprint, stays, None)
     manifest = read_manifest(folder, "realicu")
     clock = cast(Clock, manifest.settings["clock"])
     stays = read_stays(folder)
-    return Benchmark(folder, manifest.access, clock, manifest.fingerprint, stays, manifest)
+    return RealIcuDataset(folder, manifest.access, clock, manifest.fingerprint, stays, manifest)

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pyarrow as pa
 
-from icubench.realicu.dataset.folder import Benchmark, BenchmarkStay, reveals_outcome
+from icubench.realicu.dataset.folder import BenchmarkStay, RealIcuDataset, reveals_outcome
 from icubench.realicu.dataset.layout import (
     EVENTS,
     LATER_EVENTS,
@@ -29,7 +29,7 @@ class StayOutcome:
     disease_group: str | None
 
 
-def read_outcomes(benchmark: Benchmark) -> Mapping[str, StayOutcome]:
+def read_outcomes(benchmark: RealIcuDataset) -> Mapping[str, StayOutcome]:
     """Every stay's outcome and disease group by name, without reading its course."""
     if benchmark.manifest is None:
         return _authors_outcomes(benchmark)
@@ -37,7 +37,7 @@ def read_outcomes(benchmark: Benchmark) -> Mapping[str, StayOutcome]:
     return {row["stay_id"]: StayOutcome(row["died"], row["disease_group"]) for row in rows}
 
 
-def read_hindsight(benchmark: Benchmark, name: BenchmarkStay | str | int) -> Hindsight:
+def read_hindsight(benchmark: RealIcuDataset, name: BenchmarkStay | str | int) -> Hindsight:
     stay = benchmark.stay(name)
     if benchmark.manifest is None:
         later = [
@@ -63,7 +63,7 @@ def discharge_summary(later_events: Iterable[Event]) -> str | None:
     return next((e.text for e in later_events if e.kind is Kind.DISCHARGE_SUMMARY), None)
 
 
-def _authors_outcomes(benchmark: Benchmark) -> Mapping[str, StayOutcome]:
+def _authors_outcomes(benchmark: RealIcuDataset) -> Mapping[str, StayOutcome]:
     """From the `survived` column if there is one, else from the events that end each stay."""
     survived = {
         row["stay_id"]: row.get("survived")

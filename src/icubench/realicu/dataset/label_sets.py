@@ -14,7 +14,7 @@ from icubench.core.files import digest
 from icubench.core.manifest import MANIFEST, Access, Manifest, Plan, find_manifest, read_manifest
 from icubench.core.stage import build_stage, existing_stage
 from icubench.realicu.answers import WindowLabel
-from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.label_files import (
     Span,
     StayLabels,
@@ -97,7 +97,7 @@ class LabelSet:
 
 
 def write_label_set(
-    benchmark: Benchmark,
+    benchmark: RealIcuDataset,
     name: str,
     maker: Maker,
     stays: Iterable[StayLabels],
@@ -125,7 +125,10 @@ def write_label_set(
 
 
 def existing_label_set(
-    benchmark: Benchmark, name: str, maker: Maker, settings: Mapping[str, JsonValue] | None = None
+    benchmark: RealIcuDataset,
+    name: str,
+    maker: Maker,
+    settings: Mapping[str, JsonValue] | None = None,
 ) -> LabelSet | None:
     """The set if it is already made, None if its name is free. Ask before paying for labels."""
     out = set_folder(benchmark, name)
@@ -136,12 +139,12 @@ def existing_label_set(
     return LabelSet(name, out / _FILES, manifest) if manifest else None
 
 
-def label_set_names(benchmark: Benchmark) -> list[str]:
+def label_set_names(benchmark: RealIcuDataset) -> list[str]:
     folders = (files.parent for files in benchmark.folder.glob(f"*/{_FILES}"))
     return sorted(folder.name for folder in folders if not folder.name.startswith("."))
 
 
-def open_label_set(benchmark: Benchmark, name: str | None = None) -> LabelSet:
+def open_label_set(benchmark: RealIcuDataset, name: str | None = None) -> LabelSet:
     """A set by its name or folder; without either, the benchmark's only set."""
     names = label_set_names(benchmark)
     if name is None and len(names) == 1:
@@ -178,7 +181,7 @@ def open_label_folder(folder: Path) -> LabelSet:
     return LabelSet(home.name, files, manifest if manifest and manifest.kind == "labels" else None)
 
 
-def _check_made_on(benchmark: Benchmark, folder: Path, manifest: Manifest) -> None:
+def _check_made_on(benchmark: RealIcuDataset, folder: Path, manifest: Manifest) -> None:
     if (clock := manifest.settings.get("clock")) != benchmark.clock:
         difference = f"the {clock} clock, and {benchmark.folder} uses the {benchmark.clock} clock"
     elif manifest.input_fingerprint != benchmark.fingerprint:
@@ -191,7 +194,7 @@ def _check_made_on(benchmark: Benchmark, folder: Path, manifest: Manifest) -> No
     )
 
 
-def _check_stays(benchmark: Benchmark, labels: LabelSet) -> None:
+def _check_stays(benchmark: RealIcuDataset, labels: LabelSet) -> None:
     """Without a manifest, all that can be checked is that the hours count from the same entry."""
     entries = {stay.name: stay.enter for stay in benchmark.stays}
     for stay in labels.stays:
@@ -203,7 +206,9 @@ def _check_stays(benchmark: Benchmark, labels: LabelSet) -> None:
             )
 
 
-def _plan(benchmark: Benchmark, maker: Maker, settings: Mapping[str, JsonValue] | None) -> Plan:
+def _plan(
+    benchmark: RealIcuDataset, maker: Maker, settings: Mapping[str, JsonValue] | None
+) -> Plan:
     own = {"maker": maker.model_dump(mode="json", exclude_defaults=True), "clock": benchmark.clock}
     return Plan(
         kind="labels",
@@ -213,7 +218,7 @@ def _plan(benchmark: Benchmark, maker: Maker, settings: Mapping[str, JsonValue] 
     )
 
 
-def set_folder(benchmark: Benchmark, name: str) -> Path:
+def set_folder(benchmark: RealIcuDataset, name: str) -> Path:
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise InputError(f"'{name}' cannot name a set. Use letters, digits, '-', '_' and '.' only.")
     return benchmark.folder / name

@@ -9,7 +9,7 @@ from icubench.core.errors import InputError
 from icubench.core.files import digest, write_text
 from icubench.core.manifest import find_manifest
 from icubench.core.user_files import Row, read_table
-from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.label_sets import LabelSet, open_label_set
 from icubench.realicu.windows import WINDOW, WINDOW_HOURS, Course, Window
@@ -44,7 +44,7 @@ class WindowSet:
         return windows
 
 
-def open_window_set(benchmark: Benchmark, name: str) -> WindowSet:
+def open_window_set(benchmark: RealIcuDataset, name: str) -> WindowSet:
     """The window set called `name`, or else the windows of the label set of that name."""
     folder = benchmark.folder / name
     if (folder / "labels").is_dir():
@@ -84,7 +84,7 @@ def _check_on_grid(labels: LabelSet) -> None:
                 )
 
 
-def _read_span(row: Row, benchmark: Benchmark) -> Span:
+def _read_span(row: Row, benchmark: RealIcuDataset) -> Span:
     try:
         stay = benchmark.stay(row.text("stay"))
     except InputError:

@@ -9,7 +9,7 @@ from typing import Any
 from icubench.core.errors import InputError
 from icubench.core.manifest import Manifest
 from icubench.core.templates import load_templates
-from icubench.realicu.dataset.folder import Benchmark, open_benchmark
+from icubench.realicu.dataset.folder import RealIcuDataset, open_benchmark
 from icubench.realicu.dataset.hindsight import read_hindsight
 from icubench.realicu.dataset.label_files import StayLabels
 from icubench.realicu.dataset.label_sets import LabelSet, Maker, existing_label_set, write_label_set
@@ -18,7 +18,7 @@ from icubench.realicu.labelling.sampling import windows_to_label
 from icubench.realicu.systems.tokens import ASSUMED_CONTEXT, room_for_record
 from icubench.runs.execute import execute
 from icubench.runs.folder import Run, find_benchmark, open_run
-from icubench.runs.job import Work
+from icubench.runs.job import RunPlan
 from icubench.runs.options import RunOptions, reply_settings
 from icubench.runs.summary import RunSummary
 
@@ -37,7 +37,7 @@ class OracleChoice:
 
 
 def label_by_oracle(
-    benchmark: Benchmark, choice: OracleChoice, spec: str, options: RunOptions
+    benchmark: RealIcuDataset, choice: OracleChoice, spec: str, options: RunOptions
 ) -> tuple[LabelSet | None, RunSummary]:
     """The label set (None after a dry run) and the account of the calls that made it."""
     if options.repeats != 1:
@@ -58,13 +58,13 @@ def label_by_oracle(
     return save_labels(benchmark, open_run(replies)) if summary.finished else None, summary
 
 
-def planned_again(folder: Path, manifest: Manifest) -> Work:
+def planned_again(folder: Path, manifest: Manifest) -> RunPlan:
     """The work that a folder of the Oracle's replies was begun with."""
     benchmark = open_benchmark(find_benchmark(folder, manifest))
     return _plan(benchmark, OracleChoice(**manifest.details["oracle"]))
 
 
-def save_labels(benchmark: Benchmark, run: Run) -> LabelSet:
+def save_labels(benchmark: RealIcuDataset, run: Run) -> LabelSet:
     """Write the label set from the Oracle's finished run."""
     rows = list(run.records(RECORDS))
     if not any("label" in row for row in rows):
@@ -84,7 +84,7 @@ def save_labels(benchmark: Benchmark, run: Run) -> LabelSet:
     )
 
 
-def _plan(benchmark: Benchmark, choice: OracleChoice) -> Work:
+def _plan(benchmark: RealIcuDataset, choice: OracleChoice) -> RunPlan:
     chosen = windows_to_label(benchmark, choice.windows)
     templates = load_templates(__package__, Path(choice.prompts) if choice.prompts else None)
     tokens = room_for_record(choice.context_tokens, choice.max_tokens, templates.render("system"))
@@ -94,7 +94,7 @@ def _plan(benchmark: Benchmark, choice: OracleChoice) -> Work:
             known = read_hindsight(benchmark, stay)
             yield OracleJob(known, chosen.windows_of(known.course), templates, tokens)
 
-    return Work(
+    return RunPlan(
         benchmark=benchmark.folder,
         input_fingerprint=benchmark.fingerprint,
         access=benchmark.access,
@@ -111,7 +111,7 @@ def _plan(benchmark: Benchmark, choice: OracleChoice) -> Work:
     )
 
 
-def _stays(benchmark: Benchmark, rows: Sequence[Mapping[str, Any]]) -> Iterator[StayLabels]:
+def _stays(benchmark: RealIcuDataset, rows: Sequence[Mapping[str, Any]]) -> Iterator[StayLabels]:
     windows = defaultdict(list)
     for row in rows:
         if "label" in row:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from icubench.core.files import digest
 from icubench.core.progress import progress
 from icubench.realicu.answers import WindowLabel
-from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.hindsight import read_hindsight
 from icubench.realicu.dataset.label_files import StayLabels
 from icubench.realicu.dataset.label_sets import LabelSet, Maker, write_label_set
@@ -28,7 +28,7 @@ _HORIZON = timedelta(hours=1)  # from the window's start, for actions
 _TABLES = ("organ_function", "problems", "contraindications", "interventions")
 
 
-def label_by_rules(benchmark: Benchmark, name: str, chosen: WindowSet) -> LabelSet:
+def label_by_rules(benchmark: RealIcuDataset, name: str, chosen: WindowSet) -> LabelSet:
     def labelled_stays() -> Iterator[StayLabels]:
         with progress("Labelling by rules", len(chosen.spans)) as advance:
             for stay in map(benchmark.stay, chosen.spans):

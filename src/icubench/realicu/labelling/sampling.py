@@ -9,7 +9,7 @@ from icubench.core.errors import InputError
 from icubench.core.manifest import Manifest, Plan
 from icubench.core.progress import progress
 from icubench.core.stage import build_stage
-from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.label_sets import set_folder
 from icubench.realicu.dataset.window_sets import WindowSet, open_window_set, write_windows
@@ -23,7 +23,7 @@ DENSE_SHARE = 0.8
 DENSE_FROM = 0.5
 
 
-def windows_to_label(benchmark: Benchmark, name: str | None) -> WindowSet:
+def windows_to_label(benchmark: RealIcuDataset, name: str | None) -> WindowSet:
     """The set of this name, or else the windows that a run predicts by default."""
     if name is not None:
         return open_window_set(benchmark, name)
@@ -45,7 +45,7 @@ def action_density(window: Window) -> float | None:
 
 
 def sample_windows(
-    benchmark: Benchmark, name: str, *, total: int | None, per_stay: int | None, seed: int
+    benchmark: RealIcuDataset, name: str, *, total: int | None, per_stay: int | None, seed: int
 ) -> Manifest:
     """Save a window set. Stays are taken in a seeded order until there are `total` windows."""
     for flag, number in (("--windows", total), ("--per-stay", per_stay)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from icubench.core.stats import Estimate, estimate, mean_of_ratios, measure
-from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.hindsight import read_outcomes
 from icubench.realicu.dataset.label_sets import LabelSet
 
@@ -24,7 +24,9 @@ class StatusPoint:
     by_stay: Mapping[str, float]  # the means that `status` averages
 
 
-def status_by_outcome(benchmark: Benchmark, labels: LabelSet, parts: int = 5) -> list[StatusPoint]:
+def status_by_outcome(
+    benchmark: RealIcuDataset, labels: LabelSet, parts: int = 5
+) -> list[StatusPoint]:
     """A point for each outcome and each of `parts` equal parts of a stay that has labels."""
     outcomes = read_outcomes(benchmark)
     rows = defaultdict(list)

@@ -11,7 +11,7 @@ from icubench.core.errors import InputError
 from icubench.core.manifest import Manifest, Plan
 from icubench.core.progress import progress
 from icubench.core.stage import build_stage
-from icubench.realicu.dataset.folder import Benchmark, BenchmarkStay
+from icubench.realicu.dataset.folder import BenchmarkStay, RealIcuDataset
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.layout import write_layout
 from icubench.realicu.dataset.window_sets import write_windows
@@ -36,7 +36,7 @@ _PROBES = {
 
 
 def build_probe(
-    source: Benchmark, kind: ProbeKind, out: Path, *, size: int | None, seed: int
+    source: RealIcuDataset, kind: ProbeKind, out: Path, *, size: int | None, seed: int
 ) -> Manifest:
     """Edit stays, taken in a seeded order, until `size` of them have given cases."""
     if probe_kind(source):

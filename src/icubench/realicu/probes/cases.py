@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import count
 
-from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.windows import Course, split_into_windows
 from icubench.records.concepts import concepts
 from icubench.records.events import Event, Kind
@@ -40,13 +40,13 @@ class Case:
     drug: str | None
 
 
-def probe_kind(benchmark: Benchmark) -> str | None:
+def probe_kind(benchmark: RealIcuDataset) -> str | None:
     """None for an ordinary benchmark."""
     kind = benchmark.manifest.settings.get("probe") if benchmark.manifest else None
     return str(kind) if kind else None
 
 
-def read_cases(benchmark: Benchmark) -> list[Case]:
+def read_cases(benchmark: RealIcuDataset) -> list[Case]:
     listed = benchmark.manifest.details["cases"] if benchmark.manifest else []
     return [Case(**case) for case in listed]
 

@@ -11,7 +11,7 @@ from icubench.core.errors import InputError
 from icubench.core.result import Table
 from icubench.core.stats import Measure, estimate, measure, pooled_ratio
 from icubench.realicu.answers import Assessment, Recommendation
-from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.prediction_files import prediction_file, read_predictions
 from icubench.realicu.matching.choice import load_matcher
 from icubench.realicu.matching.interface import Matcher, matcher_settings
@@ -111,7 +111,7 @@ METRICS: Mapping[str, Mapping[str, Metric]] = {
 @dataclass(frozen=True)
 class ProbeScores:
     kind: str
-    benchmark: Benchmark
+    benchmark: RealIcuDataset
     results: Mapping[str, Sequence[Probed]]  # by system, `TRIVIAL` last
     matcher: Matcher
 
@@ -200,7 +200,7 @@ def _patient(case: Case) -> str:
 
 def score_probe(
     run: "Run",
-    benchmark: Benchmark,
+    benchmark: RealIcuDataset,
     *,
     matcher: str | None = None,
     threshold: float | None = None,
@@ -228,7 +228,7 @@ def score_probe(
     return ProbeScores(kind, benchmark, results, loaded)
 
 
-def _asked(run: "Run", benchmark: Benchmark) -> Iterator[tuple[Case, int]]:
+def _asked(run: "Run", benchmark: RealIcuDataset) -> Iterator[tuple[Case, int]]:
     requested = {
         (span.stay, round(span.start_hour / WINDOW_HOURS))
         for spans in requested_windows(benchmark, run.settings).values()

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from icubench.core.result import Cell
 from icubench.realicu.answers import WindowLabel
-from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.hindsight import read_outcomes
 from icubench.realicu.dataset.layout import EVENTS, read_rows
 from icubench.realicu.labelling.trajectories import StatusPoint, status_by_outcome
@@ -70,13 +70,13 @@ def cohort(scores: Scores, sharing: Sharing) -> list[Section]:
     )
 
 
-def _sexes(benchmark: Benchmark) -> Counter[str]:
+def _sexes(benchmark: RealIcuDataset) -> Counter[str]:
     rows = read_rows(benchmark.folder / EVENTS, {}, where=("code", ["META_GENDER"]))
     stated = {row["stay_id"]: row["code_specifics"] for row in rows}
     return Counter(_SEXES.get(stated.get(stay.name), "Sex not stated") for stay in benchmark.stays)
 
 
-def _events_per_window(benchmark: Benchmark) -> dict[str, float]:
+def _events_per_window(benchmark: RealIcuDataset) -> dict[str, float]:
     """By stay, from one column: reading every course would double a large report's time."""
     table = pq.read_table(benchmark.folder / EVENTS, columns=["stay_id", "icu_event_index"])
     numbered = table.group_by("stay_id").aggregate([("icu_event_index", "count")]).to_pylist()

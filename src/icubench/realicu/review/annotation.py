@@ -8,7 +8,7 @@ from pathlib import Path
 
 from icubench.core.errors import InputError
 from icubench.core.result import Result
-from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.hindsight import read_hindsight
 from icubench.realicu.dataset.label_sets import LabelSet, open_label_set
 from icubench.realicu.dataset.window_sets import WindowSet
@@ -31,7 +31,7 @@ class Annotation(Study):
 
     def __init__(
         self,
-        benchmark: Benchmark,
+        benchmark: RealIcuDataset,
         windows: WindowSet,
         *,
         per_window: int | None,
@@ -138,7 +138,7 @@ def _shared_stays(finished: Finished) -> set[str]:
     return {finished.items[n].subject for n, own in finished.answers.items() if len(own) > 1}
 
 
-def _oracle_labels(benchmark: Benchmark, name: str, windows: WindowSet) -> LabelSet:
+def _oracle_labels(benchmark: RealIcuDataset, name: str, windows: WindowSet) -> LabelSet:
     labels = open_label_set(benchmark, name)
     if labels.maker.kind != "model":
         raise InputError(

@@ -12,7 +12,7 @@ from icubench.realicu.agreement.measures import agreement_measures
 from icubench.realicu.agreement.overlap import overlaps
 from icubench.realicu.agreement.summary import TITLES
 from icubench.realicu.answers import WindowLabel
-from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.review.form import Form, blank_form, filled_form
@@ -25,7 +25,7 @@ from icubench.review.study import Dispute, Finished
 class Comparison:
     """Of the windows that two or more reviewers have finished."""
 
-    def __init__(self, benchmark: Benchmark, finished: Finished, matcher: Matcher) -> None:
+    def __init__(self, benchmark: RealIcuDataset, finished: Finished, matcher: Matcher) -> None:
         self._finished, self.matcher = finished, matcher
         self._entered = {stay.name: stay.enter for stay in benchmark.stays}
         self._answers = {n: own for n, own in finished.answers.items() if len(own) > 1}

@@ -14,7 +14,7 @@ from icubench.realicu.agreement.measures import agreement_measures
 from icubench.realicu.agreement.overlap import Labels
 from icubench.realicu.agreement.summary import TITLES, compare_sets
 from icubench.realicu.answers import WindowLabel
-from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.label_files import StayLabels, label_file_text
 from icubench.realicu.dataset.label_sets import (
     LabelSet,
@@ -31,7 +31,7 @@ from icubench.review.study import Export
 
 
 def export_gold(
-    benchmark: Benchmark, compared: Comparison, choices: Export, prefilled_from: str
+    benchmark: RealIcuDataset, compared: Comparison, choices: Export, prefilled_from: str
 ) -> Result:
     ruled = compared.adjudicated if choices.adjudicated else {}
     if not (labels := {**compared.consensus.labels, **ruled}):
@@ -78,7 +78,7 @@ def export_gold(
 
 
 def _write(
-    benchmark: Benchmark, name: str, maker: Maker, labels: Labels, details: Json
+    benchmark: RealIcuDataset, name: str, maker: Maker, labels: Labels, details: Json
 ) -> LabelSet:
     by_stay: dict[str, list[WindowLabel]] = {}
     for span in sorted(labels):
@@ -92,7 +92,9 @@ def _write(
     return write_label_set(benchmark, name, maker, stays, settings=settings, details=details)
 
 
-def _validation(benchmark: Benchmark, gold: LabelSet, matcher: Matcher) -> tuple[Table, list[str]]:
+def _validation(
+    benchmark: RealIcuDataset, gold: LabelSet, matcher: Matcher
+) -> tuple[Table, list[str]]:
     """The second column of the paper's Table 1, and why any labeller is missing from it."""
     rows: list[list[Cell]] = []
     notes = []
@@ -108,7 +110,7 @@ def _validation(benchmark: Benchmark, gold: LabelSet, matcher: Matcher) -> tuple
     return Table(f"F1 against '{gold.name}'", ("Labels", *TITLES.values(), "Windows"), rows), notes
 
 
-def _automatic_sets(benchmark: Benchmark, gold: LabelSet) -> Iterator[LabelSet]:
+def _automatic_sets(benchmark: RealIcuDataset, gold: LabelSet) -> Iterator[LabelSet]:
     for name in label_set_names(benchmark):
         try:
             labels = open_label_set(benchmark, name)

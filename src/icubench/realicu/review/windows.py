@@ -1,7 +1,7 @@
 """The windows to label, each with its recorded actions worded as orders."""
 
 from icubench.core.progress import progress
-from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.window_sets import WindowSet
 from icubench.realicu.labelling.oracle_prompt import gradable
@@ -25,7 +25,7 @@ _ORDERS = {
 }
 
 
-def window_items(benchmark: Benchmark, windows: WindowSet) -> list[Item]:
+def window_items(benchmark: RealIcuDataset, windows: WindowSet) -> list[Item]:
     items: list[Item] = []
     with progress("Preparing windows", len(windows.spans)) as advance:
         for stay, spans in windows.spans.items():

@@ -38,7 +38,7 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Met:
+class RuleMatch:
     rule: Rule
     grounds: Grounds
 
@@ -49,20 +49,20 @@ class Met:
         return Finding(self.rule.name, f"{why}: {values}.", evidence(self.grounds.values()))
 
 
-def problems(now: Readings) -> list[Met]:
+def problems(now: Readings) -> list[RuleMatch]:
     """The problems whose criteria hold, the most urgent first."""
-    found: dict[str, Met] = {}
+    found: dict[str, RuleMatch] = {}
     for rule in rules("problems").values():
         if grounds := _grounds(rule, now, found):
-            found[rule.key] = Met(rule, grounds)
+            found[rule.key] = RuleMatch(rule, grounds)
     return list(found.values())
 
 
-def contraindications(now: Readings, present: Iterable[Met]) -> list[Met]:
+def contraindications(now: Readings, present: Iterable[RuleMatch]) -> list[RuleMatch]:
     """The red flags of a patient with the problems `present`."""
     found = {problem.rule.key: problem for problem in present}
     return [
-        Met(rule, grounds)
+        RuleMatch(rule, grounds)
         for rule in rules("contraindications").values()
         if (grounds := _grounds(rule, now, found))
     ]
@@ -89,7 +89,7 @@ def rules(name: str) -> Mapping[str, Rule]:
     return {key: Rule(key, **entry) for key, entry in table(name).items()}
 
 
-def _grounds(rule: Rule, now: Readings, found: Mapping[str, Met]) -> Grounds:
+def _grounds(rule: Rule, now: Readings, found: Mapping[str, RuleMatch]) -> Grounds:
     grounds: dict[str, Reading] = {}
     for test in rule.all:
         if not (held := _test(test, now, found)):
@@ -101,7 +101,7 @@ def _grounds(rule: Rule, now: Readings, found: Mapping[str, Met]) -> Grounds:
     return grounds | alternatives
 
 
-def _test(test: str, now: Readings, found: Mapping[str, Met]) -> Grounds:
+def _test(test: str, now: Readings, found: Mapping[str, RuleMatch]) -> Grounds:
     """`test` is a problem, a comparison such as "lactate > 2", or a yes-or-no reading."""
     if test in rules("problems"):
         return found[test].grounds if test in found else {}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from icubench.realicu.answers import GradedAction
 from icubench.realicu.rules.chart import DOSE_KINDS, INFUSION_KINDS, Chart, names_and_classes
-from icubench.realicu.rules.criteria import Met, table
+from icubench.realicu.rules.criteria import RuleMatch, table
 from icubench.records.drugs import Drug, drugs_in
 from icubench.records.events import Event, Kind
 
@@ -23,7 +23,11 @@ class _Done(NamedTuple):
 
 
 def recorded_care(
-    chart: Chart, events: Sequence[Event], start: datetime, end: datetime, flags: Sequence[Met]
+    chart: Chart,
+    events: Sequence[Event],
+    start: datetime,
+    end: datetime,
+    flags: Sequence[RuleMatch],
 ) -> tuple[GradedAction, ...]:
     """Each intervention among `events`, which happened from `start` to `end`.
 

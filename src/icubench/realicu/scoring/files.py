@@ -17,7 +17,7 @@ from icubench.realicu.names import Task
 from icubench.realicu.scoring import notes, tables
 from icubench.realicu.scoring.coverage import coverage_of
 from icubench.realicu.scoring.metrics import PAPER_METRICS, measures_of
-from icubench.realicu.scoring.protocols import Protocol
+from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.realicu.scoring.results import QUESTION_OF_TASK, WindowResult, score_windows
 from icubench.realicu.scoring.trivial import TRIVIAL, trivial_predictions
 
@@ -25,7 +25,11 @@ _AUTHORS_PROTOCOL = "realicu-v1"
 
 
 def score_file(
-    labels: LabelSet, path: Path, task: Task, protocol: Protocol, get_matcher: Callable[[], Matcher]
+    labels: LabelSet,
+    path: Path,
+    task: Task,
+    protocol: ScoringRules,
+    get_matcher: Callable[[], Matcher],
 ) -> Result:
     """Every labelled window is expected, since a file does not say which were asked for."""
     question = QUESTION_OF_TASK[task]
@@ -101,7 +105,7 @@ def _needed_for(task: Task, label: WindowLabel) -> WindowLabel:
 
 
 def _estimates(
-    task: Task, results: Sequence[WindowResult], protocol: Protocol
+    task: Task, results: Sequence[WindowResult], protocol: ScoringRules
 ) -> dict[tuple[str, str], Estimate]:
     # A file does not say which events its system saw, so its citations cannot be checked.
     return {
@@ -115,7 +119,7 @@ def _summary(
     task: Task,
     estimates: Mapping[tuple[str, str], Estimate],
     results: Sequence[WindowResult],
-    protocol: Protocol,
+    protocol: ScoringRules,
 ) -> dict[str, float | None]:
     first = next(iter(estimates.values()))
     summary: dict[str, float | None] = {"num_windows": first.n, "num_stays": first.clusters}

@@ -18,7 +18,7 @@ from icubench.core.stats import (
 from icubench.realicu.answers import STATUSES, Assessment, Failure, Prediction, Status
 from icubench.realicu.names import Task
 from icubench.realicu.scoring.pairing import ListResult
-from icubench.realicu.scoring.protocols import Protocol
+from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.realicu.scoring.results import WindowResult
 
 _Counts = Sequence[float] | None
@@ -121,7 +121,7 @@ def _citations(prediction: Prediction | None) -> _Counts:
     return valid, valid + prediction.invented_citations
 
 
-def metrics_of(protocol: Protocol) -> list[Metric]:
+def metrics_of(protocol: ScoringRules) -> list[Metric]:
     """Accuracy, Hit, Recall and HRR weigh stays equally; F1 and the shares pool all windows."""
     by_stay, pooled = mean_of_ratios, pooled_ratio
     f1 = macro_f1_of_all_classes if protocol.release else macro_f1
@@ -148,14 +148,14 @@ def metrics_of(protocol: Protocol) -> list[Metric]:
     ]
 
 
-def measures_of(results: Sequence[WindowResult], protocol: Protocol) -> list[Measure]:
+def measures_of(results: Sequence[WindowResult], protocol: ScoringRules) -> list[Measure]:
     """One system's measures. An item is a window (`Span.name`), a cluster is a stay."""
     named = [(window.span.name, window) for window in results]
     return [_measure(metric, named, protocol) for metric in metrics_of(protocol)]
 
 
 def _measure(
-    metric: Metric, results: Iterable[tuple[str, WindowResult]], protocol: Protocol
+    metric: Metric, results: Iterable[tuple[str, WindowResult]], protocol: ScoringRules
 ) -> Measure:
     # Only `strict` scores a missing answer, but under any protocol it shows as unanswered.
     keeps_missing = protocol.strict or metric.name == "answered"

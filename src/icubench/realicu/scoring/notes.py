@@ -7,7 +7,7 @@ from icubench.realicu.answers import Prediction
 from icubench.realicu.dataset.label_sets import LabelSet
 from icubench.realicu.matching.interface import Matcher, matcher_settings
 from icubench.realicu.scoring.coverage import failures_by_kind
-from icubench.realicu.scoring.protocols import Protocol
+from icubench.realicu.scoring.protocols import ScoringRules
 
 TRIVIAL_NOTE = (
     "'trivial' looks at no patient: at every window it gives these labels' commonest status, and "
@@ -17,7 +17,7 @@ TRIVIAL_NOTE = (
 
 
 def settings_used(
-    labels: LabelSet, protocol: Protocol, matcher: Matcher | None
+    labels: LabelSet, protocol: ScoringRules, matcher: Matcher | None
 ) -> dict[str, str | float | None]:
     """What `method_notes` says, for a program."""
     about_labels = {"labels": labels.name, "labels_made_by": labels.maker.kind}
@@ -25,7 +25,9 @@ def settings_used(
     return {**about_labels, **rules, **matcher_settings(matcher)}
 
 
-def method_notes(labels: LabelSet, protocol: Protocol, matcher: Matcher | None) -> Iterator[str]:
+def method_notes(
+    labels: LabelSet, protocol: ScoringRules, matcher: Matcher | None
+) -> Iterator[str]:
     matched_by = f"; matcher {matcher.description}" if matcher else ""
     yield (
         f"The labels '{labels.name}' are {labels.maker.description}; "
@@ -71,7 +73,7 @@ def failure_notes(predictions: Mapping[str, Sequence[Prediction]]) -> Iterator[s
             )
 
 
-def missing_notes(missing: Mapping[str, int], protocol: Protocol) -> Iterator[str]:
+def missing_notes(missing: Mapping[str, int], protocol: ScoringRules) -> Iterator[str]:
     treatment = "count as wrong" if protocol.strict else "are left out of the scores"
     for system, count in missing.items():
         if count:

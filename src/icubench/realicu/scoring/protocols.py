@@ -17,7 +17,7 @@ _HIT_PAIRING: dict[ProtocolName, Pairing] = {
 
 
 @dataclass(frozen=True)
-class Protocol:
+class ScoringRules:
     """`strict` resists gaming, `paper` follows the paper's text, `release` the authors' code."""
 
     name: ProtocolName = "strict"

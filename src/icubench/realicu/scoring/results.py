@@ -15,7 +15,7 @@ from icubench.realicu.dataset.prediction_files import Question, span_of
 from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.names import Task
 from icubench.realicu.scoring.pairing import Comparison, ListResult, pair_lists
-from icubench.realicu.scoring.protocols import Protocol
+from icubench.realicu.scoring.protocols import ScoringRules
 
 SCORED_TASKS: tuple[Task, ...] = ("patient_status", "active_risks", "recommendation")
 """Those that the authors score."""
@@ -78,7 +78,7 @@ class WindowResult:
 def score_windows(
     labels: Mapping[Span, WindowLabel],
     predictions: Iterable[Prediction],
-    protocol: Protocol,
+    protocol: ScoringRules,
     matcher: Matcher | None,
     *,
     repeat: int = 1,
@@ -109,7 +109,7 @@ def _comparisons(
     label: WindowLabel,
     assessment: Prediction | None,
     recommendation: Prediction | None,
-    protocol: Protocol,
+    protocol: ScoringRules,
 ) -> tuple[Comparison | None, ...]:
     assessed = assessment.answer if assessment else None
     advised = recommendation.answer if recommendation else None

@@ -12,7 +12,7 @@ from icubench.core.progress import progress
 from icubench.core.result import Table
 from icubench.core.stats import Measure
 from icubench.realicu.answers import Prediction, WindowLabel
-from icubench.realicu.dataset.folder import Benchmark, open_benchmark
+from icubench.realicu.dataset.folder import RealIcuDataset, open_benchmark
 from icubench.realicu.dataset.hindsight import read_outcomes
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.label_sets import LabelSet, open_label_set
@@ -29,7 +29,7 @@ from icubench.realicu.scoring.anticipation import (
 from icubench.realicu.scoring.coverage import Coverage, coverage_of
 from icubench.realicu.scoring.harm import HarmFamilies, saved_families, sort_harms
 from icubench.realicu.scoring.metrics import measures_of
-from icubench.realicu.scoring.protocols import Protocol
+from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.realicu.scoring.results import SCORED_TASKS, WindowResult, score_windows
 from icubench.realicu.scoring.trivial import TRIVIAL, trivial_predictions
 from icubench.realicu.systems.icu_evo.saved import hypothesis_table
@@ -42,9 +42,9 @@ class Scores:
     """A scored run. Whatever is derived from the per-window results is worked out on first use."""
 
     run: Run
-    benchmark: Benchmark
+    benchmark: RealIcuDataset
     labels: LabelSet
-    protocol: Protocol
+    protocol: ScoringRules
     matcher: Matcher
     predictions: Mapping[str, Sequence[Prediction]]  # all that each system made, labelled or not
     results: Mapping[str, Sequence[WindowResult]]  # by system, `TRIVIAL` last
@@ -161,7 +161,7 @@ def score_run(
     run: Run,
     *,
     labels: str | None = None,
-    protocol: Protocol,
+    protocol: ScoringRules,
     matcher: str | None = None,
     threshold: float | None = None,
     judge: Judge | None = None,
@@ -211,7 +211,9 @@ def score_run(
     )
 
 
-def _requested_labels(run: Run, benchmark: Benchmark, labels: LabelSet) -> dict[Span, WindowLabel]:
+def _requested_labels(
+    run: Run, benchmark: RealIcuDataset, labels: LabelSet
+) -> dict[Span, WindowLabel]:
     requested = set().union(*requested_windows(benchmark, run.settings).values())
     asked = {span: label for span, label in labels.windows.items() if span in requested}
     if not asked:

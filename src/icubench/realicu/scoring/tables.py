@@ -14,7 +14,7 @@ from icubench.realicu.scoring.breakdowns import GroupScore
 from icubench.realicu.scoring.coverage import Coverage
 from icubench.realicu.scoring.harm import UNSORTED, HarmFamilies
 from icubench.realicu.scoring.metrics import PAPER_METRICS, measures_of, metrics_of
-from icubench.realicu.scoring.protocols import Protocol
+from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.realicu.scoring.results import WindowResult
 from icubench.runs.summary import Usage
 
@@ -35,7 +35,7 @@ def task_title(task: str, maker: Maker) -> str:
     return TASK_TITLES[task]
 
 
-def metric_titles(protocol: Protocol) -> dict[tuple[str, str], str]:
+def metric_titles(protocol: ScoringRules) -> dict[tuple[str, str], str]:
     return {(metric.task, metric.name): metric.title for metric in metrics_of(protocol)}
 
 
@@ -48,7 +48,7 @@ def score_records(estimates: Estimates) -> list[dict[str, Any]]:
     ]
 
 
-def score_tables(estimates: Estimates, protocol: Protocol, maker: Maker) -> list[Table]:
+def score_tables(estimates: Estimates, protocol: ScoringRules, maker: Maker) -> list[Table]:
     """A table for each task, and one for safety. What no system has a value for is left out."""
     titles = metric_titles(protocol)
     sections: dict[str, list[tuple[str, str]]] = defaultdict(list)
@@ -71,7 +71,7 @@ def score_tables(estimates: Estimates, protocol: Protocol, maker: Maker) -> list
 
 
 def breakdown_table(
-    by: str, scores: Iterable[GroupScore], protocol: Protocol, maker: Maker
+    by: str, scores: Iterable[GroupScore], protocol: ScoringRules, maker: Maker
 ) -> Table:
     rows: dict[tuple[str, str], list[Estimate]] = defaultdict(list)
     for score in scores:
@@ -87,7 +87,7 @@ def breakdown_table(
 
 
 def repeat_table(
-    results: Mapping[str, Sequence[WindowResult]], protocol: Protocol, maker: Maker
+    results: Mapping[str, Sequence[WindowResult]], protocol: ScoringRules, maker: Maker
 ) -> Table:
     """The intervals cover the choice of patients; this shows the noise from asking again."""
     rows: list[list[Cell]] = []
@@ -158,7 +158,7 @@ def harm_table(
     )
 
 
-def _paper_columns(protocol: Protocol, maker: Maker) -> list[str]:
+def _paper_columns(protocol: ScoringRules, maker: Maker) -> list[str]:
     titles = metric_titles(protocol)
     actions = "Agreement with recorded care" if maker.rule_derived else "Actions"
     about = {"patient_status": "Status", "active_risks": "Problems", "recommendation": actions}

@@ -15,7 +15,7 @@ from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.matching.choice import load_matcher
 from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.scoring.pairing import Comparison, pair_lists
-from icubench.realicu.scoring.protocols import Protocol, distinct, recommended_actions
+from icubench.realicu.scoring.protocols import ScoringRules, distinct, recommended_actions
 from icubench.realicu.systems.baselines import STOCK_ACTIONS, STOCK_PROBLEMS
 
 TRIVIAL = "trivial"
@@ -28,7 +28,7 @@ _Labels = Mapping[Span, WindowLabel]
 
 
 def trivial_predictions(
-    labels: _Labels, protocol: Protocol, matcher: Matcher | None
+    labels: _Labels, protocol: ScoringRules, matcher: Matcher | None
 ) -> list[Prediction]:
     """The commonest status, and the lists that find most. Without a matcher they are empty."""
     if matcher and matcher.fingerprint is None:  # a judge would be paid for every item tried
@@ -50,7 +50,7 @@ def trivial_predictions(
         lists = {span: own for span in drawn if (own := compare(candidates, labels[span]))}
         return tuple(candidates[n] for n in _finding_most(lists, matcher, protocol.top_k))
 
-    uncut = Protocol(protocol.name, top_k=1000)
+    uncut = ScoringRules(protocol.name, top_k=1000)
     statuses = _commonest({span: [own.status] for span, own in labels.items() if own.status})
     assessment = Assessment(
         status=statuses[0] if statuses else "stable",

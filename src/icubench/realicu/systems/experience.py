@@ -6,7 +6,7 @@ from pathlib import Path
 from icubench.core.errors import InputError
 from icubench.core.files import digest
 from icubench.core.manifest import Access
-from icubench.realicu.dataset.folder import Benchmark
+from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.prediction_files import memory_file
 from icubench.records.splits import split_of
 from icubench.runs.folder import open_run
@@ -34,7 +34,7 @@ class Bank:
         return digest([asdict(one) for one in self.experiences])[:12] if self.experiences else ""
 
 
-def open_bank(folder: Path, under_test: Benchmark, most: int) -> Bank:
+def open_bank(folder: Path, under_test: RealIcuDataset, most: int) -> Bank:
     """What the run in `folder` had kept at the end of each stay: `most` of it, evenly spread."""
     run = open_run(folder)
     kept: dict[tuple[str, int], Experience] = {}

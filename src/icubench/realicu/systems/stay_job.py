@@ -40,7 +40,7 @@ _PREDICTORS = {"patient_status": predict_assessment, "recommendation": predict_r
 
 
 @dataclass(frozen=True)
-class Walk:
+class StayJob:
     system: str
     course: Course  # ends with the last window to be predicted
     predicted: frozenset[int]  # window indices

@@ -16,7 +16,7 @@ from icubench.supmimic.building.cohort import Candidate, imputed
 from icubench.supmimic.building.construction import Constructed, Constructor
 from icubench.supmimic.building.selection import Removal, select
 from icubench.supmimic.building.sources import Cases, Patients
-from icubench.supmimic.dataset import Benchmark, write_benchmark
+from icubench.supmimic.dataset import SupMimicDataset, write_benchmark
 
 _MOST_THREADS = 8
 
@@ -25,12 +25,14 @@ _Spread = Callable[[Constructor, Sequence[Candidate]], list[Constructed]]
 
 def build_benchmark(
     source: Patients | Cases, out: Path, *, ray: str | None = None, allow_remote: str | None = None
-) -> Benchmark:
+) -> SupMimicDataset:
     """With `ray`, diagnoses are spread over that cluster, which changes nothing in the result."""
     if isinstance(source, Cases):
         if ray:
             raise InputError("Case files are imported, and nothing is mined. Leave out --ray.")
-        return Benchmark(out, build_stage(out, source.plan, partial(import_cases, source.files)))
+        return SupMimicDataset(
+            out, build_stage(out, source.plan, partial(import_cases, source.files))
+        )
 
     spread: _Spread = _on_threads
     if ray:
@@ -44,7 +46,7 @@ def build_benchmark(
     manifest = build_stage(
         out, source.plan, lambda work: _mine(source, spread, work) | source.places(out)
     )
-    return Benchmark(out, manifest)
+    return SupMimicDataset(out, manifest)
 
 
 def _mine(source: Patients, spread: _Spread, work: Path) -> dict[str, Any]:

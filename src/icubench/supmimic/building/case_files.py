@@ -26,11 +26,11 @@ from icubench.supmimic.building.icd import name_of
 from icubench.supmimic.building.tables import identifiers, read_cells, typed_features
 from icubench.supmimic.dataset import (
     TASKS,
-    Benchmark,
     Diagnosis,
     Item,
     Pair,
     StayId,
+    SupMimicDataset,
     Task,
     Values,
     write_benchmark,
@@ -120,7 +120,7 @@ def import_cases(files: Sequence[Path], work: Path) -> dict[str, Any]:
     return {"labels": "those in the imported case files", "warnings": warnings}
 
 
-def export_cases(benchmark: Benchmark, out: Path) -> Manifest:
+def export_cases(benchmark: SupMimicDataset, out: Path) -> Manifest:
     source = benchmark.manifest
     plan = Plan(kind="cases", access=source.access, input_fingerprint=source.fingerprint)
     return build_stage(out, plan, lambda work: _write_cases(benchmark, work))
@@ -167,7 +167,7 @@ def _read_features(folder: Path) -> list[str]:
     return [row.text("feature") for row in read_table(folder / _FEATURES, ["feature"])]
 
 
-def _write_cases(benchmark: Benchmark, work: Path) -> dict[str, Any]:
+def _write_cases(benchmark: SupMimicDataset, work: Path) -> dict[str, Any]:
     values = benchmark.values({item.stay_id for item in benchmark.items})
     distances = {pair.items[0].unit: pair.distance for pair in benchmark.pairs}
     grouped: defaultdict[tuple[str, Task], list[Item]] = defaultdict(list)

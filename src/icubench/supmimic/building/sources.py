@@ -19,7 +19,7 @@ from icubench.supmimic.building.settings import (
     checked_settings,
     refuse_unused,
 )
-from icubench.supmimic.dataset import Benchmark
+from icubench.supmimic.dataset import SupMimicDataset
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def open_source(folder: Path, diagnoses: Path | None, flags: Flags) -> Patients 
     )
 
 
-def source_of(benchmark: Benchmark) -> Patients:
+def source_of(benchmark: SupMimicDataset) -> Patients:
     """The patients and settings that a benchmark was mined from."""
     manifest = benchmark.manifest
     if "source" not in manifest.details:

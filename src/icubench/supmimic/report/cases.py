@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from icubench.report.cases import Case, Cases, Json, exchanges
 from icubench.report.entrants import Entrant
-from icubench.supmimic.dataset import Benchmark, StayId
+from icubench.supmimic.dataset import StayId, SupMimicDataset
 from icubench.supmimic.scoring import ItemResult, Scores
 
 WRONG = "wrong"
@@ -58,7 +58,7 @@ def pair_cases(entrants: Sequence[Entrant[Scores]]) -> Cases:
     )
 
 
-def patients_record(benchmark: Benchmark, diagnosis: str, stays: Sequence[StayId]) -> Json:
+def patients_record(benchmark: SupMimicDataset, diagnosis: str, stays: Sequence[StayId]) -> Json:
     """The patients' features, and which of them the diagnosis's pairs were mined on."""
     values, deciding = benchmark.values(stays), benchmark.diagnoses[diagnosis].features
     shown = [

@@ -6,13 +6,13 @@ from icubench.core.stats import Measure, estimate
 from icubench.report.blocks import Grid, Score, Section, section
 from icubench.report.entrants import Entrant
 from icubench.report.sharing import SUPPRESSED, Sharing
-from icubench.supmimic.dataset import Benchmark
+from icubench.supmimic.dataset import SupMimicDataset
 from icubench.supmimic.scoring import Scores
 from icubench.supmimic.validation import read_validation
 
 
 def reviewers_section(
-    benchmark: Benchmark, entrants: Sequence[Entrant[Scores]], sharing: Sharing
+    benchmark: SupMimicDataset, entrants: Sequence[Entrant[Scores]], sharing: Sharing
 ) -> list[Section]:
     if (validation := read_validation(benchmark)) is None:
         return []

@@ -12,7 +12,7 @@ from icubench.core.files import digest, write_text
 from icubench.core.templates import load_templates
 from icubench.models.interface import Prompt, short_text
 from icubench.runs.judge import Judge
-from icubench.supmimic.dataset import Benchmark, StayId
+from icubench.supmimic.dataset import StayId, SupMimicDataset
 from icubench.supmimic.scoring.metrics import ItemResult
 from icubench.supmimic.systems import Prediction
 
@@ -57,7 +57,7 @@ class Attributions(BaseModel):
 
 
 def attribute(
-    results: Sequence[ItemResult], benchmark: Benchmark, judge: Judge, run_folder: Path
+    results: Sequence[ItemResult], benchmark: SupMimicDataset, judge: Judge, run_folder: Path
 ) -> Attributions:
     """Ask the judge about each distinct wrong answer, and save what it says in the run."""
     wrong: defaultdict[StayId, dict[str, Prediction]] = defaultdict(dict)

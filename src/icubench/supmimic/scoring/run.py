@@ -10,7 +10,7 @@ from icubench.core.result import Table
 from icubench.core.stats import FEW_CLUSTERS, Measure
 from icubench.runs.folder import Run
 from icubench.runs.judge import Judge
-from icubench.supmimic.dataset import TASKS, Benchmark, Item, open_benchmark
+from icubench.supmimic.dataset import TASKS, Item, SupMimicDataset, open_benchmark
 from icubench.supmimic.run import requested_items
 from icubench.supmimic.scoring import attribution, tables
 from icubench.supmimic.scoring.attribution import Attributions
@@ -40,7 +40,7 @@ class Analysis:
 class Scores:
     """The mappings are by system: those of the run, then the trivial ones that it lacks."""
 
-    benchmark: Benchmark
+    benchmark: SupMimicDataset
     results: Mapping[str, Sequence[ItemResult]]
     measures: Mapping[str, list[Measure]]
     analyses: Mapping[str, Analysis]
@@ -147,14 +147,14 @@ def _read_results(run: Run, items: Sequence[Item]) -> dict[str, list[ItemResult]
     return results
 
 
-def _analyse(results: Sequence[ItemResult], benchmark: Benchmark) -> Analysis:
+def _analyse(results: Sequence[ItemResult], benchmark: SupMimicDataset) -> Analysis:
     drawn = {task: curves(in_task(results, task)) for task in (OVERALL, *TASKS)}
     defined = {task: curve for task, curve in drawn.items() if curve}
     return Analysis(defined, *chapter_scores(results, benchmark.diagnoses))
 
 
 def _notes(
-    benchmark: Benchmark, items: Sequence[Item], results: Mapping[str, Sequence[ItemResult]]
+    benchmark: SupMimicDataset, items: Sequence[Item], results: Mapping[str, Sequence[ItemResult]]
 ) -> Iterator[str]:
     yield f"Labels: {benchmark.manifest.details['labels']}."
     if FOREST in results:
