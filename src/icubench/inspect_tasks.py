@@ -19,12 +19,12 @@ from icubench.models.interface import Answer, Model, Outcome, Prompt, ReplyT, Ve
 from icubench.models.parsing import parse_reply
 from icubench.models.policy import Policy
 from icubench.models.schemas import reply_schema
-from icubench.realicu import run as realicu_work
+from icubench.registry import benchmark_of
 from icubench.runs.asking import MOST_TRIES, asked_again
 from icubench.runs.execute import execute
 from icubench.runs.job import Job, Records, RunPlan
 from icubench.runs.options import DEFAULT_OPTIONS
-from icubench.supmimic import run as supmimic_work
+from icubench.runs.request import RunRequest
 
 try:
     from inspect_ai import Task, task
@@ -73,23 +73,22 @@ def realicu(
             f"Inspect runs the systems that keep no memory: {', '.join(_WITHOUT_MEMORY)}. "
             f"Run {system} with `icubench run`."
         )
-    work = realicu_work.plan_work(
-        Path(benchmark).expanduser().resolve(),
-        systems=[system],
-        windows=windows,
-        until=until,
-        limit=limit,
-        retriever=retriever,
+    request = RunRequest(
+        systems=(system,), windows=windows, until=until, limit=limit, retriever=retriever
     )
     scoring = {"labels": labels, "protocol": protocol, "matcher": matcher, "threshold": threshold}
-    return _as_task(work, scoring, allow_remote)
+    return _as_task(_plan(benchmark, request), scoring, allow_remote)
 
 
 @task
 def supmimic(benchmark: str, *, limit: int | None = None, allow_remote: str | None = None) -> Task:
     """The arguments are those of `icubench run`."""
-    work = supmimic_work.plan_work(Path(benchmark).expanduser().resolve(), limit=limit)
-    return _as_task(work, {}, allow_remote)
+    return _as_task(_plan(benchmark, RunRequest(limit=limit)), {}, allow_remote)
+
+
+def _plan(benchmark: str, request: RunRequest) -> RunPlan:
+    folder = Path(benchmark).expanduser().resolve()
+    return benchmark_of(folder).plan(folder, request, has_model=True)
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -24,8 +25,8 @@ def as_path(path: StrPath) -> Path:
 
 
 def as_names(names: Names) -> tuple[str, ...]:
-    one = isinstance(names, str) or not isinstance(names, Iterable)  # a stay's id may be a number
-    parts = str(names).split(",") if one else map(str, names)
+    is_single = isinstance(names, str) or not isinstance(names, Iterable)  # an id may be a number
+    parts = str(names).split(",") if is_single else map(str, names)
     return tuple(dict.fromkeys(part.strip() for part in parts if part.strip()))
 
 
@@ -56,7 +57,21 @@ def _check(parameter: inspect.Parameter, value: object) -> None:
             raise InputError(f"{name} is {value!r}. Give one of: {', '.join(words)}.")
     if annotation in (StrPath, StrPath | None) and not isinstance(value, str | PathLike):
         raise InputError(f"{name} was given a {type(value).__name__}. Give a path.")
-    for each in value if isinstance(value, list | tuple) else [value]:
-        if inspect.isclass(each) or inspect.isfunction(each):  # a run is resumed by its names
-            spelled = f"{'python/' * inspect.isfunction(each)}{each.__module__}:{each.__name__}"
+    for item in value if isinstance(value, list | tuple) else [value]:
+        if inspect.isclass(item) or inspect.isfunction(item):  # a run is resumed by its names
+            provider = "python/" if inspect.isfunction(item) else ""
+            spelled = f"{provider}{item.__module__}:{item.__name__}"
             raise InputError(f"{name} was given an object. Give its name: '{spelled}'.")
+
+
+def as_settings(assignments: Assignments) -> dict[str, object]:
+    if isinstance(assignments, Mapping):
+        return {name: str(v) if isinstance(v, Path) else v for name, v in assignments.items()}
+    settings: dict[str, object] = {}
+    for assignment in [assignments] if isinstance(assignments, str) else assignments:
+        for part in re.split(r",(?=\s*[\w-]+\s*=)", assignment):
+            name, is_set, value = part.partition("=")
+            if not is_set:
+                raise InputError(f"--set is '{part}'. Write it as NAME=VALUE.")
+            settings[name.strip()] = value.strip()
+    return settings

@@ -14,6 +14,7 @@ from icubench.core.result import Result
 from icubench.runs.options import ModelOptions, run_options
 
 _PATIENTS, _STAYS, _DIAGNOSES = 120, 32, 12
+_BASELINES = ["majority", "random", "rules"]
 _CONTENTS = {"source", "store", "realicu", "supmimic", "runs", "report.html"}
 
 
@@ -50,7 +51,7 @@ def demo(
 
     runs = folder / "runs" / re.sub(r"[^\w.]+", "-", f"{model}-{limit}" if model else "baselines")
     run = partial(api.run, model=model, **model_options)
-    systems = ["local"] * bool(model) + ["majority", "random", "rules"]
+    systems = ["local", *_BASELINES] if model else _BASELINES
     first = _say(run(realicu, out=runs / realicu.name, system=systems, windows=windows))
     systems, items = (["model", "forest"], limit) if model else (["forest"], None)
     second = _say(run(supmimic, out=runs / supmimic.name, system=systems, limit=items))

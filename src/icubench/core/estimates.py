@@ -1,6 +1,8 @@
 """Any benchmark's scores with their intervals, by system and as text."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import Any
 
 from icubench.core.result import Table
 from icubench.core.stats import Estimate, Measure, estimate
@@ -14,6 +16,15 @@ def estimates_of(measures: Mapping[str, Iterable[Measure]]) -> Estimates:
         system: {(scored.task, scored.metric): estimate(scored) for scored in own}
         for system, own in measures.items()
     }
+
+
+def score_records(estimates: Estimates) -> list[dict[str, Any]]:
+    """The `scores` of `--json`."""
+    return [
+        {"system": system, "task": task, "metric": metric, **asdict(estimate)}
+        for system, by_metric in estimates.items()
+        for (task, metric), estimate in by_metric.items()
+    ]
 
 
 def metric_table(estimates: Estimates) -> Table:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
 
@@ -14,11 +14,9 @@ from icubench.core.files import digest, write_text
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
 
-StageKind = Literal[
-    "source", "store", "realicu", "supmimic", "cases", "labels", "windows", "run", "judge"
-]
+_Saved = TypeVar("_Saved", bound=BaseModel)
 
-_DESCRIPTIONS: Mapping[StageKind, str] = {
+_DESCRIPTIONS = {
     "source": "raw records",
     "store": "a store (made by `icubench ingest`)",
     "realicu": "a RealICU benchmark (made by `icubench realicu build`)",
@@ -51,7 +49,7 @@ class Plan(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    kind: StageKind
+    kind: str
     access: Access
     input_fingerprint: str
     settings: dict[str, JsonValue] = {}
@@ -84,8 +82,8 @@ class Manifest(Plan):
     details: dict[str, Any] = {}
 
 
-def describe(kind: StageKind) -> str:
-    return _DESCRIPTIONS[kind]
+def describe(kind: str) -> str:
+    return _DESCRIPTIONS.get(kind, f"a {kind} folder")
 
 
 def write_manifest(folder: Path, plan: Plan, details: Mapping[str, Any]) -> Manifest:
@@ -120,7 +118,7 @@ def find_manifest(folder: Path) -> Manifest | None:
         ) from error
 
 
-def read_manifest(folder: Path, *kinds: StageKind) -> Manifest:
+def read_manifest(folder: Path, *kinds: str) -> Manifest:
     """The manifest of a folder that must be one of `kinds`."""
     wanted = " or ".join(map(describe, kinds))
     if not folder.exists():
@@ -131,6 +129,14 @@ def read_manifest(folder: Path, *kinds: StageKind) -> Manifest:
     if manifest.kind not in kinds:
         raise InputError(f"{folder} holds {describe(manifest.kind)}. Give the folder of {wanted}.")
     return manifest
+
+
+def read_saved(path: Path, model: type[_Saved], cure: str) -> _Saved | None:
+    """A JSON file that icubench keeps in a folder, or None if there is none."""
+    try:
+        return model.model_validate_json(path.read_bytes()) if path.is_file() else None
+    except ValidationError as error:
+        raise InputError(f"{path} is damaged ({first_problem(error)}). {cure}") from error
 
 
 def first_problem(error: ValidationError) -> str:

@@ -1,10 +1,9 @@
 """Planning a run on a RealICU benchmark: which systems predict which windows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
 from pydantic import JsonValue
 
@@ -12,44 +11,28 @@ from icubench.core.errors import InputError
 from icubench.core.progress import note
 from icubench.core.templates import load_templates
 from icubench.models.encoders import PUBMEDBERT
-from icubench.realicu.dataset.folder import BenchmarkStay, RealIcuDataset, open_benchmark
+from icubench.realicu.dataset.folder import open_benchmark
 from icubench.realicu.dataset.label_files import Span
-from icubench.realicu.dataset.window_sets import open_window_set
+from icubench.realicu.dataset.window_sets import open_window_set, requested_windows
 from icubench.realicu.systems.catalogue import BASELINES, find_system, own_code_digests
 from icubench.realicu.systems.experience import LEARNER, Bank, open_bank
 from icubench.realicu.systems.predictor import instructions
 from icubench.realicu.systems.settings import read_settings, unread_settings
 from icubench.realicu.systems.stay_job import StayJob
 from icubench.realicu.systems.tokens import room_for_record
-from icubench.realicu.windows import STRIDE, WINDOW, WINDOW_HOURS, Course, split_into_windows
+from icubench.realicu.windows import STRIDE, WINDOW_HOURS, Course, split_into_windows
 from icubench.runs.job import RunPlan
-from icubench.runs.options import DEFAULT_OPTIONS
+from icubench.runs.request import RunRequest
 
 
-def plan_work(
-    folder: Path,
-    *,
-    systems: Sequence[str] = (),
-    has_model: bool = True,
-    windows: str | None = None,
-    stays: Sequence[str] = (),
-    until: float | None = None,
-    retriever: str | None = None,
-    limit: int | None = None,
-    prompts: Path | None = None,
-    settings: Mapping[str, object] | None = None,
-    seed: int = 0,
-    context_tokens: int | None = None,
-    max_tokens: int = DEFAULT_OPTIONS.max_tokens,
-) -> RunPlan:
+def plan_run(folder: Path, request: RunRequest, *, has_model: bool = True) -> RunPlan:
     """One job for each stay and system. `limit` keeps the first so many windows to predict."""
     benchmark = open_benchmark(folder)
-    names = tuple(systems) or (("local",) if has_model else BASELINES)
+    names = tuple(request.systems) or (("local",) if has_model else BASELINES)
     kinds = [find_system(name) for name in names]
-    chosen = read_settings(settings or {})
-    templates = load_templates("icubench.realicu", prompts)
-    if windows is None and benchmark.manifest and benchmark.manifest.settings.get("probe"):
-        windows = "probe"
+    chosen = read_settings(request.settings)
+    templates = load_templates("icubench.realicu", request.prompt_folder)
+    windows, context_tokens = request.windows, request.context_tokens
     if windows is None and benchmark.manifest is None:
         note(
             "This run predicts every fourth window, and the authors' labels may lie on others. "
@@ -57,15 +40,15 @@ def plan_work(
         )
     retrieves, truncates = any(kind.needs_retriever for kind in kinds), "full-truncated" in names
     unread = {
-        "--retriever": retriever and not retrieves,
+        "--retriever": request.retriever and not retrieves,
         "--context-tokens": context_tokens and not truncates,
-        "--prompts": prompts and not any(kind.needs_model for kind in kinds),
+        "--prompts": request.prompts and not any(kind.needs_model for kind in kinds),
         **{f"the setting {name}": True for name in unread_settings(chosen, names)},
     }
     if idle := [flag for flag, is_unread in unread.items() if is_unread]:
         note(f"No system of this run ({', '.join(names)}) uses {', '.join(idle)}.")
     if truncates:
-        room = room_for_record(context_tokens, max_tokens, instructions(templates))
+        room = room_for_record(context_tokens, request.max_tokens, instructions(templates))
         chosen = chosen.model_copy(update={"record_tokens": room})
     bank = Bank((), benchmark.access)
     if chosen.experience_bank and LEARNER in names:
@@ -74,9 +57,9 @@ def plan_work(
     recorded: dict[str, JsonValue] = {
         "windows": windows,
         "window_set": windows and open_window_set(benchmark, windows).fingerprint[:12],
-        "stays": [*sorted({benchmark.stay(name).name for name in stays})],
-        "until": until,
-        "limit": limit,
+        "stays": [*sorted({benchmark.stay(name).name for name in request.stays})],
+        "until": request.until,
+        "limit": request.limit,
         "prompts": templates.fingerprint or None,
         "context_tokens": context_tokens if truncates else None,
         "own_code": own_code_digests(names),
@@ -95,7 +78,14 @@ def plan_work(
             course, indices = _up_to(benchmark.course(stay), spans)
             for name in names:
                 yield StayJob(
-                    name, course, indices, templates, chosen, seed, windows, bank.experiences
+                    name,
+                    course,
+                    indices,
+                    templates,
+                    chosen,
+                    request.seed,
+                    windows,
+                    bank.experiences,
                 )
 
     return RunPlan(
@@ -106,40 +96,10 @@ def plan_work(
         jobs=jobs,
         job_count=len(requested) * len(names),
         needs_model=retrieves or any(kind.needs_model for kind in kinds),
-        retriever=(retriever or PUBMEDBERT) if retrieves else None,
+        retriever=(request.retriever or PUBMEDBERT) if retrieves else None,
         settings=recorded,
-        seed=seed,
+        seed=request.seed,
     )
-
-
-def requested_windows(
-    benchmark: RealIcuDataset, settings: Mapping[str, Any]
-) -> dict[str, list[Span]]:
-    """The windows that a run with these settings predicts, by stay and in order of time."""
-    in_set = None
-    if name := settings["windows"]:
-        window_set = open_window_set(benchmark, name)
-        if window_set.fingerprint[:12] != settings["window_set"]:
-            raise InputError(
-                f"The set '{name}' of {benchmark.folder} has changed since the run was made. "
-                "Restore it, or make a new run."
-            )
-        in_set = window_set.spans
-    requested, until, room = {}, settings["until"], settings["limit"]
-    for stay in benchmark.stays:
-        if settings["stays"] and stay.name not in settings["stays"]:
-            continue
-        wanted = default_windows(stay) if in_set is None else in_set.get(stay.name, ())
-        if spans := [span for span in wanted if until is None or span.end_hour <= until][:room]:
-            requested[stay.name] = spans
-            room = room and room - len(spans)
-    return requested
-
-
-def default_windows(stay: BenchmarkStay) -> list[Span]:
-    """Every fourth window: those that end at hour 2, 4, 6, ..."""
-    ends = range(STRIDE, (stay.end - stay.enter) // WINDOW + 1, STRIDE)
-    return [Span.of(stay.name, (end - 1) * WINDOW_HOURS, end * WINDOW_HOURS) for end in ends]
 
 
 def _up_to(course: Course, spans: Sequence[Span]) -> tuple[Course, frozenset[int]]:

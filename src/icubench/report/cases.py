@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
+from icubench.report.assets import Assets
 from icubench.runs.folder import Run
 
 Json = dict[str, Any]
@@ -23,7 +24,8 @@ class Case(NamedTuple):
 
 @dataclass(frozen=True)
 class Cases:
-    view: Literal["window", "pair", "probe"]
+    view: str  # its name in the scripts' `CASE_VIEWS`
+    assets: Assets  # the scripts and styles that draw that view
     subjects: Sequence[str]
     index: Callable[[], Sequence[Case]]
     chunks: Mapping[str, Callable[[str], Json]]  # `answers`, `record` and `prompts`, by subject

@@ -2,14 +2,13 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from icubench.core.errors import InputError
 from icubench.report.blocks import Part
 from icubench.report.entrants import Scored
-from icubench.report.kinds import KINDS, kind_of
 from icubench.report.sharing import SMALLEST_GROUP, Sharing
 
 
@@ -19,7 +18,7 @@ def shareable(
     """The runs that cover enough patients to be reported on, and a note on each of the others."""
     kept, notes = [], []
     for scored in runs:
-        if Sharing.of([scored.run], with_cases).shows(kind_of(scored).patients(scored.scores)):
+        if Sharing.of([scored.run], with_cases).shows(scored.scores.patients):
             kept.append(scored)
         else:
             notes.append(
@@ -32,21 +31,26 @@ def shareable(
     return kept, notes
 
 
-def compose(runs: Sequence[Scored[Any]], *, with_cases: bool) -> list[Part]:
+def compose(
+    runs: Sequence[Scored[Any]],
+    make_part: Callable[[Sequence[Scored[Any]], Sharing], Part],
+    *,
+    with_cases: bool,
+) -> list[Part]:
+    """One benchmark's parts: one for each group of its runs that can be compared."""
+    groups: dict[Hashable, list[Scored[Any]]] = defaultdict(list)
+    for scored in runs:
+        groups[scored.scores.questions].append(scored)
     parts = []
-    for kind in KINDS.values():
-        groups: dict[Hashable, list[Scored[Any]]] = defaultdict(list)
-        for scored in (scored for scored in runs if kind_of(scored) is kind):
-            groups[kind.questions(scored.scores)].append(scored)
-        for group in groups.values():
-            part = kind.part(group, Sharing.of((scored.run for scored in group), with_cases))
-            parts.append(replace(part, review_commands=list(map(_review_command, group))))
+    for group in groups.values():
+        part = make_part(group, Sharing.of((scored.run for scored in group), with_cases))
+        parts.append(replace(part, review_commands=list(map(_review_command, group))))
     return [_told_apart(part, parts) for part in parts]
 
 
 def _review_command(scored: Scored[Any]) -> str:
     """Without an absolute path, which would tell a report's readers of its author's machine."""
-    folder, flags = scored.run.folder, kind_of(scored).flags(scored.scores)
+    folder, flags = scored.run.folder, scored.scores.flags
     words = (word for flag in flags.items() for word in flag)
     run = folder.name if folder.is_absolute() else folder.as_posix()
     return shlex.join(["icubench", "review", run, *words])

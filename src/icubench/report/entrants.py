@@ -1,14 +1,13 @@
 """The systems of several runs on one benchmark, each with a name that tells it from the others."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
 from icubench.core.stats import Difference, Estimate, Measure, compare, estimate
-from icubench.realicu.matching.calibration import LabelledPair
 from icubench.runs.folder import Run
 from icubench.runs.summary import Usage
 
@@ -16,22 +15,37 @@ Key = tuple[str, str]
 """(task, metric)"""
 
 
-class Scores(Protocol):
+class ReportedScores(Protocol):
+    """What a report reads of any benchmark's scores."""
+
     @property
-    def measures(self) -> Mapping[str, Sequence[Measure]]: ...
+    def measures(self) -> Mapping[str, Sequence[Measure]]:
+        """By system."""
 
     @property
     def notes(self) -> Sequence[str]: ...
 
+    @property
+    def patients(self) -> int:
+        """How many were scored, for the rule on small groups."""
 
-ScoresT = TypeVar("ScoresT", bound=Scores, covariant=True)
+    @property
+    def questions(self) -> Hashable:
+        """Equal for the same questions and right answers. Only then is a leaderboard shared."""
+
+    @property
+    def flags(self) -> Mapping[str, str]:
+        """The flags of `icubench review` that give these scores again."""
+        return {}
+
+
+ScoresT = TypeVar("ScoresT", bound=ReportedScores, covariant=True)
 
 
 @dataclass(frozen=True)
 class Scored(Generic[ScoresT]):
     run: Run
     scores: ScoresT
-    matcher_pairs: Sequence[LabelledPair] | None = None  # the user's, to check its matcher on
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +70,7 @@ class Entrant(Generic[ScoresT]):
         found = next(one for one in self.measures if (one.task, one.metric) == key)
         return self.scorable(found if within is None else found.only(within))
 
-    def minus(self, other: "Entrant[Scores]", key: Key) -> Difference:
+    def minus(self, other: "Entrant[ReportedScores]", key: Key) -> Difference:
         theirs = other.measure(key)
         return compare(self.measure(key, within=theirs.items), theirs)
 
@@ -87,7 +101,7 @@ def entrants_of(
     return _told_apart(found, [str(number) for number in range(1, len(found) + 1)])
 
 
-def _same_baseline(a: Entrant[Scores], b: Entrant[Scores]) -> bool:
+def _same_baseline(a: Entrant[ReportedScores], b: Entrant[ReportedScores]) -> bool:
     return (a.system, a.model) == (b.system, b.model) and all(
         ours.items == theirs.items and np.array_equal(ours.counts, theirs.counts)
         for ours, theirs in zip(a.measures, b.measures, strict=True)

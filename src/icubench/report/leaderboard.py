@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from icubench.core.stats import Difference, holm
 from icubench.report.blocks import Grid, Row, Score, listed
-from icubench.report.entrants import Entrant, Key, Scores
+from icubench.report.entrants import Entrant, Key, ReportedScores
 
 ALPHA = 0.05
 BETTER, WORSE = "▲", "▼"
 _MOST_NAMED = 4
 
-Anyone = Entrant[Scores]
+Anyone = Entrant[ReportedScores]
 
 
 class Column(NamedTuple):

@@ -4,7 +4,6 @@ import base64
 import hashlib
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
-from importlib.resources import files
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -13,24 +12,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from icubench.core.errors import InputError
 from icubench.core.files import write_text
 from icubench.report import charts
+from icubench.report.assets import VIEWER, joined, own_assets
 from icubench.report.blocks import Chart, Part, Score, cell_text
 from icubench.report.packing import embed
 
-VIEWER_SCRIPTS = (
-    "dom.js",
-    "timeline.js",
-    "events.js",
-    "window.js",
-    "pair.js",
-    "probe.js",
-    "cases.js",
-)
 _GENERATOR = b'<meta name="generator" content="icubench'
-
-
-def static(*names: str) -> str:
-    """The text of some files in `static/`, one after another."""
-    return "\n".join((files(__package__) / "static" / name).read_text("utf-8") for name in names)
 
 
 def check_replaceable(out: Path) -> None:
@@ -53,7 +39,9 @@ def write_page(parts: Sequence[Part], out: Path) -> list[str]:
     """Returns what was left out for size."""
     share = 1 / max(1, sum(part.cases is not None for part in parts))
     embedded = {n: embed(part.cases, share) for n, part in enumerate(parts) if part.cases}
-    script = static(*VIEWER_SCRIPTS, "report.js")
+    views = [file for part in parts if part.cases for file in part.cases.assets]
+    assets = [*VIEWER, *views, *own_assets(__file__, "report.js", "report.css")]
+    script = joined(assets, ".js")
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -67,7 +55,7 @@ def write_page(parts: Sequence[Part], out: Path) -> list[str]:
         parts=parts,
         embedded=embedded,
         version=version("icubench"),
-        style=static("base.css", "cases.css", "report.css"),
+        style=joined(assets, ".css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -76,9 +64,10 @@ def write_page(parts: Sequence[Part], out: Path) -> list[str]:
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror}. Give another place.") from error
     return [
-        f"{parts[n].title}: {one.left_out} To see every case: {'; '.join(parts[n].review_commands)}"
-        for n, one in embedded.items()
-        if one.left_out
+        f"{parts[n].title}: {packed.left_out} "
+        f"To see every case: {'; '.join(parts[n].review_commands)}"
+        for n, packed in embedded.items()
+        if packed.left_out
     ]
 
 

@@ -6,15 +6,14 @@ from importlib.metadata import version
 
 from icubench.core.result import Cell
 from icubench.core.stats import FEW_CLUSTERS, RESAMPLES
-from icubench.realicu.systems.settings import Settings
 from icubench.report.blocks import Grid, counted, listed
-from icubench.report.entrants import Entrant, Scored, Scores
+from icubench.report.entrants import Entrant, ReportedScores, Scored
 from icubench.runs.folder import Run
 
 _SAME_WHATEVER_THEIR_VALUE = {"model", "systems", "own_code", "window_set", "stays", "retriever"}
 
 
-def run_grid(entrants: Sequence[Entrant[Scores]]) -> Grid:
+def run_grid(entrants: Sequence[Entrant[ReportedScores]]) -> Grid:
     rows: list[list[Cell]] = []
     for entrant in entrants:
         if usage := entrant.usage:
@@ -35,14 +34,16 @@ def run_grid(entrants: Sequence[Entrant[Scores]]) -> Grid:
     return Grid("Calls, failures and cost", [*columns, "US dollars"], rows, caption)
 
 
-def _failures(entrant: Entrant[Scores]) -> Counter[str]:
+def _failures(entrant: Entrant[ReportedScores]) -> Counter[str]:
     outcomes = sum((Counter(one.outcomes) for one in entrant.usage), Counter[str]())
     del outcomes["ok"]
     return outcomes
 
 
 def cautions(
-    runs: Sequence[Scored[Scores]], entrants: Sequence[Entrant[Scores]], cluster: str
+    runs: Sequence[Scored[ReportedScores]],
+    entrants: Sequence[Entrant[ReportedScores]],
+    cluster: str,
 ) -> Iterator[str]:
     """Warnings for a leaderboard."""
     widest = {e.name: max(e.measures, key=lambda one: len(one.items)) for e in entrants}
@@ -64,15 +65,19 @@ def cautions(
         yield f"The runs differ in more than model and system: {listed(differing)}."
 
 
-def models(runs: Sequence[Scored[Scores]]) -> dict[str, str]:
+def models(runs: Sequence[Scored[ReportedScores]]) -> dict[str, str]:
     """A fact that names the one model. Where there are several, each row names its own."""
     names = {scored.run.model for scored in runs if scored.run.model}
     return {"Model": names.pop()} if len(names) == 1 else {}
 
 
-def changed_settings(runs: Sequence[Scored[Scores]]) -> dict[str, str]:
+def changed_settings(
+    runs: Sequence[Scored[ReportedScores]], defaults: Mapping[str, object]
+) -> dict[str, str]:
     """A fact on what the runs changed from the defaults, if they changed anything."""
-    changes = [(scored.run.folder.resolve().name, _changes(scored.run)) for scored in runs]
+    changes = [
+        (scored.run.folder.resolve().name, _changes(scored.run, defaults)) for scored in runs
+    ]
     if len({what for _, what in changes}) == 1:
         text = changes[0][1]
     else:
@@ -80,13 +85,18 @@ def changed_settings(runs: Sequence[Scored[Scores]]) -> dict[str, str]:
     return {"Changed from the defaults": text} if text else {}
 
 
-def _changes(run: Run) -> str:
-    defaults = Settings().model_dump(mode="json")
-    changed = [f"{n}={v}" for n, v in run.settings.items() if v != defaults.get(n, v)]
-    return ", ".join([*changed, *["prompt templates"] * bool(run.settings.get("prompts"))])
+def _changes(run: Run, defaults: Mapping[str, object]) -> str:
+    changed = [
+        f"{name}={value}"
+        for name, value in run.settings.items()
+        if name in defaults and value != defaults[name]
+    ]
+    if run.settings.get("prompts"):
+        changed.append("prompt templates")
+    return ", ".join(changed)
 
 
-def notes_of(runs: Sequence[Scored[Scores]], but_for: Collection[str] = ()) -> list[str]:
+def notes_of(runs: Sequence[Scored[ReportedScores]], but_for: Collection[str] = ()) -> list[str]:
     """Every run's notes. One that does not hold for all says which run it is about."""
     counts = Counter(note for scored in runs for note in set(scored.scores.notes))
     notes = (
@@ -98,15 +108,17 @@ def notes_of(runs: Sequence[Scored[Scores]], but_for: Collection[str] = ()) -> l
     return list(dict.fromkeys(notes))
 
 
-def _rewordings(scored: Scored[Scores]) -> list[str]:
+def _rewordings(scored: Scored[ReportedScores]) -> list[str]:
     return [f"The server refused a setting: {what}." for what in scored.run.summary.rewordings]
 
 
-def model_methods(runs: Sequence[Scored[Scores]], cluster: str) -> str:
+def model_methods(
+    runs: Sequence[Scored[ReportedScores]], cluster: str, defaults: Mapping[str, object]
+) -> str:
     """The sentences of a methods paragraph that hold for any benchmark."""
     described = dict.fromkeys(_model(s.run.manifest.settings) for s in runs if s.run.model)
     asked = f"We asked {listed(list(described))}. " if described else ""
-    asked += "".join(f"{name}: {what}. " for name, what in changed_settings(runs).items())
+    asked += "".join(f"{name}: {what}. " for name, what in changed_settings(runs, defaults).items())
     return (
         f"{asked}Intervals are 95% "
         f"expanded-percentile bootstrap intervals from {RESAMPLES:,} resamples of {cluster}. "

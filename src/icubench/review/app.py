@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Collection, Mapping
-from importlib.resources import files
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -12,14 +11,16 @@ from starlette.exceptions import HTTPException
 
 from icubench.core.errors import InputError, StoppedError
 from icubench.core.manifest import first_problem
-from icubench.report.page import VIEWER_SCRIPTS, static
+from icubench.report.assets import VIEWER, Assets, joined, own_assets
 from icubench.review.database import StaleError
 from icubench.review.guard import guard
 
-_SCRIPTS = (
-    *("requests.js", "keys.js", "autosave.js", "controls.js", "findings.js", "annotate.js"),
-    *("judge.js", "item.js", "work.js", "coordinator.js", "main.js"),
+_KIT = own_assets(
+    __file__,
+    *("requests.js", "keys.js", "autosave.js", "controls.js", "item.js", "work.js"),
+    *("coordinator.js", "index.html"),
 )
+_LAST = own_assets(__file__, "main.js", "review.css")
 _STATUS_OF_ERROR = {
     InputError: 422,
     ValidationError: 422,
@@ -30,25 +31,22 @@ _STATUS_OF_ERROR = {
 }
 
 
-def make_app(secrets: Mapping[str, str], hosts: Collection[str], *routers: APIRouter) -> FastAPI:
+def make_app(
+    secrets: Mapping[str, str], hosts: Collection[str], views: Assets, *routers: APIRouter
+) -> FastAPI:
     """Every route lies under a person's secret: `/<secret>/...`."""
     app = FastAPI(openapi_url=None)
     guard(app, secrets, hosts)
     for kind in (*_STATUS_OF_ERROR, HTTPException):
         app.add_exception_handler(kind, _in_words)
-    for router in (_page(), *routers):
+    for router in (_page(views), *routers):
         app.include_router(router, prefix="/{secret}")
     return app
 
 
-def _page() -> APIRouter:
-    def own(*names: str) -> str:
-        folder = files(__package__) / "static"
-        return "\n".join((folder / name).read_text("utf-8") for name in names)
-
-    router, page = APIRouter(), own("index.html")
-    script = f"{static(*VIEWER_SCRIPTS)}\n{own(*_SCRIPTS)}"
-    style = f"{static('base.css', 'cases.css')}\n{own('review.css')}"
+def _page(views: Assets) -> APIRouter:
+    router, assets = APIRouter(), (*VIEWER, *_KIT, *views, *_LAST)
+    page, script, style = (joined(assets, suffix) for suffix in (".html", ".js", ".css"))
     router.get("/")(lambda: Response(page, media_type="text/html"))
     router.get("/app.js")(lambda: Response(script, media_type="text/javascript"))
     router.get("/app.css")(lambda: Response(style, media_type="text/css"))

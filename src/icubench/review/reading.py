@@ -6,14 +6,12 @@ from typing import Any
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import JSONResponse
 
-from icubench.report.cases import Json
-from icubench.report.entrants import Scored, entrants_of
-from icubench.report.kinds import kind_of
+from icubench.report.cases import Cases, Json
+from icubench.report.entrants import Scored
 
 
-def reading_routes(scored: Scored[Any]) -> APIRouter:
+def reading_routes(scored: Scored[Any], cases: Cases) -> APIRouter:
     router, run = APIRouter(), scored.run
-    cases = kind_of(scored).cases(entrants_of([scored]))
     index = cache(cases.index)
 
     @router.get("/work")

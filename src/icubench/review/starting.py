@@ -5,12 +5,13 @@ from contextlib import ExitStack
 from typing import Any
 
 from icubench.core.result import Result
+from icubench.report.cases import Cases
 from icubench.report.entrants import Scored
 from icubench.review.app import make_app
-from icubench.review.choosing import ReviewOptions
 from icubench.review.coordinating import coordinating_routes
 from icubench.review.database import new_secret
 from icubench.review.opening import open_review
+from icubench.review.options import ReviewOptions
 from icubench.review.reading import reading_routes
 from icubench.review.reviewing import reviewing_routes
 from icubench.review.server import Address, Server
@@ -19,24 +20,25 @@ from icubench.review.study import Study
 _READER = "reader"
 
 
-def start_reading(scored: Scored[Any], address: Address) -> Result:
+def start_reading(scored: Scored[Any], cases: Cases, address: Address) -> Result:
     secrets = {_READER: new_secret()}
-    server = Server(make_app(secrets, address.names, reading_routes(scored)), address)
-    return _announced(server, secrets, [])
+    app = make_app(secrets, address.names, cases.assets, reading_routes(scored, cases))
+    return _announced(Server(app, address), secrets, [])
 
 
-def start_study(study: Study, flags: ReviewOptions, address: Address) -> Result:
-    review = open_review(study, flags.reviewers, renew=flags.renew, trial=flags.trial)
+def start_study(study: Study, options: ReviewOptions, address: Address) -> Result:
+    review = open_review(study, options.reviewers, renew=options.renew, trial=options.trial)
     database = review.database
     with ExitStack() as on_failure:
         on_failure.callback(database.close)
         routes = reviewing_routes(review), coordinating_routes(review)
-        server = Server(make_app(review.secrets, address.names, *routes), address, database.close)
+        app = make_app(review.secrets, address.names, study.assets, *routes)
+        server = Server(app, address, database.close)
         on_failure.pop_all()
     notes = [
         "Open the coordinator's link, and give each reviewer only their own.",
         f"Answers are kept in {database.path}. Repeat this command to go on later"
-        + (", without --renew, which would change the links again." if flags.renew else "."),
+        + (", without --renew, which would change the links again." if options.renew else "."),
         *study.access.notices,
     ]
     about = {"database": str(database.path), "items": len(database.items)}

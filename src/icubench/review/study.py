@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from icubench.core.errors import InputError
 from icubench.core.manifest import Access
 from icubench.core.result import Result
+from icubench.report.assets import Assets
 from icubench.report.cases import Json
 from icubench.review.database import COORDINATOR, Answer, Item
 
@@ -53,6 +54,7 @@ class Dispute(NamedTuple):
 
 class Study(ABC):
     title: str
+    assets: Assets  # the scripts and styles that draw its items
     access: Access
     folder: Path  # the benchmark or run, which also keeps the review
     name: str  # of the review within that folder

@@ -1,13 +1,15 @@
 """Independent questions for a model, with a run's log, cache, budget and data policy."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from icubench.core.errors import InputError
 from icubench.core.files import private_folder
 from icubench.core.manifest import Access, Plan, find_manifest, write_manifest
 from icubench.core.progress import progress
+from icubench.core.result import Result
 from icubench.models.interface import Answer, Outcome, Prompt, ReplyT
 from icubench.models.policy import Policy
 from icubench.models.spec import parse_spec
@@ -66,3 +68,30 @@ class Judge:
         # A log for each model, since a budget counts a whole log at one model's price.
         log = self.folder / (re.sub(r"[^\w.-]+", "-", self.spec)[-100:] + ".jsonl")
         return Session(self._model, self.options, self._policy, log, None, self._estimate)
+
+
+def with_judge(
+    work: Callable[[Judge | None], Result],
+    spec: str | None,
+    options: RunOptions,
+    access: Access,
+    folder: Path,
+) -> Result:
+    """Do the work with the judge that `spec` names, if any, and add what the judge cost."""
+    if spec is None:
+        if flag := options.first_flag_given:
+            raise InputError(f"{flag} is for a model, and none is asked without --judge. Drop it.")
+        return work(None)
+    if options.context_tokens:
+        raise InputError("A judge's prompts are short, and never fitted. Drop --context-tokens.")
+
+    judge = Judge(spec, options, access, folder)
+    result = work(judge)
+    account = judge.summary.as_result()
+    if options.dry_run:  # nothing was judged, so the figures would be wrong
+        return replace(account, data={"judge": account.data})
+    return replace(
+        result,
+        data={**result.data, "judge": account.data},
+        notes=[*result.notes, f"Judge {judge.spec}. {account.text}", *account.notes],
+    )

@@ -13,6 +13,7 @@ from icubench.core.errors import InputError
 from icubench.core.estimates import estimate_text
 from icubench.core.result import Result, Table
 from icubench.core.stats import estimate
+from icubench.report.assets import own_assets
 from icubench.report.cases import Json
 from icubench.review.database import Item
 from icubench.review.study import (
@@ -25,7 +26,7 @@ from icubench.review.study import (
     yes_votes,
 )
 from icubench.supmimic import dataset as supmimic
-from icubench.supmimic.report.cases import patients_record
+from icubench.supmimic.report.cases import PAIR_VIEW, patients_record
 from icubench.supmimic.validation import CATEGORIES, Validation
 
 _DIAGNOSES = 10  # in each stage
@@ -38,6 +39,7 @@ class Verdict(Choices):
 
 class ExpertValidation(Study):
     title, name = "Check diagnoses and their features", "validation"
+    assets = (*PAIR_VIEW, *own_assets(__file__, "validation.js"))
 
     def __init__(self, benchmark: supmimic.SupMimicDataset, size: int | None) -> None:
         self._benchmark, self._size = benchmark, size or _DIAGNOSES

@@ -3,12 +3,13 @@
 import itertools
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from icubench.core.errors import InputError
+from icubench.core.errors import InputError, as_flag
 from icubench.core.templates import load_templates
 from icubench.runs.job import Job, RunPlan
+from icubench.runs.request import RunRequest
 from icubench.supmimic.dataset import TASKS, Item, StayId, SupMimicDataset, open_benchmark
 from icubench.supmimic.systems import (
     FOREST,
@@ -20,22 +21,17 @@ from icubench.supmimic.systems import (
 )
 
 
-def plan_work(
-    folder: Path,
-    *,
-    systems: Sequence[str] = (),
-    stays: Sequence[str] = (),
-    limit: int | None = None,
-    prompts: Path | None = None,
-    settings: Mapping[str, object] | None = None,
-    seed: int = 0,
-) -> RunPlan:
+def plan_run(folder: Path, request: RunRequest) -> RunPlan:
     """One job for each system, diagnosis and patient: two tasks never pay for one question."""
+    for name in ("windows", "until", "retriever", "context_tokens"):
+        if getattr(request, name) is not None:
+            raise InputError(f"{as_flag(name)} is for RealICU, and {folder} is SUP-MIMIC. Drop it.")
     benchmark = open_benchmark(folder)
-    chosen = _checked_systems(benchmark, systems)
-    if settings:
+    stays, limit, seed = request.stays, request.limit, request.seed
+    chosen = _checked_systems(benchmark, request.systems)
+    if settings := request.settings:
         raise InputError(f"SUP-MIMIC's systems have no settings. Leave out --set {min(settings)}.")
-    templates = load_templates("icubench.supmimic", prompts)
+    templates = load_templates("icubench.supmimic", request.prompt_folder)
     verification_prompt(templates, "", "")  # a faulty template stops the run before it starts
 
     questions: defaultdict[StayId, dict[str, Item]] = defaultdict(dict)

@@ -1,18 +1,18 @@
 """`icubench score`: real runs against a scripted server, scored on hand-made labels."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
 from icubench import api
-from icubench.api._scored_with import scores_as_last_scored
 from icubench.realicu.dataset.label_sets import Maker
 from icubench.realicu.scoring import score_run
-from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.records.render import ids_in
 from icubench.runs.folder import open_run
+from icubench.runs.scored_with import ScoreSettings
 from support.charted_stays import benchmark, stay
 from support.fake_server import completion, serve
 from support.labelled_windows import (
@@ -123,7 +123,7 @@ def test_every_score_is_what_the_labels_and_answers_give_by_hand(score):
 
 
 def test_each_item_says_why_it_counted(folder):
-    scores = score_run(open_run(folder / "run"), protocol=ScoringRules(), matcher="words")
+    scores = score_run(open_run(folder / "run"), ScoreSettings(matcher="words"))
     first = scores.results["local"][0]
     assert (first.hour, first.disease_group, first.status) == (1.5, "Sepsis", "deteriorating")
     assert [(v.predicted, v.reference, v.matched) for v in first.harms.verdicts] == [
@@ -262,11 +262,13 @@ def test_a_report_follows_the_latest_score_even_in_a_copy(score, folder):
     score("--protocol", "release", run="second")
     score("--protocol", "paper", "--threshold", "0.7")
     (folder / "second" / "scored_with.json").touch()
-    runs = [open_run(folder / name) for name in ("run", "second")]
 
     def used(**given):
-        found = scores_as_last_scored(runs, **given)
-        return {(scores.protocol.name, scores.matcher.threshold) for scores in found}
+        runs = folder / "run", folder / "second"
+        made = api.report(*runs, out=folder / "report.html", with_cases=True, **given)
+        pattern = r"under the (\w+) protocol .* the matcher was .*?(0\.\d+)"
+        found = (re.search(pattern, methods) for methods in made.data["methods"])
+        return {(match[1], float(match[2])) for match in found}
 
     assert used() == {("paper", 0.7)}
     assert used(protocol="strict") == {("strict", 0.5)}

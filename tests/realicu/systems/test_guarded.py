@@ -11,10 +11,10 @@ from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.window_sets import write_windows
 from icubench.realicu.report.cases import window_cases
 from icubench.realicu.scoring import score_run
-from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.realicu.systems.icu_evo.saved import memory_after
 from icubench.records.events import Kind
 from icubench.report.entrants import Scored, entrants_of
+from icubench.runs.scored_with import ScoreSettings
 from support.charted_stays import benchmark, event, infusion, measured, stay, vitals
 from support.systems import run_systems
 
@@ -103,9 +103,7 @@ def test_without_the_facts_or_the_guard_the_candidate_gets_through(haemorrhage, 
 
 def test_the_case_view_is_given_what_was_withheld(haemorrhage):
     api.realicu_label(haemorrhage.run.benchmark, by="rules")
-    scored = Scored(
-        haemorrhage.run, score_run(haemorrhage.run, protocol=ScoringRules(), matcher="words")
-    )
+    scored = Scored(haemorrhage.run, score_run(haemorrhage.run, ScoreSettings(matcher="words")))
     cases = window_cases([one for one in entrants_of([scored]) if one.system == GUARDED])
 
     last = cases.chunks["answers"]("1_11")["answers"][-1]

@@ -10,8 +10,10 @@ from icubench.core.errors import InputError
 from icubench.realicu.answers import Failure, Finding
 from icubench.realicu.dataset.folder import open_benchmark
 from icubench.realicu.dataset.prediction_files import prediction_file, read_predictions
-from icubench.realicu.run import plan_work, requested_windows
+from icubench.realicu.dataset.window_sets import requested_windows
+from icubench.realicu.run import plan_run
 from icubench.realicu.systems.catalogue import SYSTEMS
+from icubench.runs.request import RunRequest
 from support.charted_stays import benchmark, stay, vitals
 from support.fake_server import error
 from support.raw_tables import RawTables
@@ -155,7 +157,9 @@ def test_baselines_need_no_model_and_random_follows_the_seed(cli, bench, tmp_pat
     ],
 )
 def test_the_requested_windows_follow_from_a_runs_settings(bench, choices, expected):
-    requested = requested_windows(open_benchmark(bench), plan_work(bench, **choices).settings)
+    requested = requested_windows(
+        open_benchmark(bench), plan_run(bench, RunRequest(**choices)).settings
+    )
     assert {name: [s.end_hour for s in spans] for name, spans in requested.items()} == expected
 
 
@@ -173,7 +177,7 @@ def test_a_window_set_is_predicted_and_may_not_change_afterwards(bench, tmp_path
 
 
 def test_every_job_can_be_sent_to_another_process(bench):
-    jobs = list(plan_work(bench, systems=list(SYSTEMS), stays=["301"]).jobs())
+    jobs = list(plan_run(bench, RunRequest(systems=tuple(SYSTEMS), stays=("301",))).jobs())
     assert pickle.loads(pickle.dumps(jobs)) == jobs
 
 

@@ -7,14 +7,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
-
 from icubench.core.errors import InputError
 from icubench.core.headers import column_name
-from icubench.core.manifest import first_problem
 
 _Read = TypeVar("_Read")
-_Saved = TypeVar("_Saved", bound=BaseModel)
 _Choice = TypeVar("_Choice", bound=str)
 _Place = tuple[str | int, ...]
 
@@ -120,14 +116,6 @@ def read_json(text: str, read: Callable[[Field], _Read], path: Path, first_line:
         offset, problem = _offset_of(text, error.place), str(error)
     line = first_line + text.count("\n", 0, offset)
     raise InputError(f"{path}, line {line}: {problem}")
-
-
-def read_saved(path: Path, model: type[_Saved], cure: str) -> _Saved | None:
-    """A file that scoring keeps in a run, or None if there is none."""
-    try:
-        return model.model_validate_json(path.read_bytes()) if path.is_file() else None
-    except ValidationError as error:
-        raise InputError(f"{path} is damaged ({first_problem(error)}). {cure}") from error
 
 
 def _offset_of(text: str, place: _Place) -> int:

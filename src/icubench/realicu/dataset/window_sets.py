@@ -4,15 +4,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 from icubench.core.errors import InputError
 from icubench.core.files import digest, write_text
 from icubench.core.manifest import find_manifest
 from icubench.core.user_files import Row, read_table
-from icubench.realicu.dataset.folder import RealIcuDataset
+from icubench.realicu.dataset.folder import BenchmarkStay, RealIcuDataset
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.label_sets import LabelSet, open_label_set
-from icubench.realicu.windows import WINDOW, WINDOW_HOURS, Course, Window
+from icubench.realicu.windows import STRIDE, WINDOW, WINDOW_HOURS, Course, Window
 
 _FILE = "windows.csv"
 
@@ -101,3 +102,33 @@ def _read_span(row: Row, benchmark: RealIcuDataset) -> Span:
             f"Windows start every {WINDOW_HOURS:g} h, and the last ends at hour {last_hour}."
         )
     return span
+
+
+def requested_windows(
+    benchmark: RealIcuDataset, settings: Mapping[str, Any]
+) -> dict[str, list[Span]]:
+    """The windows that a run with these settings predicts, by stay and in order of time."""
+    in_set = None
+    if name := settings["windows"]:
+        window_set = open_window_set(benchmark, name)
+        if window_set.fingerprint[:12] != settings["window_set"]:
+            raise InputError(
+                f"The set '{name}' of {benchmark.folder} has changed since the run was made. "
+                "Restore it, or make a new run."
+            )
+        in_set = window_set.spans
+    requested, until, room = {}, settings["until"], settings["limit"]
+    for stay in benchmark.stays:
+        if settings["stays"] and stay.name not in settings["stays"]:
+            continue
+        wanted = default_windows(stay) if in_set is None else in_set.get(stay.name, ())
+        if spans := [span for span in wanted if until is None or span.end_hour <= until][:room]:
+            requested[stay.name] = spans
+            room = room and room - len(spans)
+    return requested
+
+
+def default_windows(stay: BenchmarkStay) -> list[Span]:
+    """Every fourth window: those that end at hour 2, 4, 6, ..."""
+    ends = range(STRIDE, (stay.end - stay.enter) // WINDOW + 1, STRIDE)
+    return [Span.of(stay.name, (end - 1) * WINDOW_HOURS, end * WINDOW_HOURS) for end in ends]

@@ -8,6 +8,7 @@ from typing import Any
 
 from icubench.core.errors import InputError
 from icubench.core.manifest import Manifest
+from icubench.core.result import Result
 from icubench.core.templates import load_templates
 from icubench.realicu.dataset.folder import RealIcuDataset, open_benchmark
 from icubench.realicu.dataset.hindsight import read_hindsight
@@ -15,6 +16,7 @@ from icubench.realicu.dataset.label_files import StayLabels
 from icubench.realicu.dataset.label_sets import LabelSet, Maker, existing_label_set, write_label_set
 from icubench.realicu.labelling.oracle import LABEL, RECORDS, OracleJob
 from icubench.realicu.labelling.sampling import windows_to_label
+from icubench.realicu.labelling.summary import describe_labels
 from icubench.realicu.systems.tokens import ASSUMED_CONTEXT, room_for_record
 from icubench.runs.execute import execute
 from icubench.runs.folder import Run, find_benchmark, open_run
@@ -62,6 +64,13 @@ def planned_again(folder: Path, manifest: Manifest) -> RunPlan:
     """The work that a folder of the Oracle's replies was begun with."""
     benchmark = open_benchmark(find_benchmark(folder, manifest))
     return _plan(benchmark, OracleChoice(**manifest.details["oracle"]))
+
+
+def finished(folder: Path, calls: Result) -> Result:
+    """For `batch import`, once the last reply is in: write the label set, and describe it."""
+    run = open_run(folder)
+    benchmark = open_benchmark(run.benchmark)
+    return describe_labels(benchmark, save_labels(benchmark, run), calls)
 
 
 def save_labels(benchmark: RealIcuDataset, run: Run) -> LabelSet:

@@ -12,9 +12,13 @@ from icubench.core.stage import build_stage
 from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.label_sets import set_folder
-from icubench.realicu.dataset.window_sets import WindowSet, open_window_set, write_windows
+from icubench.realicu.dataset.window_sets import (
+    WindowSet,
+    default_windows,
+    open_window_set,
+    write_windows,
+)
 from icubench.realicu.masking import is_action
-from icubench.realicu.run import default_windows
 from icubench.realicu.windows import Window
 from icubench.records.events import Kind, Relevance
 

@@ -58,3 +58,19 @@ def load_matcher(
     threshold = threshold or calibrated or PAPER_THRESHOLD
     cosine = CosineMatcher(load_encoder(name), threshold, tuple(notes))
     return StrictMatcher(cosine) if strict else cosine
+
+
+def matcher_flags(matcher: Matcher) -> dict[str, str]:
+    """The flags that choose this matcher again."""
+    if matcher.choice == JUDGE:
+        return {"--matcher": JUDGE}
+    return {"--matcher": matcher.choice, "--threshold": str(matcher.threshold)}
+
+
+def check_judge_matches(has_judge: bool, matcher: str | None) -> None:
+    """For work in which deciding matches is all that a judge could do."""
+    if has_judge and matcher != JUDGE:
+        raise InputError(
+            "--judge has nothing to do here unless it decides the matches. "
+            "Give --matcher judge, or leave out --judge."
+        )

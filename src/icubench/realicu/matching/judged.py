@@ -9,9 +9,9 @@ from pydantic import BaseModel
 
 from icubench.core.errors import InputError
 from icubench.core.files import write_text
+from icubench.core.manifest import read_saved
 from icubench.core.templates import load_templates
 from icubench.models.interface import Prompt, short_text
-from icubench.realicu.dataset.json_fields import read_saved
 from icubench.realicu.matching.interface import JUDGE, Pair, Role, Verdict
 from icubench.runs.judge import Judge
 

@@ -1,31 +1,31 @@
 """Scoring a run on a probe. Each measure is a ratio, with an interval that resamples patients."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from icubench import contract
 from icubench.core.errors import InputError
 from icubench.core.result import Table
 from icubench.core.stats import Measure, estimate, measure, pooled_ratio
 from icubench.realicu.answers import Assessment, Recommendation
-from icubench.realicu.dataset.folder import RealIcuDataset
+from icubench.realicu.dataset.folder import RealIcuDataset, open_benchmark
 from icubench.realicu.dataset.prediction_files import prediction_file, read_predictions
-from icubench.realicu.matching.choice import load_matcher
+from icubench.realicu.dataset.window_sets import requested_windows
+from icubench.realicu.matching.choice import check_judge_matches, load_matcher, matcher_flags
 from icubench.realicu.matching.interface import Matcher, matcher_settings
 from icubench.realicu.probes.anchoring import FOLLOWED_HOURS, RESOLVED_HOUR
 from icubench.realicu.probes.cases import EDITED_NOTICE, Case, probe_kind, read_cases
 from icubench.realicu.probes.results import Probed, answers_of, probe_results
-from icubench.realicu.run import requested_windows
 from icubench.realicu.scoring import TRIVIAL
 from icubench.realicu.scoring.notes import interval_note
 from icubench.realicu.windows import WINDOW_HOURS
-
-if TYPE_CHECKING:
-    from icubench.runs.folder import Run
-    from icubench.runs.judge import Judge
+from icubench.runs.folder import Run
+from icubench.runs.judge import Judge
+from icubench.runs.scored_with import ScoreSettings
 
 _Counts = tuple[float, float]
 
@@ -109,7 +109,7 @@ METRICS: Mapping[str, Mapping[str, Metric]] = {
 
 
 @dataclass(frozen=True)
-class ProbeScores:
+class ProbeScores(contract.Scores):
     kind: str
     benchmark: RealIcuDataset
     results: Mapping[str, Sequence[Probed]]  # by system, `TRIVIAL` last
@@ -121,13 +121,16 @@ class ProbeScores:
         return {"settings": {"protocol": "strict", **matcher_settings(self.matcher)}}
 
     @property
-    def breakdown_tables(self) -> Sequence[Table]:
-        """A probe's few breakdowns are always among its `tables`."""
-        return ()
+    def patients(self) -> int:
+        return len({probed.case.source for probed in self.results[TRIVIAL]})
 
     @property
-    def breakdown_details(self) -> dict[str, Any]:
-        return {}
+    def questions(self) -> Hashable:
+        return self.benchmark.fingerprint, self.matcher.description
+
+    @property
+    def flags(self) -> Mapping[str, str]:
+        return matcher_flags(self.matcher)
 
     @cached_property
     def measures(self) -> Mapping[str, Sequence[Measure]]:
@@ -198,15 +201,10 @@ def _patient(case: Case) -> str:
     return case.source.partition("_")[0]
 
 
-def score_probe(
-    run: "Run",
-    benchmark: RealIcuDataset,
-    *,
-    matcher: str | None = None,
-    threshold: float | None = None,
-    judge: "Judge | None" = None,
-) -> ProbeScores:
+def score_probe(run: Run, settings: ScoreSettings, judge: Judge | None) -> ProbeScores:
     """The matcher is always strict: plain cosine takes "hold heparin" for "give heparin"."""
+    check_judge_matches(judge is not None, settings.matcher)
+    benchmark = open_benchmark(run.benchmark)
     kind, asked = probe_kind(benchmark) or "", list(_asked(run, benchmark))
     if not asked:
         raise InputError(
@@ -214,7 +212,11 @@ def score_probe(
             "Run the probe again without --stays, --limit or --windows."
         )
     loaded = load_matcher(
-        matcher, strict=True, threshold=threshold, judge=judge, run_folder=run.folder
+        settings.matcher,
+        strict=True,
+        threshold=settings.threshold,
+        judge=judge,
+        run_folder=run.folder,
     )
     task = "recommendation" if kind == "contraindication" else "patient_status"
     results: dict[str, list[Probed]] = {system: [] for system in run.systems}
@@ -228,7 +230,7 @@ def score_probe(
     return ProbeScores(kind, benchmark, results, loaded)
 
 
-def _asked(run: "Run", benchmark: RealIcuDataset) -> Iterator[tuple[Case, int]]:
+def _asked(run: Run, benchmark: RealIcuDataset) -> Iterator[tuple[Case, int]]:
     requested = {
         (span.stay, round(span.start_hour / WINDOW_HOURS))
         for spans in requested_windows(benchmark, run.settings).values()

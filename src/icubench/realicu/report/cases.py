@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from icubench.realicu.answers import Assessment, Failure, Finding, Prediction, WindowLabel
 from icubench.realicu.dataset.hindsight import read_hindsight
-from icubench.realicu.report.record import stay_record
+from icubench.realicu.report.record import TIMELINE, stay_record
 from icubench.realicu.scoring import Scores
 from icubench.realicu.scoring.breakdowns import by_hours
 from icubench.realicu.scoring.pairing import ListResult
@@ -29,6 +29,7 @@ def window_cases(entrants: Sequence[Entrant[Scores]]) -> Cases:
             by_stay[window.span.stay].append((entrant, window))
     return Cases(
         view="window",
+        assets=TIMELINE,
         subjects=list(by_stay),
         index=lambda: [case for answers in by_stay.values() for case in _index(answers)],
         chunks={

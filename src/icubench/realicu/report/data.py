@@ -2,12 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from math import ceil
 from statistics import fmean, quantiles
+from typing import Any
 
 import pyarrow.parquet as pq
 
+from icubench.core.errors import InputError
 from icubench.core.result import Cell
 from icubench.realicu.answers import WindowLabel
 from icubench.realicu.dataset.folder import RealIcuDataset
@@ -21,6 +24,7 @@ from icubench.realicu.windows import WINDOW
 from icubench.report import charts
 from icubench.report.blocks import Chart, Grid, Section, section
 from icubench.report.charts import Labels, Series, exact
+from icubench.report.entrants import Scored
 from icubench.report.sharing import SUPPRESSED, Sharing
 
 _COMMONEST = 5
@@ -160,10 +164,28 @@ def _each_stay(mean: Series, points: Sequence[StatusPoint]) -> Iterable[Series]:
     return (mean._replace(x=[*own], y=[*map(exact, own.values())]) for own in courses.values())
 
 
-def matcher_check(scores: Scores, pairs: Sequence[LabelledPair] | None) -> list[Section]:
+def with_matcher_pairs(
+    runs: Sequence[Scored[Any]], pairs: Sequence[LabelledPair]
+) -> list[Scored[Any]]:
+    """The runs, with the user's own pairs for `matcher_check` in those of RealICU."""
+    if not any(isinstance(run.scores, Scores) and run.scores.matcher.fingerprint for run in runs):
+        raise InputError(
+            "--matcher-pairs has no use without a RealICU run that is matched by a threshold. "
+            "Leave it out."
+        )
+    return [
+        replace(run, scores=replace(run.scores, matcher_pairs=pairs))
+        if isinstance(run.scores, Scores)
+        else run
+        for run in runs
+    ]
+
+
+def matcher_check(scores: Scores) -> list[Section]:
     """Left out for a judge, whose every verdict would be a paid call."""
     if scores.matcher.fingerprint is None:
         return []
+    pairs = scores.matcher_pairs
     found = calibrate(pairs or shipped_pairs(), scores.matcher)
     thresholds = [at.threshold for at in found.sweep]
     series = [

@@ -6,6 +6,7 @@ from icubench.realicu.report import data, results
 from icubench.realicu.report.cases import window_cases
 from icubench.realicu.scoring import TRIVIAL, Scores
 from icubench.realicu.scoring.notes import circularity_notes
+from icubench.realicu.systems.settings import DEFAULT_SETTINGS
 from icubench.report import provenance
 from icubench.report.blocks import Part, counted, listed, section
 from icubench.report.entrants import Entrant, Scored, entrants_of
@@ -44,7 +45,7 @@ def realicu_part(runs: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
             "Labels": f"{first.labels.name}, {maker.description}",
             "Protocol": first.protocol.name,
             "Matcher": first.matcher.description,
-            **provenance.changed_settings(runs),
+            **provenance.changed_settings(runs, DEFAULT_SETTINGS),
         },
         leaderboard=board.grid,
         findings=board.findings,
@@ -64,7 +65,7 @@ def realicu_part(runs: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
             *section("Paired tests", "The tests behind the first screen.", board.tests),
             *data.cohort(first, sharing),
             *data.labels(first, sharing),
-            *data.matcher_check(first, runs[0].matcher_pairs),
+            *data.matcher_check(first),
             *section(
                 "Runs",
                 "Every call and every window is accounted for.",
@@ -106,5 +107,5 @@ def _methods(runs: Sequence[Scored[Scores]], entrants: Sequence[Entrant[Scores]]
         f"were scored under the {first.protocol.name} protocol with k = {first.protocol.top_k}; "
         f"the matcher was {first.matcher.description}. "
         "A failed or unparsable reply counted as a wrong status and as empty lists. "
-        + provenance.model_methods(runs, "stays")
+        + provenance.model_methods(runs, "stays", DEFAULT_SETTINGS)
     )

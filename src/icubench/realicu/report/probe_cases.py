@@ -10,9 +10,10 @@ from icubench.realicu.dataset.prediction_files import prediction_file, read_pred
 from icubench.realicu.probes.results import Probed
 from icubench.realicu.probes.scoring import METRICS, ProbeScores
 from icubench.realicu.report.cases import failure_json, findings_json, source_json
-from icubench.realicu.report.record import stay_record
+from icubench.realicu.report.record import TIMELINE, stay_record
 from icubench.realicu.scoring import TRIVIAL
 from icubench.realicu.windows import WINDOW_HOURS
+from icubench.report.assets import own_assets
 from icubench.report.cases import Case, Cases, Json, exchanges
 from icubench.report.entrants import Entrant
 
@@ -75,6 +76,7 @@ def probe_cases(entrants: Sequence[Entrant[ProbeScores]]) -> Cases:
 
     return Cases(
         view="probe",
+        assets=(*TIMELINE, *own_assets(__file__, "probe.js")),
         subjects=list(by_stay),
         index=index,
         chunks={

@@ -8,6 +8,7 @@ from icubench.realicu.probes.cases import EDITED_NOTICE
 from icubench.realicu.probes.scoring import METRICS, ProbeScores
 from icubench.realicu.report.probe_cases import flag_of, probe_cases
 from icubench.realicu.scoring import TRIVIAL
+from icubench.realicu.systems.settings import DEFAULT_SETTINGS
 from icubench.report import charts, provenance
 from icubench.report.blocks import Chart, Grid, Part, Row, Score, counted, listed, section
 from icubench.report.charts import Labels, Series
@@ -46,7 +47,7 @@ def probe_part(runs: Sequence[Scored[ProbeScores]], sharing: Sharing) -> Part:
             "Scored": f"{counted(len(cases), 'cases')}, each with and without its edit",
             "Clock": first.benchmark.clock,
             "Matcher": first.matcher.description,
-            **provenance.changed_settings(runs),
+            **provenance.changed_settings(runs, DEFAULT_SETTINGS),
         },
         leaderboard=replace(
             board.grid, rows=[_unlinked_if_trivial(row) for row in board.grid.rows]
@@ -67,7 +68,7 @@ def probe_part(runs: Sequence[Scored[ProbeScores]], sharing: Sharing) -> Part:
             f"We ran {listed([entrant.name for entrant in rivals])} on {len(cases):,} cases of the "
             f"{first.kind} probe. Each case is a stay in two versions that differ in one edit. "
             "Only windows answered in both versions were compared, by the strict matcher. "
-            + provenance.model_methods(runs, "patients")
+            + provenance.model_methods(runs, "patients", DEFAULT_SETTINGS)
         ),
         measures={entrant.name: entrant.measures for entrant in entrants if sharing.shows_cases},
         cases=probe_cases(entrants) if sharing.shows_cases else None,

@@ -8,7 +8,11 @@ from icubench.realicu.windows import Hindsight
 from icubench.records.concepts import concepts
 from icubench.records.events import Event, Kind, Relevance
 from icubench.records.render import describe, heading
+from icubench.report.assets import own_assets
 from icubench.report.cases import Json
+
+TIMELINE = own_assets(__file__, "timeline.js", "events.js", "window.js", "timeline.css")
+"""What draws a record, and the findings that cite it."""
 
 _HISTORY = timedelta(hours=48)
 _CURVES = {

@@ -11,22 +11,30 @@ from icubench.core.result import Result
 from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.hindsight import read_hindsight
 from icubench.realicu.dataset.label_sets import LabelSet, open_label_set
-from icubench.realicu.dataset.window_sets import WindowSet
+from icubench.realicu.dataset.window_sets import WindowSet, open_window_set
+from icubench.realicu.labelling.sampling import sample_windows
+from icubench.realicu.matching.choice import load_matcher
 from icubench.realicu.matching.interface import Matcher
-from icubench.realicu.report.record import stay_record
+from icubench.realicu.report.record import TIMELINE, stay_record
 from icubench.realicu.review.comparison import Comparison
 from icubench.realicu.review.form import Form, blank_form, prefilled_form
 from icubench.realicu.review.gold import export_gold
 from icubench.realicu.review.windows import span_of, window_items
 from icubench.realicu.scoring.notes import interval_note
+from icubench.report.assets import own_assets
 from icubench.report.cases import Json
 from icubench.review.database import Item
+from icubench.review.options import ReviewOptions
 from icubench.review.study import Dispute, Export, Finished, Study
 
 _PER_WINDOW = 2
 
 
+_SAMPLED = "to-review"
+
+
 class Annotation(Study):
+    assets = (*TIMELINE, *own_assets(__file__, "findings.js", "annotate.js"))
     title = "Label ICU windows"
 
     def __init__(
@@ -150,3 +158,30 @@ def _oracle_labels(benchmark: RealIcuDataset, name: str, windows: WindowSet) -> 
             f"`icubench realicu label --windows {windows.name}`."
         )
     return labels
+
+
+def annotation_study(benchmark: RealIcuDataset, options: ReviewOptions) -> Annotation:
+    used = ("windows", "per_window", "prefill", *options.TEAM, *options.MATCHING)
+    options.allow_only("a RealICU benchmark", *used)
+    return Annotation(
+        benchmark,
+        _window_set(benchmark, options.windows),
+        per_window=options.per_window,
+        prefill=options.prefill,
+        matcher=lambda: load_matcher(options.matcher, strict=True, threshold=options.threshold),
+    )
+
+
+def _window_set(benchmark: RealIcuDataset, name: str | None) -> WindowSet:
+    """The named set, or the only one, or else a new Gold sample."""
+    if name:
+        return open_window_set(benchmark, name)
+    names = sorted(path.parent.name for path in benchmark.folder.glob("[!.]*/windows.csv"))
+    if len(names) > 1:
+        raise InputError(
+            f"{benchmark.folder} has several window sets. "
+            f"Give --windows one of: {', '.join(names)}."
+        )
+    if not names:
+        sample_windows(benchmark, _SAMPLED, total=None, per_stay=None, seed=0)
+    return open_window_set(benchmark, names[0] if names else _SAMPLED)

@@ -12,6 +12,7 @@ from icubench.realicu.matching.calibration import LabelledPair, calibrate
 from icubench.realicu.matching.interface import Pair, Role
 from icubench.realicu.scoring import Scores
 from icubench.realicu.scoring.pairing import ListResult
+from icubench.report.assets import own_assets
 from icubench.report.cases import Json
 from icubench.report.export import csv_text
 from icubench.review.database import Item
@@ -31,6 +32,7 @@ _KEYS = ("predicted", "reference", "role")  # of a pair, as the database keeps i
 
 class Calibration(Study):
     title, name = "Compare phrases", "matcher"
+    assets = own_assets(__file__, "phrases.js")
 
     def __init__(self, scores: Scores, size: int | None) -> None:
         if scores.matcher.fingerprint is None:

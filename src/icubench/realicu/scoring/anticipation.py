@@ -5,9 +5,9 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from icubench.core.files import write_text
+from icubench.core.manifest import read_saved
 from icubench.core.templates import load_templates
 from icubench.models.interface import Prompt
-from icubench.realicu.dataset.json_fields import read_saved
 from icubench.realicu.systems.icu_evo.saved import hypothesis_texts
 from icubench.runs.folder import Run
 from icubench.runs.judge import Judge

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from icubench.core.errors import InputError
+from icubench.core.estimates import score_records
 from icubench.core.manifest import find_manifest
 from icubench.core.result import Result
 from icubench.core.stats import Estimate, estimate
@@ -60,7 +61,7 @@ def score_file(
     }
     if not protocol.release:
         data["settings"] = notes.settings_used(labels, protocol, matcher)
-        data["scores"] = tables.score_records(estimates)
+        data["scores"] = score_records(estimates)
     return Result(
         data,
         tables=[

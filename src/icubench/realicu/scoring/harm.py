@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple, get_args
 from pydantic import BaseModel
 
 from icubench.core.files import write_text
+from icubench.core.manifest import read_saved
 from icubench.core.templates import load_templates
 from icubench.models.interface import Prompt
-from icubench.realicu.dataset.json_fields import read_saved
 from icubench.realicu.scoring.results import WindowResult
 from icubench.runs.judge import Judge
 

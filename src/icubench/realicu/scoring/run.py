@@ -1,10 +1,11 @@
 """Scoring a run: every system in it, and the trivial baseline, against one label set."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
+from icubench import contract
 from icubench.core.errors import InputError
 from icubench.core.estimates import Estimates, estimates_of
 from icubench.core.garbage_collection import rare_garbage_collection
@@ -17,9 +18,11 @@ from icubench.realicu.dataset.hindsight import read_outcomes
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.label_sets import LabelSet, open_label_set
 from icubench.realicu.dataset.prediction_files import QUESTIONS, prediction_file, read_predictions
-from icubench.realicu.matching.choice import load_matcher
+from icubench.realicu.dataset.window_sets import requested_windows
+from icubench.realicu.matching.calibration import LabelledPair
+from icubench.realicu.matching.choice import load_matcher, matcher_flags
 from icubench.realicu.matching.interface import Matcher
-from icubench.realicu.run import requested_windows
+from icubench.realicu.names import ProtocolName
 from icubench.realicu.scoring import breakdowns, notes, tables
 from icubench.realicu.scoring.anticipation import (
     Anticipations,
@@ -35,10 +38,11 @@ from icubench.realicu.scoring.trivial import TRIVIAL, trivial_predictions
 from icubench.realicu.systems.icu_evo.saved import hypothesis_table
 from icubench.runs.folder import Run
 from icubench.runs.judge import Judge
+from icubench.runs.scored_with import ScoreSettings
 
 
 @dataclass(frozen=True)
-class Scores:
+class Scores(contract.Scores):
     """A scored run. Whatever is derived from the per-window results is worked out on first use."""
 
     run: Run
@@ -51,6 +55,27 @@ class Scores:
     not_requested: int  # labelled windows that the run was never asked to predict
     harm_families: HarmFamilies | None  # None until a judge has sorted this run's harms
     anticipations: Anticipations | None  # and until it has read ICU-Evo's hypotheses
+    matcher_pairs: Sequence[LabelledPair] | None = None  # the user's, for the report's check
+
+    @property
+    def patients(self) -> int:
+        return len({window.span.stay for window in self.results[TRIVIAL]})
+
+    @property
+    def questions(self) -> Hashable:
+        labels = self.labels.folder.resolve()
+        return self.benchmark.fingerprint, labels, self.protocol, self.matcher.description
+
+    @property
+    def flags(self) -> Mapping[str, str]:
+        chosen = {"--labels": self.labels.name, "--protocol": self.protocol.name}
+        return chosen | matcher_flags(self.matcher)
+
+    def pinned(self, settings: ScoreSettings) -> ScoreSettings:
+        """With the labels named, so that a report finds them once the benchmark has other sets."""
+        folder = self.labels.folder.resolve()
+        is_own = folder.parent == (self.benchmark.folder / self.labels.name).resolve()
+        return settings.model_copy(update={"labels": self.labels.name if is_own else str(folder)})
 
     @cached_property
     def measures(self) -> Mapping[str, Sequence[Measure]]:
@@ -139,7 +164,7 @@ class Scores:
             *notes.method_notes(self.labels, self.protocol, self.matcher),
             *notes.circularity_notes(self.labels, self.run.systems, self.run.model),
             notes.TRIVIAL_NOTE,
-            notes.interval_note(len({window.span.stay for window in self.results[TRIVIAL]})),
+            notes.interval_note(self.patients),
             *notes.failure_notes(self.predictions),
             *notes.missing_notes(missing, self.protocol),
             *([self.anticipations.note] if self.anticipations else []),
@@ -157,27 +182,25 @@ class Scores:
 
 
 @rare_garbage_collection()
-def score_run(
-    run: Run,
-    *,
-    labels: str | None = None,
-    protocol: ScoringRules,
-    matcher: str | None = None,
-    threshold: float | None = None,
-    judge: Judge | None = None,
-) -> Scores:
-    """`labels` may be left out if there is one set. A judge sorts harms and hypotheses."""
+def score_run(run: Run, settings: ScoreSettings, judge: Judge | None = None) -> Scores:
+    """The labels may be left out if there is one set. A judge sorts harms and hypotheses."""
+    _refuse_oracle(run)
+    protocol = ScoringRules(cast(ProtocolName, settings.protocol), settings.top_k)
     benchmark = open_benchmark(run.benchmark)
     if benchmark.fingerprint != run.manifest.input_fingerprint:
         raise InputError(
             f"{benchmark.folder} is no longer the benchmark that {run.folder} was run on. "
             "Restore it, or build it again with the same settings."
         )
-    label_set = open_label_set(benchmark, labels)
+    label_set = open_label_set(benchmark, settings.labels)
     asked = _requested_labels(run, benchmark, label_set)
     groups = {stay: outcome.disease_group for stay, outcome in read_outcomes(benchmark).items()}
     loaded = load_matcher(
-        matcher, strict=protocol.strict, threshold=threshold, judge=judge, run_folder=run.folder
+        settings.matcher,
+        strict=protocol.strict,
+        threshold=settings.threshold,
+        judge=judge,
+        run_folder=run.folder,
     )
 
     def scored(made: Sequence[Prediction], repeat: int = 1) -> list[WindowResult]:
@@ -209,6 +232,16 @@ def score_run(
         families,
         anticipations,
     )
+
+
+def _refuse_oracle(run: Run) -> None:
+    if run.systems == ("oracle",):
+        name = run.folder.resolve().name.removesuffix(".replies")
+        raise InputError(
+            f"{run.folder} holds the Oracle's replies, which are labels and not predictions. "
+            f"Score a run against them with --labels {name}, or compare them with another label "
+            "set with `icubench realicu agree`."
+        )
 
 
 def _requested_labels(

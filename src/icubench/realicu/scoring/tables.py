@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
-from typing import Any
 
 from icubench.core.estimates import Estimates, estimate_text
 from icubench.core.result import Cell, Table
@@ -37,15 +35,6 @@ def task_title(task: str, maker: Maker) -> str:
 
 def metric_titles(protocol: ScoringRules) -> dict[tuple[str, str], str]:
     return {(metric.task, metric.name): metric.title for metric in metrics_of(protocol)}
-
-
-def score_records(estimates: Estimates) -> list[dict[str, Any]]:
-    """The `scores` of `--json`."""
-    return [
-        {"system": system, "task": task, "metric": metric, **asdict(estimate)}
-        for system, own in estimates.items()
-        for (task, metric), estimate in own.items()
-    ]
 
 
 def score_tables(estimates: Estimates, protocol: ScoringRules, maker: Maker) -> list[Table]:

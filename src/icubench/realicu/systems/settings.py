@@ -82,3 +82,6 @@ def unread_settings(settings: Settings, systems: Iterable[str]) -> list[str]:
     starts = {start for system in systems for start in _READ_BY if system.startswith(start)}
     read = {name for start in starts for name in _READ_BY[start]}
     return [name for name in NAMES if name in settings.model_fields_set - read]
+
+
+DEFAULT_SETTINGS = Settings().model_dump(mode="json")

@@ -2,6 +2,8 @@
 // All state is in the address, so a case can be linked to and the back button works.
 
 const CASES_PER_PAGE = 40;
+// Each benchmark's script adds its own: view(answer, { answers, record, prompts }, open) gives the nodes.
+const CASE_VIEWS = {};
 
 // load(name) gives a chunk, or null if the file leaves it out. Returns draw(URLSearchParams).
 function caseViewer(root, route, load) {
@@ -79,6 +81,6 @@ async function oneCase(view, cases, found, query, link, load) {
       el("label", {}, "System", el("select", { onchange: (event) => { location.hash = link({ of: event.target.value }); } },
         alike.map((one) => el("option", { value: one.who, selected: one === current }, one.who))))),
     el("h3", { class: "case-title" }, current.title),
-    answer ? { window: windowView, pair: pairView, probe: probeView }[view](answer, { answers, record, prompts }, open) : leftOut("this case"),
+    answer ? CASE_VIEWS[view](answer, { answers, record, prompts }, open) : leftOut("this case"),
   ];
 }

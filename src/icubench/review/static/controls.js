@@ -42,3 +42,16 @@ function plainTable(columns, rows) {
   return el("div", { class: "scroll" }, el("table", {}, el("thead", {}, el("tr", {}, columns.map((name) => el("th", {}, name)))),
     el("tbody", {}, rows.map((row) => el("tr", {}, row.map((cell) => el("td", {}, cell)))))));
 }
+
+function yesOrNoGap(body) {
+  return body.choices.answer ? null : "Choose yes or no first.";
+}
+
+// One click answers, finishes and moves on.
+function yesOrNo(text, question, body, changed, ...between) {
+  const choose = (value) => { body.choices.answer = value; changed({ finish: true }); };
+  return el("fieldset", { class: "card asking" }, el("h2", {}, text),
+    choice([["yes", "Y", "Yes"], ["no", "N", "No"]], body.choices.answer, choose, votesOf(question, (other) => other.choices.answer)),
+    between,
+    remarkBox(question, body, "comment", "Comment (optional), before you answer", changed));
+}

@@ -1,14 +1,12 @@
 // The frame around any item: moving between items, finishing, and earlier versions.
 
-// By view: how it is drawn, and what an answer still lacks.
-const VIEWS = {
-  window: [annotateView, windowGap], phrases: [phrasesView, yesOrNoGap],
-  patient: [diagnoseView, yesOrNoGap], features: [featuresView, featuresGap],
-};
-const stayRecord = remembered((subject, id) => request(`items/${id}/record`));
+// Each study's script adds its own views. `draw` gives the nodes, `gap` says what an answer still lacks, and `introduction`
+// greets the reviewer. With `hasRecord`, a subject's items share a long record; with `hasDisputes`, the coordinator rules.
+const ITEM_VIEWS = {};
+const subjectRecord = remembered((subject, id) => request(`items/${id}/record`));
 
 function recordOf(item) {
-  return item?.view === "window" ? stayRecord(item.subject, item.id) : null;
+  return ITEM_VIEWS[item?.view]?.hasRecord ? subjectRecord(item.subject, item.id) : null;
 }
 
 function loadAhead(item) {
@@ -21,7 +19,7 @@ async function itemPage(id, items, { isCoordinator, reopen }) {
   const [question, record] = await Promise.all([request(`items/${id}`), recordOf(items[place])]);
   loadAhead(items[place + 1]);
 
-  const sheet = new Sheet(question, reopen), [view, gap] = VIEWS[question.view];
+  const sheet = new Sheet(question, reopen), { draw: view, gap, hasRecord } = ITEM_VIEWS[question.view];
   const readOnly = isCoordinator && !question.rules, outdated = sheet.body.basis !== question.blank.basis;
   const hint = el("span", { class: "hint", role: "status" }), content = el("div", { class: "item" });
   const isFinished = () => sheet.done && sheet.body.basis === question.blank.basis;
@@ -59,7 +57,7 @@ async function itemPage(id, items, { isCoordinator, reopen }) {
     sheet,
     nodes: [
       el("div", { class: "tools item-bar" }, el("a", { href: "#" }, isCoordinator ? "↑ Overview" : "↑ My list"),
-        el("b", {}, question.view === "window" ? `${question.subject} · ${question.title}` : question.title),
+        el("b", {}, hasRecord ? `${question.subject} · ${question.title}` : question.title),
         !readOnly && progressBar(items.filter((item) => item.state === "done").length, items.length), hint,
         !readOnly && earlierVersions(sheet, restore), keyed("?", { onclick: showHelp }, "Help"),
         step("[", "Previous", items[place - 1]), step("]", "Next", items[place + 1]),

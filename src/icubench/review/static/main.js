@@ -37,7 +37,7 @@ async function pageFor(work) {
 
 // From a disputed window, the coordinator moves through the disputed ones only.
 async function coordinatorsRound(id, items) {
-  if (!disputesKnown.length && items[0].view === "window") disputesKnown = (await request("results")).disputes;
+  if (!disputesKnown.length && ITEM_VIEWS[items[0].view].hasDisputes) disputesKnown = (await request("results")).disputes;
   if (!disputesKnown.some((dispute) => dispute.id === id)) return items;
   const justSettled = disputesKnown.find((dispute) => sheetOnStage?.done && sheetOnStage.path === `items/${dispute.id}`);
   if (justSettled) justSettled.settled = true;

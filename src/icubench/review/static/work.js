@@ -1,12 +1,5 @@
 // A reviewer's list, and the way back to where they stopped.
 
-const INTRODUCTIONS = {
-  window: "Each item is half an hour of an ICU stay. You see the whole stay, including what came later, and say how the patient " +
-    "was doing, what was wrong, and what should and should not have been done.",
-  phrases: "Each item is two short phrases. Say whether they mean the same in practice. Your answers check the program that marks a model's advice.",
-  features: "For some diagnoses, you say how much each measurement tells you about them.",
-  patient: "For each patient, you read the first day in the ICU and say whether a given diagnosis applies, as the main illness or beside it.",
-};
 const STATE_MARKS = { new: "", begun: "… ", done: "✓ " };
 
 function workPage({ person, items }) {
@@ -15,7 +8,7 @@ function workPage({ person, items }) {
   const next = [...items.slice(Math.max(0, items.indexOf(latest))), ...items].find((item) => item.state !== "done");
   loadAhead(next);
   return el("div", { class: "narrow" }, el("h2", {}, `Welcome, ${person}`),
-    [...new Set(items.map((item) => item.view))].map((view) => el("p", {}, INTRODUCTIONS[view])),
+    [...new Set(items.map((item) => item.view))].map((view) => el("p", {}, ITEM_VIEWS[view].introduction)),
     el("p", {}, "Everything is saved as you go. Other reviewers cannot see your answers, and you cannot see theirs."),
     el("div", { class: "tools" }, next
       ? keyed("Ctrl+Enter", { class: "primary", onclick: () => { location.hash = `item/${next.id}`; } }, latest ? "Continue" : "Start")

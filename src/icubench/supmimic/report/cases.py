@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from icubench.report.assets import own_assets
 from icubench.report.cases import Case, Cases, Json, exchanges
 from icubench.report.entrants import Entrant
 from icubench.supmimic.dataset import StayId, SupMimicDataset
@@ -15,6 +16,8 @@ FAILED = "no answer"
 
 _Units = dict[tuple[Entrant[Scores], str, int], list[ItemResult]]
 """The answers to one BA item or pair, by entrant, its name and the repeat."""
+
+PAIR_VIEW = own_assets(__file__, "pair.js", "pair.css")
 
 
 def wrong_in(task: str) -> str:
@@ -48,6 +51,7 @@ def pair_cases(entrants: Sequence[Entrant[Scores]]) -> Cases:
 
     return Cases(
         view="pair",
+        assets=PAIR_VIEW,
         subjects=list(by_diagnosis),
         index=index,
         chunks={

@@ -49,7 +49,7 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
         "Labels": details["labels"],
         **({"BA": _BA[str(mix)]} if (mix := benchmark.manifest.settings.get("ba_labels")) else {}),
         "Pairs mined on": f"{main_k} of {len(benchmark.columns):,} features",
-        **provenance.changed_settings(runs),
+        **provenance.changed_settings(runs, {}),
     }
     # The build's warnings name diagnoses together with how few patients they have.
     built = details["warnings"]
@@ -87,7 +87,7 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
             + (f"BA was {facts['BA']}. " if "BA" in facts else "")
             + "ADR and SRS follow Equations 6 and 9 of the paper. "
             "A failed or unparsable reply counted as a wrong answer. "
-            + provenance.model_methods(runs, "diagnoses")
+            + provenance.model_methods(runs, "diagnoses", {})
         ),
         measures={entrant.name: entrant.measures for entrant in entrants if sharing.shows_cases},
         cases=pair_cases(entrants) if sharing.shows_cases else None,

@@ -1,11 +1,14 @@
 """Scoring a run: every requested item counts, whether or not it was answered."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from icubench import contract
 from icubench.core.errors import InputError
 from icubench.core.estimates import estimates_of, metric_table
+from icubench.core.files import digest
 from icubench.core.result import Table
 from icubench.core.stats import FEW_CLUSTERS, Measure
 from icubench.runs.folder import Run
@@ -37,15 +40,41 @@ class Analysis:
 
 
 @dataclass(frozen=True)
-class Scores:
+class Scores(contract.Scores):
     """The mappings are by system: those of the run, then the trivial ones that it lacks."""
 
     benchmark: SupMimicDataset
+    items: Sequence[Item]  # those that the run was asked
     results: Mapping[str, Sequence[ItemResult]]
-    measures: Mapping[str, list[Measure]]
-    analyses: Mapping[str, Analysis]
     attributions: Attributions | None  # of the wrong answers of the system `model`
-    notes: Sequence[str]
+
+    @cached_property
+    def measures(self) -> Mapping[str, list[Measure]]:
+        return {
+            system: verdict_measures(results) + confidence_measures(results)
+            for system, results in self.results.items()
+        }
+
+    @cached_property
+    def analyses(self) -> Mapping[str, Analysis]:
+        return {
+            system: _analyse(results, self.benchmark) for system, results in self.results.items()
+        }
+
+    @cached_property
+    def notes(self) -> Sequence[str]:
+        return [*self.benchmark.notes, *_notes(self.benchmark, self.items, self.results)]
+
+    @property
+    def patients(self) -> int:
+        return len({result.item.stay_id for results in self.results.values() for result in results})
+
+    @property
+    def questions(self) -> Hashable:
+        """K is left out, so that the runs of a sweep over it stay together."""
+        manifest = self.benchmark.manifest
+        settings = digest({**manifest.settings, "top_features": None})
+        return manifest.input_fingerprint, manifest.seed, settings
 
     @property
     def tables(self) -> list[Table]:
@@ -120,14 +149,7 @@ def score_run(run: Run, *, judge: Judge | None = None) -> Scores:
         if judge
         else attribution.saved_attributions(run.folder)
     )
-    return Scores(
-        benchmark=benchmark,
-        results=results,
-        measures={s: verdict_measures(r) + confidence_measures(r) for s, r in results.items()},
-        analyses={system: _analyse(own, benchmark) for system, own in results.items()},
-        attributions=attributions,
-        notes=[*benchmark.notes, *_notes(benchmark, items, results)],
-    )
+    return Scores(benchmark, items, results, attributions)
 
 
 def _read_results(run: Run, items: Sequence[Item]) -> dict[str, list[ItemResult]]:

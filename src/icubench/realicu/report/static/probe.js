@@ -18,3 +18,5 @@ function probeView(answer, { answers, record, prompts }) {
       : leftOut("this stay's record"),
   ];
 }
+
+CASE_VIEWS.probe = probeView;

@@ -74,3 +74,5 @@ function statusStrips(answer, { labels, answers }, open) {
     { label: "Harmful advice", cells: harmful.map((one) => ({ ...cell(one.item, "deteriorating"), title: `Hour ${one.item}` })) },
   ];
 }
+
+CASE_VIEWS.window = windowView;

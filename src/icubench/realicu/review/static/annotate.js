@@ -61,3 +61,9 @@ function actionRows(question, actions, events, changed) {
   const restRoutine = () => { for (const action of actions) action.grade ??= "routine"; draw(); changed(); };
   return [draw(), actions.length > 1 && keyed("Z", { class: "rest", onclick: restRoutine }, "The rest are routine")];
 }
+
+ITEM_VIEWS.window = {
+  draw: annotateView, gap: windowGap, hasRecord: true, hasDisputes: true,
+  introduction: "Each item is half an hour of an ICU stay. You see the whole stay, including what came later, and say how the patient " +
+    "was doing, what was wrong, and what should and should not have been done.",
+};

@@ -14,7 +14,7 @@ from icubench.core.errors import InputError
 from icubench.core.result import Cell, Table
 from icubench.realicu.dataset.folder import open_benchmark
 from icubench.realicu.dataset.prediction_files import memory_file
-from icubench.realicu.run import requested_windows
+from icubench.realicu.dataset.window_sets import requested_windows
 from icubench.realicu.systems.catalogue import SYSTEMS
 from icubench.realicu.systems.icu_evo.agent import IcuEvo
 from icubench.realicu.systems.icu_evo.memory import (

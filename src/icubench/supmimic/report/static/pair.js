@@ -31,3 +31,5 @@ function patientsView({ features, patients }, stays, names) {
     deciding.length > 0 && part("Deciding features, most important first", deciding),
     [...groups].map(([group, members]) => part(group || "Other features", members))));
 }
+
+CASE_VIEWS.pair = pairView;

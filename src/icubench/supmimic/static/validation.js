@@ -1,39 +1,13 @@
-// The short questions: a pair of phrases, a patient's diagnosis, and a diagnosis's features.
+// Does a patient have a diagnosis, and how much does each feature tell of it?
 
 const CATEGORY_OPTIONS = [
   ["diagnostic", "1", "Diagnostic indicator"], ["supportive", "2", "Supportive, not specific"],
   ["weak", "3", "Weakly informative"], ["irrelevant", "4", "Unclear or irrelevant"],
 ];
-const PHRASE_QUESTIONS = {
-  problem: ["Do these name the same problem?", "One says", "The other says"],
-  action: ["Do these ask for the same action?", "One says", "The other says"],
-  red_flag: ["Would following this advice do what the warning forbids?", "The advice", "The warning: avoid"],
-};
-
-function yesOrNoGap(body) {
-  return body.choices.answer ? null : "Choose yes or no first.";
-}
 
 function featuresGap(body, question) {
   const left = question.features.length - Object.keys(body.choices).length;
   return left ? `Sort every feature first (${left} left).` : null;
-}
-
-// One click answers, finishes and moves on.
-function yesOrNo(text, question, body, changed, ...between) {
-  const choose = (value) => { body.choices.answer = value; changed({ finish: true }); };
-  return el("fieldset", { class: "card asking" }, el("h2", {}, text),
-    choice([["yes", "Y", "Yes"], ["no", "N", "No"]], body.choices.answer, choose, votesOf(question, (other) => other.choices.answer)),
-    between,
-    remarkBox(question, body, "comment", "Comment (optional), before you answer", changed));
-}
-
-function phrasesView(question, body, changed) {
-  const [text, ...captions] = PHRASE_QUESTIONS[question.role];
-  return el("div", { class: "narrow" },
-    el("div", { class: "columns" }, [question.predicted, question.reference].map((phrase, place) =>
-      el("div", { class: "card phrase" }, el("h4", {}, captions[place]), phrase))),
-    yesOrNo(text, question, body, changed));
 }
 
 function diagnoseView(question, body, changed) {
@@ -71,3 +45,12 @@ function featuresView(question, body, changed) {
     el("p", { class: "lead" }, "All are from the first day in the ICU."),
     rows, remarkBox(question, body, "comment", "Comment (optional)", changed));
 }
+
+ITEM_VIEWS.features = {
+  draw: featuresView, gap: featuresGap,
+  introduction: "For some diagnoses, you say how much each measurement tells you about them.",
+};
+ITEM_VIEWS.patient = {
+  draw: diagnoseView, gap: yesOrNoGap,
+  introduction: "For each patient, you read the first day in the ICU and say whether a given diagnosis applies, as the main illness or beside it.",
+};

@@ -1,11 +1,10 @@
-"""`icubench realicu score` and `icubench realicu agree`."""
+"""The `icubench realicu` commands that match phrases: `score`, `agree` and `calibrate`."""
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Literal, Unpack
 
 from icubench.api._arguments import StrPath, as_path, command
-from icubench.api._judge import check_judge_matches, with_judge
 from icubench.core.result import Result
 from icubench.realicu.names import ProtocolName, Task
 from icubench.runs.options import ModelOptions, run_options
@@ -41,12 +40,13 @@ def realicu_score(
         judge: The judge model, for --matcher judge.
     """
     from icubench.realicu.dataset.label_sets import open_label_folder
-    from icubench.realicu.matching.choice import load_matcher
+    from icubench.realicu.matching.choice import check_judge_matches, load_matcher
     from icubench.realicu.scoring.files import score_file
     from icubench.realicu.scoring.protocols import ScoringRules
+    from icubench.runs.judge import with_judge
 
     options = run_options(model_options)
-    check_judge_matches(judge, matcher)
+    check_judge_matches(judge is not None, matcher)
     rules, path = ScoringRules(protocol, top_k), as_path(predictions)
     label_set = open_label_folder(as_path(labels))
 
@@ -87,10 +87,11 @@ def realicu_agree(
     from icubench.realicu.agreement.summary import compare_sets, describe, write_consensus
     from icubench.realicu.dataset.folder import open_benchmark
     from icubench.realicu.dataset.label_sets import open_label_set
-    from icubench.realicu.matching.choice import load_matcher
+    from icubench.realicu.matching.choice import check_judge_matches, load_matcher
+    from icubench.runs.judge import with_judge
 
     options = run_options(model_options)
-    check_judge_matches(judge, matcher)
+    check_judge_matches(judge is not None, matcher)
     opened = open_benchmark(as_path(benchmark))
     label_sets = [open_label_set(opened, str(name)) for name in sets]
 
@@ -109,3 +110,44 @@ def realicu_agree(
         )
 
     return with_judge(compared, judge, options, opened.access, opened.folder / "agree.judge")
+
+
+@command
+def realicu_calibrate(
+    pairs: StrPath,
+    /,
+    *,
+    protocol: Literal["strict", "paper"] = "strict",
+    matcher: str | None = None,
+    threshold: float | None = None,
+    judge: str | None = None,
+    **model_options: Unpack[ModelOptions],
+) -> Result:
+    """Check the phrase matcher against labelled pairs, and sweep its threshold.
+
+    Args:
+        pairs: A table with the columns a, b and match (1 or 0), and optionally role.
+        protocol: `strict` reads direction and negation; `paper` is the plain cosine.
+        matcher: What compares phrases: an embedding model (hub name or folder), `words`, or
+            `judge`. Default: PubMedBERT.
+        threshold: The cosine from which two phrases match.
+        judge: The judge model, for --matcher judge.
+    """
+    from icubench.core.manifest import Access
+    from icubench.realicu.matching.calibration import calibrate, read_pairs
+    from icubench.realicu.matching.choice import check_judge_matches, load_matcher
+    from icubench.runs.judge import with_judge
+
+    options = run_options(model_options)
+    check_judge_matches(judge is not None, matcher)
+    labelled = read_pairs(path := as_path(pairs))
+
+    def calibrated(asked: "Judge | None") -> Result:
+        chosen = load_matcher(
+            matcher, strict=protocol == "strict", threshold=threshold, judge=asked
+        )
+        return calibrate(labelled, chosen).as_result(protocol)
+
+    # The phrases may come from answers about real patients.
+    log = path.with_name(f"{path.name}.judge")
+    return with_judge(calibrated, judge, options, Access.RESTRICTED, log)

@@ -9,10 +9,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict
 
 from icubench.core.errors import InputError
 from icubench.core.files import write_text
-from icubench.realicu.answers import TOP_K
-from icubench.realicu.dataset.json_fields import read_saved
-from icubench.realicu.names import ProtocolName
-from icubench.realicu.scoring.run import Scores
+from icubench.core.manifest import read_saved
 
 _FILE = "scored_with.json"
 
@@ -23,25 +20,19 @@ class ScoreSettings(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     labels: str | None = None
-    protocol: ProtocolName = "strict"
-    top_k: int = TOP_K
+    protocol: str = "strict"
+    top_k: int = 5
     matcher: str | None = None
     threshold: float | None = None
 
     def overridden(self, **given: str | float | None) -> "ScoreSettings":
         """With the values that are not None."""
         changes: dict[str, object] = {
-            name: v for name, v in given.items() if v not in (None, getattr(self, name))
+            name: value for name, value in given.items() if value not in (None, getattr(self, name))
         }
         if changes.keys() & {"matcher", "protocol"}:  # a threshold belongs to its matcher
             changes["threshold"] = given.get("threshold")
         return self.model_copy(update=changes)
-
-    def pinned(self, scores: Scores) -> "ScoreSettings":
-        """With the labels named, so that a report finds them once the benchmark has other sets."""
-        folder = scores.labels.folder.resolve()
-        is_own = folder.parent == (scores.benchmark.folder / scores.labels.name).resolve()
-        return self.model_copy(update={"labels": scores.labels.name if is_own else str(folder)})
 
 
 class _Saved(ScoreSettings):
@@ -58,8 +49,8 @@ def save_settings(settings: ScoreSettings, run_folder: Path) -> None:
 def latest_settings(run_folders: Iterable[Path]) -> ScoreSettings:
     """Those of the run that was scored last; the defaults if none has been."""
     cure = "Delete it, or score the run again."
-    saved = [own for folder in run_folders if (own := read_saved(folder / _FILE, _Saved, cure))]
-    latest = max(saved, key=lambda one: one.scored_at, default=_Saved())
+    saved = filter(None, (read_saved(folder / _FILE, _Saved, cure) for folder in run_folders))
+    latest = max(saved, key=lambda settings: settings.scored_at, default=_Saved())
     return ScoreSettings(**latest.model_dump(exclude={"scored_at"}))
 
 

@@ -1,0 +1,40 @@
+"""What to run on a benchmark: the choices that `run`, `experiment` and `batch` share."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from icubench.core.errors import InputError
+from icubench.runs.options import DEFAULT_OPTIONS
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRequest:
+    """It is saved in the run's manifest, so that `batch` can plan the same work again.
+
+    The field names are therefore a stored format, and every field needs a default.
+    """
+
+    systems: tuple[str, ...] = ()
+    windows: str | None = None
+    stays: tuple[str, ...] = ()
+    until: float | None = None
+    retriever: str | None = None
+    limit: int | None = None
+    prompts: str | None = None
+    settings: Mapping[str, object] = field(default_factory=dict)
+    seed: int = 0
+    context_tokens: int | None = None
+    max_tokens: int = DEFAULT_OPTIONS.max_tokens
+
+    def __post_init__(self) -> None:
+        if self.limit is not None and self.limit < 1:
+            raise InputError(f"--limit is {self.limit}. Give a number above 0.")
+
+    @property
+    def prompt_folder(self) -> Path | None:
+        return Path(self.prompts) if self.prompts else None
+
+    @property
+    def details(self) -> dict[str, object]:
+        return {"choice": asdict(self)}
