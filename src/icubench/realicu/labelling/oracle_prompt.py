@@ -16,8 +16,8 @@ from itertools import accumulate
 
 from icubench.core.templates import Templates
 from icubench.models.interface import estimate_tokens
+from icubench.realicu.chart import DOSE_KINDS, topics
 from icubench.realicu.masking import is_action
-from icubench.realicu.rules.chart import DOSE_KINDS, topics
 from icubench.realicu.windows import Hindsight, Window
 from icubench.records.concepts import concepts
 from icubench.records.drugs import drugs_in

@@ -9,13 +9,13 @@ from functools import lru_cache
 from icubench.core.files import digest
 from icubench.core.progress import progress
 from icubench.realicu.answers import WindowLabel
+from icubench.realicu.chart import Chart
 from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.hindsight import read_hindsight
 from icubench.realicu.dataset.label_files import StayLabels
 from icubench.realicu.dataset.label_sets import LabelSet, Maker, write_label_set
 from icubench.realicu.dataset.window_sets import WindowSet
 from icubench.realicu.masking import is_action
-from icubench.realicu.rules.chart import Chart
 from icubench.realicu.rules.criteria import contraindications, problems, table
 from icubench.realicu.rules.interventions import recorded_care
 from icubench.realicu.rules.readings import Readings

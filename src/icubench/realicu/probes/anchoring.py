@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from random import Random
 
+from icubench.realicu.chart import topics
 from icubench.realicu.probes.cases import Edit, events_until, lab_result, with_events
-from icubench.realicu.rules.chart import topics
 from icubench.realicu.windows import STRIDE, WINDOW, WINDOW_HOURS, Course
 from icubench.records.events import Event
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from random import Random
 
+from icubench.realicu.chart import DOSE_KINDS, Chart, names_and_classes, topics
 from icubench.realicu.probes.cases import Edit, events_until, lab_result, with_events
-from icubench.realicu.rules.chart import DOSE_KINDS, Chart, names_and_classes, topics
 from icubench.realicu.windows import WINDOW, Course, Window
 from icubench.records.drugs import drugs_in
 from icubench.records.events import Event, Kind

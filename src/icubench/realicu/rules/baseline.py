@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from icubench.realicu.answers import TOP_K, Assessment, Finding, Recommendation
-from icubench.realicu.rules.chart import Chart
+from icubench.realicu.chart import Chart
 from icubench.realicu.rules.criteria import contraindications, problems
 from icubench.realicu.rules.readings import Readings
 from icubench.realicu.rules.status import SETTLING, direction

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from icubench.realicu.answers import GradedAction
-from icubench.realicu.rules.chart import DOSE_KINDS, INFUSION_KINDS, Chart, names_and_classes
+from icubench.realicu.chart import DOSE_KINDS, INFUSION_KINDS, Chart, names_and_classes
 from icubench.realicu.rules.criteria import RuleMatch, table
 from icubench.records.drugs import Drug, drugs_in
 from icubench.records.events import Event, Kind

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from icubench.realicu.rules.chart import Chart
+from icubench.realicu.chart import Chart
 from icubench.records.concepts import concepts
 from icubench.records.drugs import drugs_in
 from icubench.records.events import Event, Kind
