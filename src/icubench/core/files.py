@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -42,6 +42,17 @@ def replacing(target: Path) -> Iterator[Path]:
 def write_text(target: Path, text: str) -> None:
     with replacing(target) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def ways_to(path: Path, start: Path) -> list[str]:
+    """`path` as seen from `start`, then in full: one holds if both move, one if `start` does."""
+    path, start = path.resolve(), start.resolve()
+    relative = [Path(os.path.relpath(path, start)).as_posix()] if path.drive == start.drive else []
+    return [*relative, str(path)]
+
+
+def follow_ways(ways: Iterable[str], start: Path) -> list[Path]:
+    return [(start.resolve() / way).resolve() for way in ways]
 
 
 def digest(value: object) -> str:

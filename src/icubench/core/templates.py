@@ -57,18 +57,18 @@ def load_templates(package: str, replacements: Path | None = None) -> Templates:
         raise InputError(f"{replacements} is a file. Give --prompts the folder that holds it.")
     known = ", ".join(name + _SUFFIX for name in sorted(shipped))
     cure = f"Copy one from {folder}, and keep its name: {known}."
-    own = {}
+    replaced = {}
     for path in sorted(replacements.glob(f"*{_SUFFIX}")):
         if (name := path.stem.lower()) not in shipped:
             raise InputError(f"{path} replaces no prompt template. {cure}")
-        own[name] = _checked(path, shipped[name])
-    if not own:
+        replaced[name] = _checked(path, shipped[name])
+    if not replaced:
         raise InputError(f"{replacements} holds no prompt template. {cure}")
-    return Templates(shipped | own, tuple(own))
+    return Templates(shipped | replaced, tuple(replaced))
 
 
 def _checked(path: Path, shipped: str) -> str:
-    """A prompt without the patient would be paid for and scored like any other."""
+    """A user's template, unless it hides the patient: that would still be paid for and scored."""
     text = read_text(path)
     try:
         used = _variables(text)

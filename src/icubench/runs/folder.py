@@ -2,7 +2,6 @@
 
 import errno
 import json
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from icubench.core.errors import InputError, StoppedError
-from icubench.core.files import private_folder, write_text
+from icubench.core.files import follow_ways, private_folder, ways_to, write_text
 from icubench.core.manifest import (
     MANIFEST,
     Manifest,
@@ -56,7 +55,7 @@ class Run:
 
     @property
     def settings(self) -> Mapping[str, Any]:
-        """The `RunPlan.settings` that it ran with. The manifest's add those of the model."""
+        """The run's `RunPlan.settings`: the manifest's settings without those of the model."""
         return {name: self.manifest.settings[name] for name in self.manifest.details["work"]}
 
     @property
@@ -151,12 +150,10 @@ def _log_bytes(folder: Path) -> int:
 
 
 def benchmark_details(benchmark: Path, out: Path) -> Json:
-    """Two ways to find the benchmark again, and a way to know it."""
-    manifest, place = find_manifest(benchmark), benchmark.resolve()
-    same_drive = place.drive == out.resolve().drive
-    relative = [Path(os.path.relpath(place, out.resolve())).as_posix()] if same_drive else []
+    """For a run's manifest: where its benchmark is, and the fingerprint that identifies it."""
+    manifest = find_manifest(benchmark)
     return {
-        "benchmark": [*relative, str(place)],
+        "benchmark": ways_to(benchmark, out),
         "benchmark_fingerprint": manifest.fingerprint if manifest else None,
     }
 
@@ -166,7 +163,7 @@ def find_benchmark(folder: Path, manifest: Manifest) -> Path:
     if manifest.details["benchmark_fingerprint"]:  # then it is safe to look beside the run too
         name = PureWindowsPath(recorded[-1]).name  # which reads both kinds of slash
         recorded = [*recorded, f"../{name}", f"../../{name}"]
-    places = [(folder.resolve() / place).resolve() for place in recorded]
+    places = follow_ways(recorded, folder)
     for place in filter(Path.is_dir, places):
         found = find_manifest(place)
         if (found.fingerprint if found else None) == manifest.details["benchmark_fingerprint"]:

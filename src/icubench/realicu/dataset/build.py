@@ -80,7 +80,7 @@ def build_benchmark(
             )
             raise InputError(f"Cannot build a benchmark from {store.folder}. {why}")
         notes = _list_notes(listed) if listed else cohort.imbalance_notes(strata, size)
-        by_stratum = [{**one._asdict(), "stays": strata[one]} for one in cohort.STRATA]
+        by_stratum = [{**stratum._asdict(), "stays": strata[stratum]} for stratum in cohort.STRATA]
         return {"passed_over": 0, **counts, "strata": by_stratum, "notes": notes}
 
     return build_stage(out, plan, write)

@@ -42,7 +42,7 @@ def cut_stay(stay: Stay, record: Iterable[Event], clock: Clock) -> tuple[Benchma
 
     horizon = stay.leave + _WHOLE_AFTERMATH
     later = [e for e in others if end <= e.available and e.time <= horizon and not _of_end(e)]
-    later += (e for e in endings if e.hadm_id == stay.hadm_id is not None or e.time <= horizon)
+    later += (e for e in endings if _in_admission(e, stay) or e.time <= horizon)
     later.sort(key=lambda event: event.available)
 
     name = f"{stay.subject_id}_{stay.stay_id}"
@@ -67,6 +67,10 @@ def _tells_ending(event: Event, stay: Stay) -> bool:
     if event.kind is Kind.ICU_EXIT or event.hadm_id is None or stay.hadm_id is None:
         return event.time > stay.enter
     return event.hadm_id == stay.hadm_id
+
+
+def _in_admission(event: Event, stay: Stay) -> bool:
+    return stay.hadm_id is not None and event.hadm_id == stay.hadm_id
 
 
 def _of_end(event: Event) -> bool:

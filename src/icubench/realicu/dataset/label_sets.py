@@ -58,8 +58,8 @@ class Maker(BaseModel):
     @property
     def models(self) -> frozenset[str]:
         """The models that had a hand in these labels, and so cannot be validated against them."""
-        own = {self.name if self.kind == "model" else "", self.prefilled_from} - {""}
-        return frozenset(own).union(*(part.models for part in self.parts))
+        named = {self.name if self.kind == "model" else "", self.prefilled_from} - {""}
+        return frozenset(named).union(*(part.models for part in self.parts))
 
 
 @dataclass(frozen=True)
@@ -209,12 +209,12 @@ def _check_stays(benchmark: RealIcuDataset, labels: LabelSet) -> None:
 def _plan(
     benchmark: RealIcuDataset, maker: Maker, settings: Mapping[str, JsonValue] | None
 ) -> Plan:
-    own = {"maker": maker.model_dump(mode="json", exclude_defaults=True), "clock": benchmark.clock}
+    made_by = maker.model_dump(mode="json", exclude_defaults=True)
     return Plan(
         kind="labels",
         access=benchmark.access,
         input_fingerprint=benchmark.fingerprint,
-        settings={**(settings or {}), **own},
+        settings={**(settings or {}), "maker": made_by, "clock": benchmark.clock},
     )
 
 

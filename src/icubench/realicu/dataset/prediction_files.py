@@ -44,7 +44,8 @@ def prediction_record(prediction: Prediction, set_name: str | None = None) -> di
     """One line's JSON. `set_name` is the set of windows that was asked for, if any."""
     answer, span = prediction.answer, span_of(prediction)
     failed = isinstance(answer, Failure)
-    withheld = answer.withheld if isinstance(answer, Recommendation) else ()
+    actions_withheld = answer.withheld if isinstance(answer, Recommendation) else ()
+    withheld = [finding_json(action, "name") for action in actions_withheld]
     return {
         "sample_id": span.sample_id(set_name),
         "task": prediction.task,
@@ -59,7 +60,7 @@ def prediction_record(prediction: Prediction, set_name: str | None = None) -> di
             "invented_citations": prediction.invented_citations,
             "covered_windows": prediction.covered_windows,
             "request_key": prediction.request_key,
-            **({"withheld": [finding_json(one, "name") for one in withheld]} if withheld else {}),
+            **({"withheld": withheld} if withheld else {}),
         },
     }
 

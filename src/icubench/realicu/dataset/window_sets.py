@@ -28,14 +28,14 @@ class WindowSet:
         by_stay: dict[str, list[Span]] = {}
         for span in sorted(set(spans)):
             by_stay.setdefault(span.stay, []).append(span)
-        return cls(name, {stay: tuple(own) for stay, own in by_stay.items()})
+        return cls(name, {stay: tuple(of_stay) for stay, of_stay in by_stay.items()})
 
     @property
     def fingerprint(self) -> str:
         return digest(self.spans)
 
     def windows_of(self, course: Course) -> list[Window]:
-        """The authors' labels may end a stay's last window early, and then so does this."""
+        """The stay's windows in this set. The last is cut short where the authors' labels are."""
         windows = []
         for span in self.spans.get(course.stay, ()):
             window = course.windows[round(span.start_hour / WINDOW_HOURS)]
@@ -72,7 +72,7 @@ def write_windows(folder: Path, spans: Iterable[Span]) -> None:
 
 
 def _check_on_grid(labels: LabelSet) -> None:
-    """No prediction could join a label elsewhere, and so all would count as missing."""
+    """Refuse labels off the 30-minute grid, where every prediction would count as missing."""
     for stay in labels.stays:
         for window in stay.windows:
             length, may_be_short = window.end - window.start, window is stay.windows[-1]

@@ -1,13 +1,12 @@
 """The three things that a benchmark is built from: a store, a user's table, or case files."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from icubench.core.errors import InputError
-from icubench.core.files import digest, file_digest
+from icubench.core.files import digest, file_digest, follow_ways, ways_to
 from icubench.core.manifest import Access, Plan, find_manifest
 from icubench.records.store import open_store
 from icubench.supmimic.building import authors_table, case_files, icd
@@ -47,7 +46,7 @@ class Patients:
     def places(self, benchmark: Path) -> dict[str, list[str]]:
         """For the manifest: where `source_of` looks, whether one folder has moved or all have."""
         paths = {"source": self.folder, "diagnoses_file": self.diagnoses}
-        return {name: _ways_to(path, benchmark) if path else [] for name, path in paths.items()}
+        return {name: ways_to(path, benchmark) if path else [] for name, path in paths.items()}
 
 
 @dataclass(frozen=True)
@@ -83,9 +82,8 @@ def source_of(benchmark: SupMimicDataset) -> Patients:
         )
 
     def find(ways: Sequence[str]) -> Path:
-        for way in ways:
-            if (path := (benchmark.folder.resolve() / way).resolve()).exists():
-                return path
+        if path := next(filter(Path.exists, follow_ways(ways, benchmark.folder)), None):
+            return path
         raise InputError(
             f"{benchmark.folder} was built from {ways[-1]}, which is no longer there. "
             "Put it back, or build a new benchmark from its new place."
@@ -142,8 +140,3 @@ def _only_listed(
             raise row.error(f"the folder has no diagnosis '{name}'. Spell it as the folder does.")
         wanted.add(name.casefold())
     return [path for path in files if name_of(path).casefold() in wanted]
-
-
-def _ways_to(path: Path, start: Path) -> list[str]:
-    path, start = path.resolve(), start.resolve()
-    return [os.path.relpath(path, start), str(path)] if path.drive == start.drive else [str(path)]
