@@ -19,13 +19,14 @@ from hypothesis import strategies as st
 from icubench import api
 from icubench.core.errors import InputError, StoppedError
 from icubench.core.manifest import Access
-from icubench.records.ingest import columns, queries, ranks, reading, shards, spill
+from icubench.records.ingest import reading, shards, spill
 from icubench.records.ingest.files import find_tables
 from icubench.records.ingest.mimic import open_mimic
 from icubench.records.ingest.mimic.access import access_of
 from icubench.records.ingest.mimic.tables import LAYOUTS
 from icubench.records.ingest.pipeline import write_store
 from icubench.records.ingest.resources import Resources, plan_resources
+from icubench.records.ingest.sorting import columns, queries, ranks
 from icubench.records.ingest.subjects import read_subjects
 from icubench.records.store import open_store
 from support.raw_tables import RawTables, at

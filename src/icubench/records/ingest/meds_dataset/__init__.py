@@ -15,7 +15,6 @@ from icubench.core.errors import InputError
 from icubench.core.files import digest
 from icubench.core.manifest import Access
 from icubench.core.progress import progress
-from icubench.records.ingest.columns import conform
 from icubench.records.ingest.files import TableFile, files_in, fingerprint
 from icubench.records.ingest.lookups import concept_lookup, query_over
 from icubench.records.ingest.meds_dataset.feeds import blank_tables, event_feeds, meds_sql
@@ -23,6 +22,7 @@ from icubench.records.ingest.meds_dataset.names import dictionaries
 from icubench.records.ingest.mimic import COHORT, mimic_source, table_sql
 from icubench.records.ingest.mimic.tables import RECORDS, layout_of
 from icubench.records.ingest.reading import read_chunks
+from icubench.records.ingest.sorting.columns import conform
 from icubench.records.ingest.source import Source, connect, feed_of
 
 _COHORT_COLUMNS = layout_of(

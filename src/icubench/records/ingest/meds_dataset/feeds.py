@@ -9,12 +9,12 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from icubench.records.ingest.columns import conform
 from icubench.records.ingest.files import TableFile
 from icubench.records.ingest.lookups import query_over
 from icubench.records.ingest.mimic import COPIED_FROM_CHART, table_sql
 from icubench.records.ingest.mimic.tables import RECORDS, layout_of
 from icubench.records.ingest.reading import read_chunks
+from icubench.records.ingest.sorting.columns import conform
 from icubench.records.ingest.source import Chunk, Feed, connect, read_sql
 
 _OTHER_TABLES = (

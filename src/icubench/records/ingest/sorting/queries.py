@@ -11,9 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from icubench.records.ingest.columns import ENCODED, conform, picker, without_duplicates
-from icubench.records.ingest.halves import Half, distinct_halves, joined
-from icubench.records.ingest.ranks import Integers, group_rows, ranks_of, row_ranks, sort_order
+from icubench.records.ingest.sorting.columns import ENCODED, conform, picker, without_duplicates
+from icubench.records.ingest.sorting.factored_rows import Half, distinct_halves, joined
+from icubench.records.ingest.sorting.ranks import (
+    Integers,
+    group_rows,
+    ranks_of,
+    row_ranks,
+    sort_order,
+)
 from icubench.records.ingest.source import CODE_SCHEMA, Feed, Source, Tally, connect
 from icubench.records.store import EVENT_SCHEMA, TEXT_COLUMNS
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from icubench.records.ingest.ranks import Integers, group_rows
+from icubench.records.ingest.sorting.ranks import Integers, group_rows
 
 ENCODED = pa.dictionary(pa.int32(), pa.string())
 """Text held as indices into its distinct values."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from icubench.records.ingest.ranks import Integers, group_rows, run_starts
+from icubench.records.ingest.sorting.ranks import Integers, group_rows, run_starts
 
 
 class Half(NamedTuple):
