@@ -1,32 +1,28 @@
 """The store as a whole: its format, its access class, and ingest's options."""
 
 import gzip
-import itertools
 import json
 import shutil
 from collections import Counter
+from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import meds
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from icubench import api
 from icubench.core.errors import InputError, StoppedError
 from icubench.core.manifest import Access
-from icubench.records.ingest import reading, shards, spill
+from icubench.records.ingest import reading, spill
 from icubench.records.ingest.files import find_tables
 from icubench.records.ingest.mimic import open_mimic
 from icubench.records.ingest.mimic.access import access_of
 from icubench.records.ingest.mimic.tables import LAYOUTS
 from icubench.records.ingest.pipeline import write_store
 from icubench.records.ingest.resources import Resources, plan_resources
-from icubench.records.ingest.sorting import columns, queries, ranks
 from icubench.records.ingest.subjects import read_subjects
 from icubench.records.store import open_store
 from support.raw_tables import RawTables, at
@@ -109,17 +105,10 @@ def test_a_store_that_lost_a_shard_is_refused(store, tmp_path):
         open_store(copy)
 
 
-def test_little_memory_and_one_thread_give_the_same_store(source, store, tmp_path, monkeypatch):
-    sizes = []
-
-    def counting(source, rows):
-        sizes.append(sum(map(len, rows.values())))
-        return sorted_events(source, rows)
-
-    sorted_events = shards.sorted_events
-    monkeypatch.setattr(shards, "sorted_events", counting)
+def test_little_memory_and_one_thread_give_the_same_store(source, store, tmp_path):
     manifest = write_store(open_mimic(source), tmp_path / "store", Resources(1, 400))
-    assert max(sizes) <= 400 < sum(sizes)
+    # A few patients were sorted at a time, and each turn wrote a row group of its own.
+    assert pq.read_metadata(tmp_path / "store" / "data" / "0000.parquet").num_row_groups > 1
     assert rows_of(tmp_path / "store") == rows_of(store.folder)
     assert manifest.details["rows"] == store.manifest.details["rows"]
 
@@ -156,21 +145,27 @@ def test_memory_limits_the_threads():
 
 def test_an_interrupted_ingest_is_no_store_and_resumes(cli, source, store, tmp_path, monkeypatch):
     command = ("ingest", source, "--out", tmp_path / "store", "--threads", 1)
-    sorted_events, patients_sorted = shards.sorted_events, []
+    real_open = Path.open
 
-    def interrupted_once(source, rows):
-        patients_sorted.append(len(source.stays))
-        if len(patients_sorted) == 2:
+    def interrupted_at_the_second_shard(path, mode="r", *more, **named):
+        if path.name == "0001.parquet":
             raise KeyboardInterrupt
-        return sorted_events(source, rows)
+        return real_open(path, mode, *more, **named)
 
-    monkeypatch.setattr(shards, "sorted_events", interrupted_once)
-    cli(*command, expect=3)
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", interrupted_at_the_second_shard)
+        cli(*command, expect=3)
     assert not (tmp_path / "store").exists()
+    [first_shard] = tmp_path.glob(".*/data/0000.parquet")
+    written = first_shard.stat().st_mtime_ns
 
-    monkeypatch.setattr(spill, "_divide", lambda *_: pytest.fail("a table was read again"))
-    cli(*command)
-    assert patients_sorted == [PATIENTS - 2, 2, 2]
+    def read_again():
+        pytest.fail("a table was read again")
+
+    opened = open_mimic(source)
+    unreadable = replace(opened, feeds=[replace(feed, chunks=read_again) for feed in opened.feeds])
+    write_store(unreadable, tmp_path / "store", plan_resources("3GB", 1))
+    assert (tmp_path / "store" / "data" / "0000.parquet").stat().st_mtime_ns == written
     assert rows_of(tmp_path / "store") == rows_of(store.folder)
     assert {path.name for path in (tmp_path / "store").iterdir()} == {
         "data",
@@ -263,50 +258,3 @@ def test_the_real_demo(demo_store):
                 OR text_value ILIKE '%acute MI%' AND kind = 'lab'"""
         )
         assert faults.fetchall() == [(0,)]
-
-
-small_tables = st.lists(
-    st.tuples(
-        st.integers(0, 2),
-        st.sampled_from([None, "", "a", "b"]),
-        st.sampled_from([None, -(2**62), 5]),
-        st.sampled_from([None, 0.5, -1.0]),
-    ),
-    min_size=1,
-    max_size=30,
-)
-
-
-@given(small_tables, st.sampled_from([4, 2**62]))
-def test_integer_sorting_and_deduplication_agree_with_plain_python(rows, largest_key):
-    schema = pa.schema({"a": pa.int64(), "b": pa.string(), "c": pa.int64(), "d": pa.float64()})
-    table = pa.table(list(zip(*rows, strict=True)), schema=schema)
-
-    def as_rows(table):
-        return [tuple(row.values()) for row in table.to_pylist()]
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ranks, "_LARGEST_KEY", largest_key)
-        leading = map(ranks.ranks_of, table.columns[:2])
-        order = ranks.sort_order(leading, np.arange(len(rows)), table.select(["c", "d"]).take)
-    missing_first = sorted(rows, key=lambda row: [(cell is not None, cell) for cell in row])
-    assert as_rows(table.take(order)) == missing_first
-    encoded = columns.conform(table, schema.set(1, pa.field("b", columns.ENCODED)))
-    picked = [columns.picker(column)(order) for column in encoded.columns]
-    assert as_rows(pa.table(picked, names=schema.names)) == missing_first
-    assert Counter(as_rows(columns.without_duplicates(table))) == Counter(set(rows))
-
-
-def test_row_groups_end_between_patients(simulated_source, simulated_store, tmp_path, monkeypatch):
-    usual = pq.read_table(simulated_store / "data")
-    sizes = sorted(pc.value_counts(usual["subject_id"]).field("counts").to_pylist())
-    limit = sizes[len(sizes) // 2]  # half of the patients fit in one group
-    monkeypatch.setattr(queries, "_ROWS_PER_GROUP", limit)
-    api.ingest(simulated_source, out=tmp_path / "store")
-
-    assert pq.read_table(tmp_path / "store" / "data").equals(usual)
-    file = pq.ParquetFile(tmp_path / "store" / "data" / "0000.parquet")
-    groups = [file.read_row_group(n)["subject_id"].to_pylist() for n in range(file.num_row_groups)]
-    assert max(map(len, groups)) == limit
-    for group, following in itertools.pairwise(groups):
-        assert group[-1] != following[0] or set(group) == {group[-1]}

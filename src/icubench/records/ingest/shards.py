@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from icubench.core.files import write_text
-from icubench.records.ingest.sorting.queries import ENCODED_SCHEMA, sorted_events
-from icubench.records.ingest.source import Source, Tally
+from icubench.records.ingest.sorting import sorted_events
+from icubench.records.ingest.source import ENCODED_SCHEMA, Source, Tally
 from icubench.records.ingest.spill import Spill
 from icubench.records.store import EVENT_SCHEMA, TEXT_COLUMNS, shard_path
 

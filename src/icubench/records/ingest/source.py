@@ -10,7 +10,14 @@ import duckdb
 import pyarrow as pa
 
 from icubench.core.manifest import Access
+from icubench.records.store import EVENT_SCHEMA, TEXT_COLUMNS
 
+ENCODED = pa.dictionary(pa.int32(), pa.string())
+"""Text held as indices into its distinct values."""
+
+ENCODED_SCHEMA = pa.schema(
+    column.with_type(ENCODED) if column.name in TEXT_COLUMNS else column for column in EVENT_SCHEMA
+)
 CODE_SCHEMA = pa.schema(dict.fromkeys(["code", "kind", "description", "relevance"], pa.string()))
 Tally = Counter[tuple[str, str]]
 """Numbers of dropped rows by table and reason."""
@@ -66,6 +73,19 @@ def feed_of(name: str, table: pa.Table, sql: str | None) -> Feed:
     """A feed of a table that is already in memory."""
     whole = Chunk(table.nbytes if len(table) else 0, lambda: table)
     return Feed(name, table.schema, whole.size, lambda: iter([whole]), sql)
+
+
+def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The schema's columns with its types, empty where the table lacks them."""
+    columns = []
+    for wanted in schema:
+        column = table[wanted.name] if wanted.name in table.column_names else None
+        if column is None or column.null_count == len(table):
+            column = pa.nulls(len(table), wanted.type)
+        elif wanted.type == ENCODED and column.type != ENCODED:
+            column = column.cast(pa.string()).dictionary_encode()
+        columns.append(column.cast(wanted.type, safe=False))
+    return pa.table(columns, schema=schema)
 
 
 def read_sql(package: str, path: str) -> str:

@@ -22,8 +22,7 @@ from icubench.records.ingest.meds_dataset.names import dictionaries
 from icubench.records.ingest.mimic import COHORT, mimic_source, table_sql
 from icubench.records.ingest.mimic.tables import RECORDS, layout_of
 from icubench.records.ingest.reading import read_chunks
-from icubench.records.ingest.sorting.columns import conform
-from icubench.records.ingest.source import Source, connect, feed_of
+from icubench.records.ingest.source import Source, conform, connect, feed_of
 
 _COHORT_COLUMNS = layout_of(
     "subject_id hadm_id? icustay_id? visit_id?",

@@ -14,8 +14,7 @@ from icubench.records.ingest.lookups import query_over
 from icubench.records.ingest.mimic import COPIED_FROM_CHART, table_sql
 from icubench.records.ingest.mimic.tables import RECORDS, layout_of
 from icubench.records.ingest.reading import read_chunks
-from icubench.records.ingest.sorting.columns import conform
-from icubench.records.ingest.source import Chunk, Feed, connect, read_sql
+from icubench.records.ingest.source import Chunk, Feed, conform, connect, read_sql
 
 _OTHER_TABLES = (
     *("transfers", "services", "omr", "diagnoses_icd", "procedures_icd", "prescriptions", "emar"),

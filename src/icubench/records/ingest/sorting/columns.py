@@ -1,4 +1,4 @@
-"""Casting, deduplicating and picking from a million rows without moving their text."""
+"""Deduplicating and picking from a million rows without moving their text."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,25 +9,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from icubench.records.ingest.sorting.ranks import Integers, group_rows
-
-ENCODED = pa.dictionary(pa.int32(), pa.string())
-"""Text held as indices into its distinct values."""
+from icubench.records.ingest.source import ENCODED
 
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _FEW_TEXTS = 256
-
-
-def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    """The schema's columns with its types, empty where the table lacks them."""
-    columns = []
-    for field in schema:
-        column = table[field.name] if field.name in table.column_names else None
-        if column is None or column.null_count == len(table):
-            column = pa.nulls(len(table), field.type)
-        elif field.type == ENCODED and column.type != ENCODED:
-            column = column.cast(pa.string()).dictionary_encode()
-        columns.append(column.cast(field.type, safe=False))
-    return pa.table(columns, schema=schema)
 
 
 def without_duplicates(table: pa.Table) -> pa.Table:
@@ -56,9 +41,8 @@ def picker(column: pa.ChunkedArray) -> Callable[[Integers], pa.Array]:
     if whole.type == ENCODED:
         return partial(_pick_texts, whole.indices.fill_null(-1).to_numpy(), whole.dictionary)
     integers = whole.view(pa.int64() if whole.type.byte_width == 8 else pa.int32())
-    null = (
-        2 ** (whole.type.bit_width - 1) - 1
-    )  # no id or time is so large, and as a float it is NaN
+    # No id or time is so large, and as a float it is NaN.
+    null = 2 ** (whole.type.bit_width - 1) - 1
     return partial(_pick_values, integers.fill_null(null).to_numpy(), null, whole.type)
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from icubench.records.ingest.sorting.columns import ENCODED, conform, picker, without_duplicates
+from icubench.records.ingest.sorting.columns import picker, without_duplicates
 from icubench.records.ingest.sorting.factored_rows import Half, distinct_halves, joined
 from icubench.records.ingest.sorting.ranks import (
     Integers,
@@ -20,12 +20,18 @@ from icubench.records.ingest.sorting.ranks import (
     row_ranks,
     sort_order,
 )
-from icubench.records.ingest.source import CODE_SCHEMA, Feed, Source, Tally, connect
-from icubench.records.store import EVENT_SCHEMA, TEXT_COLUMNS
-
-ENCODED_SCHEMA = pa.schema(
-    field.with_type(ENCODED) if field.name in TEXT_COLUMNS else field for field in EVENT_SCHEMA
+from icubench.records.ingest.source import (
+    CODE_SCHEMA,
+    ENCODED,
+    ENCODED_SCHEMA,
+    Feed,
+    Source,
+    Tally,
+    conform,
+    connect,
 )
+from icubench.records.store import EVENT_SCHEMA
+
 _OCCASION = ["subject_id", "time", "available_time", "hadm_id", "stay_id"]
 _STATEMENT = [name for name in EVENT_SCHEMA.names if name not in _OCCASION]
 _TIEBREAKERS = [*_STATEMENT, "hadm_id", "stay_id", "available_time"]
@@ -117,31 +123,41 @@ def _lacks(half: Half, column: str) -> NDArray[np.bool_]:
 
 
 def _in_order(parts: Sequence[_Found]) -> Iterator[pa.Table]:
-    """The kept events, in an order that depends on their content alone."""
+    """The kept events by patient, time and code. Their other columns break ties."""
     occasions = joined([part.occasions for part in parts])
     statements = joined([part.statements for part in parts])
     kept = np.flatnonzero(_lacks(statements, "dropped") & ~_lacks(occasions, "time"))
     if not len(kept):
         return
-    available = pc.max_element_wise(occasions.table["time"], occasions.table["available_time"])
+    events_at = _assembler(occasions, statements)
+    by_patient_and_time = row_ranks(occasions.table.select(["subject_id", "time"]))
+    by_code = ranks_of(statements.table["code"])
+    order = sort_order(
+        (by_patient_and_time.take(occasions.places), by_code.take(statements.places)),
+        kept,
+        tiebreakers=lambda tied: events_at(tied).select(_TIEBREAKERS),
+    )
+    subjects = occasions.table["subject_id"].to_numpy()
+    for rows in _row_groups(order, lambda row: int(subjects[occasions.places[row]])):
+        yield events_at(rows)
+
+
+def _assembler(occasions: Half, statements: Half) -> Callable[[Integers], pa.Table]:
+    """A function that puts the two halves of some rows together again, as whole events."""
     of_occasion = {name: picker(occasions.table[name]) for name in _OCCASION}
+    # Nothing is known before it happens.
+    available = pc.max_element_wise(occasions.table["time"], occasions.table["available_time"])
     of_occasion["available_time"] = picker(available)
     of_statement = {name: picker(statements.table[name]) for name in _STATEMENT}
 
-    def events(rows: Integers) -> pa.Table:
+    def events_at(rows: Integers) -> pa.Table:
         columns: dict[str, pa.Array] = {}
         for half, pickers in ((occasions, of_occasion), (statements, of_statement)):
             places = half.places.take(rows).astype(np.intp)
             columns |= {name: pick(places) for name, pick in pickers.items()}
         return pa.table(columns, schema=ENCODED_SCHEMA)
 
-    leading = (
-        row_ranks(occasions.table.select(["subject_id", "time"])).take(occasions.places),
-        ranks_of(statements.table["code"]).take(statements.places),
-    )
-    order = sort_order(leading, kept, lambda tied: events(tied).select(_TIEBREAKERS))
-    subjects = occasions.table["subject_id"].to_numpy()
-    yield from map(events, _row_groups(order, lambda row: int(subjects[occasions.places[row]])))
+    return events_at
 
 
 def _row_groups(order: Integers, subject_of: Callable[[int], int]) -> Iterator[Integers]:
