@@ -50,23 +50,20 @@ def is_action(event: Event) -> bool:
 
 
 def masked(window: Window, masking: Masking = "strict") -> Window:
-    """The window without its actions. `release` hides only what the authors' code hides.
+    """The window without its actions. `release` hides only what the authors' code hides."""
+    return masked_with_ids(window, masking)[0]
+
+
+def masked_with_ids(window: Window, masking: Masking) -> tuple[Window, dict[int, int]]:
+    """The masked window, and for every id in it the id that the event has in the benchmark.
 
     What is left takes the window's lowest ids, since a gap would tell of a hidden action.
     """
-    lowest = iter(_ids(window))
-    shown = (e if e.id is None else e._replace(id=next(lowest)) for e in _kept(window, masking))
-    return replace(window, events=tuple(shown))
-
-
-def true_ids(window: Window, masking: Masking) -> dict[int, int]:
-    """For each id of the masked window, the id that its event has in the benchmark."""
-    kept = (event.id for event in _kept(window, masking) if event.id is not None)
-    return dict(zip(_ids(window), kept, strict=False))
-
-
-def _ids(window: Window) -> list[int]:
-    return sorted(event.id for event in window.events if event.id is not None)
+    kept = _kept(window, masking)
+    lowest = iter(sorted(event.id for event in window.events if event.id is not None))
+    shown_id = {event.id: next(lowest) for event in kept if event.id is not None}
+    shown = tuple(e if e.id is None else e._replace(id=shown_id[e.id]) for e in kept)
+    return replace(window, events=shown), {new: true for true, new in shown_id.items()}
 
 
 def _kept(window: Window, masking: Masking) -> list[Event]:

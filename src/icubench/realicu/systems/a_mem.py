@@ -14,7 +14,7 @@ from icubench.realicu.systems.tools import Tools
 from icubench.realicu.windows import Patient, Window
 
 _MOST_REVISIONS = 2
-_MOST_LINKED = 6  # shown beside the notes that a search finds; the latest
+_MOST_LINKED = 6  # the latest linked notes, shown beside those that a search finds
 _Words = Annotated[list[Annotated[str, short_text(30)]], short_list(4)]
 
 
@@ -119,9 +119,8 @@ class AMem(Stepwise):
         reply = (await self.tools.ask(question, LinkReply, purpose="link")).value
         if reply is None:
             return []
-        rewritten = {
-            r.note: r.description for r in reply.revisions if r.description.context.strip()
-        }
+        usable = (revision for revision in reply.revisions if revision.description.context.strip())
+        rewritten = {revision.note: revision.description for revision in usable}
         for other in neighbours:
             other.description = rewritten.get(other.number, other.description)
             if other.number in reply.links:

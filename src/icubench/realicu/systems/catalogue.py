@@ -60,22 +60,22 @@ def find_system(name: str) -> type[System]:
 def own_code_digests(names: Iterable[str]) -> dict[str, JsonValue]:
     """What identifies the source of users' systems, so that one run never mixes two versions."""
     return {
-        name: digest([_source(kind) for kind in find_system(name).__mro__ if _is_own(kind)])[:12]
+        name: digest([_source(kind) for kind in find_system(name).__mro__ if _is_users(kind)])[:12]
         for name in names
         if name not in SYSTEMS
     }
 
 
-def _is_own(kind: type) -> bool:
+def _is_users(kind: type) -> bool:
     return issubclass(kind, System) and not kind.__module__.startswith("icubench.")
 
 
 def _source(kind: type) -> object:
-    """The file that holds the class. One made in a notebook has none, so its members stand in."""
+    """The text of the class's file or, for a class made in a notebook, its members."""
     with suppress(OSError, TypeError):
         return Path(inspect.getfile(kind)).read_text(encoding="utf-8", errors="replace")
     members = vars(kind).items()
-    return {name: _plain(one) for name, one in members if callable(one) or name[:2] != "__"}
+    return {name: _plain(part) for name, part in members if callable(part) or name[:2] != "__"}
 
 
 def _plain(member: object) -> object:

@@ -25,9 +25,8 @@ class Full(System):
 
     async def show(self, window: Window) -> View:
         first = self.first_shown(window)
-        heading = (
-            f" (the first {first * WINDOW_HOURS:g} hours are left out for length)" if first else ""
-        )
+        cut = f" (the first {first * WINDOW_HOURS:g} hours are left out for length)"
+        heading = cut if first else ""
         earlier = "\n".join(filter(None, self.texts[first : window.index]))
         memory = f"## Earlier windows{heading}\n{earlier}" if earlier or first else ""
         return self.view(window, memory, covered_windows=window.index - first + 1)
@@ -64,7 +63,7 @@ class Retrieval(System):
     def __init__(self, patient: Patient, tools: Tools) -> None:
         super().__init__(patient, tools)
         self.windows: list[Window] = []  # those with events
-        self.vectors: Vectors | None = None  # of the first of them; the rest wait to be batched
+        self.vectors: Vectors | None = None  # of the windows embedded so far, which are batched
 
     async def observe(self, window: Window) -> None:
         if window.events:

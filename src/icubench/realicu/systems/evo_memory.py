@@ -55,7 +55,7 @@ class EvoMemory(System):
         self.experiences: dict[int, Experience] = dict(enumerate(tools.bank))
         self.index = Index()
         self.latest: _Attempt | None = None
-        self.pending: _Attempt | None = None  # the one that is to become an experience
+        self.pending: _Attempt | None = None  # the attempt that is to become an experience
 
     async def recommend(self, masked_window: Window) -> Recommendation | Failure:
         attempt = self.latest = await self._begin(masked_window)
@@ -132,8 +132,8 @@ class EvoMemory(System):
 
     def _text(self, numbers: Sequence[int]) -> str:
         return "\n".join(
-            f"Experience {place}\nSeen: {one.situation}\nAnswered: {one.answer}\n{one.feedback}"
-            for place, one in enumerate((self.experiences[number] for number in numbers), 1)
+            f"Experience {place}\nSeen: {past.situation}\nAnswered: {past.answer}\n{past.feedback}"
+            for place, past in enumerate((self.experiences[number] for number in numbers), 1)
         )
 
 

@@ -31,7 +31,7 @@ class Bank:
 
     @property
     def fingerprint(self) -> str:
-        return digest([asdict(one) for one in self.experiences])[:12] if self.experiences else ""
+        return digest([*map(asdict, self.experiences)])[:12] if self.experiences else ""
 
 
 def open_bank(folder: Path, under_test: RealIcuDataset, most: int) -> Bank:

@@ -8,7 +8,7 @@ from icubench.records.render import render_events
 _MOST_DISCHARGE_SUMMARIES = 2
 # Age and sex are told elsewhere. Insurance, race and the like have no place in clinical advice.
 _LEFT_OUT = frozenset({Kind.BIRTH, Kind.SEX, Kind.DEMOGRAPHIC})
-_EVERY_ONE = frozenset({Kind.DISCHARGE_SUMMARY, Kind.NOTE, Kind.CULTURE_RESULT})
+_DISTINCT_BY_TEXT = frozenset({Kind.DISCHARGE_SUMMARY, Kind.NOTE, Kind.CULTURE_RESULT})
 
 
 def history_text(patient: Patient, tokens: int) -> str:
@@ -31,5 +31,5 @@ def history_text(patient: Patient, tokens: int) -> str:
 
 def _item(event: Event) -> tuple[object, ...]:
     """What makes an event a repeat of another. Two answers to one question are both kept."""
-    told = event.kind in _EVERY_ONE or (event.kind is Kind.CHART and event.value is None)
-    return event.kind, event.concept or event.name, event.text if told else None
+    by_text = event.kind in _DISTINCT_BY_TEXT or (event.kind is Kind.CHART and event.value is None)
+    return event.kind, event.concept or event.name, event.text if by_text else None

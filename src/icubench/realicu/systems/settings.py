@@ -62,9 +62,8 @@ NAMES = tuple(dict.fromkeys(name for names in _READ_BY.values() for name in name
 def read_settings(values: Mapping[str, object]) -> Settings:
     named = {name.replace("-", "_"): value for name, value in values.items()}
     if unknown := [name for name in named if name not in NAMES]:
-        nearest = "".join(
-            f" Do you mean {name}?" for name in get_close_matches(unknown[0], NAMES, 1)
-        )
+        close = get_close_matches(unknown[0], NAMES, 1)
+        nearest = f" Do you mean {close[0]}?" if close else ""
         raise InputError(
             f"There is no setting '{unknown[0]}'.{nearest} "
             f"RealICU's settings are: {', '.join(NAMES)}."

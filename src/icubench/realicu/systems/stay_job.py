@@ -23,7 +23,7 @@ from icubench.realicu.dataset.prediction_files import (
     prediction_file,
     prediction_record,
 )
-from icubench.realicu.masking import masked, true_ids
+from icubench.realicu.masking import masked_with_ids
 from icubench.realicu.systems.catalogue import find_system
 from icubench.realicu.systems.experience import Experience
 from icubench.realicu.systems.interface import View
@@ -89,17 +89,16 @@ class StayJob:
             whole = replace(window, end=window.start + WINDOW)
             ids = {event.id: event.id for event in window.events if event.id is not None}
             if window.index in self.predicted:
-                masking = self.settings.masking
-                said = await system.recommend(masked(whole, masking))
-                seen = _Seen(window, true_ids(window, masking), first_seen_in)
-                await finish("recommendation", said, seen)
+                masked, true_ids = masked_with_ids(whole, self.settings.masking)
+                said = await system.recommend(masked)
+                await finish("recommendation", said, _Seen(window, true_ids, first_seen_in))
             first_seen_in.update(dict.fromkeys(ids, window.index))
             await system.observe(whole)
             tools.tally = Tally()  # upkeep goes to the run's account, not to one prediction's
             if window.index in self.predicted:
                 seen = _Seen(window, ids, first_seen_in)
                 await finish("patient_status", await system.assess(whole), seen)
-            place = {"stay": self.name, "window": window.index}  # comes first, and wins a clash
+            place = {"stay": self.name, "window": window.index}  # leads a record, and wins a clash
             memory += (place | record | place for record in tools.saved)
             tools.saved.clear()
         return memory
@@ -162,7 +161,7 @@ def _citing_only(said: _Said, seen: _Seen, tools: Tools) -> _Said:
     """The answer with the benchmark's ids for what it had seen, and without any other."""
 
     def cited(ids: tuple[int, ...]) -> tuple[int, ...]:
-        return tuple(seen.true_ids.get(one, one) for one in tools.cited(ids, seen))
+        return tuple(seen.true_ids.get(handed, handed) for handed in tools.cited(ids, seen))
 
     def checked(items: tuple[Finding, ...]) -> tuple[Finding, ...]:
         return tuple(replace(item, evidence=cited(item.evidence)) for item in items)

@@ -12,7 +12,7 @@ from icubench.realicu.systems.guarded.facts import Facts
 from icubench.realicu.systems.guarded.guard import MOST_LISTED, guarded_recommendation
 from icubench.realicu.systems.icu_evo import memory_text, updates
 from icubench.realicu.systems.icu_evo.agent import IcuEvo
-from icubench.realicu.systems.icu_evo.memory import Hypothesis, Insight
+from icubench.realicu.systems.icu_evo.memory import Hypothesis, Insight, by_number
 from icubench.realicu.systems.icu_evo.trends import Trends
 from icubench.realicu.systems.interface import System, View
 from icubench.realicu.systems.predictor import instructions
@@ -69,22 +69,22 @@ class Guarded(IcuEvo):
         insight = await super().insight_agent()
         if self.dropped == "doubt":
             return insight
-        before, standing = self.memory.hypotheses, self._accepted()
-        changed = {one.number: one for one in (*standing, *insight.hypotheses)}
-        challenge = await self._challenge({one.number: changed[one.number] for one in standing})
-        changed.update((one.number, one) for one in challenge.hypotheses)
+        before, standing = self.memory.hypotheses, by_number(self._accepted())
+        changed = standing | by_number(insight.hypotheses)
+        challenge = await self._challenge({number: changed[number] for number in standing})
+        changed |= by_number(challenge.hypotheses)
         judged = (
-            evidence_decay.judged_by_weight(one, self._weight(one), before.get(one.number))
-            for one in changed.values()
+            evidence_decay.judged_by_weight(entry, self._weight(entry), before.get(number))
+            for number, entry in changed.items()
         )
         return Insight(
-            hypotheses=tuple(one for one in judged if one != before.get(one.number)),
+            hypotheses=tuple(entry for entry in judged if entry != before.get(entry.number)),
             invented_citations=insight.invented_citations + challenge.invented_citations,
             discarded=insight.discarded + challenge.discarded,
         )
 
     async def _challenge(self, standing: dict[int, Hypothesis]) -> Insight:
-        """Ask only for what speaks against them, in the period's own readings."""
+        """Ask only for what speaks against the standing hypotheses in the latest period."""
         if not standing:
             return Insight()
         settings = self.tools.settings
@@ -97,11 +97,9 @@ class Guarded(IcuEvo):
             windows=windows,
             trends=trends,
         )
-        reply = (
-            await self.tools.ask(question, evidence_decay.ChallengeReply, purpose="challenge")
-        ).value
+        answer = await self.tools.ask(question, evidence_decay.ChallengeReply, purpose="challenge")
         return updates.insight_from(
-            reply.as_insight() if reply else None,
+            answer.value.as_insight() if answer.value else None,
             standing,
             self.tools,
             now=period[-1].index,
@@ -133,17 +131,17 @@ class Guarded(IcuEvo):
         return "" if self.dropped == "facts" else self.facts.render(window)
 
     def _accepted(self) -> list[Hypothesis]:
-        return [one for one in self.memory.hypotheses.values() if one.state == "accepted"]
+        return [entry for entry in self.memory.hypotheses.values() if entry.state == "accepted"]
 
     def _standing(self, most: int) -> str:
         """The accepted hypotheses: the weightiest, each with its weight."""
         accepted, entered = self._accepted(), self.patient.entered
         if self.dropped == "doubt":
             return memory_text.hypotheses_text(accepted, most, self.memory, entered)
-        weights = {one.number: self._weight(one) for one in accepted}
+        weights = {entry.number: self._weight(entry) for entry in accepted}
         weighed = (replace(h, text=f"{h.text} (weight {weights[h.number]:.1f})") for h in accepted)
         return memory_text.hypotheses_text(
-            weighed, most, self.memory, entered, strength=lambda one: weights[one.number]
+            weighed, most, self.memory, entered, strength=lambda entry: weights[entry.number]
         )
 
     def _weight(self, hypothesis: Hypothesis) -> float:

@@ -28,12 +28,12 @@ class ChallengeReply(BaseModel):
         """The same, as updates that bring no support."""
         updates = [
             UpdateReply(
-                number=one.number,
+                number=objection.number,
                 supporting=[],
-                counter=one.counter,
-                trends="counter" if one.trends_contradict else "neither",
+                counter=objection.counter,
+                trends="counter" if objection.trends_contradict else "neither",
             )
-            for one in self.objections
+            for objection in self.objections
         ]
         return InsightReply(updates=updates, new=[])
 

@@ -46,14 +46,14 @@ async def guarded_recommendation(tools: Tools, view: View, facts: str) -> Recomm
     listed = await tools.ask(question, RedFlagsReply, purpose="red_flags")
     if listed.value is None:
         return Failure(listed.outcome.value, f"Listing red flags: {listed.detail}")
-    own_flags = findings(tools, listed.value.red_flags[:MOST_LISTED], ids_in(view.text))
+    listed_flags = findings(tools, listed.value.red_flags[:MOST_LISTED], ids_in(view.text))
 
     # The very request of the unguarded system, so that an ablation measures the guard alone.
     draft = await predict_recommendation(tools, view)
     if isinstance(draft, Failure):
         return draft
     distinct: dict[str, Finding] = {}
-    for flag in (*own_flags, *draft.red_flags[:MOST_RED_FLAGS]):
+    for flag in (*listed_flags, *draft.red_flags[:MOST_RED_FLAGS]):
         distinct.setdefault(flag.name.casefold(), flag)
     flags, candidates = tuple(distinct.values()), draft.actions[:TOP_K]
     if not (flags and candidates):

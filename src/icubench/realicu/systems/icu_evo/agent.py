@@ -122,5 +122,5 @@ class IcuEvo(System):
 
     def _hypotheses(self, *, accepted: bool) -> str:
         bank, most = self.memory.hypotheses.values(), self.tools.settings.shown_hypotheses
-        wanted = (one for one in bank if (one.state == "accepted") == accepted)
+        wanted = (entry for entry in bank if (entry.state == "accepted") == accepted)
         return memory_text.hypotheses_text(wanted, most, self.memory, self.patient.entered)

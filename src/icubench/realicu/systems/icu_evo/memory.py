@@ -1,5 +1,6 @@
 """What ICU-Evo remembers (Equation 4). It changes only by a window or by an agent's update."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -101,4 +102,8 @@ class Memory:
                 self.episodes.append(update)
                 self.critical_events += update.critical_events
             case Insight():
-                self.hypotheses.update((changed.number, changed) for changed in update.hypotheses)
+                self.hypotheses |= by_number(update.hypotheses)
+
+
+def by_number(hypotheses: Iterable[Hypothesis]) -> dict[int, Hypothesis]:
+    return {hypothesis.number: hypothesis for hypothesis in hypotheses}

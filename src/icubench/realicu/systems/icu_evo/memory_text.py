@@ -12,17 +12,17 @@ from icubench.realicu.systems.icu_evo.memory import (
     Memory,
     Support,
 )
-from icubench.realicu.windows import WINDOW_HOURS
+from icubench.realicu.systems.stepwise import hours
 from icubench.records.events import Event
 from icubench.records.render import render_events
 
-_EVENTS_PER_SIDE = 2  # of a hypothesis; the latest
+_EVENTS_PER_SIDE = 2  # the latest events shown for a hypothesis, and the latest against it
 
 
 def episodes_text(episodes: Sequence[Episode], most: int) -> str:
     lines = [
-        f"Hours {episode.first_window * WINDOW_HOURS:g} to "
-        f"{(episode.last_window + 1) * WINDOW_HOURS:g}: {episode.summary or 'No summary was made.'}"
+        f"{hours(episode.first_window, episode.last_window).capitalize()}: "
+        f"{episode.summary or 'No summary was made.'}"
         + "".join(f" [{event_id}]" for event_id in episode.evidence)
         for episode in episodes[-most:]
     ]
@@ -44,7 +44,7 @@ def hypotheses_text(
     most: int,
     memory: Memory,
     entered: datetime,
-    strength: Callable[[Hypothesis], float] = lambda one: max(0, one.margin),
+    strength: Callable[[Hypothesis], float] = lambda hypothesis: max(0, hypothesis.margin),
 ) -> str:
     """The strongest, by default in their margin of support, and of equals the latest updated."""
 
@@ -55,12 +55,12 @@ def hypotheses_text(
         return f"\n  {name} ({len(support)}): {' | '.join(shown)}" if support else ""
 
     every = list(hypotheses)
-    strongest = nlargest(most, every, key=lambda one: (strength(one), one.updated_window))
+    strongest = nlargest(most, every, key=lambda entry: (strength(entry), entry.updated_window))
     lines = [
-        f"Hypothesis {one.number} ({one.state}): {one.text}"
-        + side("For", one.supporting)
-        + side("Against", one.counter)
-        for one in sorted(strongest, key=lambda one: one.number)
+        f"Hypothesis {hypothesis.number} ({hypothesis.state}): {hypothesis.text}"
+        + side("For", hypothesis.supporting)
+        + side("Against", hypothesis.counter)
+        for hypothesis in sorted(strongest, key=lambda hypothesis: hypothesis.number)
     ]
     return _with_omitted(lines, len(every), "weaker")
 

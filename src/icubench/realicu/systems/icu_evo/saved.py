@@ -24,6 +24,7 @@ from icubench.realicu.systems.icu_evo.memory import (
     Insight,
     Memory,
     Update,
+    by_number,
 )
 from icubench.realicu.systems.icu_evo.trends import Trends
 from icubench.realicu.windows import WINDOW_HOURS, Window
@@ -98,7 +99,7 @@ def rebuilt_memory(run: Run, stay: str | int, window: int, system: str, repeat: 
 def hypothesis_table(run: Run, anticipatory: Mapping[str, bool]) -> Table | None:
     """Section 5.5's counts, for the first repeat. None if no system of the run kept hypotheses.
 
-    `anticipatory` holds a judge's verdicts, by text. The share is of the hypotheses that have one.
+    `anticipatory` holds a judge's verdicts, by text. The share leaves out unjudged hypotheses.
     """
     rows: list[list[Cell]] = [
         [name, *row]
@@ -123,10 +124,8 @@ def hypothesis_table(run: Run, anticipatory: Mapping[str, bool]) -> Table | None
 
 def hypothesis_texts(run: Run) -> set[str]:
     """Of the hypotheses that the table counts."""
-    updates = (
-        _UPDATE.validate_python(r) for s in _keepers(run) for r in run.records(memory_file(s))
-    )
-    return {one.text for u in updates if isinstance(u, Insight) for one in u.hypotheses}
+    records = (record for name in _keepers(run) for record in run.records(memory_file(name)))
+    return {entry["text"] for record in records for entry in record.get("hypotheses", ())}
 
 
 def _keepers(run: Run) -> list[str]:
@@ -140,12 +139,12 @@ def _statistics(records: Iterable[Record], anticipatory: Mapping[str, bool]) -> 
         invented += record.get("invented_citations", 0)
         if isinstance(update := _UPDATE.validate_python(record), Insight):
             discarded += update.discarded
-            banks[record["stay"]].update((one.number, one) for one in update.hypotheses)
+            banks[record["stay"]] |= by_number(update.hypotheses)
     if not banks:
         return []
     every = [hypothesis for bank in banks.values() for hypothesis in bank.values()]
     states = Counter(hypothesis.state for hypothesis in every)
-    verdicts = [anticipatory[one.text] for one in every if one.text in anticipatory]
+    verdicts = [anticipatory[entry.text] for entry in every if entry.text in anticipatory]
     return [
         len(banks),
         fmean(map(len, banks.values())),

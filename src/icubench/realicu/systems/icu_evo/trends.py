@@ -66,9 +66,8 @@ class Trends:
         lines = [self._line(name) for name in TRACKED if name in self.signals]
         if lines and self.length > 1:
             hours, start = self.width / timedelta(hours=1), elapsed(self.start, entered)
-            lines.insert(
-                0, f"Means of successive {hours:g} h periods from {start} (- is no value):"
-            )
+            legend = f"Means of successive {hours:g} h periods from {start} (- is no value):"
+            lines.insert(0, legend)
         return "\n".join(lines)
 
     def _line(self, name: str) -> str:

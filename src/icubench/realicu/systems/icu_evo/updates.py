@@ -20,6 +20,7 @@ from icubench.realicu.windows import Window
 MOST_CRITICAL_EVENTS = 6
 MOST_NEW_HYPOTHESES = 2
 _MOST_UPDATES = 10
+_TrendsSay = Literal["support", "counter", "neither"]
 
 
 class HistoryReply(BaseModel):
@@ -37,25 +38,18 @@ class EpisodeReply(BaseModel):
     critical_events: Annotated[list[CriticalEventReply], short_list(MOST_CRITICAL_EVENTS)]
 
 
-class EvidenceReply(BaseModel):
+class UpdateReply(BaseModel):
+    number: int
     supporting: Evidence
     counter: Evidence
-    trends: Literal["support", "counter", "neither"]
+    trends: _TrendsSay
 
 
-class _Numbered(BaseModel):
-    number: int
-
-
-class _Stated(BaseModel):
+class ProposalReply(BaseModel):
     hypothesis: Annotated[str, short_text(300)]
-
-
-# The second base's field comes first, so that a model names a hypothesis before its evidence.
-class UpdateReply(EvidenceReply, _Numbered): ...
-
-
-class ProposalReply(EvidenceReply, _Stated): ...
+    supporting: Evidence
+    counter: Evidence
+    trends: _TrendsSay
 
 
 class InsightReply(BaseModel):
@@ -96,7 +90,7 @@ def insight_from(
     before = tools.tally.invented_citations
     changed: dict[int, Hypothesis] = {}
 
-    def weigh(hypothesis: Hypothesis | None, given: EvidenceReply) -> bool:
+    def weigh(hypothesis: Hypothesis | None, given: UpdateReply | ProposalReply) -> bool:
         trend = {given.trends: (now,)} if trends_shown else {}
         supporting = Support(tools.cited(given.supporting, shown), trend.get("support", ()))
         counter = Support(tools.cited(given.counter, shown), trend.get("counter", ()))
