@@ -26,7 +26,7 @@ from icubench.core.headers import (
 )
 
 GZIP = b"\x1f\x8b"
-_SHEET_ROWS = 1_048_576
+SHEET_ROWS = 1_048_576
 _UNCLOSED = "Look for a quote that is never closed."
 _TRUE = {"1", "1.0", "1,0", "true", "t", "yes", "y"}
 _FALSE = {"0", "0.0", "0,0", "false", "f", "no", "n"}
@@ -192,9 +192,9 @@ def _sheets(path: Path) -> dict[str, list[_Line]]:
             sheets[sheet.title] = _as_lines(list(map(_shown, row)) for row in sheet.rows)
     except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, OSError) as error:
         raise InputError(f"{path} is not an xlsx workbook. Save it again, or as CSV.") from error
-    if any(lines[-1][0] == _SHEET_ROWS for lines in sheets.values() if lines):
+    if any(lines[-1][0] == SHEET_ROWS for lines in sheets.values() if lines):
         raise InputError(
-            f"{path} ends at row {_SHEET_ROWS:,}, where a spreadsheet cuts a table off. "
+            f"{path} ends at row {SHEET_ROWS:,}, where a spreadsheet cuts a table off. "
             "Export it as CSV or Parquet."
         )
     return sheets

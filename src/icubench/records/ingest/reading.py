@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 
 from icubench.core.errors import InputError
 from icubench.core.headers import Header, choose_header, column_name, refuse_doubled
+from icubench.core.user_files import SHEET_ROWS
 from icubench.records.ingest import dialects
 from icubench.records.ingest.cells import TEXT, CellError, convert
 from icubench.records.ingest.files import TableFile
@@ -25,7 +26,6 @@ from icubench.records.ingest.source import Chunk, Feed
 
 BLOCK_BYTES = 8 << 20
 LONGEST_ROW = 1 << 20
-_SPREADSHEET_ROWS = 1_048_576
 _PARQUET_ROWS = 100_000
 
 
@@ -74,13 +74,13 @@ def read_chunks(file: TableFile, layout: Layout) -> Generator[Chunk, None, None]
         header, stream = _open_text(file, raw, layout)
         position = lines = 0
         for block in _blocks(file, stream):
-            if lines < _SPREADSHEET_ROWS:
+            if lines < SHEET_ROWS:
                 lines += _count(block, "\n")
             yield Chunk(raw.tell() - position, partial(_parse, file, header, layout, block))
             position = raw.tell()
-    if lines + 1 == _SPREADSHEET_ROWS:
+    if lines + 1 == SHEET_ROWS:
         raise InputError(
-            f"{file} ends at row {_SPREADSHEET_ROWS:,}, where a spreadsheet cuts a table off. "
+            f"{file} ends at row {SHEET_ROWS:,}, where a spreadsheet cuts a table off. "
             "Use the original file."
         )
 

@@ -89,7 +89,7 @@ def describe_as_given(values: Values) -> str:
         for name, value in values.items()
         if value is not None
     )
-    # Each keeps to one line, so that no cell can pose as a heading.
+    # A value keeps to one line, so that no cell can pose as a heading.
     return "\n".join(["## Recorded values", *(" ".join(line.split()) for line in lines)])
 
 
@@ -101,7 +101,7 @@ def feature_cells(cells: pa.Table) -> pa.Table:
 
 
 def warn_of_later_columns(columns: Sequence[Column]) -> Iterator[str]:
-    """A name is only a hint, so these columns stay."""
+    """Warn of columns named like outcomes. A name is only a hint, so the columns stay."""
     if later := [column.name for column in columns if _LATER.search(column.name)]:
         yield (
             f"Models read {', '.join(later)}, which by name may be known only after the first day. "

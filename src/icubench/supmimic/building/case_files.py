@@ -1,6 +1,5 @@
 """The authors' A, B and C case files: a folder for each diagnosis, and a CSV file for each task."""
 
-import csv
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,8 +11,10 @@ import pyarrow as pa
 from icubench.core.errors import InputError
 from icubench.core.files import digest, file_digest
 from icubench.core.manifest import Access, Manifest, Plan, find_manifest
+from icubench.core.result import Cell, Table
 from icubench.core.stage import build_stage
 from icubench.core.user_files import Row, read_table
+from icubench.report.export import csv_text
 from icubench.supmimic.building.authors_table import (
     ID_COLUMNS,
     TELLING_COLUMNS,
@@ -60,7 +61,7 @@ def content_fingerprint(files: Iterable[Path], folder: Path) -> str:
 
 
 def cases_fingerprint(files: Sequence[Path], folder: Path) -> str:
-    """Of all that importing these task files reads."""
+    """A digest of the task files, and of the lists of features beside them."""
     rankings = filter(Path.exists, {path.with_name(_FEATURES) for path in files})
     return content_fingerprint([*files, *rankings], folder)
 
@@ -83,9 +84,9 @@ def import_cases(files: Sequence[Path], work: Path) -> dict[str, Any]:
         # The same case_id may be another patient under another diagnosis.
         stays = [f"{path.parent.name}/{case}" for case in identifiers(cells["case_id"])]
         features.append(feature_cells(cells).add_column(0, "stay_id", pa.array(stays, pa.string())))
-        own_items, own_pairs = _read_task(path, cells, stays)
-        items += own_items
-        pairs += own_pairs
+        task_items, task_pairs = _read_task(path, cells, stays)
+        items += task_items
+        pairs += task_pairs
     folder = files[0].parents[1]
     if not items:
         raise InputError(f"The case files in {folder} have no rows. Build or export them again.")
@@ -114,9 +115,10 @@ def import_cases(files: Sequence[Path], work: Path) -> dict[str, Any]:
     )
     exported = find_manifest(folder)  # what was wrong with the original still is
     inherited = exported.details["warnings"] if exported and exported.kind == "cases" else []
+    # The balance is judged again, since diagnoses may have been deleted.
     inherited = [warning for warning in inherited if not warning.startswith(UNBALANCED)]
-    own = [*balance_warnings(items), *warn_of_later_columns(columns)]  # of the diagnoses kept
-    warnings = list(dict.fromkeys([*inherited, *own]))
+    found = [*balance_warnings(items), *warn_of_later_columns(columns)]
+    warnings = list(dict.fromkeys([*inherited, *found]))
     return {"labels": "those in the imported case files", "warnings": warnings}
 
 
@@ -177,12 +179,12 @@ def _write_cases(benchmark: SupMimicDataset, work: Path) -> dict[str, Any]:
         grouped[item.diagnosis, item.task].append(item)
         case_of.setdefault((item.diagnosis, item.stay_id), f"case_{len(case_of) + 1:06}")
 
-    def rows(items: Sequence[Item]) -> Iterator[list[object]]:
+    def rows(items: Sequence[Item]) -> Iterator[list[Cell]]:
         for item in items:
             row = [case_of[item.diagnosis, item.stay_id], *values[item.stay_id].values()]
             yield [*row, int(item.label), *_pair_cells(item, distances.get(item.unit)), item.task]
 
-    listing: list[list[object]] = []
+    listing: list[list[Cell]] = []
     for name, diagnosis in benchmark.diagnoses.items():
         folder = work / _folder_name(diagnosis.title)
         if folder.exists():
@@ -191,7 +193,7 @@ def _write_cases(benchmark: SupMimicDataset, work: Path) -> dict[str, Any]:
         for task in TASKS:
             header = ["case_id", *benchmark.columns, "diseased", *_PAIR_COLUMNS[task], "task"]
             write_csv(folder / _FILES[task], header, rows(grouped[name, task]))
-        write_csv(folder / _FEATURES, ["feature"], ([each] for each in diagnosis.features))
+        write_csv(folder / _FEATURES, ["feature"], ([feature] for feature in diagnosis.features))
         listing.append([folder.name, "ok", *(len(grouped[name, task]) for task in TASKS)])
     header = ["disease", "status", "ba_rows", "ddt_rows", "dct_rows"]
     write_csv(work / "build_manifest.csv", header, listing)
@@ -201,7 +203,7 @@ def _write_cases(benchmark: SupMimicDataset, work: Path) -> dict[str, Any]:
     }
 
 
-def _pair_cells(item: Item, distance: float | None) -> list[object]:
+def _pair_cells(item: Item, distance: float | None) -> list[Cell]:
     if item.task == "BA":
         return []
     if distance is not None:
@@ -210,15 +212,9 @@ def _pair_cells(item: Item, distance: float | None) -> list[object]:
 
 
 def _folder_name(title: str) -> str:
-    """Their tools show a model the folder's name, so it stays as near the title as it can."""
+    """The authors' tools show a model the folder's name, so it stays near the title."""
     return re.sub(r'[<>:"/\\|?*\x00-\x1f]', "-", title)[:200].strip(" .") or "diagnosis"
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(map(_inert, row) for row in (header, *rows))
-
-
-def _inert(cell: object) -> object:
-    """Keep a spreadsheet from running text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@")) else cell
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    path.write_text(csv_text(Table("", header, list(rows))), encoding="utf-8", newline="")

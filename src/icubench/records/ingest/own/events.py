@@ -110,9 +110,10 @@ def _check_midnights(file: TableFile, unexplained: pa.Table) -> None:
         names.update(unexplained["name"].filter(at_midnight).unique().to_pylist())
     if names:
         shown = ", ".join(sorted(names)[:_MOST_NAMES_SHOWN])
+        more = " and more" if len(names) > _MOST_NAMES_SHOWN else ""
         raise InputError(
-            f"{file} has times of 00:00 for {shown}{' and more' * (len(names) > _MOST_NAMES_SHOWN)}"
-            ", which may be midnight or a date whose time is unknown. Fill the mapping's column "
+            f"{file} has times of 00:00 for {shown}{more}, "
+            "which may be midnight or a date whose time is unknown. Fill the mapping's column "
             "'midnight' for each name: 'time' if 00:00 is meant, or 'date' for the end of that day."
         )
 
