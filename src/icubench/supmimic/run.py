@@ -119,18 +119,18 @@ def _spread(items: Sequence[Item], limit: int, seed: int) -> set[Item]:
     diagnoses = sorted({item.diagnosis for item in items})
     random.Random(seed).shuffle(diagnoses)
     turn = {diagnosis: place for place, diagnosis in enumerate(diagnoses)}
-    twos: dict[str, defaultdict[tuple[int, int], list[Item]]] = {
+    couples: dict[str, defaultdict[tuple[int, int], list[Item]]] = {
         task: defaultdict(list) for task in TASKS
     }
     for item in items:
         lap = (item.number + 1) // 2 if item.task == "BA" else item.number
-        twos[item.task][lap, turn[item.diagnosis]].append(item)
-    queues = [[queue[place] for place in sorted(queue)] for queue in twos.values()]
+        couples[item.task][lap, turn[item.diagnosis]].append(item)
+    queues = [[queue[place] for place in sorted(queue)] for queue in couples.values()]
 
     kept: set[Item] = set()
     for step, from_each_task in enumerate(itertools.zip_longest(*queues)):
-        for two in filter(None, from_each_task):
-            if step and len(kept) + len(two) > limit:
+        for couple in filter(None, from_each_task):
+            if step and len(kept) + len(couple) > limit:
                 return kept
-            kept.update(two)
+            kept.update(couple)
     return kept

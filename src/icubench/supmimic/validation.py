@@ -20,7 +20,7 @@ CATEGORIES: tuple[Category, ...] = get_args(Category)
 
 _MOST_NAMED = 5  # for each diagnosis
 _FILES = {True: "validation.json", False: "validation-test.json"}
-"""By whether clinicians answered. Test answers never replace theirs, and are read only without."""
+"""By whether clinicians answered. The test file is read only where the other is absent."""
 
 
 class Validation(BaseModel):
@@ -53,15 +53,13 @@ class Validation(BaseModel):
         ]
 
     def kappas(self, benchmark: SupMimicDataset) -> Table:
-        features = [(name, votes) for name, own in self.features.items() for votes in own.values()]
         patients = [
             (i.diagnosis, self.verdicts[i.id]) for i in benchmark.items if i.id in self.verdicts
         ]
-        return kappa_table({"Features": features, "Blind diagnoses": patients})
+        return kappa_table({"Features": self._feature_votes(), "Blind diagnoses": patients})
 
     def categories(self) -> Table:
-        votes = (votes for own in self.features.values() for votes in own.values())
-        counts = Counter(category for own in votes for category in own.values())
+        counts = Counter(vote for _, votes in self._feature_votes() for vote in votes.values())
         rows = [
             (name, counts[name], counts[name] / counts.total()) for name in CATEGORIES if counts
         ]
@@ -73,15 +71,18 @@ class Validation(BaseModel):
         for item in benchmark.items:
             for reviewer, names in self.evidence.get(item.id, {}).items():
                 for name in names:
-                    own = verdicts.setdefault(item.diagnosis, {}).setdefault(name, [])
-                    own.append(self.verdicts[item.id][reviewer])
+                    said = verdicts.setdefault(item.diagnosis, {}).setdefault(name, [])
+                    said.append(self.verdicts[item.id][reviewer])
         rows = [
-            (benchmark.diagnoses[diagnosis].title, name, own.count(True), own.count(False))
+            (benchmark.diagnoses[diagnosis].title, name, said.count(True), said.count(False))
             for diagnosis, named in verdicts.items()
-            for name, own in sorted(named.items(), key=lambda one: -len(one[1]))[:_MOST_NAMED]
+            for name, said in sorted(named.items(), key=lambda entry: -len(entry[1]))[:_MOST_NAMED]
         ]
         columns = ("Diagnosis", "Feature", "Behind a yes", "Behind a no")
         return Table("Features named most often behind a verdict", columns, rows)
+
+    def _feature_votes(self) -> list[tuple[str, dict[str, Category]]]:
+        return [(name, votes) for name, rated in self.features.items() for votes in rated.values()]
 
 
 def read_validation(benchmark: SupMimicDataset) -> Validation | None:

@@ -38,4 +38,4 @@ def charlson_conditions() -> tuple[Condition, ...]:
 def conditions_coded_by(store_code: str) -> frozenset[str]:
     """The names of the conditions that a code such as `DIAGNOSIS//ICD//10//I5033` records."""
     *_, version, code = ["", *store_code.upper().replace(".", "").split("//")]
-    return frozenset(each.name for each in conditions() if each.covers(version, code))
+    return frozenset(entry.name for entry in conditions() if entry.covers(version, code))

@@ -23,19 +23,19 @@ def describe_features(row: Values, *, admission_codes: bool = False) -> str:
     """Describe a row of the catalogue's features. It must never be imputed first."""
     values = {name: value for name, value in row.items() if value not in (None, "")}
     lines: defaultdict[str, list[str]] = defaultdict(list)  # by heading
-    for feature in _one_for_each_line():
+    for feature in _features_with_a_line():
         if feature.name == "gcs_verbal_first" and values.get("gcs_intubated"):
             lines[feature.group].append(_verbal_when_intubated(values))
         elif feature.name in values:
             lines[feature.group].append(_line(feature, values))
     coded_in = "this admission" if admission_codes else "earlier admissions"
     lines[f"Comorbidities coded in {coded_in}"] = _comorbidities(values)
-    sections = ("\n".join([f"## {heading}", *own]) for heading, own in lines.items())
+    sections = ("\n".join([f"## {heading}", *body]) for heading, body in lines.items())
     return "\n".join([_LEGEND, *sections])
 
 
 @cache
-def _one_for_each_line() -> tuple[Feature, ...]:
+def _features_with_a_line() -> tuple[Feature, ...]:
     """A measure has all of its summaries or none, and they share the line of the first."""
     return tuple(
         feature
@@ -63,7 +63,7 @@ def _line(feature: Feature, values: Values) -> str:
 
 
 def _course(measure: str, values: Values) -> str:
-    first, last, low, high, mean = (_number(values[f"{measure}_{each}"]) for each in SUMMARIES)
+    first, last, low, high, mean = (_number(values[f"{measure}_{end}"]) for end in SUMMARIES)
     return first if low == high else f"{first} → {last} ({low} to {high}, {mean})"
 
 
@@ -81,7 +81,7 @@ def _verbal_when_intubated(values: Values) -> str:
 def _comorbidities(values: Values) -> list[str]:
     if (index := values.get("charlson_comorbidity_index")) is None:
         return ["history unknown"]
-    present = [each.label for each in charlson_conditions() if values.get(each.name)]
+    present = [entry.label for entry in charlson_conditions() if values.get(entry.name)]
     return [
         "; ".join(present) or "None of the Charlson conditions",
         f"Charlson index, with age: {_number(index)}",

@@ -38,9 +38,9 @@ _STAYS_A_BATCH = 750  # memory follows this, not the size of the store
 _BATCHES_AT_ONCE = 2  # so that Python scores one while DuckDB summarises the other
 _THREADS_A_BATCH = max(1, (os.cpu_count() or 1) // _BATCHES_AT_ONCE)
 
-# Each makes the table of its name, and may read those before it.
+# Each of these queries makes the table of its name, and may read the tables before it.
 _TABLES = ("cohort", "known", "ventilation", "gases", "gcs_assessments", "body")
-# Each gives `stay_id` and some of that stay's values.
+# Each of these queries gives `stay_id` and some of that stay's values.
 _VALUES = (
     "patient", "history", "bedside", "gcs", "support", "vasoactive", "oxygenation",
     "kidney_injury", "infection",
@@ -127,8 +127,8 @@ def _define_lookups(db: "DuckDBPyConnection") -> None:
         db,
         antibiotics=[name for (name,) in names if _is_antibiotic(name)],
         signs=[{"itemid": itemid, "sign_of": name} for itemid, name in signs],
-        xray_findings=[{"finding": each, "feature": xray_feature(each)} for each in XRAY_FINDINGS],
-        concepts=[{"concept": each.name, "concept_group": each.group} for each in table],
+        xray_findings=[{"finding": name, "feature": xray_feature(name)} for name in XRAY_FINDINGS],
+        concepts=[{"concept": concept.name, "concept_group": concept.group} for concept in table],
     )
     db.execute(_sql("lookups"))
 

@@ -9,7 +9,7 @@ UNBALANCED = "BA is not balanced"
 
 
 def balance_warnings(items: Iterable[Item]) -> list[str]:
-    """It holds no count of patients, so a report that is to be shared can repeat it."""
+    """The warning holds no count of patients, so a report that is to be shared can repeat it."""
     basic = [item for item in items if item.task == "BA"]
     yes = sum(item.label for item in basic)
     no = len(basic) - yes

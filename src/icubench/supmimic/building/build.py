@@ -57,9 +57,9 @@ def _mine(source: Patients, spread: _Spread, work: Path) -> dict[str, Any]:
     built = spread(Constructor(imputed(cohort), cohort.columns, stays, settings), selection.kept)
     write_benchmark(
         work,
-        diagnoses=[each.diagnosis for each in built],
-        items=[item for each in built for item in each.items],
-        pairs=[pair for each in built for pair in each.pairs],
+        diagnoses=[part.diagnosis for part in built],
+        items=[item for part in built for item in part.items],
+        pairs=[pair for part in built for pair in part.pairs],
         columns=cohort.columns,
         features=cohort.features,
         describe=cohort.describe,
@@ -87,8 +87,8 @@ def _on_threads(constructor: Constructor, candidates: Sequence[Candidate]) -> li
     built = []
     try:
         with progress("Mining pairs", len(candidates)) as advance:
-            for each in pool.map(constructor, candidates):
-                built.append(each)
+            for constructed in pool.map(constructor, candidates):
+                built.append(constructed)
                 advance(1)
     finally:
         pool.shutdown(cancel_futures=True)

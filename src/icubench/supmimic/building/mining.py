@@ -101,7 +101,7 @@ def _best_pairs(
     partner = np.zeros(len(sick), dtype=np.intp)
     stale = np.ones(len(sick), dtype=bool)
     taken: list[int] = []  # partners that nobody may have
-    had: defaultdict[int, list[int]] = defaultdict(list)  # those that one stay may not have again
+    had: defaultdict[int, list[int]] = defaultdict(list)  # the partners that a stay has had
 
     def search(rows: Rows) -> None:
         costs = sick[rows].distances(partners)

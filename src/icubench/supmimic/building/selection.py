@@ -37,10 +37,10 @@ class Selection(NamedTuple):
 
 
 def select(candidates: Sequence[Candidate], patients: int, settings: Settings) -> Selection:
-    ranked = sorted(candidates, key=lambda each: (-len(each.positives), each.name.diagnosis))
+    ranked = sorted(candidates, key=lambda entry: (-len(entry.positives), entry.name.diagnosis))
     used = _adapted(ranked, patients, settings) if settings.adapt else settings
     reasons = _filter(ranked, patients, used)
-    eligible = [each for each in ranked if each.name.diagnosis not in reasons]
+    eligible = [candidate for candidate in ranked if candidate.name.diagnosis not in reasons]
     if not eligible:
         raise InputError(
             f"No diagnosis is left among {patients:,} patients, with --drop-top "
@@ -50,24 +50,23 @@ def select(candidates: Sequence[Candidate], patients: int, settings: Settings) -
         )
     drawn = _spread_over_chapters(eligible, used.seed)
     kept = drawn[: used.size]
-    for each in drawn[len(kept) :]:
-        reasons[each.name.diagnosis] = "not_drawn"
+    reasons |= {candidate.name.diagnosis: "not_drawn" for candidate in drawn[len(kept) :]}
     removed = [
-        Removal(each.name.diagnosis, each.name.title, len(each.positives), reason)
-        for each in ranked
-        if (reason := reasons.get(each.name.diagnosis))
+        Removal(name.diagnosis, name.title, len(positives), reasons[name.diagnosis])
+        for name, positives, _ in ranked
+        if name.diagnosis in reasons
     ]
     adapted = {
         name: getattr(used, name)
         for name in ("drop_top", "min_positives")
         if getattr(used, name) != getattr(settings, name)
     }
-    return Selection(sorted(kept, key=lambda each: each.name), removed, adapted)
+    return Selection(sorted(kept, key=lambda candidate: candidate.name), removed, adapted)
 
 
 def _filter(ranked: Sequence[Candidate], patients: int, settings: Settings) -> dict[str, Reason]:
     """The reason for each removal."""
-    seen = sum(len(each.positives) > 0 for each in ranked)
+    seen = sum(len(candidate.positives) > 0 for candidate in ranked)
     too_frequent = math.floor(round(settings.drop_top * seen, 9))
     reasons: dict[str, Reason] = {}
     for rank, (name, positives, uncertain) in enumerate(ranked):
@@ -90,7 +89,7 @@ def _adapted(ranked: Sequence[Candidate], patients: int, settings: Settings) -> 
     for drop_top in (settings.drop_top, 0.0):
         loosest = settings.model_copy(update={"drop_top": drop_top, "min_positives": floor})
         removed = _filter(ranked, patients, loosest)
-        counts = [len(each.positives) for each in ranked if each.name.diagnosis not in removed]
+        counts = [len(positives) for name, positives, _ in ranked if name.diagnosis not in removed]
         if len(counts) >= wanted:
             break
     least = min(settings.min_positives, min(counts[:wanted], default=floor))
@@ -101,7 +100,7 @@ def _spread_over_chapters(eligible: Sequence[Candidate], seed: int) -> list[Cand
     """Shuffle, then deal one diagnosis from each chapter in turn."""
     dealt: Counter[str] = Counter()
     turn: dict[Name, tuple[int, int]] = {}
-    for each in sorted(eligible, key=lambda each: digest([seed, each.name.diagnosis])):
-        turn[each.name] = (dealt[each.name.chapter], len(turn))
-        dealt[each.name.chapter] += 1
-    return sorted(eligible, key=lambda each: turn[each.name])
+    for candidate in sorted(eligible, key=lambda entry: digest([seed, entry.name.diagnosis])):
+        turn[candidate.name] = (dealt[candidate.name.chapter], len(turn))
+        dealt[candidate.name.chapter] += 1
+    return sorted(eligible, key=lambda candidate: turn[candidate.name])

@@ -18,7 +18,7 @@ _Count = Annotated[int, Field(ge=1)]
 
 
 class Settings(BaseModel):
-    """Those without a default get one from the source."""
+    """`checked_settings` fills the fields that have no default, by the kind of source."""
 
     model_config = ConfigDict(frozen=True)
 

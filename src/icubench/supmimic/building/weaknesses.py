@@ -17,36 +17,38 @@ def shortfalls(built: Sequence[Constructed], settings: Settings) -> dict[Task, d
     """By task and diagnosis, the BA items or pairs found where there are fewer than asked for."""
     short: dict[Task, dict[str, int]] = {}
     for task in TASKS:
-        for each in built:
-            found = len({item.number for item in each.items if item.task == task})
+        for part in built:
+            found = len({item.number for item in part.items if item.task == task})
             if found < (settings.ba_items if task == "BA" else settings.pairs):
-                short.setdefault(task, {})[each.diagnosis.diagnosis] = found
+                short.setdefault(task, {})[part.diagnosis.diagnosis] = found
     return short
 
 
 def determining_features(built: Sequence[Constructed]) -> dict[str, dict[str, Any]]:
     """By diagnosis, a feature that alone all but gives the answer."""
     return {
-        each.diagnosis.diagnosis: {"feature": each.best_feature, "auc": round(each.best_auc, 3)}
-        for each in built
-        if each.best_auc >= _DETERMINING_AUC
+        part.diagnosis.diagnosis: {"feature": part.best_feature, "auc": round(part.best_auc, 3)}
+        for part in built
+        if part.best_auc >= _DETERMINING_AUC
     }
 
 
 def warnings(built: Sequence[Constructed], cohort: Cohort, settings: Settings) -> Iterator[str]:
-    title = {each.diagnosis.diagnosis: each.diagnosis.title for each in built}
+    title = {part.diagnosis.diagnosis: part.diagnosis.title for part in built}
 
     def some(names: Sequence[str]) -> str:
         more = "; the manifest lists all" if len(names) > _MOST_NAMED else ""
         return f"{len(names)} of {len(built)} diagnoses ({'; '.join(names[:_MOST_NAMED])}{more})"
 
-    yield from balance_warnings(item for each in built for item in each.items)
+    yield from balance_warnings(item for part in built for item in part.items)
     for task, short in shortfalls(built, settings).items():
         counts = [f"{title[name]}: {found}" for name, found in short.items()]
         what = "patients" if task == "BA" else "eligible pairs"
         yield f"{task} has too few {what} for {some(counts)}. Nothing was padded."
-    if telling := determining_features(built):
-        features = [f"{it['feature']} for {title[d]}, AUC {it['auc']}" for d, it in telling.items()]
+    if features := [
+        f"{best['feature']} for {title[name]}, AUC {best['auc']}"
+        for name, best in determining_features(built).items()
+    ]:
         yield f"One feature all but determines the label of {some(features)}."
     hollow = list(_alike_by_imputation(built, cohort))
     if any(hollow):
@@ -57,7 +59,7 @@ def warnings(built: Sequence[Constructed], cohort: Cohort, settings: Settings) -
 
 
 def forest_warnings(built: Sequence[Constructed]) -> Iterator[str]:
-    if cross_fitted := sum(each.cross_fitted for each in built):
+    if cross_fitted := sum(part.cross_fitted for part in built):
         yield (
             f"For {cross_fitted} of {len(built)} diagnoses, too few patients are left outside the "
             "items, so `forest` also learns from other items, though never the one it answers."
@@ -65,11 +67,11 @@ def forest_warnings(built: Sequence[Constructed]) -> Iterator[str]:
 
 
 def _alike_by_imputation(built: Sequence[Constructed], cohort: Cohort) -> Iterator[bool]:
-    """For each DDT pair. Two patients who both lack a value get the same one, and so look alike."""
+    """Whether each DDT pair was compared mostly on gaps, which imputation fills alike."""
     row_of = {stay: row for row, stay in enumerate(cohort.features["stay_id"].to_pylist())}
-    for each in built:
-        columns = cohort.features.select(each.diagnosis.features).columns
-        for pair in each.pairs:
+    for part in built:
+        columns = cohort.features.select(part.diagnosis.features).columns
+        for pair in part.pairs:
             if pair.task == "DDT":
                 a, b = row_of[pair.stay_a], row_of[pair.stay_b]
                 measured = sum(column[a].is_valid and column[b].is_valid for column in columns)

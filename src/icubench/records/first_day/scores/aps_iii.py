@@ -72,7 +72,7 @@ def _creatinine(day: Day) -> float:
 
 
 def _oxygenation(day: Day) -> float:
-    """The pO2 off the ventilator if there is one; otherwise the gradient on 50% or more."""
+    """Score a pO2 taken off the ventilator; failing that, the gradient on 50% oxygen or more."""
     if not isnan(day["aps_po2"]):
         return band(day["aps_po2"], {0: 15, 50: 5, 70: 2, 80: 0})
     return band(day["aps_aado2"], {0: 0, 100: 7, 250: 9, 350: 11, 500: 14})
