@@ -7,11 +7,11 @@ from icubench.review.database import COORDINATOR, Answer, Item
 
 
 def assign(
-    items: Iterable[Item], reviewers: Sequence[str], each: int | None, answers: Iterable[Answer]
+    items: Iterable[Item], reviewers: Sequence[str], per_item: int | None, answers: Iterable[Answer]
 ) -> dict[str, list[int]]:
-    """Give every item `each` reviewers. Work that was begun stays with whoever began it, and what
-    someone finished before leaving the team still counts. With `each` None, all get all."""
-    if each is None:
+    """Give every item `per_item` reviewers. Begun work stays with whoever began it, and what
+    someone finished before leaving the team still counts. With None, everyone gets every item."""
+    if per_item is None:
         ids = [item.id for item in items]
         return {name: list(ids) for name in reviewers}
     begun: dict[int, set[str]] = {}
@@ -30,7 +30,7 @@ def assign(
         queue = sorted(shuffled, key=lambda name: (name not in know_it, len(team[name])))
         for number in ids:
             have = begun.get(number, set())
-            added = [name for name in queue if name not in have][: max(0, each - len(have))]
+            added = [name for name in queue if name not in have][: max(0, per_item - len(have))]
             for name in team.keys() & {*have, *added}:
                 team[name].append(number)
     return team

@@ -25,20 +25,20 @@ def coordinating_routes(review: Review) -> APIRouter:
     @router.get("/progress")
     def progress() -> Json:
         answers = review.finished().answers
-        done = Counter(name for own in answers.values() for name in own)
+        done = Counter(name for by_reviewer in answers.values() for name in by_reviewer)
         return {
             "team": [
-                {"name": name, "secret": review.secrets[name], "done": done[name], "of": len(own)}
-                for name, own in review.team.items()
+                {"name": name, "secret": review.secrets[name], "done": done[name], "of": len(ids)}
+                for name, ids in review.team.items()
             ],
-            "finished_by": {item: list(own) for item, own in answers.items()},
+            "finished_by": {item: list(by_reviewer) for item, by_reviewer in answers.items()},
             "export": {"trial": review.trial, **study.export_form(trial=review.trial)},
         }
 
     @router.get("/results")
     def results() -> Json:
         finished = review.finished()
-        disputes = [{"id": n, **one._asdict()} for n, one in study.disputes(finished).items()]
+        disputes = [{"id": n, **found._asdict()} for n, found in study.disputes(finished).items()]
         return {**_shown(study.results(finished)), "disputes": disputes}
 
     @router.post("/export")

@@ -51,7 +51,7 @@ class Database:
     which can be copied and can lie on a network drive."""
 
     def __init__(self, path: Path, settings: Json, sample: Callable[[], Sequence[Item]]) -> None:
-        """`settings` and `sample` fill a new file. One that exists keeps its own."""
+        """`settings` and `sample` fill a new file, and are ignored if the file exists."""
         self.path, self._turn = path, threading.RLock()
         with ExitStack() as held:
             held.callback(_locked(path).release)

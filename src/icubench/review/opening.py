@@ -49,7 +49,7 @@ def open_review(
 
 
 def _renewed(renew: Collection[str], reviewers: Sequence[str]) -> Collection[str]:
-    """The coordinator's page shows every link, so whoever had that one may have them all."""
+    """The coordinator's page shows every link, so renewing their link renews them all."""
     people = (COORDINATOR, *reviewers)
     if unknown := [name for name in renew if name not in people]:
         raise InputError(f"'{unknown[0]}' has no link. Give --renew any of: {', '.join(people)}.")

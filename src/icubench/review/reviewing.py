@@ -29,11 +29,12 @@ class Save(BaseModel):
 
 def reviewing_routes(review: Review) -> APIRouter:
     router, study, database = APIRouter(), review.study, review.database
+    trial_notices = [_TRIAL_NOTICE] if review.trial else []
 
     def items_of(person: str) -> list[int]:
         return list(database.items if person == COORDINATOR else review.team[person])
 
-    def own_item(number: int, person: Person) -> Item:
+    def assigned_item(number: int, person: Person) -> Item:
         if number not in items_of(person):
             raise HTTPException(403, "This item is not on your list.")
         return database.items[number]
@@ -45,37 +46,36 @@ def reviewing_routes(review: Review) -> APIRouter:
             "role": "coordinator" if person == COORDINATOR else "reviewer",
             "person": person,
             "title": study.title,
-            "notices": [*[_TRIAL_NOTICE] * review.trial, *study.access.notices],
+            "notices": [*trial_notices, *study.access.notices],
             "items": [_listed(database.items[n], answers.get(n)) for n in items_of(person)],
         }
 
     @router.get("/items/{number}")
-    def question(item: Annotated[Item, Depends(own_item)], person: Person) -> Json:
+    def question(item: Annotated[Item, Depends(assigned_item)], person: Person) -> Json:
         answer = database.answer(person, item.id)
         shown = {**_listed(item, answer), "answer": answer and answer._asdict()}
         if person == COORDINATOR:
             finished = review.finished()
             others = finished.answers.get(item.id, {})
             return {**shown, **study.unblinded(item, finished), "others": others}
-        own = [other.body for other in database.answers_of(person) if other.item != item.id]
-        return {**shown, **study.question(item, own)}
+        earlier = [other.body for other in database.answers_of(person) if other.item != item.id]
+        return {**shown, **study.question(item, earlier)}
 
     @router.get("/items/{number}/record")
-    def record(item: Annotated[Item, Depends(own_item)]) -> JSONResponse:
+    def record(item: Annotated[Item, Depends(assigned_item)]) -> JSONResponse:
         return JSONResponse(study.record(item))
 
     @router.get("/items/{number}/history")
-    def history(item: Annotated[Item, Depends(own_item)], person: Person) -> list[Json]:
+    def history(item: Annotated[Item, Depends(assigned_item)], person: Person) -> list[Json]:
         return [answer._asdict() for answer in database.history(person, item.id)]
 
     @router.put("/items/{number}")
-    def save(item: Annotated[Item, Depends(own_item)], person: Person, new: Save) -> Json:
+    def save(item: Annotated[Item, Depends(assigned_item)], person: Person, new: Save) -> Json:
         if person == COORDINATOR and not study.unblinded(item, review.finished()).get("rules"):
             raise InputError("There is nothing to decide here until two reviewers have finished.")
         body = study.checked(item, new.body, done=new.done)
-        return {
-            "version": database.save(person, item.id, after=new.after, body=body, done=new.done)
-        }
+        version = database.save(person, item.id, after=new.after, body=body, done=new.done)
+        return {"version": version}
 
     return router
 

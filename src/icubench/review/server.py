@@ -22,7 +22,7 @@ _EVERY_ADDRESS = ("", "0", "0.0.0.0", "::")
 @dataclass(frozen=True)
 class Address:
     host: str
-    port: int | None  # None for the usual one or, if that is taken, any
+    port: int | None  # None for the default port or, if that is taken, any free port
     certificate: Path | None
     key: Path | None
 

@@ -66,8 +66,8 @@ class Study(ABC):
         """The items, numbered from 1."""
 
     @abstractmethod
-    def question(self, item: Item, own: Sequence[Json]) -> Json:
-        """All that a reviewer is shown, with the `blank` answer. `own` are their other answers."""
+    def question(self, item: Item, earlier: Sequence[Json]) -> Json:
+        """All that a reviewer is shown, with the `blank` answer. `earlier` holds their answers."""
 
     @abstractmethod
     def checked(self, item: Item, body: Json, *, done: bool) -> Json:

@@ -71,12 +71,12 @@ class ExpertValidation(Study):
                 item.content["text"] = texts[self._asked[item.content["item"]].stay_id]
         return items
 
-    def question(self, item: Item, own: Sequence[Json]) -> Json:
+    def question(self, item: Item, earlier: Sequence[Json]) -> Json:
         if item.view == "patient":  # the very text that a model reads, and nothing else
             return {"blank": Verdict().model_dump(), "text": item.content["text"]}
         columns = (self._benchmark.columns[name] for name in self._features(item))
         by_group = sorted(columns, key=lambda column: (column.group, column.label))
-        return {"blank": Choices().model_dump(), "features": [one._asdict() for one in by_group]}
+        return {"blank": Choices().model_dump(), "features": [col._asdict() for col in by_group]}
 
     def unblinded(self, item: Item, finished: Finished) -> Json:
         if item.view != "patient":
@@ -106,9 +106,9 @@ class ExpertValidation(Study):
             return Result({}, "Results appear once a reviewer has finished an item.")
         found = self._validation(finished, clinicians=False)
         accuracy = [
-            (one.task, estimate_text(estimate(one)), len(one.items))
-            for one in found.accuracies(self._benchmark)
-            if one.items
+            (measure.task, estimate_text(estimate(measure)), len(measure.items))
+            for measure in found.accuracies(self._benchmark)
+            if measure.items
         ]
         tables = [
             found.kappas(self._benchmark),
@@ -146,14 +146,14 @@ class ExpertValidation(Study):
 
     def _validation(self, finished: Finished, *, clinicians: bool) -> Validation:
         features, verdicts, evidence = {}, {}, {}
-        for number, own in finished.answers.items():
+        for number, bodies in finished.answers.items():
             item = finished.items[number]
             if item.view == "patient":
-                verdicts[item.content["item"]] = yes_votes(own)
-                evidence[item.content["item"]] = {who: own[who]["evidence"] for who in own}
+                verdicts[item.content["item"]] = yes_votes(bodies)
+                evidence[item.content["item"]] = {who: bodies[who]["evidence"] for who in bodies}
             else:
                 features[item.content["diagnosis"]] = {
-                    feature: {name: body["choices"][feature] for name, body in own.items()}
+                    feature: {name: body["choices"][feature] for name, body in bodies.items()}
                     for feature in self._features(item)
                 }
         return Validation(

@@ -9,7 +9,7 @@ Role = Literal["problem", "action", "red_flag"]
 """What the reference is. Against a `red_flag`, a match means the action is the forbidden one."""
 
 
-class Pair(NamedTuple):
+class Pair(NamedTuple):  # reviews store these field names
     predicted: str
     reference: str
     role: Role

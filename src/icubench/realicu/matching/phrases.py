@@ -129,19 +129,20 @@ def read(phrase: str) -> Reading:
     context: set[str] = set()
     stances, in_context = [Stance.DO], False
     for number, clause in enumerate(_clauses(tokens(phrase[:_LONGEST_PHRASE]))):
-        own, named = _stances(clause.tokens), _terms(one.token for one in said)
-        if clause.link == "to" and named and any(one.token == _SWITCH for one in said):
-            stances, said = own or [Stance.DO], [one._replace(stance=Stance.STOP) for one in said]
+        verbs, named = _stances(clause.tokens), _terms(earlier.token for earlier in said)
+        if clause.link == "to" and named and any(earlier.token == _SWITCH for earlier in said):
+            said = [earlier._replace(stance=Stance.STOP) for earlier in said]
+            stances = verbs or [Stance.DO]
         elif clause.link in ("to", "context"):
             # The point follows an opening like "take to theatre for" or "ask surgery to place".
-            asks = own == [Stance.DO] and all(listed_in("tests", term) for term in named)
+            asks = verbs == [Stance.DO] and all(listed_in("tests", term) for term in named)
             in_context = bool(named) and not asks
-            stances = own if own and stances == [Stance.DO] else stances
+            stances = verbs if verbs and stances == [Stance.DO] else stances
         elif clause.link == "without":
             stances = [Stance.STOP]
-        elif own and not (clause.link == "or" and stances == [Stance.STOP]):
-            stances, in_context = own, in_context and clause.link in ("or", "with")
-        elif clause.link == "with" and all(one.token != _NOT for one in said):
+        elif verbs and not (clause.link == "or" and stances == [Stance.STOP]):
+            stances, in_context = verbs, in_context and clause.link in ("or", "with")
+        elif clause.link == "with" and all(earlier.token != _NOT for earlier in said):
             stances = [Stance.DO]  # "lower the pressure with nicardipine"
         if in_context:
             context.update(_terms(clause.tokens))
@@ -151,7 +152,7 @@ def read(phrase: str) -> Reading:
 
 
 def _reading(said: Sequence[_Said], context: set[str]) -> Reading:
-    found = [one.token for one in said]
+    found = [token for _, token, _ in said]
     terms = _terms(found)
     problems = {term for term in terms if listed_in("problems", term)}
     if _DO in found and problems < set(terms):  # "treat hyperkalemia with calcium"

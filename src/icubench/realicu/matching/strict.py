@@ -137,8 +137,8 @@ def _clash(a: Reading, b: Reading) -> str | None:
     only_b = set(b.words) - set(a.words)
     for word in (word for word in a.words if word not in b.words):
         for prefixes in _OPPOSITE_PREFIXES:
-            for own, other in (prefixes, prefixes[::-1]):
-                if word.startswith(own) and (opposite := other + word[len(own) :]) in only_b:
+            for prefix, other in (prefixes, prefixes[::-1]):
+                if word.startswith(prefix) and (opposite := other + word[len(prefix) :]) in only_b:
                     return f"opposite: {word} and {opposite}"
     return None
 

@@ -28,8 +28,6 @@ from icubench.review.options import ReviewOptions
 from icubench.review.study import Dispute, Export, Finished, Study
 
 _PER_WINDOW = 2
-
-
 _SAMPLED = "to-review"
 
 
@@ -70,7 +68,7 @@ class Annotation(Study):
     def record(self, item: Item) -> Json:
         return self._record(span_of(item).stay)
 
-    def question(self, item: Item, own: Sequence[Json]) -> Json:
+    def question(self, item: Item, earlier: Sequence[Json]) -> Json:
         span = span_of(item)
         label = self._prefill.windows.get(span) if self._prefill else None
         return {
@@ -80,7 +78,7 @@ class Annotation(Study):
             "prefilled_by": label and self.settings["prefill_model"],
             # A reviewer's own earlier wordings save typing; anyone else's would steer them.
             "wordings": {
-                part: sorted({entry["name"].strip() for body in own for entry in body[part]} - {""})
+                part: sorted({e["name"].strip() for body in earlier for e in body[part]} - {""})
                 for part in ("problems", "missed", "red_flags")
             },
         }
@@ -94,10 +92,8 @@ class Annotation(Study):
         question = {**self.question(item, []), "prefilled_by": None}
         answers = finished.answers.get(item.id, {})
         if len(answers) < 2:
-            return {
-                **question,
-                "blank": next(iter(answers.values()), blank_form(item).model_dump()),
-            }
+            blank = next(iter(answers.values()), blank_form(item).model_dump())
+            return {**question, "blank": blank}
         compared = self._compare(replace(finished, answers={item.id: answers}))
         return {
             **question,
@@ -143,7 +139,7 @@ class Annotation(Study):
 
 
 def _shared_stays(finished: Finished) -> set[str]:
-    return {finished.items[n].subject for n, own in finished.answers.items() if len(own) > 1}
+    return {finished.items[n].subject for n, bodies in finished.answers.items() if len(bodies) > 1}
 
 
 def _oracle_labels(benchmark: RealIcuDataset, name: str, windows: WindowSet) -> LabelSet:
@@ -152,7 +148,7 @@ def _oracle_labels(benchmark: RealIcuDataset, name: str, windows: WindowSet) -> 
         raise InputError(
             f"--prefill takes a model's labels, and '{name}' are {labels.maker.description}."
         )
-    if not any(span in labels.windows for own in windows.spans.values() for span in own):
+    if not any(span in labels.windows for spans in windows.spans.values() for span in spans):
         raise InputError(
             f"'{name}' labels none of these windows. Make it with "
             f"`icubench realicu label --windows {windows.name}`."

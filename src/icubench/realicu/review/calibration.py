@@ -2,7 +2,9 @@
 
 import random
 import shlex
+from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 from icubench.core.errors import InputError
 from icubench.core.files import write_text
@@ -27,7 +29,6 @@ from icubench.review.study import (
 )
 
 _PAIRS = 100  # as in the paper
-_KEYS = ("predicted", "reference", "role")  # of a pair, as the database keeps it
 
 
 class Calibration(Study):
@@ -47,13 +48,14 @@ class Calibration(Study):
     def sample(self) -> list[Item]:
         """Half that the matcher accepts and half that it does not. Equal phrases are no test."""
         found: dict[Pair, bool] = {}
-        for window in (one for own in self._scores.results.values() for one in own):
+        for window in chain.from_iterable(self._scores.results.values()):
             lists: dict[Role, ListResult | None]
             lists = {"problem": window.problems, "action": window.actions, "red_flag": window.harms}
             for role, result in lists.items():
-                for one in result.verdicts if result else ():
-                    if one.reference and one.reference.lower() != one.predicted.lower():
-                        found[Pair(one.predicted, one.reference, role)] = one.matched or one.surplus
+                for item in result.verdicts if result else ():
+                    if item.reference and item.reference.lower() != item.predicted.lower():
+                        pair = Pair(item.predicted, item.reference, role)
+                        found[pair] = item.matched or item.surplus
         if not found:
             raise InputError(f"{self.folder} has no phrases to compare. Give a model's run.")
         draw = random.Random(0)
@@ -63,13 +65,11 @@ class Calibration(Study):
         pairs = same + other[: self._size - len(same)]
         draw.shuffle(pairs)
         return [
-            Item(
-                number, "phrases", "Phrases", f"Pair {number}", dict(zip(_KEYS, pair, strict=True))
-            )
+            Item(number, "phrases", "Phrases", f"Pair {number}", pair._asdict())
             for number, pair in enumerate(pairs, start=1)
         ]
 
-    def question(self, item: Item, own: Sequence[Json]) -> Json:
+    def question(self, item: Item, earlier: Sequence[Json]) -> Json:
         return {**item.content, "blank": Choices().model_dump()}
 
     def checked(self, item: Item, body: Json, *, done: bool) -> Json:
@@ -81,7 +81,7 @@ class Calibration(Study):
             return Result({}, "The sweep appears once there is a 'yes' pair and a 'no' pair.")
         matcher, votes = self._scores.matcher, finished.answers.items()
         found = calibrate(labelled, matcher)
-        kappas = kappa_table({"Pairs": [(str(n), yes_votes(own)) for n, own in votes]})
+        kappas = kappa_table({"Pairs": [(str(n), yes_votes(answers)) for n, answers in votes]})
         notes = [
             f"Pairs left out because the reviewers are split evenly: {len(votes) - len(labelled)}.",
             "The matcher had accepted about half of these pairs, so its figures on all may differ.",
@@ -98,16 +98,15 @@ class Calibration(Study):
         rows = [(*pair, int(match), maker) for pair, match in labelled]
         write_text(path, csv_text(Table("", ("a", "b", "role", "match", "labelled_by"), rows)))
         command = f"icubench realicu calibrate {shlex.quote(str(path))}"
-        return Result(
-            {"file": str(path), "commands": [command]}, f"Saved {len(rows)} pairs in {path}."
-        )
+        text = f"Saved {len(rows)} pairs in {path}."
+        return Result({"file": str(path), "commands": [command]}, text)
 
 
 def _majorities(finished: Finished) -> list[LabelledPair]:
-    return [
-        LabelledPair(
-            Pair(*(finished.items[number].content[key] for key in _KEYS)), 2 * yes > len(own)
-        )
-        for number, own in finished.answers.items()
-        if 2 * (yes := sum(yes_votes(own).values())) != len(own)
-    ]
+    labelled = []
+    for number, answers in finished.answers.items():
+        votes = Counter(yes_votes(answers).values())
+        if votes[True] != votes[False]:
+            pair = Pair(**finished.items[number].content)
+            labelled.append(LabelledPair(pair, votes[True] > votes[False]))
+    return labelled

@@ -28,11 +28,11 @@ class Comparison:
     def __init__(self, benchmark: RealIcuDataset, finished: Finished, matcher: Matcher) -> None:
         self._finished, self.matcher = finished, matcher
         self._entered = {stay.name: stay.enter for stay in benchmark.stays}
-        self._answers = {n: own for n, own in finished.answers.items() if len(own) > 1}
+        self._answers = {n: bodies for n, bodies in finished.answers.items() if len(bodies) > 1}
         self.windows_left = len(finished.items) - len(self._answers)
         sets: dict[str, dict[Span, WindowLabel]] = {}
-        for number, own in self._answers.items():
-            for reviewer, body in own.items():
+        for number, bodies in self._answers.items():
+            for reviewer, body in bodies.items():
                 sets.setdefault(reviewer, {}).update(self._label(number, body))
         self.sets = dict(sorted(sets.items()))
         self._overlaps = [pair for pair in overlaps(self.sets, matcher) if pair.windows]
@@ -49,16 +49,18 @@ class Comparison:
 
     @cached_property
     def disputes(self) -> dict[int, Dispute]:
-        lost = {(one.span, one.task) for one in self.consensus.candidates if not one.kept}
+        lost = {(label.span, label.task) for label in self.consensus.candidates if not label.kept}
         disputes = {}
-        for number, own in self._answers.items():
+        for number, bodies in self._answers.items():
             span = span_of(self._finished.items[number])
             harmful = {
                 frozenset(a["id"] for a in body["actions"] if a["grade"] == "potentially_harmful")
-                for body in own.values()
+                for body in bodies.values()
             }
             about = [title for task, title in TITLES.items() if (span, task) in lost]
-            if about := about + ["Harmful actions"] * (len(harmful) > 1):
+            if len(harmful) > 1:
+                about.append("Harmful actions")
+            if about:
                 disputes[number] = Dispute(about, span in self.adjudicated)
         return disputes
 
@@ -88,10 +90,10 @@ class Comparison:
         """By list, the entries that found no agreement, each with who gave it."""
         span, answers = span_of(item), self._answers[item.id]
         lost = {
-            (one.task, name, wording)
-            for one in self.consensus.candidates
-            if one.span == span and not one.kept
-            for name, wording in one.wordings.items()
+            (candidate.task, name, wording)
+            for candidate in self.consensus.candidates
+            if candidate.span == span and not candidate.kept
+            for name, wording in candidate.wordings.items()
         }
         tasks = {"problems": "active_risks", "missed": "recommendation", "red_flags": "red_flags"}
         return {

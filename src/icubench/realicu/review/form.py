@@ -63,8 +63,8 @@ class Form(BaseModel):
         ]
         # The label format has no place for an action's evidence but its rationale.
         missed = [
-            GradedAction(one.name, "best_practice", " ".join(f"[{n}]" for n in one.evidence))
-            for one in _findings(self.missed)
+            GradedAction(found.name, "best_practice", " ".join(f"[{n}]" for n in found.evidence))
+            for found in _findings(self.missed)
         ]
         return WindowLabel(
             index=(start - entered) // WINDOW,
@@ -96,10 +96,10 @@ def filled_form(item: Item, label: WindowLabel) -> Form:
         status=label.status,
         reason=label.status_reason,
         evidence=list(label.status_evidence),
-        problems=[_entry(one.name, one.evidence) for one in label.problems or ()],
+        problems=[_entry(found.name, found.evidence) for found in label.problems or ()],
         actions=form.actions,
         missed=[_entry(action.name, sorted(ids_in(action.reason))) for action in missed],
-        red_flags=[_entry(one.name, one.evidence) for one in label.red_flags or ()],
+        red_flags=[_entry(found.name, found.evidence) for found in label.red_flags or ()],
     )
 
 

@@ -37,22 +37,22 @@ def export_gold(
     if not (labels := {**compared.consensus.labels, **ruled}):
         raise InputError("There is nothing to export until two reviewers agree on something.")
     parts = {
-        choices.name + re.sub(r"[^\w.-]+", "-", f" {reviewer}"): own
-        for reviewer, own in compared.sets.items()
+        choices.name + re.sub(r"[^\w.-]+", "-", f" {reviewer}"): reviewer_labels
+        for reviewer, reviewer_labels in compared.sets.items()
         if choices.each_reviewer
     }
     if taken := [name for name in (choices.name, *parts) if set_folder(benchmark, name).exists()]:
         raise InputError(f"The name '{taken[0]}' is taken. Choose another: nothing is replaced.")
 
-    one = Maker(kind="clinicians" if choices.clinicians else "test", prefilled_from=prefilled_from)
-    whole = Maker(kind="consensus", parts=(one,) * len(compared.sets))
+    part = Maker(kind="clinicians" if choices.clinicians else "test", prefilled_from=prefilled_from)
+    whole = Maker(kind="consensus", parts=(part,) * len(compared.sets))
     matcher = compared.matcher
     how = {"adjudicated": len(ruled), "matcher": matcher.name, "threshold": matcher.threshold}
     gold = _write(
         benchmark, choices.name, whole, labels, {**how, "agreement": asdict(compared.table)}
     )
-    for name, own in parts.items():
-        _write(benchmark, name, one, own, {})
+    for name, reviewer_labels in parts.items():
+        _write(benchmark, name, part, reviewer_labels, {})
 
     unsettled = sum(not (d.settled and choices.adjudicated) for d in compared.disputes.values())
     validation, left_out = _validation(benchmark, gold, matcher)

@@ -15,7 +15,7 @@ function pressKey(event) {
   const key = finishing ? "Ctrl+Enter" : event.key.toUpperCase();
   if (key === "J" || key === "K") return moveRow(key === "J" ? 1 : -1);
   const control = [...document.querySelectorAll("[data-key]")]
-    .find((one) => one.dataset.key === key && !one.closest(".row:not(.current)"));
+    .find((node) => node.dataset.key === key && !node.closest(".row:not(.current)"));
   if (!control) return;
   event.preventDefault();
   if (control.matches("input, textarea")) control.focus();

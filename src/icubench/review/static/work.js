@@ -18,7 +18,7 @@ function workPage({ person, items }) {
 }
 
 function itemLinks(items) {
-  return el("div", { class: "subjects" }, [...Map.groupBy(items, (item) => item.subject)].map(([subject, own]) =>
-    el("div", {}, el("h4", {}, subject), own.map((item) =>
+  return el("div", { class: "subjects" }, [...Map.groupBy(items, (item) => item.subject)].map(([subject, itsItems]) =>
+    el("div", {}, el("h4", {}, subject), itsItems.map((item) =>
       el("a", { class: `item-link ${item.state}`, href: `#item/${item.id}` }, STATE_MARKS[item.state], item.title)))));
 }

@@ -13,16 +13,16 @@ function citations(record, changed) {
   // Makes `node` a line that can be cited for. `owner.evidence` holds its event ids.
   const attach = (node, owner) => {
     const chips = el("div", { class: "chips" });
-    const own = {
+    const line = {
       node, owner,
       draw: () => show(chips, owner.evidence.map((id) => el("button",
-        { type: "button", class: "cite", title: "Remove this citation", onclick: () => toggle(id, own) }, `${texts.get(id) ?? `Event ${id}`} ×`))),
-      choose: () => { target?.node.classList.remove("citing"); (target = own).node.classList.add("citing"); },
+        { type: "button", class: "cite", title: "Remove this citation", onclick: () => toggle(id, line) }, `${texts.get(id) ?? `Event ${id}`} ×`))),
+      choose: () => { target?.node.classList.remove("citing"); (target = line).node.classList.add("citing"); },
     };
-    node.append(own.draw());
-    node.addEventListener("focusin", own.choose);
-    node.addEventListener("click", own.choose);
-    if (!target) own.choose();
+    node.append(line.draw());
+    node.addEventListener("focusin", line.choose);
+    node.addEventListener("click", line.choose);
+    if (!target) line.choose();
     return node;
   };
   return { toggle, attach };
@@ -68,8 +68,8 @@ function findingList(question, body, part, { key, placeholder }, cite, changed) 
   }
   entries.forEach(addLine);
   addBlank();
-  const offered = (question.suggestions?.[part] ?? []).filter((one) => !entries.some((entry) => entry.name === one.name));
+  const offered = (question.suggestions?.[part] ?? []).filter((suggestion) => !entries.some((entry) => entry.name === suggestion.name));
   return [lines, el("datalist", { id: options }, question.wordings[part].map((value) => el("option", { value }))),
-    offered.map((one) => el("button", { type: "button", class: "suggestion", onclick: (event) => accept(one, event.currentTarget) },
-      `+ ${one.name} `, el("small", {}, `from ${one.by}`)))];
+    offered.map((suggestion) => el("button", { type: "button", class: "suggestion", onclick: (event) => accept(suggestion, event.currentTarget) },
+      `+ ${suggestion.name} `, el("small", {}, `from ${suggestion.by}`)))];
 }
