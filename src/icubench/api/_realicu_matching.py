@@ -42,21 +42,22 @@ def realicu_score(
     from icubench.realicu.dataset.label_sets import open_label_folder
     from icubench.realicu.matching.choice import check_judge_matches, load_matcher
     from icubench.realicu.scoring.files import score_file
-    from icubench.realicu.scoring.protocols import ScoringRules
+    from icubench.realicu.scoring.protocols import scoring_rules
     from icubench.runs.judge import with_judge
 
     options = run_options(model_options)
     check_judge_matches(judge is not None, matcher)
-    rules, path = ScoringRules(protocol, top_k), as_path(predictions)
+    rules, path = scoring_rules(protocol, top_k), as_path(predictions)
     label_set = open_label_folder(as_path(labels))
 
     def scored(asked: "Judge | None") -> Result:
-        load = partial(load_matcher, matcher, strict=rules.strict, threshold=threshold, judge=asked)
+        strict = rules.reads_meaning
+        load = partial(load_matcher, matcher, strict=strict, threshold=threshold, judge=asked)
         return score_file(label_set, path, task, rules, load)
 
     log = path.with_name(f"{path.name}.judge")
     result = with_judge(scored, judge, options, label_set.access, log)
-    if not rules.release or options.dry_run:
+    if not rules.authors_json or options.dry_run:
         return result
     metrics = {key: value for key, value in result.data.items() if key != "judge"}
     return replace(result, data=metrics, notes_in_json=False)  # the authors' metrics.json, alone
@@ -136,6 +137,7 @@ def realicu_calibrate(
     from icubench.core.manifest import Access
     from icubench.realicu.matching.calibration import calibrate, read_pairs
     from icubench.realicu.matching.choice import check_judge_matches, load_matcher
+    from icubench.realicu.scoring.protocols import scoring_rules
     from icubench.runs.judge import with_judge
 
     options = run_options(model_options)
@@ -143,9 +145,8 @@ def realicu_calibrate(
     labelled = read_pairs(path := as_path(pairs))
 
     def calibrated(asked: "Judge | None") -> Result:
-        chosen = load_matcher(
-            matcher, strict=protocol == "strict", threshold=threshold, judge=asked
-        )
+        strict = scoring_rules(protocol).reads_meaning
+        chosen = load_matcher(matcher, strict=strict, threshold=threshold, judge=asked)
         return calibrate(labelled, chosen).as_result(protocol)
 
     # The phrases may come from answers about real patients.

@@ -13,8 +13,8 @@ Estimates = Mapping[str, Mapping[tuple[str, str], Estimate]]
 
 def estimates_of(measures: Mapping[str, Iterable[Measure]]) -> Estimates:
     return {
-        system: {(scored.task, scored.metric): estimate(scored) for scored in own}
-        for system, own in measures.items()
+        system: {(scored.task, scored.metric): estimate(scored) for scored in of_system}
+        for system, of_system in measures.items()
     }
 
 
@@ -29,10 +29,10 @@ def score_records(estimates: Estimates) -> list[dict[str, Any]]:
 
 def metric_table(estimates: Estimates) -> Table:
     """A row for each metric that some system has a value for."""
-    keys = dict.fromkeys(key for own in estimates.values() for key in own)
+    keys = dict.fromkeys(key for by_metric in estimates.values() for key in by_metric)
     tasks, rows = [task for task, _ in keys], []
     for key in sorted(keys, key=lambda key: tasks.index(key[0])):
-        scores = [own.get(key) for own in estimates.values()]
+        scores = [by_metric.get(key) for by_metric in estimates.values()]
         if any(cells := list(map(estimate_text, scores))):
             rows.append([*key, *cells, max(score.n for score in scores if score)])
     return Table("Scores, with 95% intervals", ["task", "metric", *estimates, "n"], rows)

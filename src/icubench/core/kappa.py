@@ -27,7 +27,7 @@ def cohen_kappa(rated: Rated, first: str, second: str) -> Measure:
     categories, rows = _categories(rated), []
     for number, (cluster, votes) in enumerate(rated):
         if first in votes and second in votes:
-            chosen = [votes[rater] == one for rater in (first, second) for one in categories]
+            chosen = [votes[rater] == kind for rater in (first, second) for kind in categories]
             rows.append((str(number), cluster, [1, votes[first] == votes[second], *chosen]))
     return measure("", "cohen_kappa", _kappa, rows)
 

@@ -7,6 +7,7 @@ breakdowns and paired tests then work on any score without knowing what it means
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from operator import add
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,11 +72,14 @@ def measure(
     *,
     higher_is_better: bool = True,
 ) -> Measure:
-    """Build a measure from (item, cluster, counts) rows."""
-    listed = list(rows)
-    counts = np.array([row[2] for row in listed], dtype=np.float64)
-    items, clusters = [row[0] for row in listed], [row[1] for row in listed]
-    return Measure(task, metric, formula, items, clusters, counts, higher_is_better)
+    """From (item, cluster, counts) rows. An item's rows add up: asked twice, it is still one."""
+    sums: dict[tuple[str, str], Sequence[float]] = {}
+    for item, cluster, counts in rows:
+        earlier = sums.get((item, cluster))
+        sums[item, cluster] = counts if earlier is None else list(map(add, earlier, counts))
+    items, clusters = [item for item, _ in sums], [cluster for _, cluster in sums]
+    totals = np.array(list(sums.values()), dtype=np.float64)
+    return Measure(task, metric, formula, items, clusters, totals, higher_is_better)
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:

@@ -118,6 +118,14 @@ class Cache:
                     file.write(json.dumps(record).encode())
                 scratch.replace(scratch.with_name(key))
 
+    def trim(self, most_bytes: int) -> None:
+        """Drop the oldest records, until the rest fit in `most_bytes`."""
+        with contextlib.suppress(OSError):  # another process may be trimming too
+            kept = {path: path.stat() for path in self._folder.glob("*/*")} if self._folder else {}
+            for path in sorted(kept, key=lambda path: -kept[path].st_mtime_ns):
+                if (most_bytes := most_bytes - kept[path].st_size) < 0:
+                    path.unlink()
+
     @contextlib.contextmanager
     def _or_do_without(self) -> Iterator[None]:
         try:

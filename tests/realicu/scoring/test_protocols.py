@@ -15,8 +15,8 @@ from icubench import api
 from icubench.core.files import cache_folder
 from icubench.realicu.answers import Finding, GradedAction
 from icubench.realicu.matching.interface import Verdict
-from icubench.realicu.scoring import match_cache
 from icubench.realicu.scoring.pairing import Comparison, pair_lists
+from icubench.runs.log import Cache
 from support.labelled_windows import (
     OTHER_STAY,
     STAY,
@@ -273,17 +273,16 @@ def test_matches_are_cached_by_matcher_and_survive_a_damaged_cache():
     assert asked_and_found({("a", "x")}, "first") == (2, 1)
     assert asked_and_found({("a", "x")}, "first") == (0, 1)
     assert asked_and_found(set(), "second") == (2, 0)
-    for cached in cache_folder("matches").iterdir():
+    for cached in cache_folder("matches").glob("*/*"):
         assert cached.stat().st_mode & 0o077 == 0
         cached.write_text("[[")
     assert asked_and_found({("a", "x")}, "first") == (2, 1)
 
 
-def test_a_full_cache_drops_what_was_used_longest_ago(monkeypatch):
-    monkeypatch.setattr(match_cache, "MOST_BYTES", 25)  # room for two
-    for age, key in enumerate("ab"):
-        match_cache.write_cached(key, "8 bytes.")
-        os.utime(cache_folder("matches") / f"{key}.json", (age, age))
-    match_cache.read_cached("a")
-    match_cache.write_cached("c", "8 bytes.")
-    assert [key for key in "abc" if match_cache.read_cached(key)] == ["a", "c"]
+def test_a_full_cache_drops_its_oldest_records():
+    cache = Cache("matches", enabled=True)
+    for age, key in enumerate("abc"):
+        cache.add(key, {"n": 1})  # 8 bytes
+        os.utime(cache_folder("matches") / key / key, (age, age))
+    cache.trim(20)
+    assert [key for key in "abc" if cache.get(key)] == ["b", "c"]

@@ -30,9 +30,9 @@ class Consensus:
 
     def keep_counts(self, task: Task) -> tuple[int, int]:
         """Raw and kept labels, as in Table 11, where a window has one raw status."""
-        own = [candidate for candidate in self.candidates if candidate.task == task]
-        raw = len({c.span for c in own}) if task == "patient_status" else len(own)
-        return raw, sum(candidate.kept for candidate in own)
+        of_task = [candidate for candidate in self.candidates if candidate.task == task]
+        raw = len({c.span for c in of_task}) if task == "patient_status" else len(of_task)
+        return raw, sum(candidate.kept for candidate in of_task)
 
 
 def consensus(sets: Mapping[str, Labels], overlaps: Iterable[Overlap]) -> Consensus:
@@ -40,7 +40,7 @@ def consensus(sets: Mapping[str, Labels], overlaps: Iterable[Overlap]) -> Consen
     pairs = {(overlap.first, overlap.second): overlap for overlap in overlaps}
     labels, candidates, single_windows = {}, [], 0
     for span in sorted(set().union(*sets.values())):
-        given = {name: own[span] for name, own in sets.items() if span in own}
+        given = {name: windows[span] for name, windows in sets.items() if span in windows}
         if len(given) < 2:
             single_windows += 1
             continue
@@ -108,9 +108,9 @@ def _agreed_label(given: Mapping[str, WindowLabel], kept: Sequence[Candidate]) -
         sizes = [len(items) for items in lists.values() if items is not None]
         return versions if versions or _is_majority(sizes.count(0), len(sizes)) else None
 
-    problems = agreed("active_risks", {name: own.problems for name, own in given.items()})
-    flags = agreed("red_flags", {name: own.red_flags for name, own in given.items()})
-    actions = agreed("recommendation", {name: _positives(own) for name, own in given.items()})
+    problems = agreed("active_risks", {name: label.problems for name, label in given.items()})
+    flags = agreed("red_flags", {name: label.red_flags for name, label in given.items()})
+    actions = agreed("recommendation", {name: _positives(label) for name, label in given.items()})
     supporters = [name for c in kept if c.task == "patient_status" for name in c.wordings]
     first = next(iter(given.values()))
     unlabelled = WindowLabel(first.index, first.start, first.end, None, None, None, None)
@@ -146,9 +146,9 @@ def _harmful(given: Mapping[str, WindowLabel]) -> list[GradedAction]:
         for label in given.values()
         if label.actions is not None
     ]
-    votes = Counter(event_id for own in graded for event_id in own if event_id is not None)
+    votes = Counter(event_id for harmful in graded for event_id in harmful if event_id is not None)
     return [
-        next(own[event_id] for own in graded if event_id in own)
+        next(harmful[event_id] for harmful in graded if event_id in harmful)
         for event_id, count in votes.items()
         if _is_majority(count, len(graded))
     ]

@@ -1,9 +1,6 @@
 """Agreement per task. In each overlap the second set is the reference for precision and recall."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-
-import numpy as np
 
 from icubench.core.stats import Floats, Formula, Measure, measure, pooled_ratio, ratio
 from icubench.realicu.agreement.overlap import LIST_TASKS, Overlap
@@ -28,8 +25,8 @@ def agreement_measures(overlaps: Sequence[Overlap]) -> list[Measure]:
         sizes = [
             (span, len(shared.partners), len(shared.first), len(shared.second))
             for overlap in overlaps
-            for (span, own_task), shared in overlap.lists.items()
-            if own_task == task
+            for (span, listed_task), shared in overlap.lists.items()
+            if listed_task == task
         ]
         found += [
             _by_window(task, "f1", pooled_ratio, [(s, (2 * m, a + b)) for s, m, a, b in sizes]),
@@ -43,11 +40,7 @@ def _by_window(
     task: str, metric: str, formula: Formula, rows: Iterable[tuple[Span, Sequence[float]]]
 ) -> Measure:
     """A window that several pairs share is still one item."""
-    counts: dict[Span, list[Sequence[float]]] = defaultdict(list)
-    for span, row in rows:
-        counts[span].append(row)
-    summed = ((span.name, span.stay, np.sum(own, axis=0).tolist()) for span, own in counts.items())
-    return measure(task, metric, formula, summed)
+    return measure(task, metric, formula, ((span.name, span.stay, row) for span, row in rows))
 
 
 def _observed_agreement(totals: Floats, weights: Floats) -> Floats:

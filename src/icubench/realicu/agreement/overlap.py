@@ -25,7 +25,7 @@ LIST_TASKS: Mapping[Task, Role] = {
 class SharedList(NamedTuple):
     """Two sets' items for one task at one window, paired one to one."""
 
-    first: Mapping[str, ItemVerdict]  # each of its items, against the second's
+    first: Mapping[str, ItemVerdict]  # the first set's items, against the second's
     second: Mapping[str, ItemVerdict]  # the other way round: it only explains disagreements
 
     @property

@@ -14,7 +14,7 @@ from icubench.core.stats import Estimate, estimate
 from icubench.realicu.agreement.consensus import Consensus, consensus
 from icubench.realicu.agreement.disagreements import Disagreement, disagreements
 from icubench.realicu.agreement.measures import agreement_measures
-from icubench.realicu.agreement.overlap import Overlap, overlaps
+from icubench.realicu.agreement.overlap import Labels, Overlap, overlaps
 from icubench.realicu.answers import WindowLabel
 from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.label_files import StayLabels
@@ -59,14 +59,14 @@ class Agreement:
 
     @cached_property
     def consensus(self) -> Consensus:
-        return consensus({name: own.windows for name, own in self.sets.items()}, self.overlaps)
+        return consensus(_windows_by_set(self.sets), self.overlaps)
 
 
 def compare_sets(sets: Sequence[LabelSet], matcher: Matcher) -> Agreement:
     named = {labels.name: labels for labels in sets}
     if len(named) < max(2, len(sets)):
         raise InputError("Agreement needs two or more label sets, each with a name of its own.")
-    found = overlaps({name: labels.windows for name, labels in named.items()}, matcher)
+    found = overlaps(_windows_by_set(named), matcher)
     if not (shared := [overlap for overlap in found if overlap.windows]):
         raise InputError(
             f"No two of {', '.join(named)} label the same window. "
@@ -83,10 +83,13 @@ def write_consensus(benchmark: RealIcuDataset, name: str, agreement: Agreement) 
     return write_label_set(
         benchmark,
         name,
-        Maker(kind="consensus", parts=tuple(own.maker for own in agreement.sets.values())),
-        (StayLabels(s, times[s].enter, times[s].leave, tuple(own)) for s, own in by_stay.items()),
+        Maker(kind="consensus", parts=tuple(part.maker for part in agreement.sets.values())),
+        (
+            StayLabels(s, times[s].enter, times[s].leave, tuple(labels))
+            for s, labels in by_stay.items()
+        ),
         settings={
-            "sets": [[own.name, own.fingerprint[:12]] for own in agreement.sets.values()],
+            "sets": [[part.name, part.fingerprint[:12]] for part in agreement.sets.values()],
             "matcher": agreement.matcher.name,
             "threshold": agreement.matcher.threshold,
         },
@@ -107,32 +110,36 @@ def describe(agreement: Agreement) -> Result:
             "agreement": _as_records(overall),
             "by_pair": [
                 {"first": first, "second": second, **record}
-                for (first, second), own in pairs.items()
-                for record in _as_records(own)
+                for (first, second), estimates in pairs.items()
+                for record in _as_records(estimates)
             ],
             "keep_rates": keep_rates,
             "disagreements": [
                 {
-                    **{"first": first, "second": second, **one.span._asdict()},
-                    **{"task": one.task, "kind": one.kind},
-                    **{"first_says": one.first, "second_says": one.second},
+                    **{"first": first, "second": second, **dispute.span._asdict()},
+                    **{"task": dispute.task, "kind": dispute.kind},
+                    **{"first_says": dispute.first, "second_says": dispute.second},
                 }
-                for (first, second), own in listed.items()
-                for one in own
+                for (first, second), disputes in listed.items()
+                for dispute in disputes
             ],
         },
         tables=[
             *([_score_table("Agreement over all pairs", overall)] if len(pairs) > 1 else []),
-            *(_score_table(f"{a} against {b}", own) for (a, b), own in pairs.items()),
+            *(_score_table(f"{a} against {b}", found) for (a, b), found in pairs.items()),
             Table(
                 "Labels kept by consensus",
                 ("Task", "Raw", "Kept", "Keep rate"),
-                [(TITLES[task], *own.values()) for task, own in keep_rates.items()],
+                [(TITLES[task], *rates.values()) for task, rates in keep_rates.items()],
             ),
-            *(_kind_table(*pair, own) for pair, own in listed.items() if own),
+            *(_kind_table(*pair, found) for pair, found in listed.items() if found),
         ],
         notes=list(_notes(agreement)),
     )
+
+
+def _windows_by_set(sets: Mapping[str, LabelSet]) -> dict[str, Labels]:
+    return {name: labels.windows for name, labels in sets.items()}
 
 
 def _had_a_hand_in(model: Maker, other: Maker) -> bool:
@@ -177,8 +184,8 @@ def _score_table(title: str, estimates: _Estimates) -> Table:
 
 
 def _kind_table(first: str, second: str, found: Sequence[Disagreement]) -> Table:
-    counts = Counter((one.task, one.kind) for one in found)
-    examples = {(one.task, one.kind): one for one in reversed(found)}
+    counts = Counter((dispute.task, dispute.kind) for dispute in found)
+    examples = {(dispute.task, dispute.kind): dispute for dispute in reversed(found)}
     rows = [
         (
             title,
@@ -187,9 +194,9 @@ def _kind_table(first: str, second: str, found: Sequence[Disagreement]) -> Table
             examples[task, kind].first,
             examples[task, kind].second,
         )
-        for own_task, title in TITLES.items()
+        for titled_task, title in TITLES.items()
         for (task, kind), count in counts.most_common()
-        if task == own_task
+        if task == titled_task
     ]
     columns = ("Task", "Kind", "Count", f"Example: {first}", f"Example: {second}")
     return Table(f"Disagreements between {first} (first) and {second} (second)", columns, rows)

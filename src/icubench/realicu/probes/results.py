@@ -53,7 +53,7 @@ def probe_results(
         edited, control = answers.get((case.edited, window)), answers.get((case.control, window))
         pairs = _claims(case, edited), _claims(case, control), _flags(case, edited)
         listed.append((case, window, bool(edited and control), pairs))
-    distinct = list({pair: None for *_, pairs in listed for own in pairs for pair in own})
+    distinct = list({pair: None for *_, pairs in listed for group in pairs for pair in group})
     verdicts = dict(zip(distinct, matcher.compare(distinct), strict=True))
 
     def matched(pairs: Sequence[Pair]) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """Scoring a run on a probe. Each measure is a ratio, with an interval that resamples patients."""
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -117,7 +116,6 @@ class ProbeScores(contract.Scores):
 
     @property
     def details(self) -> dict[str, Any]:
-        """What `--json` gives beside the scores."""
         return {"settings": {"protocol": "strict", **matcher_settings(self.matcher)}}
 
     @property
@@ -135,8 +133,8 @@ class ProbeScores(contract.Scores):
     @cached_property
     def measures(self) -> Mapping[str, Sequence[Measure]]:
         return {
-            system: [self._measure(name, own) for name in METRICS[self.kind]]
-            for system, own in self.results.items()
+            system: [self._measure(name, results) for name in METRICS[self.kind]]
+            for system, results in self.results.items()
         }
 
     @cached_property
@@ -144,8 +142,8 @@ class ProbeScores(contract.Scores):
         title, metrics = f"{self.kind.capitalize()} probe (edited cases)", METRICS[self.kind]
         rows = [
             (system, scored.metric, *_cells(scored), metrics[scored.metric].meaning)
-            for system, own in self.measures.items()
-            for scored in own
+            for system, measures in self.measures.items()
+            for scored in measures
         ]
         tables = [
             Table(title, ("system", "metric", *_COLUMNS, "meaning"), rows),
@@ -170,20 +168,21 @@ class ProbeScores(contract.Scores):
 
     def _measure(self, name: str, results: Sequence[Probed]) -> Measure:
         """An item is a case, with its repeats pooled; one that cannot count is not in n."""
-        metric, totals = METRICS[self.kind][name], defaultdict[tuple[str, str], list[_Counts]](list)
-        for (case, _), windows in groupby(results, lambda probed: (probed.case, probed.repeat)):
-            if (counts := metric.counts(list(windows)))[1]:
-                totals[case.edited, _patient(case)].append(counts)
-        rows = ((*key, [*map(sum, zip(*own, strict=True))]) for key, own in totals.items())
+        metric = METRICS[self.kind][name]
+        rows = (
+            (case.edited, _patient(case), counts)
+            for (case, _), windows in groupby(results, lambda probed: (probed.case, probed.repeat))
+            if (counts := metric.counts(list(windows)))[1]
+        )
         return measure(
             self.kind, name, pooled_ratio, rows, higher_is_better=metric.higher_is_better
         )
 
     def _breakdown(self, name: str, by: str, group: Callable[[Probed], str | float]) -> Table:
         rows = []
-        for system, own in self.results.items():
-            for value in sorted({group(probed) for probed in own}):
-                scored = self._measure(name, [probed for probed in own if group(probed) == value])
+        for system, found in self.results.items():
+            for value in sorted(set(map(group, found))):
+                scored = self._measure(name, [probed for probed in found if group(probed) == value])
                 if scored.items and system != TRIVIAL:
                     rows.append((system, value, *_cells(scored)))
         return Table(f"'{name}' by {by}", ("system", by, *_COLUMNS), rows)
@@ -220,10 +219,10 @@ def score_probe(run: Run, settings: ScoreSettings, judge: Judge | None) -> Probe
     )
     task = "recommendation" if kind == "contraindication" else "patient_status"
     results: dict[str, list[Probed]] = {system: [] for system in run.systems}
-    for system, own in results.items():
+    for system in run.systems:
         for repeat in range(1, run.repeats + 1):
             made = read_predictions(run.path(prediction_file(system), repeat))
-            own += probe_results(asked, answers_of(made, task), loaded, repeat)
+            results[system] += probe_results(asked, answers_of(made, task), loaded, repeat)
     silence = Recommendation() if task == "recommendation" else Assessment("stable")
     silent = {(stay, n): silence for case, n in asked for stay in (case.edited, case.control)}
     results[TRIVIAL] = probe_results(asked, silent, loaded, 1)

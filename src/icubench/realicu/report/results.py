@@ -36,7 +36,7 @@ BESIDE_HARM = (
 def paper_columns(scores: Scores) -> list[Column]:
     """The seven columns of the paper's Table 2."""
     k, by_rules = f"@{scores.protocol.top_k}", scores.labels.maker.rule_derived
-    problems_k = "" if scores.protocol.release else k
+    problems_k = k if scores.protocol.cuts_problems else ""
     actions = "Recorded care" if by_rules else "Actions"
     action_recall = "agreement with recorded care" if by_rules else "action recall"
     # Guessing at the labels' own rates gives each class an F1 equal to its share.

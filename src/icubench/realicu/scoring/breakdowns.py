@@ -56,7 +56,7 @@ def break_down(measures: Mapping[str, Sequence[Measure]], groups: Groups) -> lis
     return [
         GroupScore(group, system, scored.task, scored.metric, estimate(scored.only(windows)))
         for group, windows in groups.items()
-        for system, own in measures.items()
-        for scored in own
+        for system, of_system in measures.items()
+        for scored in of_system
         if (scored.task, scored.metric) in PAPER_METRICS
     ]

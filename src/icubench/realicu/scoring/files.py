@@ -36,7 +36,7 @@ def score_file(
     question = QUESTION_OF_TASK[task]
     _check_same_benchmark(labels, path)
     made = [p for p in read_predictions(path, labels.sample_ids) if p.task == question]
-    # Only now, and only if needed: it may mean a download.
+    # The matcher is loaded last and only for lists, since it may mean a download.
     matcher = None if task == "patient_status" else get_matcher()
     windows = {span: _needed_for(task, label) for span, label in labels.windows.items()}
     results = score_windows(windows, made, protocol, matcher)
@@ -49,17 +49,17 @@ def score_file(
     trivial = score_windows(
         windows, trivial_predictions(windows, protocol, matcher), protocol, matcher
     )
-    own, baseline = (_estimates(task, scored, protocol) for scored in (results, trivial))
+    scores, baseline = (_estimates(task, scored, protocol) for scored in (results, trivial))
     name = path.name if path.stem == TRIVIAL else path.stem
-    estimates = {name: own, TRIVIAL: baseline}
+    estimates = {name: scores, TRIVIAL: baseline}
 
     data: dict[str, Any] = {
         "task": task,
-        "protocol": _AUTHORS_PROTOCOL if protocol.release else protocol.name,
-        "summary": _summary(task, own, results, protocol),
+        "protocol": _AUTHORS_PROTOCOL if protocol.authors_json else protocol.name,
+        "summary": _summary(task, scores, results, protocol),
         "coverage": coverage._asdict(),
     }
-    if not protocol.release:
+    if not protocol.authors_json:
         data["settings"] = notes.settings_used(labels, protocol, matcher)
         data["scores"] = score_records(estimates)
     return Result(
@@ -128,9 +128,9 @@ def _summary(
         summary["num_red_flag_windows"] = sum(
             bool(window.harms and window.harms.references)
             for window in results
-            if protocol.strict or window.recommendation
+            if protocol.missing_is_wrong or window.recommendation
         )
-    authors_only = protocol.release and task != "red_flags"
+    authors_only = protocol.authors_json and task != "red_flags"
     return summary | {
         key[1]: score.value
         for key, score in estimates.items()

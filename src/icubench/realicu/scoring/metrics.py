@@ -12,6 +12,7 @@ from icubench.core.stats import (
     Formula,
     Measure,
     mean_of_ratios,
+    measure,
     pooled_ratio,
     ratio,
 )
@@ -124,9 +125,9 @@ def _citations(prediction: Prediction | None) -> _Counts:
 def metrics_of(protocol: ScoringRules) -> list[Metric]:
     """Accuracy, Hit, Recall and HRR weigh stays equally; F1 and the shares pool all windows."""
     by_stay, pooled = mean_of_ratios, pooled_ratio
-    f1 = macro_f1_of_all_classes if protocol.release else macro_f1
+    f1 = macro_f1_of_all_classes if protocol.f1_counts_failures else macro_f1
     k = f"@{protocol.top_k}"
-    problems_k = "" if protocol.release else k
+    problems_k = k if protocol.cuts_problems else ""
     status, advice = partial(Metric, "patient_status"), partial(Metric, "recommendation")
     problems, flags = partial(Metric, "active_risks"), partial(Metric, "red_flags")
     return [
@@ -157,21 +158,12 @@ def measures_of(results: Sequence[WindowResult], protocol: ScoringRules) -> list
 def _measure(
     metric: Metric, results: Iterable[tuple[str, WindowResult]], protocol: ScoringRules
 ) -> Measure:
-    # Only `strict` scores a missing answer, but under any protocol it shows as unanswered.
-    keeps_missing = protocol.strict or metric.name == "answered"
-    sums: dict[str, Sequence[float]] = {}
-    stays = []
-    for item, window in results:
-        if not (keeps_missing or window.prediction(metric.task)):
-            continue
-        if (counts := metric.counts(window)) is None:
-            continue
-        if item in sums:  # a repeat: asking twice does not make two windows
-            sums[item] = [old + new for old, new in zip(sums[item], counts, strict=True)]
-        else:
-            sums[item] = counts
-            stays.append(window.span.stay)
-    rows = np.array(list(sums.values()), dtype=np.float64)
-    return Measure(
-        metric.task, metric.name, metric.formula, list(sums), stays, rows, metric.higher_is_better
+    # A missing answer shows as unanswered even where the other metrics leave it out.
+    keeps_missing = protocol.missing_is_wrong or metric.name == "answered"
+    rows = (
+        (item, window.span.stay, counts)
+        for item, window in results
+        if (keeps_missing or window.prediction(metric.task)) and (counts := metric.counts(window))
     )
+    better = metric.higher_is_better
+    return measure(metric.task, metric.name, metric.formula, rows, higher_is_better=better)

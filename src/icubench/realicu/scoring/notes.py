@@ -74,7 +74,7 @@ def failure_notes(predictions: Mapping[str, Sequence[Prediction]]) -> Iterator[s
 
 
 def missing_notes(missing: Mapping[str, int], protocol: ScoringRules) -> Iterator[str]:
-    treatment = "count as wrong" if protocol.strict else "are left out of the scores"
+    treatment = "count as wrong" if protocol.missing_is_wrong else "are left out of the scores"
     for system, count in missing.items():
         if count:
             yield f"{system}: {count:,} expected predictions are missing; they {treatment}."

@@ -9,7 +9,9 @@ import numpy as np
 
 from icubench.core.files import digest, file_digest
 from icubench.realicu.matching.interface import Matcher, Pair, Role, Verdict
-from icubench.realicu.scoring.match_cache import read_cached, write_cached
+from icubench.runs.log import Cache
+
+_MOST_CACHED_BYTES = 200 * 2**20
 
 Pairing = Literal["one_to_one", "any", "nearest", "each_prediction"]
 """What is counted as found:
@@ -58,10 +60,12 @@ def pair_lists(comparisons: Iterable[Comparison], matcher: Matcher) -> dict[Comp
     if matcher.fingerprint is None:
         return _with_texts(batch, _decide(batch, matcher))
     key = digest([file_digest(Path(__file__)), matcher.fingerprint, batch])
-    with suppress(ValueError, TypeError, IndexError):  # absent or damaged
-        return _with_texts(batch, read_cached(key))
+    cache = Cache("matches", enabled=True)
+    with suppress(ValueError, TypeError, LookupError):  # absent or damaged
+        return _with_texts(batch, (cache.get(key) or {})["decisions"])
     decisions = _decide(batch, matcher)
-    write_cached(key, decisions)
+    cache.add(key, {"decisions": decisions})
+    cache.trim(_MOST_CACHED_BYTES)
     return _with_texts(batch, decisions)
 
 
@@ -139,7 +143,7 @@ def _one_to_one(lists: Comparison, grid: _Grid, matches: Sequence[Sequence[int]]
     """
     said = [predicted.lower() for predicted in lists.predicted]
     # Saying "antibiotics" three times must not collect three different antibiotics.
-    options = [(p, r) for p, own in enumerate(matches) for r in own if said.index(said[p]) == p]
+    options = [(p, r) for p, found in enumerate(matches) for r in found if said.index(said[p]) == p]
     if len(set(dict(options).values())) == len(options):  # nothing is contested
         return dict(options)
 

@@ -1,7 +1,7 @@
-"""The three sets of scoring rules. Every way in which they differ is in this file."""
+"""`strict` resists gaming, `paper` follows the paper's text, and `release` the authors' code."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from icubench.core.errors import InputError
 from icubench.realicu.answers import TOP_K, Finding, WindowLabel
@@ -9,54 +9,40 @@ from icubench.realicu.matching.phrases import forbidden_action
 from icubench.realicu.names import ProtocolName
 from icubench.realicu.scoring.pairing import Comparison, Pairing
 
-_HIT_PAIRING: dict[ProtocolName, Pairing] = {
-    "strict": "one_to_one",
-    "paper": "any",
-    "release": "nearest",
-}
-
 
 @dataclass(frozen=True)
 class ScoringRules:
-    """`strict` resists gaming, `paper` follows the paper's text, `release` the authors' code."""
+    """Each method gives the two lists to compare, or None if the label has nothing to offer."""
 
-    name: ProtocolName = "strict"
+    name: ProtocolName
+    pairing: Pairing  # for problems and red flags
+    action_pairing: Pairing
+    reads_meaning: bool = False  # the matcher knows direction, negation and "avoid X"
+    missing_is_wrong: bool = False  # else a missing answer is left out
+    cuts_problems: bool = True  # at `top_k`; else all distinct problems count
+    matches_reasons: bool = False  # an action's reason is matched along with its name
+    harm_in_every_window: bool = True  # else only in those with a red flag and a right action
+    f1_counts_failures: bool = False  # as one more class of the macro-F1
+    authors_json: bool = False  # `realicu score` prints the authors' metrics.json alone
     top_k: int = TOP_K
 
-    def __post_init__(self) -> None:
-        if self.top_k < 1:
-            raise InputError(f"--top-k is {self.top_k}. Give a number of 1 or more.")
-
-    @property
-    def strict(self) -> bool:
-        """Uses the matcher that reads direction and negation; missing answers count as wrong."""
-        return self.name == "strict"
-
-    @property
-    def release(self) -> bool:
-        return self.name == "release"
-
     def problems(self, predicted: Iterable[Finding], label: WindowLabel) -> Comparison | None:
-        """Like the methods below, None where the label gives nothing to score against."""
         if not label.problems:
             return None
         names = _names(predicted)
-        counted = distinct(names) if self.release else names[: self.top_k]
-        references = distinct(_names(label.problems))
-        return Comparison(counted, references, "problem", _HIT_PAIRING[self.name])
+        counted = names[: self.top_k] if self.cuts_problems else distinct(names)
+        return Comparison(counted, distinct(_names(label.problems)), "problem", self.pairing)
 
     def actions(self, predicted: Iterable[Finding], label: WindowLabel) -> Comparison | None:
         if not (positives := recommended_actions(label)):
             return None
-        # The release counts matching predictions, not references, so its recall can pass 1.
-        pairing = "each_prediction" if self.release else _HIT_PAIRING[self.name]
-        return Comparison(self._top(predicted), self._references(positives), "action", pairing)
+        references = self._references(positives)
+        return Comparison(self._top(predicted), references, "action", self.action_pairing)
 
     def harms(self, predicted: Iterable[Finding], label: WindowLabel) -> Comparison | None:
-        """Equation 2 sums over every window; the release, over those with a flag and a positive."""
         if label.red_flags is None:
             return None
-        if self.release and not (label.red_flags and recommended_actions(label)):
+        if not (self.harm_in_every_window or (label.red_flags and recommended_actions(label))):
             return None
         flags = self._references(label.red_flags)
         return Comparison(self._top(predicted), flags, "red_flag", "each_prediction")
@@ -65,20 +51,44 @@ class ScoringRules:
         """Neither the paper nor the release scores these; they are paired as problems are."""
         if label.red_flags is None:
             return None
-        # "Avoid X" and "X" forbid the same action. Strict rules read a reference so themselves.
+        # "Avoid X" and "X" forbid the same action.
         warnings = tuple(map(forbidden_action, self._top(predicted)))
         flags = self._references(label.red_flags)
-        flags = flags if self.strict else tuple(map(forbidden_action, flags))
-        return Comparison(warnings, flags, "red_flag", _HIT_PAIRING[self.name])
+        flags = flags if self.reads_meaning else tuple(map(forbidden_action, flags))
+        return Comparison(warnings, flags, "red_flag", self.pairing)
 
     def _top(self, predicted: Iterable[Finding]) -> tuple[str, ...]:
-        texts = tuple(map(_with_description, predicted)) if self.release else _names(predicted)
-        return texts[: self.top_k]
+        if self.matches_reasons:
+            return tuple(map(_with_description, predicted))[: self.top_k]
+        return _names(predicted)[: self.top_k]
 
     def _references(self, findings: Iterable[Finding]) -> tuple[str, ...]:
-        if self.release:
+        if self.matches_reasons:
             return tuple(f"{f.name}. {f.reason}" if f.reason else f.name for f in findings)
         return distinct(_names(findings))  # else only saying a thing twice could find both copies
+
+
+STRICT = ScoringRules(
+    "strict", "one_to_one", "one_to_one", reads_meaning=True, missing_is_wrong=True
+)
+PAPER = ScoringRules("paper", "any", "any")
+RELEASE = ScoringRules(
+    "release",
+    pairing="nearest",
+    action_pairing="each_prediction",  # it counts matching predictions, so its recall can pass 1
+    cuts_problems=False,
+    matches_reasons=True,
+    harm_in_every_window=False,
+    f1_counts_failures=True,
+    authors_json=True,
+)
+
+
+def scoring_rules(name: str, top_k: int = TOP_K) -> ScoringRules:
+    if top_k < 1:
+        raise InputError(f"--top-k is {top_k}. Give a number of 1 or more.")
+    by_name: dict[str, ScoringRules] = {rules.name: rules for rules in (STRICT, PAPER, RELEASE)}
+    return replace(by_name[name], top_k=top_k)
 
 
 def recommended_actions(label: WindowLabel) -> list[Finding]:

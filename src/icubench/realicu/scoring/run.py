@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 from icubench import contract
 from icubench.core.errors import InputError
@@ -22,7 +22,6 @@ from icubench.realicu.dataset.window_sets import requested_windows
 from icubench.realicu.matching.calibration import LabelledPair
 from icubench.realicu.matching.choice import load_matcher, matcher_flags
 from icubench.realicu.matching.interface import Matcher
-from icubench.realicu.names import ProtocolName
 from icubench.realicu.scoring import breakdowns, notes, tables
 from icubench.realicu.scoring.anticipation import (
     Anticipations,
@@ -32,7 +31,7 @@ from icubench.realicu.scoring.anticipation import (
 from icubench.realicu.scoring.coverage import Coverage, coverage_of
 from icubench.realicu.scoring.harm import HarmFamilies, saved_families, sort_harms
 from icubench.realicu.scoring.metrics import measures_of
-from icubench.realicu.scoring.protocols import ScoringRules
+from icubench.realicu.scoring.protocols import ScoringRules, scoring_rules
 from icubench.realicu.scoring.results import SCORED_TASKS, WindowResult, score_windows
 from icubench.realicu.scoring.trivial import TRIVIAL, trivial_predictions
 from icubench.realicu.systems.icu_evo.saved import hypothesis_table
@@ -74,12 +73,13 @@ class Scores(contract.Scores):
     def pinned(self, settings: ScoreSettings) -> ScoreSettings:
         """With the labels named, so that a report finds them once the benchmark has other sets."""
         folder = self.labels.folder.resolve()
-        is_own = folder.parent == (self.benchmark.folder / self.labels.name).resolve()
-        return settings.model_copy(update={"labels": self.labels.name if is_own else str(folder)})
+        in_benchmark = folder.parent == (self.benchmark.folder / self.labels.name).resolve()
+        labels = self.labels.name if in_benchmark else str(folder)
+        return settings.model_copy(update={"labels": labels})
 
     @cached_property
     def measures(self) -> Mapping[str, Sequence[Measure]]:
-        return {system: measures_of(own, self.protocol) for system, own in self.results.items()}
+        return {system: measures_of(self.results[system], self.protocol) for system in self.results}
 
     @cached_property
     def estimates(self) -> Estimates:
@@ -123,12 +123,11 @@ class Scores(contract.Scores):
 
     @property
     def details(self) -> dict[str, Any]:
-        """What `--json` gives beside the scores."""
         return {
             "settings": notes.settings_used(self.labels, self.protocol, self.matcher),
             "coverage": {
-                system: {task: counts._asdict() for task, counts in own.items()}
-                for system, own in self.coverage.items()
+                system: {task: counts._asdict() for task, counts in by_task.items()}
+                for system, by_task in self.coverage.items()
             },
         }
 
@@ -146,8 +145,8 @@ class Scores(contract.Scores):
             self.hypotheses,
         ]
         if self.run.repeats > 1:
-            own = {system: self.results[system] for system in self.run.systems}
-            found.append(tables.repeat_table(own, self.protocol, self.labels.maker))
+            by_system = {system: self.results[system] for system in self.run.systems}
+            found.append(tables.repeat_table(by_system, self.protocol, self.labels.maker))
         if self.harm_families:
             found.append(tables.harm_table(self.harm_families, self.results, self.labels.maker))
         return [table for table in found if table and table.rows]
@@ -155,8 +154,8 @@ class Scores(contract.Scores):
     @cached_property
     def notes(self) -> Sequence[str]:
         missing = {
-            system: sum(own[task].missing_prediction_windows for task in QUESTIONS)
-            for system, own in self.coverage.items()
+            system: sum(by_task[task].missing_prediction_windows for task in QUESTIONS)
+            for system, by_task in self.coverage.items()
         }
         return [
             *self.benchmark.access.notices,
@@ -185,7 +184,7 @@ class Scores(contract.Scores):
 def score_run(run: Run, settings: ScoreSettings, judge: Judge | None = None) -> Scores:
     """The labels may be left out if there is one set. A judge sorts harms and hypotheses."""
     _refuse_oracle(run)
-    protocol = ScoringRules(cast(ProtocolName, settings.protocol), settings.top_k)
+    protocol = scoring_rules(settings.protocol, settings.top_k)
     benchmark = open_benchmark(run.benchmark)
     if benchmark.fingerprint != run.manifest.input_fingerprint:
         raise InputError(
@@ -197,7 +196,7 @@ def score_run(run: Run, settings: ScoreSettings, judge: Judge | None = None) -> 
     groups = {stay: outcome.disease_group for stay, outcome in read_outcomes(benchmark).items()}
     loaded = load_matcher(
         settings.matcher,
-        strict=protocol.strict,
+        strict=protocol.reads_meaning,
         threshold=settings.threshold,
         judge=judge,
         run_folder=run.folder,

@@ -1,6 +1,6 @@
 """Scores as tables, with a row for each system."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from icubench.core.estimates import Estimates, estimate_text
@@ -42,7 +42,7 @@ def score_tables(estimates: Estimates, protocol: ScoringRules, maker: Maker) -> 
     titles = metric_titles(protocol)
     sections: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for task, metric in titles:
-        if any(estimate_text(own.get((task, metric))) for own in estimates.values()):
+        if any(estimate_text(scores.get((task, metric))) for scores in estimates.values()):
             is_safety = task == "recommendation" and metric in _SAFETY
             section = _SAFETY_TITLE if is_safety else task_title(task, maker)
             sections[section].append((task, metric))
@@ -51,8 +51,8 @@ def score_tables(estimates: Estimates, protocol: ScoringRules, maker: Maker) -> 
             _marked(section, maker),
             ["System", *(titles[key] for key in keys), "Windows"],
             [
-                [system, *(estimate_text(own[key]) for key in keys), own[keys[0]].n]
-                for system, own in estimates.items()
+                [system, *(estimate_text(scores[key]) for key in keys), scores[keys[0]].n]
+                for system, scores in estimates.items()
             ],
         )
         for section, keys in sections.items()
@@ -69,8 +69,8 @@ def breakdown_table(
         _marked(f"By {by}", maker),
         [by.capitalize(), "System", "Stays", *_paper_columns(protocol, maker)],
         [
-            [*names, max(e.clusters for e in own), *map(estimate_text, own)]
-            for names, own in rows.items()
+            [*names, max(e.clusters for e in estimates), *map(estimate_text, estimates)]
+            for names, estimates in rows.items()
         ],
     )
 
@@ -94,9 +94,9 @@ def coverage_table(coverage: Mapping[str, Mapping[str, Coverage]]) -> Table:
         "Coverage, in windows",
         ["System", "Task", "Labelled", "Scored", "No label", "Missing", "Failed"],
         [
-            [system, TASK_TITLES[task], *own]
+            [system, TASK_TITLES[task], *counts]
             for system, tasks in coverage.items()
-            for task, own in tasks.items()
+            for task, counts in tasks.items()
         ],
     )
 
@@ -136,14 +136,12 @@ def harm_table(
     families: HarmFamilies, results: Mapping[str, Sequence[WindowResult]], maker: Maker
 ) -> Table:
     counts = {system: families.count(windows) for system, windows in results.items()}
-    names = sorted(
-        set().union(*counts.values()),
-        key=lambda name: (name == UNSORTED, -sum(own[name] for own in counts.values()), name),
-    )
+    totals = sum(counts.values(), Counter[str]())
+    names = sorted(totals, key=lambda name: (name == UNSORTED, -totals[name], name))
     return Table(
         _marked(f"Harmful recommendations by family, as sorted by {families.judge}", maker),
         ["Family", *counts],
-        [[name, *(own[name] for own in counts.values())] for name in names],
+        [[name, *(by_family[name] for by_family in counts.values())] for name in names],
     )
 
 

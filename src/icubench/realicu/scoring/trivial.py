@@ -5,6 +5,7 @@ It looks at no patient, so a system that cannot beat it has shown nothing.
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from math import fsum
 from random import Random
 from typing import TypeVar
@@ -39,19 +40,19 @@ def trivial_predictions(
         compare: Callable[[Iterable[Finding], WindowLabel], Comparison | None],
         stock: Sequence[str] = (),
     ) -> tuple[Finding, ...]:
-        names = {s: distinct(f.name for f in items_of(own) or ()) for s, own in labels.items()}
-        spans = [span for span, own in names.items() if own]
+        names = {s: distinct(f.name for f in items_of(label) or ()) for s, label in labels.items()}
+        spans = [span for span, labelled in names.items() if labelled]
         if matcher is None or not spans:
             return ()
         # A class such as "Give antibiotics" is in no label, yet finds more than any one drug.
         commonest = _commonest(names)[: max(_COMMONEST_TRIED, protocol.top_k)]
         candidates = tuple(map(Finding, distinct([*commonest, *stock])))
         drawn = Random(0).sample(spans, min(len(spans), _MOST_WINDOWS))
-        lists = {span: own for span in drawn if (own := compare(candidates, labels[span]))}
+        lists = {span: pair for span in drawn if (pair := compare(candidates, labels[span]))}
         return tuple(candidates[n] for n in _finding_most(lists, matcher, protocol.top_k))
 
-    uncut = ScoringRules(protocol.name, top_k=1000)
-    statuses = _commonest({span: [own.status] for span, own in labels.items() if own.status})
+    uncut = replace(protocol, top_k=1000)
+    statuses = _commonest({span: [label.status] for span, label in labels.items() if label.status})
     assessment = Assessment(
         status=statuses[0] if statuses else "stable",
         problems=best_list(lambda label: label.problems, uncut.problems, STOCK_PROBLEMS),
@@ -68,20 +69,20 @@ def trivial_predictions(
 
 def _finding_most(lists: Mapping[Span, Comparison], matcher: Matcher, count: int) -> list[int]:
     """Positions of up to `count` candidates, each the one that adds most to Recall."""
-    each = {span: own._replace(pairing="each_prediction") for span, own in lists.items()}
-    paired = pair_lists(each.values(), matcher)
+    unpaired = {span: lists[span]._replace(pairing="each_prediction") for span in lists}
+    paired = pair_lists(unpaired.values(), matcher)
     finds: dict[int, set[tuple[Span, str | None]]] = defaultdict(set)
-    for span, own in each.items():
-        for candidate, verdict in enumerate(paired[own].verdicts):
+    for span, compared in unpaired.items():
+        for candidate, verdict in enumerate(paired[compared].verdicts):
             if verdict.matched:
                 finds[candidate].add((span, verdict.reference))
 
     windows = Counter(span.stay for span in lists)
-    worth = {span: 1 / windows[span.stay] / len(own.references) for span, own in lists.items()}
+    worth = {span: 1 / windows[span.stay] / len(lists[span].references) for span in lists}
     chosen: list[int] = []
     found: set[tuple[Span, str | None]] = set()
     while finds and len(chosen) < count:
-        gains = {n: fsum(worth[span] for span, _ in own - found) for n, own in finds.items()}
+        gains = {n: fsum(worth[span] for span, _ in hits - found) for n, hits in finds.items()}
         chosen.append(max(sorted(gains), key=gains.__getitem__))
         found |= finds.pop(chosen[-1])
     return chosen
@@ -89,11 +90,11 @@ def _finding_most(lists: Mapping[Span, Comparison], matcher: Matcher, count: int
 
 def _commonest(names: Mapping[Span, Sequence[_Name]]) -> list[_Name]:
     """Commonest first, with every stay weighing the same, as it does in the scores."""
-    windows_of_stay = Counter(span.stay for span, own in names.items() if own)
+    windows_of_stay = Counter(span.stay for span, labelled in names.items() if labelled)
     weights: dict[str, float] = defaultdict(float)
     spellings: dict[str, _Name] = {}
-    for span, own in names.items():
-        for name in own:
+    for span, labelled in names.items():
+        for name in labelled:
             weights[name.lower()] += 1 / windows_of_stay[span.stay]
             spellings.setdefault(name.lower(), name)
     return [spellings[name] for name in sorted(weights, key=lambda name: -weights[name])]

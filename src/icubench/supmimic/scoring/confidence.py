@@ -13,6 +13,7 @@ import numpy as np
 from icubench.core.stats import Floats, Measure, measure, ratio
 from icubench.supmimic.dataset import TASKS, Item
 from icubench.supmimic.scoring.metrics import OVERALL, ItemResult, in_task, recalls
+from icubench.supmimic.systems import Prediction
 
 _STEPS = 100
 _DEFAULT = _STEPS // 2
@@ -97,10 +98,10 @@ def _at_equal_error(results: Sequence[ItemResult]) -> list[tuple[Item, bool]]:
     for result in results:
         by_diagnosis[result.item.diagnosis].append(result)
     everything, marks = _histogram(results), []
-    for own in by_diagnosis.values():
-        if (level := _equal_error_level(everything - _histogram(own))) is None:
+    for held_out in by_diagnosis.values():
+        if (level := _equal_error_level(everything - _histogram(held_out))) is None:
             return []
-        marks += [(result.item, _right_at(result, level)) for result in own]
+        marks += [(result.item, _right_at(result, level)) for result in held_out]
     return marks
 
 
@@ -129,16 +130,15 @@ def _average_precision(totals: Floats, weights: Floats) -> Floats:
 
 def _confidence_gap(results: Sequence[ItemResult]) -> Measure:
     """Mean confidence in the verdict when it is no, minus that when it is yes."""
-    counts = {result.item: [0.0] * 4 for result in results}
-    for item, prediction in results:
-        if (probability := prediction.probability) is not None:
-            first, confidence = (2, probability) if prediction.verdict else (0, 1 - probability)
-            counts[item][first] += confidence
-            counts[item][first + 1] += 1
+
+    def counts(prediction: Prediction) -> tuple[float, ...]:
+        if (probability := prediction.probability) is None:
+            return 0, 0, 0, 0
+        return (0, 0, probability, 1) if prediction.verdict else (1 - probability, 1, 0, 0)
 
     def gap(totals: Floats, weights: Floats) -> Floats:
         in_no, noes, in_yes, yeses = (weights @ totals).T
         return ratio(in_no, noes) - ratio(in_yes, yeses)
 
-    rows = ((item.id, item.diagnosis, count) for item, count in counts.items())
+    rows = ((item.id, item.diagnosis, counts(prediction)) for item, prediction in results)
     return measure(OVERALL, "confidence_gap", gap, rows, higher_is_better=False)

@@ -105,11 +105,7 @@ def share(
     task: str, metric: str, marks: Iterable[tuple[Item, bool]], *, good: bool = True
 ) -> Measure:
     """The share of true marks. An item has one mark for each run."""
-    counts: defaultdict[Item, list[int]] = defaultdict(lambda: [0, 0])
-    for item, mark in marks:
-        counts[item][0] += mark
-        counts[item][1] += 1
-    rows = ((item.id, item.diagnosis, count) for item, count in counts.items())
+    rows = ((item.id, item.diagnosis, (mark, 1)) for item, mark in marks)
     return measure(task, metric, pooled_ratio, rows, higher_is_better=good)
 
 
@@ -133,8 +129,8 @@ def count_units(results: Iterable[ItemResult]) -> list[Unit]:
 
 def _under_its_task(unit: Unit, tasks: Sequence[str], pairs: bool) -> list[int]:
     """A numerator and a denominator for each task, zero for all but the unit's own."""
-    own = (unit.wholly_right, unit.runs) if pairs else (unit.right, unit.answers)
-    return [count for task in tasks for count in (own if task == unit.task else (0, 0))]
+    counts = (unit.wholly_right, unit.runs) if pairs else (unit.right, unit.answers)
+    return [count for task in tasks for count in (counts if task == unit.task else (0, 0))]
 
 
 def _of_shares(how: Callable[..., Floats]) -> Formula:

@@ -7,7 +7,7 @@ from typing import Any
 
 from icubench import contract
 from icubench.core.errors import InputError
-from icubench.core.estimates import estimates_of, metric_table
+from icubench.core.estimates import Estimates, estimates_of, metric_table
 from icubench.core.files import digest
 from icubench.core.result import Table
 from icubench.core.stats import FEW_CLUSTERS, Measure
@@ -56,6 +56,10 @@ class Scores(contract.Scores):
         }
 
     @cached_property
+    def estimates(self) -> Estimates:
+        return estimates_of(self.measures)
+
+    @cached_property
     def analyses(self) -> Mapping[str, Analysis]:
         return {
             system: _analyse(results, self.benchmark) for system, results in self.results.items()
@@ -78,7 +82,7 @@ class Scores(contract.Scores):
 
     @property
     def tables(self) -> list[Table]:
-        found = [*tables.headlines(self.measures), tables.failures(self.results)]
+        found = [*tables.headlines(self.estimates), tables.failures(self.results)]
         if MODEL in self.results:
             found.append(tables.repeats(self.results[MODEL]))
         if self.attributions:
@@ -88,18 +92,17 @@ class Scores(contract.Scores):
     @property
     def breakdown_tables(self) -> list[Table]:
         found = [
-            metric_table(estimates_of(self.measures)),
+            metric_table(self.estimates),
             tables.thresholds(self._thresholds),
-            tables.chapters({system: own.chapters for system, own in self._analysed.items()}),
-            tables.anova({system: own.anova for system, own in self._analysed.items()}),
+            tables.chapters({system: found.chapters for system, found in self._analysed.items()}),
+            tables.anova({system: found.anova for system, found in self._analysed.items()}),
         ]
         return [table for table in found if table.rows]
 
     @property
     def details(self) -> dict[str, Any]:
-        """What `--json` gives beside the scores."""
         details: dict[str, Any] = {
-            "coverage": {system: _coverage(own) for system, own in self.results.items()},
+            "coverage": {system: _coverage(results) for system, results in self.results.items()},
             "equal_error_thresholds": self._thresholds,
         }
         if self.attributions:
@@ -111,22 +114,21 @@ class Scores(contract.Scores):
 
     @property
     def breakdown_details(self) -> dict[str, Any]:
-        """What `--json` adds with `--breakdowns`."""
-        analysed = self._analysed.items()
+        found = self._analysed
         return {
-            "chapters": [{"system": s, **c._asdict()} for s, own in analysed for c in own.chapters],
-            "anova": [{"system": s, **a._asdict()} for s, own in analysed for a in own.anova],
+            "chapters": [{"system": s, **c._asdict()} for s in found for c in found[s].chapters],
+            "anova": [{"system": s, **a._asdict()} for s in found for a in found[s].anova],
         }
 
     @property
     def _analysed(self) -> dict[str, Analysis]:
-        return {system: own for system, own in self.analyses.items() if system not in TRIVIAL}
+        return {system: found for system, found in self.analyses.items() if system not in TRIVIAL}
 
     @property
     def _thresholds(self) -> dict[str, dict[str, float]]:
         return {
-            system: {task: curve.equal_error_threshold for task, curve in own.curves.items()}
-            for system, own in self._analysed.items()
+            system: {task: curve.equal_error_threshold for task, curve in found.curves.items()}
+            for system, found in self._analysed.items()
         }
 
 
@@ -164,8 +166,8 @@ def _read_results(run: Run, items: Sequence[Item]) -> dict[str, list[ItemResult]
                 "that is built again with other versions of icubench or its libraries. Put the "
                 "original benchmark back, or repeat the run's command."
             )
-        for system, own in results.items():
-            own += [ItemResult(i, found[system, i.diagnosis, i.stay_id]) for i in items]
+        for system, answers in results.items():
+            answers += [ItemResult(i, found[system, i.diagnosis, i.stay_id]) for i in items]
     return results
 
 
@@ -187,12 +189,13 @@ def _notes(
         yield f"Intervals resample diagnoses. With only {diagnoses}, they are a rough guide."
     if absent := [task for task in TASKS if all(item.task != task for item in items)]:
         yield f"There is no {' or '.join(absent)} item, so ADR and SRS are undefined."
-    for system, own in results.items():
-        if failed := sum(result.prediction.verdict is None for result in own):
-            yield f"{system}: {failed:,} of {len(own):,} items have no verdict and count as wrong."
-        if at_odds := sum(result.prediction.contradicts_itself for result in own):
+    for system, answers in results.items():
+        asked = len(answers)
+        if failed := sum(result.prediction.verdict is None for result in answers):
+            yield f"{system}: {failed:,} of {asked:,} items have no verdict and count as wrong."
+        if at_odds := sum(result.prediction.contradicts_itself for result in answers):
             yield (
-                f"{system}: {at_odds:,} of {len(own):,} verdicts contradict their probability. If "
+                f"{system}: {at_odds:,} of {asked:,} verdicts contradict their probability. If "
                 "that means confidence in the verdict, ROC and threshold scores are misleading."
             )
 
@@ -201,9 +204,9 @@ def _coverage(results: Sequence[ItemResult]) -> dict[str, dict[str, int]]:
     """By task. Each repeat of an item counts."""
     return {
         task: {
-            "scored_items": len(own),
-            "failed_items": sum(result.prediction.verdict is None for result in own),
+            "scored_items": len(of_task),
+            "failed_items": sum(result.prediction.verdict is None for result in of_task),
         }
         for task in TASKS
-        if (own := in_task(results, task))
+        if (of_task := in_task(results, task))
     }

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from statistics import stdev
 
-from icubench.core.estimates import estimate_text
+from icubench.core.estimates import Estimates, estimate_text
 from icubench.core.result import Cell, Table
-from icubench.core.stats import Measure, estimate, point_value
+from icubench.core.stats import point_value
 from icubench.models.interface import Outcome
 from icubench.supmimic.scoring.attribution import Attributions
 from icubench.supmimic.scoring.chapters import Anova, ChapterScore
@@ -33,15 +33,12 @@ _HEADLINES: Mapping[str, Mapping[str, tuple[str, str]]] = {
 }
 
 
-def headlines(measures: Mapping[str, Sequence[Measure]]) -> list[Table]:
-    """A row for each system."""
-    found = {(s, one.task, one.metric): one for s, own in measures.items() for one in own}
-
-    def row(system: str, columns: Mapping[str, tuple[str, str]]) -> list[Cell]:
-        return [system, *(estimate_text(estimate(found[system, *key])) for key in columns.values())]
+def headlines(estimates: Estimates) -> list[Table]:
+    def cells(system: str, columns: Mapping[str, tuple[str, str]]) -> list[Cell]:
+        return [system, *(estimate_text(estimates[system][key]) for key in columns.values())]
 
     return [
-        Table(title, ["system", *columns], [row(system, columns) for system in measures])
+        Table(title, ["system", *columns], [cells(system, columns) for system in estimates])
         for title, columns in _HEADLINES.items()
     ]
 
@@ -49,8 +46,8 @@ def headlines(measures: Mapping[str, Sequence[Measure]]) -> list[Table]:
 def failures(results: Mapping[str, Sequence[ItemResult]]) -> Table:
     rows = [
         (system, outcome, count)
-        for system, own in results.items()
-        for outcome, count in Counter(result.prediction.outcome for result in own).most_common()
+        for system, answers in results.items()
+        for outcome, count in Counter(result.prediction.outcome for result in answers).most_common()
         if outcome != Outcome.OK
     ]
     return Table("Items without a verdict", ("system", "outcome", "items"), rows)
@@ -79,16 +76,16 @@ def failure_modes(results: Sequence[ItemResult], attributions: Attributions) -> 
 
 
 def thresholds(by_system: Mapping[str, Mapping[str, float]]) -> Table:
-    rows = [(system, *found) for system, own in by_system.items() for found in own.items()]
+    rows = [(system, *found) for system, by_task in by_system.items() for found in by_task.items()]
     return Table("Equal-error threshold of all items", ("system", "task", "threshold"), rows)
 
 
 def chapters(by_system: Mapping[str, Sequence[ChapterScore]]) -> Table:
-    rows = [(system, *score) for system, own in by_system.items() for score in own]
+    rows = [(system, *score) for system, scores in by_system.items() for score in scores]
     title = "Accuracy by chapter, with paired t-tests against BA"
     return Table(title, ("system", *ChapterScore._fields), rows)
 
 
 def anova(by_system: Mapping[str, Sequence[Anova]]) -> Table:
-    rows = [(system, *test) for system, own in by_system.items() for test in own]
+    rows = [(system, *test) for system, tests in by_system.items() for test in tests]
     return Table("One-way ANOVA over chapters", ("system", *Anova._fields), rows)
