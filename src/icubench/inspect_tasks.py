@@ -43,7 +43,7 @@ try:
 except ModuleNotFoundError as absent:
     raise missing_extra("inspect", "icubench.inspect_tasks") from absent
 
-# No prompt of these depends on an earlier reply, so each can be a sample of its own.
+# No prompt of these systems depends on an earlier reply, so every prompt can be a sample.
 _WITHOUT_MEMORY = ("local", "full", "full-truncated", "rag")
 _ENDINGS = {
     "max_tokens": Outcome.TRUNCATED,
@@ -120,34 +120,34 @@ class _Replayed:
         return await self.job.run(self.replay, repeat)
 
 
-def _as_task(work: RunPlan, scoring: Mapping[str, Any], allow_remote: str | None) -> Task:
+def _as_task(plan: RunPlan, scoring: Mapping[str, Any], allow_remote: str | None) -> Task:
     try:
-        Policy(work.access, allow_remote).check_unseen("inspect")
+        Policy(plan.access, allow_remote).check_unseen("inspect")
     except InputError as error:
         raise InputError(f"{error} In Inspect, write it as -T allow_remote=inspect.") from None
     # Scoring silence finds the questions, and a wrong label set or matcher before any is paid for.
-    silence = _Replay({}, work.retriever)
-    _scores(work, silence, scoring)
+    silence = _Replay({}, plan.retriever)
+    _scores(plan, silence, scoring)
     questions = silence.asked
     return Task(
         dataset=[Sample(_messages(request.prompt), id=key) for key, request in questions.items()],
         solver=_asking(questions),
         scorer=_scoring(
-            len(questions), lambda replies: _scores(work, _Replay(replies, work.retriever), scoring)
+            len(questions), lambda replies: _scores(plan, _Replay(replies, plan.retriever), scoring)
         ),
         config=GenerateConfig(
             max_tokens=DEFAULT_OPTIONS.max_tokens, temperature=DEFAULT_OPTIONS.temperature
         ),
-        metadata={"access": work.access.value, "notices": list(work.access.notices)},
+        metadata={"access": plan.access.value, "notices": list(plan.access.notices)},
     )
 
 
-def _scores(work: RunPlan, replay: _Replay, scoring: Mapping[str, Any]) -> dict[str, float]:
+def _scores(plan: RunPlan, replay: _Replay, scoring: Mapping[str, Any]) -> dict[str, float]:
     """Each score as `system/task/metric`, and the ends of its interval under `/low` and `/high`."""
     replayed = replace(
-        work,
+        plan,
         needs_model=False,
-        jobs=lambda: (_Replayed(job.system, job.name, job, replay) for job in work.jobs()),
+        jobs=lambda: (_Replayed(job.system, job.name, job, replay) for job in plan.jobs()),
     )
     with TemporaryDirectory() as scratch:
         execute(replayed, Path(scratch, "run"), None, DEFAULT_OPTIONS)
@@ -196,18 +196,17 @@ def _reply(state: TaskState) -> Reply:
     return Reply(_ENDINGS.get(state.output.stop_reason, Outcome.OK), state.output.completion)
 
 
+def _scored_reply(score: Score) -> Reply:
+    return Reply(Outcome(score.explanation or ""), score.answer or "")
+
+
 def _scoring(count: int, scores_of: Callable[[dict[str, Reply]], dict[str, float]]) -> Scorer:
     """A sample scores 1 if its reply was read. The benchmark's metrics need all of the samples."""
 
     @metric
     def benchmark_scores() -> Metric:
         def compute(scores: list[SampleScore]) -> dict[str, float]:
-            replies = {
-                str(one.sample_id): Reply(
-                    Outcome(one.score.explanation or ""), one.score.answer or ""
-                )
-                for one in scores
-            }
+            replies = {str(sample.sample_id): _scored_reply(sample.score) for sample in scores}
             if len(replies) < count:  # still running, or cut by Inspect's own --limit
                 return {"samples_not_run": count - len(replies)}
             failed = sum(reply.outcome is not Outcome.OK for reply in replies.values())

@@ -100,7 +100,7 @@ def _download(name: str, files: list[str]) -> Path:
 
 
 def _weights(folder: Path) -> Path | None:
-    names = [_SAFETENSORS] * _is_bert(folder) + [_ONNX, "model.onnx"]
+    names = [_SAFETENSORS, _ONNX, "model.onnx"] if _is_bert(folder) else [_ONNX, "model.onnx"]
     return next((folder / name for name in names if (folder / name).is_file()), None)
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -55,18 +55,18 @@ class Batches:
     """The open requests of one run, with the model and settings that its manifest names."""
 
     def __init__(
-        self, work: RunPlan, out: Path, manifest: Manifest, allow_remote: str | None
+        self, plan: RunPlan, out: Path, manifest: Manifest, allow_remote: str | None
     ) -> None:
         settings: dict[str, Any] = manifest.settings
         if (model := settings.get("model", "")).partition("/")[0] not in _PATHS:
             raise InputError(f"Batch files are for openai/ and azure/ models, and {out} has none.")
-        if work.input_fingerprint != manifest.input_fingerprint or any(
+        if plan.input_fingerprint != manifest.input_fingerprint or any(
             settings.get(name) != value
-            for name, value in json.loads(json.dumps(work.settings)).items()
+            for name, value in json.loads(json.dumps(plan.settings)).items()
         ):
             raise InputError(f"The benchmark or prompts of {out} have changed. Start a new run.")
         self.manifest = manifest
-        self._work, self._out, self._policy = work, out, Policy(work.access, allow_remote)
+        self._plan, self._out, self._policy = plan, out, Policy(plan.access, allow_remote)
         self._spec = parse_spec(model, ",".join(manifest.details["servers"]))
         self._options = RunOptions(
             **{
@@ -79,36 +79,49 @@ class Batches:
         )
 
     def export(self, file: Path, limit: int | None) -> Exported:
-        """Write the requests that wait on no other reply, so that none is paid for in vain.
-
-        What a task asks after an open request of its own may depend on that reply, and waits.
-        It may also depend on another task's, so the jobs run twice, on made-up replies and on
-        none, and only what they ask both times is written.
-        """
+        """Write the open requests that wait on no other reply, so that none is paid for in vain."""
         self._policy.check_unseen("batch")
         if file.exists():
             raise InputError(f"{file} already exists. Give a new name.")
-        written: dict[str, bool] = {}  # by key, whether it was exported before
+        with writing(self._out):
+            if not (open_keys := self._open_requests()):
+                return Exported(0, 0, 0)
+            exported, path = Log(self._out / EXPORTED), _PATHS[self._spec.provider]
+            written: set[str] = set()
+            with replacing(file) as scratch, scratch.open("w", encoding="utf-8") as lines:
 
-        def write(key: str, request: Request) -> Reply:
-            may_be_stale = _LACKS_A_REPLY.get() or key not in asked
+                def write(key: str, body: Json) -> None:
+                    if key in written or len(written) == limit:
+                        return
+                    written.add(key)
+                    if exported.get(key) is None:
+                        exported.add(key, {"sent": body})
+                    line = {"custom_id": key, "method": "POST", "url": path, "body": body}
+                    lines.write(json.dumps(line) + "\n")
+
+                self._visit_ready_requests(open_keys, write)
+                exported.sync()  # without its record, a paid reply could not be imported
+        repeated = sum(not exported.is_new(key) for key in written)
+        return Exported(len(written), repeated, len(open_keys) - len(written))
+
+    def _visit_ready_requests(
+        self, open_keys: set[str], visit: Callable[[str, Json], None]
+    ) -> None:
+        """Give `visit` the key and body of every request that no missing reply could change.
+
+        Only a task's first open request is ready, since its later ones may quote that reply. A
+        request may quote another task's reply too. So the jobs run here with no replies, and a
+        request counts only if it is also in `open_keys`, which were asked on made-up replies.
+        """
+
+        def visit_if_ready(key: str, request: Request) -> Reply:
+            if key in open_keys and not _LACKS_A_REPLY.get():
+                visit(key, session.client.provider.body(request, _REWORDINGS))
             _LACKS_A_REPLY.set(True)
-            if not may_be_stale and key not in written and len(written) != limit:
-                written[key] = exported.get(key) is not None
-                body = session.client.provider.body(request, _REWORDINGS)
-                if not written[key]:
-                    exported.add(key, {"sent": body})
-                line = {"custom_id": key, "method": "POST", "url": path, "body": body}
-                lines.write(json.dumps(line) + "\n")
             return _NO_REPLY
 
-        with writing(self._out):
-            if asked := self._open_requests():
-                exported, path = Log(self._out / EXPORTED), _PATHS[self._spec.provider]
-                with replacing(file) as scratch, scratch.open("w", encoding="utf-8") as lines:
-                    run_jobs(self._work, self._options, session := self._session(write))
-                    exported.sync()  # without its record, a paid reply could not be imported
-        return Exported(len(written), sum(written.values()), len(asked) - len(written))
+        session = self._session(visit_if_ready)
+        run_jobs(self._plan, self._options, session)
 
     def import_(self, file: Path) -> Imported:
         with writing(self._out):
@@ -134,7 +147,7 @@ class Batches:
             session.log.sync()
             if still_open := self._open_requests():
                 return Imported(saved, errors, len(still_open), None)
-            summary = finish(self._work, self._out, self._options, self._session(_no_reply))
+            summary = finish(self._plan, self._out, self._options, self._session(_no_reply))
             return Imported(saved, errors, 0, summary)
 
     def _open_requests(self) -> set[str]:
@@ -144,11 +157,11 @@ class Batches:
             keys.add(key)
             return made_up_reply(key, request)
 
-        run_jobs(self._work, self._options, self._session(note))
+        run_jobs(self._plan, self._options, self._session(note))
         return keys
 
     def _session(self, stand_in: StandIn) -> Session:
-        log, retriever = self._out / REPLIES, self._work.retriever
+        log, retriever = self._out / REPLIES, self._plan.retriever
         return Session(self._spec, self._options, self._policy, log, retriever, stand_in)
 
 

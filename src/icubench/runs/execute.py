@@ -40,7 +40,7 @@ _JOBS_A_SLOT = 2  # so that a request is ready whenever a slot comes free
 
 
 def execute(
-    work: RunPlan,
+    plan: RunPlan,
     out: Path,
     spec: str | None,
     options: RunOptions,
@@ -48,63 +48,67 @@ def execute(
 ) -> RunSummary:
     """Only a dry run returns unfinished; any other stop is a `StoppedError`."""
     options = _with_saved_price(options, out)
-    model = _checked_model(work, spec, options)
-    policy = Policy(work.access, options.allow_remote)
-    details = _details(work, model, options) | dict(details or {})
+    model = _checked_model(plan, spec, options)
+    policy = Policy(plan.access, options.allow_remote)
+    details = _details(plan, model, options) | dict(details or {})
     with writing(out):
-        begin(out, _plan(work, model, options), details | benchmark_details(work.benchmark, out))
+        begin(
+            out,
+            _folder_plan(plan, model, options),
+            details | benchmark_details(plan.benchmark, out),
+        )
         stand_in: StandIn | None = Estimate() if options.dry_run else None
         if not stand_in and _is_a_replay(out, options):
             stand_in, options = _no_new_question(out), replace(options, no_cache=True)
         log = out / REPLIES
-        session = Session(model, options, policy, log, work.retriever, stand_in) if model else None
+        session = Session(model, options, policy, log, plan.retriever, stand_in) if model else None
         if isinstance(stand_in, Estimate):
-            summary = stand_in.summary(run_jobs(work, options, session), session)
-            return replace(summary, notes=(*summary.notes, *work.access.notices))
+            summary = stand_in.summary(run_jobs(plan, options, session), session)
+            return replace(summary, notes=(*summary.notes, *plan.access.notices))
         ray = options.ray
         with joined(ray, policy, options.concurrency) if ray else nullcontext() as cluster:
-            return finish(work, out, options, session, cluster)
+            return finish(plan, out, options, session, cluster)
 
 
-def check(work: RunPlan, out: Path, spec: str | None, options: RunOptions) -> None:
+def check(plan: RunPlan, out: Path, spec: str | None, options: RunOptions) -> None:
     """Raise any mistake of `execute` that shows without starting the run or asking a server."""
-    model = _checked_model(work, spec, _with_saved_price(options, out))
-    check_folder(out, _plan(work, model, options))
+    model = _checked_model(plan, spec, _with_saved_price(options, out))
+    check_folder(out, _folder_plan(plan, model, options))
     if model is None or options.dry_run or _is_a_replay(out, options):
         return
-    policy = Policy(work.access, options.allow_remote)
-    served = _models(work, model)
+    policy = Policy(plan.access, options.allow_remote)
+    served = _models(plan, model)
     for used in served:
         provider_for(used, reply_settings(options), policy, options.timeout).check()
-    if work.retriever and served == [model]:
-        load_encoder(work.retriever, "--retriever")
+    if plan.retriever and served == [model]:
+        load_encoder(plan.retriever, "--retriever")
 
 
 def finish(
-    work: RunPlan,
+    plan: RunPlan,
     out: Path,
     options: RunOptions,
     session: Session | None,
     cluster: Cluster | None = None,
 ) -> RunSummary:
     with closing(Output(out)) as output:
-        summary = run_jobs(work, options, session, output.add, cluster)
-        notes = (*summary.notes, *work.access.notices)
+        summary = run_jobs(plan, options, session, output.add, cluster)
+        notes = (*summary.notes, *plan.access.notices)
         summary = replace(summary, files=output.publish(), notes=notes)
     mark_finished(out, summary)
     return summary
 
 
 def run_jobs(
-    work: RunPlan,
+    plan: RunPlan,
     options: RunOptions,
     session: Session | None,
     keep: Callable[[int, int, Records], None] | None = None,
     cluster: Cluster | None = None,
 ) -> RunSummary:
     accounts = Accounts()
-    by_call = bool(session and work.call_count)
-    total = (work.call_count if by_call and work.call_count else work.job_count) * options.repeats
+    by_call = bool(session and plan.call_count)
+    total = (plan.call_count if by_call and plan.call_count else plan.job_count) * options.repeats
 
     async def run(numbered: tuple[int, int, Job]) -> None:
         repeat, number, job = numbered
@@ -119,7 +123,7 @@ def run_jobs(
     jobs = (
         (repeat, number, job)
         for repeat in range(1, options.repeats + 1)
-        for number, job in enumerate(work.jobs())
+        for number, job in enumerate(plan.jobs())
     )
     width = max(
         options.concurrency * _JOBS_A_SLOT if session else 1, cluster.size if cluster else 1
@@ -127,33 +131,33 @@ def run_jobs(
     doing = "Estimating" if options.dry_run else "Running"
     if session and session.stand_in and not options.dry_run:
         doing = "Replaying"
-    with progress(f"{doing} {', '.join(work.systems)}", total) as advance:
+    with progress(f"{doing} {', '.join(plan.systems)}", total) as advance:
         for_each(jobs, run, width, session)
     return summarise(accounts, session)
 
 
-def _checked_model(work: RunPlan, spec: str | None, options: RunOptions) -> ModelSpec | None:
-    """The model that the work needs, once the budget and every destination have been checked."""
-    if work.needs_model and not spec:
+def _checked_model(plan: RunPlan, spec: str | None, options: RunOptions) -> ModelSpec | None:
+    """The model that the plan needs, once the budget and every destination have been checked."""
+    if plan.needs_model and not spec:
         raise InputError(
-            f"Running {', '.join(work.systems)} needs a model. Name one with --model, as in "
+            f"Running {', '.join(plan.systems)} needs a model. Name one with --model, as in "
             "--model openai/NAME --base-url http://127.0.0.1:8000/v1."
         )
-    model = parse_spec(spec, options.base_url) if spec and work.needs_model else None
+    model = parse_spec(spec, options.base_url) if spec and plan.needs_model else None
     if model:
         find_price(model, options.price, needed=options.budget is not None)
-    policy, used = Policy(work.access, options.allow_remote), _models(work, model) if model else []
+    policy, used = Policy(plan.access, options.allow_remote), _models(plan, model) if model else []
     if not options.dry_run:
-        for one in used:
-            policy.check_model(one)
+        for served in used:
+            policy.check_model(served)
         if options.ray:
             check_address(options.ray, policy)
     return model
 
 
-def _models(work: RunPlan, model: ModelSpec) -> list[ModelSpec]:
+def _models(plan: RunPlan, model: ModelSpec) -> list[ModelSpec]:
     """The model, and the embeddings endpoint if there is one."""
-    endpoint = endpoint_of(work.retriever, model) if work.retriever else None
+    endpoint = endpoint_of(plan.retriever, model) if plan.retriever else None
     return [model, endpoint] if endpoint else [model]
 
 
@@ -180,24 +184,24 @@ def _no_new_question(out: Path) -> StandIn:
     return refuse
 
 
-def _plan(work: RunPlan, model: ModelSpec | None, options: RunOptions) -> Plan:
-    settings: dict[str, Any] = {"systems": sorted(work.systems), "repeats": options.repeats}
+def _folder_plan(plan: RunPlan, model: ModelSpec | None, options: RunOptions) -> Plan:
+    settings: dict[str, Any] = {"systems": sorted(plan.systems), "repeats": options.repeats}
     if model:
-        retriever = work.retriever and retriever_name(work.retriever)
+        retriever = plan.retriever and retriever_name(plan.retriever)
         settings |= {"model": str(model), "retriever": retriever, **asdict(reply_settings(options))}
     return Plan(
         kind="run",
-        access=work.access,
-        input_fingerprint=work.input_fingerprint,
-        settings={**settings, **work.settings},
-        seed=work.seed,
+        access=plan.access,
+        input_fingerprint=plan.input_fingerprint,
+        settings={**settings, **plan.settings},
+        seed=plan.seed,
     )
 
 
-def _details(work: RunPlan, model: ModelSpec | None, options: RunOptions) -> dict[str, Any]:
+def _details(plan: RunPlan, model: ModelSpec | None, options: RunOptions) -> dict[str, Any]:
     return {
-        "systems": work.systems,
-        "work": list(work.settings),
+        "systems": plan.systems,
+        "work": list(plan.settings),
         "servers": model.servers if model else (),
         "price": options.price,
         "no_cache": options.no_cache,

@@ -19,7 +19,7 @@ from icubench.runs.summary import RunSummary
 class PlannedRun:
     """The arguments of `execute`."""
 
-    work: RunPlan
+    plan: RunPlan
     out: Path
     model: str | None
     options: RunOptions
@@ -36,7 +36,7 @@ def run_in_turn(
     """`budget` covers `folders`: every run of the experiment, asked for this time or not."""
     for run in runs:  # so that a mistake in the last shows before the first is paid for
         try:
-            check(run.work, run.out, run.model, run.within(budget))
+            check(run.plan, run.out, run.model, run.within(budget))
         except InputError as error:
             raise InputError(f"{run.out.name}: {error}") from error
     summaries = {}
@@ -44,7 +44,7 @@ def run_in_turn(
         note(f"{run.out.name}:")
         others = (folder for folder in folders if folder != run.out)
         left = None if budget is None else max(0.0, budget - sum(map(paid_for, others)))
-        summaries[run.out] = execute(run.work, run.out, run.model, run.within(left), run.details)
+        summaries[run.out] = execute(run.plan, run.out, run.model, run.within(left), run.details)
     return _result(summaries)
 
 

@@ -77,10 +77,12 @@ def read_experiment(path: Path, flags: Mapping[str, object]) -> Experiment:
     if not isinstance(budget, int | float | None):
         raise InputError(f"{path}: budget is {budget!r}. Write a number of US dollars.")
 
-    own = [_table(path, table if isinstance(table, dict) else {"model": table}) for table in models]
-    if any(not table.get("model") for table in own):
+    model_tables = [
+        _table(path, table if isinstance(table, dict) else {"model": table}) for table in models
+    ]
+    if any(not table.get("model") for table in model_tables):
         raise InputError(f'{path}: a [[models]] table has no model. Add model = "openai/…".')
-    tables = [shared | table | {"set": shared["set"] + table["set"]} for table in own]
+    tables = [shared | table | {"set": shared["set"] + table["set"]} for table in model_tables]
     if baselines:
         inherited = {key: value for key, value in shared.items() if key not in _FOR_MODELS_ONLY}
         tables.insert(0, inherited | {"name": _BASELINES, "system": baselines})

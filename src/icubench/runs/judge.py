@@ -4,10 +4,13 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import ClassVar, Self
+
+from pydantic import BaseModel
 
 from icubench.core.errors import InputError
-from icubench.core.files import private_folder
-from icubench.core.manifest import Access, Plan, find_manifest, write_manifest
+from icubench.core.files import private_folder, write_text
+from icubench.core.manifest import Access, Plan, find_manifest, read_saved, write_manifest
 from icubench.core.progress import progress
 from icubench.core.result import Result
 from icubench.models.interface import Answer, Outcome, Prompt, ReplyT
@@ -68,6 +71,27 @@ class Judge:
         # A log for each model, since a budget counts a whole log at one model's price.
         log = self.folder / (re.sub(r"[^\w.-]+", "-", self.spec)[-100:] + ".jsonl")
         return Session(self._model, self.options, self._policy, log, None, self._estimate)
+
+
+class Verdicts(BaseModel):
+    """What a judge found. It is kept in the run, so that later scores and reports need no model."""
+
+    FILE: ClassVar[str]
+
+    judge: str
+
+    @classmethod
+    def saved(cls, run_folder: Path) -> Self | None:
+        return read_saved(run_folder / cls.FILE, cls, "Delete it, then score with --judge again.")
+
+    @classmethod
+    def so_far(cls, spec: str, run_folder: Path) -> Self:
+        """The saved verdicts if the judge `spec` gave them, or else an empty set to add to."""
+        saved = cls.saved(run_folder)
+        return saved if saved and saved.judge == spec else cls(judge=spec)
+
+    def save(self, run_folder: Path) -> None:
+        write_text(run_folder / self.FILE, self.model_dump_json(indent=1) + "\n")
 
 
 def with_judge(

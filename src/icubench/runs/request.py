@@ -10,7 +10,7 @@ from icubench.runs.options import DEFAULT_OPTIONS
 
 @dataclass(frozen=True, kw_only=True)
 class RunRequest:
-    """It is saved in the run's manifest, so that `batch` can plan the same work again.
+    """A run's manifest holds its request, so that `batch` can plan the same jobs again.
 
     The field names are therefore a stored format, and every field needs a default.
     """

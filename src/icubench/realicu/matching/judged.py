@@ -8,14 +8,10 @@ from typing import Annotated
 from pydantic import BaseModel
 
 from icubench.core.errors import InputError
-from icubench.core.files import write_text
-from icubench.core.manifest import read_saved
 from icubench.core.templates import load_templates
 from icubench.models.interface import Prompt, short_text
 from icubench.realicu.matching.interface import JUDGE, Pair, Role, Verdict
-from icubench.runs.judge import Judge
-
-_FILE = "judged_matches.json"
+from icubench.runs.judge import Judge, Verdicts
 
 
 class SameMeaning(BaseModel):
@@ -31,8 +27,9 @@ class _Judged(BaseModel):
     why: str
 
 
-class _Saved(BaseModel):
-    judge: str
+class JudgedMatches(Verdicts):
+    FILE = "judged_matches.json"
+
     pairs: list[_Judged]
 
 
@@ -44,13 +41,12 @@ class JudgedMatcher:
     fingerprint = None  # the replies are cached already, and a failure must not stick
 
     def __init__(self, judge: Judge | None, run_folder: Path | None = None) -> None:
-        cure = "Delete it, then score with --judge again."
-        saved = read_saved(run_folder / _FILE, _Saved, cure) if run_folder else None
+        saved = JudgedMatches.saved(run_folder) if run_folder else None
         if not (spec := judge.spec if judge else saved and saved.judge):
             raise _needs_a_judge(run_folder)
         self._judge, self._spec, self._run_folder = judge, spec, run_folder
         earlier = saved.pairs if saved and saved.judge == spec else []
-        self._judged = {Pair(one.predicted, one.reference, one.role): one for one in earlier}
+        self._judged = {Pair(kept.predicted, kept.reference, kept.role): kept for kept in earlier}
         self._used: set[Pair] = set()
         self.name = self.description = f"{JUDGE} {spec}"
 
@@ -58,7 +54,7 @@ class JudgedMatcher:
     def notes(self) -> tuple[str, ...]:
         made_by = f"Matches are model-labelled, by {self._spec}."
         used = (self._judged[pair] for pair in self._used)
-        if not (failures := Counter(one.why for one in used if one.match is None)):
+        if not (failures := Counter(judged.why for judged in used if judged.match is None)):
             return (made_by,)
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in sorted(failures.items()))
         return (
@@ -86,8 +82,8 @@ class JudgedMatcher:
             match, why = (reply.match, reply.reason) if reply else (None, answer.outcome.value)
             self._judged[pair] = _Judged(**pair._asdict(), match=match, why=why)
         if self._run_folder and not judge.options.dry_run:
-            saved = _Saved(judge=self._spec, pairs=list(self._judged.values()))
-            write_text(self._run_folder / _FILE, saved.model_dump_json() + "\n")
+            matches = JudgedMatches(judge=self._spec, pairs=list(self._judged.values()))
+            matches.save(self._run_folder)
 
 
 def _verdict(judged: _Judged) -> Verdict:

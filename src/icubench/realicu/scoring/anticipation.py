@@ -1,29 +1,22 @@
 """Asking a judge model which of ICU-Evo's hypotheses hold anticipatory exceptions (section 5.5)."""
 
-from pathlib import Path
+from pydantic import BaseModel, Field
 
-from pydantic import BaseModel
-
-from icubench.core.files import write_text
-from icubench.core.manifest import read_saved
 from icubench.core.templates import load_templates
 from icubench.models.interface import Prompt
 from icubench.realicu.systems.icu_evo.saved import hypothesis_texts
 from icubench.runs.folder import Run
-from icubench.runs.judge import Judge
-
-_FILE = "anticipatory_exceptions.json"
+from icubench.runs.judge import Judge, Verdicts
 
 
 class Anticipation(BaseModel):
     anticipatory_exception: bool
 
 
-class Anticipations(BaseModel):
-    """A judge's verdicts. They are kept in the run, so that a later report needs no judge."""
+class Anticipations(Verdicts):
+    FILE = "anticipatory_exceptions.json"
 
-    judge: str
-    by_hypothesis: dict[str, bool] = {}
+    by_hypothesis: dict[str, bool] = Field(default_factory=dict)
 
     @property
     def note(self) -> str:
@@ -32,12 +25,6 @@ class Anticipations(BaseModel):
             "definition: the hypothesis expects a later response or course unlike a typical "
             "patient's. ICU-Evo is asked for such expectations, so a high share is no fault alone."
         )
-
-
-def saved_anticipations(run_folder: Path) -> Anticipations | None:
-    return read_saved(
-        run_folder / _FILE, Anticipations, "Delete it, then score with --judge again."
-    )
 
 
 def judge_hypotheses(run: Run, judge: Judge) -> Anticipations | None:
@@ -53,10 +40,9 @@ def judge_hypotheses(run: Run, judge: Judge) -> Anticipations | None:
         if answer.value
     }
 
-    saved = saved_anticipations(run.folder)
     if not verdicts:  # a dry run must not wipe another judge's verdicts
-        return saved
-    earlier = saved.by_hypothesis if saved and saved.judge == judge.spec else {}
-    found = Anticipations(judge=judge.spec, by_hypothesis=earlier | verdicts)
-    write_text(run.folder / _FILE, found.model_dump_json(indent=1) + "\n")
+        return Anticipations.saved(run.folder)
+    found = Anticipations.so_far(judge.spec, run.folder)
+    found.by_hypothesis |= verdicts
+    found.save(run.folder)
     return found

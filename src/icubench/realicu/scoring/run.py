@@ -23,13 +23,9 @@ from icubench.realicu.matching.calibration import LabelledPair
 from icubench.realicu.matching.choice import load_matcher, matcher_flags
 from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.scoring import breakdowns, notes, tables
-from icubench.realicu.scoring.anticipation import (
-    Anticipations,
-    judge_hypotheses,
-    saved_anticipations,
-)
+from icubench.realicu.scoring.anticipation import Anticipations, judge_hypotheses
 from icubench.realicu.scoring.coverage import Coverage, coverage_of
-from icubench.realicu.scoring.harm import HarmFamilies, saved_families, sort_harms
+from icubench.realicu.scoring.harm import HarmFamilies, sort_harms
 from icubench.realicu.scoring.metrics import measures_of
 from icubench.realicu.scoring.protocols import ScoringRules, scoring_rules
 from icubench.realicu.scoring.results import SCORED_TASKS, WindowResult, score_windows
@@ -216,8 +212,8 @@ def score_run(run: Run, settings: ScoreSettings, judge: Judge | None = None) -> 
                 advance(1)
         results[TRIVIAL] = scored(trivial_predictions(asked, protocol, loaded))
 
-    families = sort_harms(results, judge, run.folder) if judge else saved_families(run.folder)
-    anticipations = judge_hypotheses(run, judge) if judge else saved_anticipations(run.folder)
+    families = sort_harms(results, judge, run.folder) if judge else HarmFamilies.saved(run.folder)
+    anticipations = judge_hypotheses(run, judge) if judge else Anticipations.saved(run.folder)
     not_requested = len(label_set.windows) - len(asked)
     return Scores(
         run,

@@ -5,18 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from icubench.core.errors import InputError
-from icubench.core.files import digest, write_text
+from icubench.core.files import digest
 from icubench.core.templates import load_templates
 from icubench.models.interface import Prompt, short_text
-from icubench.runs.judge import Judge
+from icubench.runs.judge import Judge, Verdicts
 from icubench.supmimic.dataset import StayId, SupMimicDataset
 from icubench.supmimic.scoring.metrics import ItemResult
 from icubench.supmimic.systems import Prediction
-
-_FILE = "failure_modes.json"
 
 Mode = Literal[
     "combinatorial_neglect", "feature_misweighting", "comorbidity_conflation", "biomarker_omission"
@@ -36,10 +33,11 @@ class Attribution(BaseModel):
     mode: Mode
 
 
-class Attributions(BaseModel):
+class Attributions(Verdicts):
     """Model-labelled: no clinician has checked them."""
 
-    judge: str
+    FILE = "failure_modes.json"
+
     by_answer: dict[str, Attribution]
 
     def of(self, prediction: Prediction) -> Attribution | None:
@@ -83,17 +81,8 @@ def attribute(
     found = {name: a.value for name, a in zip(prompts, answers, strict=True) if a.value}
     attributions = Attributions(judge=judge.spec, by_answer=found)
     if not judge.options.dry_run:
-        write_text(run_folder / _FILE, attributions.model_dump_json())
+        attributions.save(run_folder)
     return attributions
-
-
-def saved_attributions(run_folder: Path) -> Attributions | None:
-    """What the latest `score --judge` found, if there was one."""
-    path = run_folder / _FILE
-    try:
-        return Attributions.model_validate_json(path.read_bytes()) if path.exists() else None
-    except ValidationError as error:
-        raise InputError(f"{path} is damaged. Delete it, and score with --judge again.") from error
 
 
 def _answer_id(answer: Prediction) -> str:

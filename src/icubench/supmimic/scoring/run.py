@@ -149,7 +149,7 @@ def score_run(run: Run, *, judge: Judge | None = None) -> Scores:
     attributions = (
         attribution.attribute(results[MODEL], benchmark, judge, run.folder)
         if judge
-        else attribution.saved_attributions(run.folder)
+        else Attributions.saved(run.folder)
     )
     return Scores(benchmark, items, results, attributions)
 
