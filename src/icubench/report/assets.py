@@ -1,4 +1,4 @@
-"""Scripts and styles. A kit has its own, and each benchmark hands it those that draw its views."""
+"""Scripts and styles. The report and the review app add those of each benchmark to theirs."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,7 +12,7 @@ def own_assets(module_file: str, *names: str) -> Assets:
 
 
 def joined(assets: Iterable[Path], suffix: str) -> str:
-    """The text of those with this suffix, each once and in order."""
+    """The text of the `assets` that have this suffix, in order and without repeats."""
     files = [file for file in dict.fromkeys(assets) if file.suffix == suffix]
     return "\n".join(file.read_text("utf-8") for file in files)
 

@@ -55,8 +55,10 @@ class Grid:
             columns[name] = [c.estimate.value if isinstance(c, Score) else c for c in cells]
             if any(isinstance(cell, Score) for cell in cells):
                 found = [cell.estimate if isinstance(cell, Score) else None for cell in cells]
-                columns[f"{name} low"] = [one.low if one else None for one in found]
-                columns[f"{name} high"] = [one.high if one else None for one in found]
+                columns[f"{name} low"] = [estimate.low if estimate else None for estimate in found]
+                columns[f"{name} high"] = [
+                    estimate.high if estimate else None for estimate in found
+                ]
         return Table(prefix + self.title, list(columns), list(zip(*columns.values(), strict=True)))
 
 
@@ -125,5 +127,5 @@ def listed(words: Sequence[str], last: str = "and") -> str:
 
 
 def counted(count: int, plural: str) -> str:
-    one = "diagnosis" if plural == "diagnoses" else plural.removesuffix("s")
-    return f"{count:,} {one if count == 1 else plural}"
+    singular = "diagnosis" if plural == "diagnoses" else plural.removesuffix("s")
+    return f"{count:,} {singular if count == 1 else plural}"

@@ -72,32 +72,34 @@ def lines(
 
     The `faint` ones lie behind them, without a name.
     """
-    drawn = [one for one in series if sum(y.value is not None for y in one.y) > 1]
+    drawn = [line for line in series if sum(y.value is not None for y in line.y) > 1]
     if not drawn:
         return None
-    with _figure(labels, [one.name for one in drawn], **axis) as axes:
-        for one in faint:
-            colour, alpha = _look(one.look)["color"], min(0.3, 2 / math.sqrt(len(faint)))
-            axes.plot(one.x, _numbers(one.y)[0], color=colour, alpha=alpha, linewidth=0.5, zorder=1)
-        for one in drawn:
-            value, low, high = _numbers(one.y)
-            look = _look(one.look)
-            axes.fill_between(one.x, low, high, color=look["color"], alpha=0.12, linewidth=0)
-            dashes = "--" if one.look is None else "-"
+    with _figure(labels, [line.name for line in drawn], **axis) as axes:
+        for line in faint:
+            colour, alpha = _look(line.look)["color"], min(0.3, 2 / math.sqrt(len(faint)))
+            axes.plot(
+                line.x, _numbers(line.y)[0], color=colour, alpha=alpha, linewidth=0.5, zorder=1
+            )
+        for line in drawn:
+            value, low, high = _numbers(line.y)
+            look = _look(line.look)
+            axes.fill_between(line.x, low, high, color=look["color"], alpha=0.12, linewidth=0)
+            dashes = "--" if line.look is None else "-"
             every = max(1, len(value) // 10)
-            axes.plot(one.x, value, linestyle=dashes, markevery=every, label=" ", **look)
+            axes.plot(line.x, value, linestyle=dashes, markevery=every, label=" ", **look)
     return _chart(labels, axes)
 
 
 def points(labels: Labels, found: Sequence[Point], **axis: Any) -> Chart | None:
     """A point for each system, with its intervals as a cross."""
-    drawn = [one for one in found if None not in (one.x.value, one.y.value)]
+    drawn = [point for point in found if None not in (point.x.value, point.y.value)]
     if not drawn:
         return None
-    with _figure(labels, [one.name for one in drawn], **axis) as axes:
-        for one in drawn:
-            (x, left, right), (y, bottom, top) = _numbers([one.x]), _numbers([one.y])
-            look = _look(one.look, size=7)
+    with _figure(labels, [point.name for point in drawn], **axis) as axes:
+        for point in drawn:
+            (x, left, right), (y, bottom, top) = _numbers([point.x]), _numbers([point.y])
+            look = _look(point.look, size=7)
             axes.hlines(y, left, right, color=look["color"], alpha=0.45)
             axes.vlines(x, bottom, top, color=look["color"], alpha=0.45)
             axes.plot(x, y, linestyle="", label=" ", clip_on=False, **look)
@@ -106,18 +108,18 @@ def points(labels: Labels, found: Sequence[Point], **axis: Any) -> Chart | None:
 
 def dots(labels: Labels, rows: Sequence[str], series: Sequence[Series]) -> Chart | None:
     """A row for each category; a series's `x` holds the row numbers of its values."""
-    drawn = [one for one in series if any(y.value is not None for y in one.y)]
+    drawn = [group for group in series if any(y.value is not None for y in group.y)]
     if not drawn:
         return None
     height = 0.9 + len(rows) * max(0.34, 0.09 * len(drawn))
     ticks = {"yticks": range(len(rows)), "yticklabels": [_wrapped(row, 20) for row in rows]}
-    names = [one.name for one in drawn]
+    names = [group.name for group in drawn]
     with _figure(labels, names, height, ylim=(len(rows) - 0.5, -0.5), **ticks) as axes:
         axes.axvline(0, color=_GREY, linewidth=0.8)
-        for number, one in enumerate(drawn):
-            value, low, high = _numbers(one.y)
-            place = np.add(one.x, 0.7 * ((number + 0.5) / len(drawn) - 0.5))
-            look = _look(one.look, size=5.5)
+        for number, group in enumerate(drawn):
+            value, low, high = _numbers(group.y)
+            place = np.add(group.x, 0.7 * ((number + 0.5) / len(drawn) - 0.5))
+            look = _look(group.look, size=5.5)
             axes.hlines(place, low, high, color=look["color"], alpha=0.6)
             axes.plot(value, place, linestyle="", label=" ", **look)
     return _chart(labels, axes)
@@ -125,18 +127,18 @@ def dots(labels: Labels, rows: Sequence[str], series: Sequence[Series]) -> Chart
 
 def bars(labels: Labels, columns: Sequence[str], series: Sequence[Series]) -> Chart | None:
     """A group of bars for each category; a series's `x` holds the column numbers of its values."""
-    drawn = [one for one in series if any(y.value is not None for y in one.y)]
+    drawn = [group for group in series if any(y.value is not None for y in group.y)]
     if not drawn:
         return None
     ticks: dict[str, Any] = {"xticks": range(len(columns)), "xticklabels": columns}
-    names, width = [one.name for one in drawn], 0.7 / len(drawn)
+    names, width = [group.name for group in drawn], 0.7 / len(drawn)
     with _figure(labels, names, xlim=(-0.5, len(columns) - 0.5), **ticks) as axes:
         axes.grid(visible=False, axis="x")
         axes.axhline(0, color=_GREY, linewidth=0.8)
-        for number, one in enumerate(drawn):
-            value, low, high = _numbers(one.y)
-            place = np.add(one.x, width * (number + 0.5) - 0.35)
-            look = _look(one.look, size=5.5)
+        for number, group in enumerate(drawn):
+            value, low, high = _numbers(group.y)
+            place = np.add(group.x, width * (number + 0.5) - 0.35)
+            look = _look(group.look, size=5.5)
             axes.bar(place, value, width, color=look["color"], alpha=0.35)
             axes.vlines(place, low, high, color=look["color"])
             axes.plot(place, value, linestyle="", label=" ", **look)
@@ -213,7 +215,7 @@ def _look(look: int | None, size: float = 4) -> dict[str, Any]:
 
 def _numbers(estimates: Sequence[Estimate]) -> Any:
     """Rows of values, lows and highs, with NaN where undefined."""
-    return np.array([(one.value, one.low, one.high) for one in estimates], dtype=float).T
+    return np.array([(e.value, e.low, e.high) for e in estimates], dtype=float).T
 
 
 def _wrapped(text: str, width: int) -> str:

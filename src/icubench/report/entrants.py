@@ -64,10 +64,10 @@ class Entrant(Generic[ScoresT]):
 
     @property
     def usage(self) -> list[Usage]:
-        return [one for one in self.run.summary.usage if one.system == self.system]
+        return [used for used in self.run.summary.usage if used.system == self.system]
 
     def measure(self, key: Key, within: Collection[str] | None = None) -> Measure:
-        found = next(one for one in self.measures if (one.task, one.metric) == key)
+        found = next(m for m in self.measures if (m.task, m.metric) == key)
         return self.scorable(found if within is None else found.only(within))
 
     def minus(self, other: "Entrant[ReportedScores]", key: Key) -> Difference:

@@ -93,19 +93,19 @@ def _items(measures: Mapping[str, Sequence[Measure]]) -> bytes:
     tables = [
         pa.table(
             {
-                "system": pa.repeat(system, len(one.items)),
-                "task": pa.repeat(one.task, len(one.items)),
-                "metric": pa.repeat(one.metric, len(one.items)),
-                "item": one.items,
-                "cluster": one.clusters,
-                "numerator": one.counts[:, 0],
-                "denominator": one.counts[:, 1],
+                "system": pa.repeat(system, len(measure.items)),
+                "task": pa.repeat(measure.task, len(measure.items)),
+                "metric": pa.repeat(measure.metric, len(measure.items)),
+                "item": measure.items,
+                "cluster": measure.clusters,
+                "numerator": measure.counts[:, 0],
+                "denominator": measure.counts[:, 1],
                 "value": pa.array(values, from_pandas=True),
             }
         )
-        for system, own in measures.items()
-        for one in own
-        if (values := item_values(one)) is not None
+        for system, of_system in measures.items()
+        for measure in of_system
+        if (values := item_values(measure)) is not None
     ]
     with io.BytesIO() as file:
         pq.write_table(pa.concat_tables(tables), file)

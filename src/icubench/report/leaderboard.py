@@ -21,8 +21,8 @@ class Column(NamedTuple):
     key: Key
     title: str
     cases: str = ""  # the kind of case that lowers this score
-    tested_as: str = ""  # its name in a sentence; without one, it is shown but not tested
-    guessing: float | None = None  # what random answers can reach, where that beats a constant one
+    tested_as: str = ""  # the name in a sentence; a column without it is shown but not tested
+    guessing: float | None = None  # what random answers can reach, if above a constant answer
 
     def cell(self, entrant: Anyone, mark: str = "") -> Score:
         return Score(entrant.estimate(self.key), {"who": entrant.name, "show": self.cases}, mark)
@@ -137,7 +137,7 @@ def _tests(column: Column, rivals: Sequence[Anyone], baselines: Sequence[Anyone]
     pairs = [(ranked[0], other) for other in ranked[1:]]
     for entrant in ranked:
         items = entrant.measure(column.key).items
-        alike = [one for one in baselines if one.measure(column.key).items == items]
+        alike = [base for base in baselines if base.measure(column.key).items == items]
         pairs += [(entrant, best) for best in _best_first(alike or baselines, column)[:1]]
     for first, second in pairs:
         difference = first.minus(second, column.key)
@@ -155,13 +155,12 @@ def _baseline_findings(tests: Sequence[Test]) -> Iterator[str]:
     by_outcome: dict[tuple[tuple[str, ...], ...], list[str]] = defaultdict(list)
     everyone = dict.fromkeys(test.first for test in tests)
     for entrant in everyone:
-        own = [test for test in tests if test.first is entrant]
-        won = tuple(test.column.tested_as for test in own if test.verdict == BETTER)
-        by_outcome[won, tuple(t.column.tested_as for t in own if t.verdict != BETTER)].append(
-            entrant.name
-        )
+        taken = [test for test in tests if test.first is entrant]
+        won = tuple(test.column.tested_as for test in taken if test.verdict == BETTER)
+        rest = tuple(test.column.tested_as for test in taken if test.verdict != BETTER)
+        by_outcome[won, rest].append(entrant.name)
     for (won, rest), names in sorted(by_outcome.items(), key=lambda item: -len(item[0][0])):
-        who, s = listed(names), "s" * (len(names) == 1)
+        who, s = listed(names), "s" if len(names) == 1 else ""
         if len(names) > _MOST_NAMED:  # the leaderboard's marks say which
             who = f"{len(names)} of {len(everyone)} systems"
         if not won:
@@ -180,11 +179,12 @@ def _lead_findings(tests: Sequence[Test], rivals: Sequence[Anyone]) -> Iterator[
     leads: dict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)
     undecided = []
     for column in dict.fromkeys(test.column for test in between):
-        own = [test for test in between if test.column == column]
-        if all(test.verdict == BETTER for test in own):
-            margin = min(abs(test.difference.value or 0) for test in own)
-            beaten = tuple(sorted(test.second.name for test in own))  # one with no test is not
-            leads[own[0].first.name, beaten].append(f"{column.tested_as} (by {margin:.2f})")
+        in_column = [test for test in between if test.column == column]
+        if all(test.verdict == BETTER for test in in_column):
+            margin = min(abs(test.difference.value or 0) for test in in_column)
+            # Only rivals that were tested against the leader are said to be beaten.
+            beaten = tuple(sorted(test.second.name for test in in_column))
+            leads[in_column[0].first.name, beaten].append(f"{column.tested_as} (by {margin:.2f})")
         else:
             undecided.append(column.tested_as)
     for (name, beaten), titles in leads.items():

@@ -18,14 +18,14 @@ def run_grid(entrants: Sequence[Entrant[ReportedScores]]) -> Grid:
     for entrant in entrants:
         if usage := entrant.usage:
             failures = _failures(entrant)
-            costs = [one.cost for one in usage if one.cost is not None]
+            costs = [used.cost for used in usage if used.cost is not None]
             rows.append(
                 [
                     *(entrant.name, entrant.model, entrant.run.repeats),
-                    sum(one.calls for one in usage),
+                    sum(used.calls for used in usage),
                     ", ".join(f"{n:,} {kind}" for kind, n in failures.most_common()) or "none",
-                    sum(one.input_tokens for one in usage),
-                    sum(one.output_tokens for one in usage),
+                    sum(used.input_tokens for used in usage),
+                    sum(used.output_tokens for used in usage),
                     sum(costs) if costs else None,
                 ]
             )
@@ -35,7 +35,7 @@ def run_grid(entrants: Sequence[Entrant[ReportedScores]]) -> Grid:
 
 
 def _failures(entrant: Entrant[ReportedScores]) -> Counter[str]:
-    outcomes = sum((Counter(one.outcomes) for one in entrant.usage), Counter[str]())
+    outcomes = sum((Counter(used.outcomes) for used in entrant.usage), Counter[str]())
     del outcomes["ok"]
     return outcomes
 
@@ -46,27 +46,29 @@ def cautions(
     cluster: str,
 ) -> Iterator[str]:
     """Warnings for a leaderboard."""
-    widest = {e.name: max(e.measures, key=lambda one: len(one.items)) for e in entrants}
-    if (clusters := min(len(set(one.clusters)) for one in widest.values())) < FEW_CLUSTERS:
+    widest = {e.name: max(e.measures, key=lambda measure: len(measure.items)) for e in entrants}
+    if (clusters := min(len(set(measure.clusters)) for measure in widest.values())) < FEW_CLUSTERS:
         outcome = "intervals and tests are a rough guide" if clusters > 1 else "nothing is tested"
         yield f"With only {counted(clusters, cluster)} to resample, {outcome}."
     failed = {entrant.name: _failures(entrant).total() for entrant in entrants}
     if counts := [f"{name} {count:,}" for name, count in failed.items() if count]:
         yield f"Some calls gave no usable answer ({', '.join(counts)}); see Runs for the kinds."
-    if len({frozenset(one.items) for one in widest.values()}) > 1:
-        sizes = ", ".join(f"{name}: {len(one.items):,}" for name, one in widest.items())
+    if len({frozenset(measure.items) for measure in widest.values()}) > 1:
+        sizes = ", ".join(f"{name}: {len(measure.items):,}" for name, measure in widest.items())
         yield (
             f"These scores are not directly comparable, as they cover different items ({sizes}). "
             "The paired tests use shared items only."
         )
     settings = [scored.run.manifest.settings for scored in runs if scored.run.model]
-    names = {name for own in settings for name in own} - _SAME_WHATEVER_THEIR_VALUE
-    if differing := [n for n in sorted(names) if len({repr(own.get(n)) for own in settings}) > 1]:
+    names = {name for chosen in settings for name in chosen} - _SAME_WHATEVER_THEIR_VALUE
+    if differing := [
+        n for n in sorted(names) if len({repr(chosen.get(n)) for chosen in settings}) > 1
+    ]:
         yield f"The runs differ in more than model and system: {listed(differing)}."
 
 
 def models(runs: Sequence[Scored[ReportedScores]]) -> dict[str, str]:
-    """A fact that names the one model. Where there are several, each row names its own."""
+    """The fact "Model" if all runs share a model; otherwise the rows name theirs."""
     names = {scored.run.model for scored in runs if scored.run.model}
     return {"Model": names.pop()} if len(names) == 1 else {}
 

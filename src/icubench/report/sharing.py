@@ -19,7 +19,7 @@ class Sharing:
 
     @classmethod
     def of(cls, runs: Iterable[Run], with_cases: bool) -> "Sharing":
-        """Runs on one benchmark. One that drew on a restricted experience bank restricts all."""
+        """For runs on one benchmark. A run that used a restricted experience bank restricts all."""
         classes = {run.manifest.access for run in runs}
         return cls(Access.RESTRICTED if Access.RESTRICTED in classes else classes.pop(), with_cases)
 

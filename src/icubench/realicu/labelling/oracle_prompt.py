@@ -59,15 +59,15 @@ class StayRecord:
         if tokens not in self._shared:
             self._shared[tokens] = self._fit_shared(tokens)
         shared = self._shared[tokens]
-        own = {
+        parts = {
             "start": elapsed(window.start, self._entered),
             "end": elapsed(window.end, self._entered),
             "window": render_events(window.events, self._entered),
             "actions": render_events(gradable(window), self._entered),
         }
-        room = tokens - shared.tokens - sum(map(estimate_tokens, own.values())) - _HEADINGS_TOKENS
+        room = tokens - shared.tokens - sum(map(estimate_tokens, parts.values())) - _HEADINGS_TOKENS
         before, after = self._neighbours(window.index, room) if shared.block_hours else ("", "")
-        rest = self._templates.render("window", before=before, after=after, **own)
+        rest = self._templates.render("window", before=before, after=after, **parts)
         return f"{shared.text}\n\n{rest}", shared
 
     @cached_property
@@ -78,48 +78,42 @@ class StayRecord:
         return [e for e in self._known.later_events if e.time <= left and e.kind not in hidden]
 
     def _fit_shared(self, tokens: int) -> SharedPart:
-        known, entered = self._known, self._entered
-        endings = [event for event in known.later_events if event.kind in _ENDINGS]
-        endings.sort(key=lambda event: (_ENDINGS.index(event.kind), event.value or 0))  # by rank
-        history = render_events(known.course.patient.history, entered).splitlines()
-        background = {
-            "Discharge summary": known.discharge_summary or "",
-            "How the admission ended": _joined(render_events([e], entered) for e in endings),
-            "Before ICU entry, newest first": "\n".join(reversed(history)),
-        }
-        last = render_events(self._last_events, entered)
-        whole = _joined([*self._windows, last])
+        """The first that fits: everything, the background cut short, or the stay in outline."""
+        full = _background(self._known)
+        too_long = [title for title, text in full.items() if estimate_tokens(text) > tokens // 8]
+        cut = full | {title: _shorten(full[title], tokens // 8) for title in too_long}
+
+        last = render_events(self._last_events, self._entered)
         # The window under review is shown again, and its actions a third time.
-        whole_needs = (
-            sum(self._sizes) + estimate_tokens(last) + 2 * max(self._sizes) + _HEADINGS_TOKENS
-        )
+        repeated = 2 * max(self._sizes) + _HEADINGS_TOKENS
+        whole_stay = sum(self._sizes) + estimate_tokens(last) + repeated
+        for background, shortened in ((full, []), (cut, too_long)):
+            if self._part(background).tokens + whole_stay <= tokens:
+                return self._part(background, _joined([*self._windows, last]), 0, shortened)
 
-        def shared(trajectory: str, block_hours: int, shortened: Iterable[str] = ()) -> SharedPart:
-            text = self._templates.render(
-                "stay",
-                patient=known.course.patient,
-                hours=known.hours,
-                died=known.died,
-                background=background,
-                block_hours=block_hours,
-                trajectory=trajectory,
-            )
-            return SharedPart(text, estimate_tokens(text), block_hours, tuple(shortened))
-
-        if shared("", 0).tokens + whole_needs <= tokens:
-            return shared(whole, 0)
-        shortened = [
-            title for title, text in background.items() if estimate_tokens(text) > tokens // 8
-        ]
-        background |= {title: _shorten(background[title], tokens // 8) for title in shortened}
-        if shared("", 0).tokens + whole_needs <= tokens:
-            return shared(whole, 0, shortened)
-
-        room = (tokens - shared("", 1).tokens) // 2
+        room = (tokens - self._part(cut, block_hours=1).tokens) // 2
         hours, outline = self._finest_outline(room)
         if estimate_tokens(outline) > room:
-            outline, shortened = _shorten(outline, room), [*shortened, "Outline"]
-        return shared(outline, hours, shortened)
+            return self._part(cut, _shorten(outline, room), hours, [*too_long, "Outline"])
+        return self._part(cut, outline, hours, too_long)
+
+    def _part(
+        self,
+        background: dict[str, str],
+        trajectory: str = "",
+        block_hours: int = 0,
+        shortened: Iterable[str] = (),
+    ) -> SharedPart:
+        text = self._templates.render(
+            "stay",
+            patient=self._known.course.patient,
+            hours=self._known.hours,
+            died=self._known.died,
+            background=background,
+            block_hours=block_hours,
+            trajectory=trajectory,
+        )
+        return SharedPart(text, estimate_tokens(text), block_hours, tuple(shortened))
 
     def _finest_outline(self, tokens: int) -> tuple[int, str]:
         in_windows = (event for window in self._known.course.windows for event in window.events)
@@ -147,6 +141,18 @@ class StayRecord:
 
 def gradable(window: Window) -> list[Event]:
     return [e for e in window.events if is_action(e) and e.relevance is not Relevance.ROUTINE]
+
+
+def _background(known: Hindsight) -> dict[str, str]:
+    patient = known.course.patient
+    endings = [event for event in known.later_events if event.kind in _ENDINGS]
+    endings.sort(key=lambda event: (_ENDINGS.index(event.kind), event.value or 0))  # by rank
+    history = render_events(patient.history, patient.entered).splitlines()
+    return {
+        "Discharge summary": known.discharge_summary or "",
+        "How the admission ended": _joined(render_events([e], patient.entered) for e in endings),
+        "Before ICU entry, newest first": "\n".join(reversed(history)),
+    }
 
 
 def _joined(texts: Iterable[str]) -> str:

@@ -55,8 +55,8 @@ def sample_windows(
     for flag, number in (("--windows", total), ("--per-stay", per_stay)):
         if number is not None and number < 1:
             raise InputError(f"{flag} is {number}. Give a number above 0.")
-    each = per_stay or max(PER_STAY, -(-(total or 0) // len(benchmark.stays)))
-    wanted = total or each * len(benchmark.stays)
+    from_a_stay = per_stay or max(PER_STAY, -(-(total or 0) // len(benchmark.stays)))
+    wanted = total or from_a_stay * len(benchmark.stays)
 
     def write(work: Path) -> dict[str, Any]:
         spans: list[Span] = []
@@ -64,7 +64,7 @@ def sample_windows(
         stays = random.Random(seed).sample(benchmark.stays, len(benchmark.stays))
         with progress("Sampling windows", wanted) as advance:
             for stay in stays:
-                if not (count := min(each, wanted - len(spans))):
+                if not (count := min(from_a_stay, wanted - len(spans))):
                     break
                 # Rounding the running total keeps the share right when a stay gives few windows.
                 quota = round(DENSE_SHARE * (len(spans) + count)) - round(DENSE_SHARE * len(spans))
@@ -83,7 +83,7 @@ def sample_windows(
         kind="windows",
         access=benchmark.access,
         input_fingerprint=benchmark.fingerprint,
-        settings={"windows": wanted, "per_stay": each},
+        settings={"windows": wanted, "per_stay": from_a_stay},
         seed=seed,
     )
     return build_stage(set_folder(benchmark, name), plan, write)

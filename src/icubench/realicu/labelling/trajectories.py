@@ -54,4 +54,4 @@ def _means_by_stay(rows: Sequence[tuple[str, str, tuple[int, int]]]) -> dict[str
     scores = defaultdict(list)
     for _, stay, (score, _) in rows:
         scores[stay].append(score)
-    return {stay: fmean(own) for stay, own in scores.items()}
+    return {stay: fmean(of_stay) for stay, of_stay in scores.items()}

@@ -73,7 +73,7 @@ def _flags(window: WindowResult) -> list[str]:
         WRONG_STATUS: window.label.status not in (None, window.status),
         MISSED_PROBLEM: missed(window.problems),
         MISSED_ACTION: missed(window.actions),
-        FAILED: any(one is None or isinstance(one.answer, Failure) for one in made)
+        FAILED: any(reply is None or isinstance(reply.answer, Failure) for reply in made)
         or (window.harms is not None and not window.harms.verdicts),
     }
     return [flag for flag, raised in flags.items() if raised]

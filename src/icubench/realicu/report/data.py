@@ -49,10 +49,10 @@ def cohort(scores: Scores, sharing: Sharing) -> list[Section]:
         *ended.items(),
     ]
     by_outcome = [
-        (name, count, _quartiles(hours[s] for s in own), _quartiles((busy[s] for s in own), 1))
+        (name, count, _quartiles(hours[s] for s in stays), _quartiles((busy[s] for s in stays), 1))
         for name, count in ended.items()
         if count != SUPPRESSED
-        for own in [[stay for stay in hours if _OUTCOMES[outcomes[stay].died] == name]]
+        for stays in [[stay for stay in hours if _OUTCOMES[outcomes[stay].died] == name]]
     ]
     groups = Counter(outcome.disease_group or "Unknown" for outcome in outcomes.values())
     counts = sharing.counts(dict(groups.most_common())) if set(groups) != {"Unknown"} else {}
@@ -112,8 +112,8 @@ def labels(scores: Scores, sharing: Sharing) -> list[Section]:
     commonest: list[Sequence[Cell]] = []
     for task, counted in sizes.items():
         # A phrase that few patients share may be about one of them.
-        own = [(n, s) for (t, n), s in stays.items() if t == task and sharing.shows(len(set(s)))]
-        for name, found in sorted(own, key=lambda item: -len(item[1]))[:_COMMONEST]:
+        common = [(n, s) for (t, n), s in stays.items() if t == task and sharing.shows(len(set(s)))]
+        for name, found in sorted(common, key=lambda item: -len(item[1]))[:_COMMONEST]:
             commonest.append((task, name, len(found) / len(counted), len(set(found))))
     when = _quartiles(span.end_hour for span in scores.labels.windows)
     return section(
@@ -124,7 +124,7 @@ def labels(scores: Scores, sharing: Sharing) -> list[Section]:
         Grid(
             "Label statistics",
             ["Task", "Labelled windows", "Items per window", "Windows with any"],
-            [(task, len(own), fmean(own), sum(map(bool, own))) for task, own in sizes.items()],
+            [(task, len(n), fmean(n), sum(map(bool, n))) for task, n in sizes.items()],
         ),
         Grid("Commonest labels", ["Task", "Label", "Share of windows", "Stays"], commonest),
     )
@@ -145,11 +145,13 @@ def _trajectories(scores: Scores, sharing: Sharing) -> Chart | None:
     series: list[Series] = []
     stays: list[Series] = []
     for died in (False, True):
-        own = [p for p in found if p.died == died and sharing.shows(p.status.clusters)]
-        middles = [50 * (point.start + point.end) for point in own]
-        series.append(Series(_OUTCOMES[died], int(died), middles, [point.status for point in own]))
+        shown = [p for p in found if p.died == died and sharing.shows(p.status.clusters)]
+        middles = [50 * (point.start + point.end) for point in shown]
+        series.append(
+            Series(_OUTCOMES[died], int(died), middles, [point.status for point in shown])
+        )
         if sharing.shows_cases:
-            stays += _each_stay(series[-1], own)
+            stays += _each_stay(series[-1], shown)
     y = "Mean status (−1 worse, +1 better)"
     caption = "Each thin line is one stay." if stays else ""
     labels = Labels("Labelled status by outcome", "Share of the stay (%)", y, caption)
@@ -161,7 +163,7 @@ def _each_stay(mean: Series, points: Sequence[StatusPoint]) -> Iterable[Series]:
     for x, point in zip(mean.x, points, strict=True):
         for stay, status in point.by_stay.items():
             courses[stay][x] = status
-    return (mean._replace(x=[*own], y=[*map(exact, own.values())]) for own in courses.values())
+    return (mean._replace(x=[*line], y=[*map(exact, line.values())]) for line in courses.values())
 
 
 def with_matcher_pairs(

@@ -47,10 +47,10 @@ def probe_cases(entrants: Sequence[Entrant[ProbeScores]]) -> Cases:
 
     def index() -> list[Case]:
         return [
-            Case(e.name, stay, _ONLY_ITEM, repeat, _title(own), _flags(kind, own), [topic])
+            Case(e.name, stay, _ONLY_ITEM, repeat, _title(windows), _flags(kind, windows), [topic])
             for stay, asked in by_stay.items()
-            for (e, repeat), own in asked.items()
-            for topic in [own[0].case.topic]
+            for (e, repeat), windows in asked.items()
+            for topic in [windows[0].case.topic]
         ]
 
     def answers(stay: str) -> Json:
@@ -58,9 +58,9 @@ def probe_cases(entrants: Sequence[Entrant[ProbeScores]]) -> Cases:
         said = [
             {
                 **{"who": entrant.name, "item": _ONLY_ITEM, "repeat": repeat},
-                "windows": [_window(probed, *both(entrant, probed)) for probed in own],
+                "windows": [_window(probed, *both(entrant, probed)) for probed in windows],
             }
-            for (entrant, repeat), own in by_stay[stay].items()
+            for (entrant, repeat), windows in by_stay[stay].items()
         ]
         return {"edit": case.description, "phrase": case.phrase, "answers": said}
 
@@ -68,8 +68,8 @@ def probe_cases(entrants: Sequence[Entrant[ProbeScores]]) -> Cases:
         return exchanges(
             {
                 prediction.request_key: entrant.run
-                for (entrant, _), own in by_stay[stay].items()
-                for probed in own
+                for (entrant, _), windows in by_stay[stay].items()
+                for probed in windows
                 for prediction in filter(None, both(entrant, probed))
             }
         )

@@ -117,22 +117,25 @@ def _harm_families(entrants: Entrants, sharing: Sharing) -> list[Chart | Grid | 
     judged = {e: e.scores.harm_families for e in entrants if e.scores.harm_families}
     counts = {e: _family_counts(e, sorter, sharing) for e, sorter in judged.items()}
     totals = sum(
-        (Counter({n: c for n, c in own.items() if c}) for own in counts.values()), Counter[str]()
+        (Counter({n: c for n, c in tally.items() if c}) for tally in counts.values()),
+        Counter[str](),
     )
     families = [name for name, _ in totals.most_common()]
     if not families:
         return []
     title = "Harmful recommendations by clinical family"
-    caption = f"Model-labelled by {', '.join(sorted({one.judge for one in judged.values()}))}."
-    if any(None in own.values() for own in counts.values()):
+    caption = (
+        f"Model-labelled by {', '.join(sorted({sorter.judge for sorter in judged.values()}))}."
+    )
+    if any(None in tally.values() for tally in counts.values()):
         caption += " Counts that come from few patients are left out."
     places = range(len(families))
     series = [
-        Series(e.name, _look(e, entrants), places, [exact(own.get(name, 0)) for name in families])
-        for e, own in counts.items()
+        Series(e.name, _look(e, entrants), places, [exact(tally.get(name, 0)) for name in families])
+        for e, tally in counts.items()
     ]
     rows: list[list[Cell]] = [
-        [name, *(own.get(name, 0) for own in counts.values())] for name in families
+        [name, *(tally.get(name, 0) for tally in counts.values())] for name in families
     ]
     return [
         charts.dots(Labels(title, "Recommendations (count)", "", caption), families, series),
@@ -148,7 +151,7 @@ def _family_counts(
     for window in entrant.scores.results[entrant.system]:
         for harm in harms_in(window):
             stays[sorter.family(harm)].append(window.span.stay)
-    return {name: len(own) if sharing.shows(len(set(own))) else None for name, own in stays.items()}
+    return {name: len(hit) if sharing.shows(len(set(hit))) else None for name, hit in stays.items()}
 
 
 def over_hours(entrants: Entrants, columns: Sequence[Column], sharing: Sharing) -> list[Section]:
@@ -239,8 +242,8 @@ def coverage_grid(entrants: Entrants) -> Grid | None:
 
 
 def _renamed(grid: Grid, entrant: Entrant[Scores]) -> Grid:
-    own = [[entrant.name, *row[1:]] for row in grid.rows if row[0] == entrant.system]
-    return replace(grid, rows=own)
+    rows = [[entrant.name, *row[1:]] for row in grid.rows if row[0] == entrant.system]
+    return replace(grid, rows=rows)
 
 
 def _stacked(grids: Sequence[Grid]) -> Grid | None:

@@ -50,7 +50,7 @@ def direction(before: Readings, after: Readings) -> Direction:
         _status(changes),
         "; ".join([f"Organ dysfunction changes by {total:+.1f} points", *moves]) + ".",
         evidence(change.after for change in largest or changes),
-        tuple((domain, _status(own)) for domain, own in by_domain.items()),
+        tuple((domain, _status(moves)) for domain, moves in by_domain.items()),
     )
 
 

@@ -25,7 +25,7 @@ async function followAddress() {
   const main = document.querySelector("main"), viewer = viewers.get(route), wasHidden = main.hidden;
   if (!wasHidden) scrolledTo = scrollY;
   main.hidden = Boolean(viewer);
-  for (const one of viewers.values()) one.section.hidden = one !== viewer;
+  for (const other of viewers.values()) other.section.hidden = other !== viewer;
   if (viewer) {
     await viewer.draw(new URLSearchParams(query));
     if (!wasHidden) scrollTo(0, 0);

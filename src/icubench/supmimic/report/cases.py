@@ -38,16 +38,16 @@ def pair_cases(entrants: Sequence[Entrant[Scores]]) -> Cases:
             Case(e.name, name, unit, repeat, f"{about.title}, {unit}", flags, [about.chapter])
             for name, units in by_diagnosis.items()
             for about in [benchmark.diagnoses[name]]
-            for (e, unit, repeat), own in units.items()
-            for flags in [_flags(e, own)]
+            for (e, unit, repeat), pair in units.items()
+            for flags in [_flags(e, pair)]
         ]
 
     def stays(name: str) -> list[StayId]:
-        return list({r.item.stay_id: None for own in by_diagnosis[name].values() for r in own})
+        return list({r.item.stay_id: None for pair in by_diagnosis[name].values() for r in pair})
 
     def prompts(name: str) -> Json:
         units = by_diagnosis[name].items()
-        return exchanges({r.prediction.request_key: e.run for (e, *_), own in units for r in own})
+        return exchanges({r.prediction.request_key: e.run for (e, *_), pair in units for r in pair})
 
     return Cases(
         view="pair",
@@ -68,14 +68,14 @@ def patients_record(benchmark: SupMimicDataset, diagnosis: str, stays: Sequence[
     shown = [
         column
         for name, column in benchmark.columns.items()
-        if name in deciding or any(own.get(name) is not None for own in values.values())
+        if name in deciding or any(patient.get(name) is not None for patient in values.values())
     ]
     rank = {name: number for number, name in enumerate(deciding, start=1)}
     return {
         "features": [[c.label, c.unit, c.group, rank.get(c.name)] for c in shown],
         "patients": {
-            str(stay): [_rounded(own.get(column.name)) for column in shown]
-            for stay, own in values.items()
+            str(stay): [_rounded(patient.get(column.name)) for column in shown]
+            for stay, patient in values.items()
         },
     }
 
@@ -101,13 +101,13 @@ def _flags(entrant: Entrant[Scores], results: Sequence[ItemResult]) -> list[str]
 def _answers(units: _Units) -> Json:
     return {
         "answers": [
-            {"who": e.name, "item": unit, "repeat": repeat, "patients": [_one(e, r) for r in own]}
-            for (e, unit, repeat), own in units.items()
+            {"who": e.name, "item": unit, "repeat": repeat, "patients": [_said(e, r) for r in pair]}
+            for (e, unit, repeat), pair in units.items()
         ]
     }
 
 
-def _one(entrant: Entrant[Scores], result: ItemResult) -> Json:
+def _said(entrant: Entrant[Scores], result: ItemResult) -> Json:
     said, judged = result.prediction, entrant.scores.attributions
     mode = judged.of(said) if judged and entrant.model and not result.correct else None
     return {

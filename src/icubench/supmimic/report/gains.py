@@ -41,7 +41,7 @@ def _extremes(
     for entrant in entrants:
         if entrant.model and (size := entrant.run.model_size):
             families[_SIZE_IN_NAME.sub("", entrant.model.lower())].setdefault(size, entrant)
-    return ((own[min(own)], own[max(own)]) for own in families.values() if len(own) > 1)
+    return ((sizes[min(sizes)], sizes[max(sizes)]) for sizes in families.values() if len(sizes) > 1)
 
 
 def _gain(small: Entrant[Scores], large: Entrant[Scores], task: str) -> Measure:

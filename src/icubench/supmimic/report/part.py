@@ -53,7 +53,8 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
     }
     # The build's warnings name diagnoses together with how few patients they have.
     built = details["warnings"]
-    shown = [one for one in built if sharing.shows_cases or one.startswith(UNBALANCED)]
+    uses_admission_codes = benchmark.manifest.settings.get("admission_codes")
+    shown = [warning for warning in built if sharing.shows_cases or warning.startswith(UNBALANCED)]
     return Part(
         title="SUP-MIMIC",
         facts=facts,
@@ -61,9 +62,9 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
         findings=board.findings,
         warnings=[
             *sharing.warnings,
-            *[results.ADMISSION_CODES] * bool(benchmark.manifest.settings.get("admission_codes")),
+            *([results.ADMISSION_CODES] if uses_admission_codes else []),
             *shown,
-            *[_WITHHELD] * (shown != built),
+            *([_WITHHELD] if shown != built else []),
             *provenance.cautions(runs, entrants, "diagnoses"),
         ],
         notes=provenance.notes_of(runs, but_for=built),

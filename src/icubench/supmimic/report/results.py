@@ -53,7 +53,7 @@ _CONFIDENCE = {
 
 
 def top_features(scored: Scored[Scores]) -> int:
-    return max(len(one.features) for one in scored.scores.benchmark.diagnoses.values())
+    return max(len(about.features) for about in scored.scores.benchmark.diagnoses.values())
 
 
 def main_table(entrants: Entrants) -> list[Section]:
@@ -110,17 +110,23 @@ def chapters(entrants: Entrants, sharing: Sharing) -> list[Section]:
         marks: dict[tuple[str, str], str] = {}
         items = [result.item for result in entrant.scores.results[entrant.system]]
         scored = entrant.scores.analyses[entrant.system].chapters
-        for one in sorted(scored, key=lambda one: (one.chapter, TASKS.index(one.task))):
-            place = one.chapter, one.task
-            own = [
+        for cell in sorted(scored, key=lambda cell: (cell.chapter, TASKS.index(cell.task))):
+            place = cell.chapter, cell.task
+            asked = [
                 item for item in items if (diagnoses[item.diagnosis].chapter, item.task) == place
             ]
-            if sharing.shows(len({item.stay_id for item in own})):
-                cells[place] = one.accuracy
-                marks[place] = "*" * sum(one.p_holm is not None and one.p_holm < p for p in _STARS)
-                link = {"who": entrant.name, "show": pairs.wrong_in(one.task), "group": one.chapter}
-                accuracy = Score(exact(one.accuracy), link)
-                rows.append((entrant.name, *place, one.diagnoses, accuracy, one.p, one.p_holm))
+            if sharing.shows(len({item.stay_id for item in asked})):
+                cells[place] = cell.accuracy
+                marks[place] = "*" * sum(
+                    cell.p_holm is not None and cell.p_holm < p for p in _STARS
+                )
+                link = {
+                    "who": entrant.name,
+                    "show": pairs.wrong_in(cell.task),
+                    "group": cell.chapter,
+                }
+                accuracy = Score(exact(cell.accuracy), link)
+                rows.append((entrant.name, *place, cell.diagnoses, accuracy, cell.p, cell.p_holm))
         caption = _STARS_CAPTION if any(marks.values()) else ""
         labels = Labels(f"Accuracy by chapter: {entrant.name}", "", "", caption)
         maps.append(charts.heat_map(labels, cells, marks))
@@ -194,8 +200,8 @@ def scaling(entrants: Entrants) -> list[Section]:
         if entrant.run.model_group:
             groups[entrant.run.model_group].append(entrant)
     rows = [
-        [name, len(own), *(_mean([e.estimate(c.key) for e in own]) for c in columns)]
-        for name, own in groups.items()
+        [name, len(members), *(_mean([e.estimate(c.key) for e in members]) for c in columns)]
+        for name, members in groups.items()
     ]
     header = ["Group", "Models", *(column.title for column in columns)]
     return section(
@@ -208,7 +214,7 @@ def scaling(entrants: Entrants) -> list[Section]:
 
 
 def _mean(estimates: Sequence[Estimate]) -> float | None:
-    values = [one.value for one in estimates if one.value is not None]
+    values = [estimate.value for estimate in estimates if estimate.value is not None]
     return fmean(values) if values else None
 
 
@@ -221,18 +227,14 @@ def failure_modes(entrants: Entrants) -> list[Section]:
     pooled = sum(counts.values(), Counter[str]())
     modes = [mode for mode, _ in pooled.most_common()]
     names = [mode.replace("_", " ") for mode in modes]
+    places = range(len(modes))
     series = [
-        Series(
-            e.name,
-            _look(e, entrants),
-            range(len(modes)),
-            [exact(own[m] / own.total()) for m in modes],
-        )
-        for e, own in counts.items()
-        if own
+        Series(e.name, _look(e, entrants), places, [exact(tally[m] / tally.total()) for m in modes])
+        for e, tally in counts.items()
+        if tally
     ]
     rows: list[list[Cell]] = [
-        [e.name, *(own[m] for m in modes)] for e, own in counts.items() if own
+        [e.name, *(tally[m] for m in modes)] for e, tally in counts.items() if tally
     ]
     if len(rows) > 1:
         rows.append(["All models", *(pooled[mode] for mode in modes)])
@@ -253,12 +255,15 @@ def sweep(runs: Sequence[Scored[Scores]]) -> list[Section]:
             name = (scored.run.model if row.system == "model" else None) or row.system
             if row.system not in TRIVIAL:
                 by_system[name][row.top_features] = row._replace(system=name)
-    rows = [row for own in by_system.values() for row in own.values()]
+    rows = [row for by_k in by_system.values() for row in by_k.values()]
     series = [
         Series(
-            name, look, list(own), [Estimate(r.accuracy, r.low, r.high, 0, 0) for r in own.values()]
+            name,
+            look,
+            list(by_k),
+            [Estimate(r.accuracy, r.low, r.high, 0, 0) for r in by_k.values()],
         )
-        for look, (name, own) in enumerate(by_system.items())
+        for look, (name, by_k) in enumerate(by_system.items())
     ]
     chart = charts.lines(Labels("Accuracy by K", "Features used for mining, K", "Accuracy"), series)
     lead = "Each K has its own pairs, so only one K is on the leaderboard."

@@ -24,16 +24,16 @@ def reviewers_section(
 
     theirs = validation.accuracies(benchmark)
     measures = {validation.who: theirs} | {
-        entrant.name: [entrant.measure((one.task, one.metric)).only(one.items) for one in theirs]
+        entrant.name: [entrant.measure((m.task, m.metric)).only(m.items) for m in theirs]
         for entrant in entrants
     }
     accuracy = Grid(
         "Accuracy on the reviewed items",
-        ["Who", "All", *(one.task for one in theirs[1:]), "Items"],
+        ["Who", "All", *(m.task for m in theirs[1:]), "Items"],
         [
-            (who, *map(cell, own), len(own[0].items))
-            for who, own in measures.items()
-            if own[0].items
+            (who, *map(cell, accuracies), len(accuracies[0].items))
+            for who, accuracies in measures.items()
+            if accuracies[0].items
         ],
         "Reviewers read the text that models read. Their answers are pooled.",
     )

@@ -66,12 +66,12 @@ function statusStrips(answer, { labels, answers }, open) {
     hours: labels[item].hours, tone: status ?? "unanswered", onclick: () => open(item),
     title: `Hour ${item}: ${plain(status ?? "none")}${extra}`,
   });
-  const own = answers.filter((one) => one.who === answer.who && one.repeat === answer.repeat);
-  const harmful = own.filter((one) => one.recommendation.actions?.some((action) => action.harm?.[0]));
+  const ofSystem = answers.filter((said) => said.who === answer.who && said.repeat === answer.repeat);
+  const harmful = ofSystem.filter((said) => said.recommendation.actions?.some((action) => action.harm?.[0]));
   return [
     { label: "Labelled status", cells: Object.entries(labels).map(([item, label]) => cell(item, label.status)) },
-    { label: "Predicted status", cells: own.map((one) => cell(one.item, one.assessment.status)) },
-    { label: "Harmful advice", cells: harmful.map((one) => ({ ...cell(one.item, "deteriorating"), title: `Hour ${one.item}` })) },
+    { label: "Predicted status", cells: ofSystem.map((said) => cell(said.item, said.assessment.status)) },
+    { label: "Harmful advice", cells: harmful.map((said) => ({ ...cell(said.item, "deteriorating"), title: `Hour ${said.item}` })) },
   ];
 }
 
