@@ -8,7 +8,8 @@ from contextlib import closing
 import pytest
 
 from icubench import api
-from support.saved_work import RUNS, SAVED, STAY, build, read, reviewing
+from support.fake_server import serve
+from support.saved_work import RUNS, SAVED, STAY, ask, build, read, reviewing
 
 RELEASES = sorted(path.stem for path in SAVED.glob("*.zip"))
 
@@ -54,6 +55,23 @@ def test_work_goes_on_from_it(saved):
     cells = {cell for table in report.tables for row in table.rows for cell in row}
     assert {"local", "icu-evo", "majority"} <= cells
     assert len(report.data["methods"]) == len(RUNS)
+    assert f"the systems and prompts of icubench {saved.name}" in str(report.data["methods"])
+
+
+def test_repeating_its_finished_runs_sends_nothing_and_changes_no_answer(saved):
+    def contents():
+        return {path: path.read_bytes() for path in saved.rglob("*.jsonl")}
+
+    before = contents()
+    shutil.rmtree(saved / "realicu" / "oracle")  # the Oracle's labels come back from its replies
+    with serve() as server:
+        ask(saved, server.url)
+        ask(saved, server.url)
+    exported = api.batch_export(saved / "runs" / "realicu", saved / "batch.jsonl")
+
+    assert (server.requests, exported.data["requests"]) == ([], 0)
+    assert contents() == before
+    test_it_reads_as_it_did(saved)
 
 
 @pytest.mark.parametrize(

@@ -7,15 +7,27 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from icubench.core.errors import InputError
 from icubench.models.interface import Prompt, short_list
 from icubench.models.schemas import meaning_of, reply_schema
 from icubench.runs import asking
+from icubench.runs.execute import execute
 from icubench.runs.folder import open_run
+from icubench.runs.options import RunOptions
 from support.fake_server import serve
-from support.toy_work import GOOD, Questions, Verdict, answers, ask_one, in_turn, questions, run_toy
+from support.toy_work import (
+    GOOD,
+    Questions,
+    Verdict,
+    answers,
+    ask_one,
+    in_turn,
+    questions,
+    run_toy,
+    work_of,
+)
 
 
 def sha(*parts):
@@ -57,18 +69,62 @@ def test_a_second_try_is_found_again_when_the_complaint_is_reworded(tmp_path, mo
     assert len(server.requests) == 2
 
 
-def test_a_finished_run_is_not_paid_for_again_when_its_prompts_are_reworded(tmp_path):
-    out = tmp_path / "run"
+def as_from_an_earlier_release(out):
+    manifest = json.loads((out / "manifest.json").read_text()) | {"icubench_version": "0.0.1"}
+    del manifest["settings"]["prompt_version"]
+    (out / "manifest.json").write_text(json.dumps(manifest))
+
+
+def test_no_job_of_a_finished_run_runs_again_unless_a_file_is_damaged(tmp_path):
     with serve() as server:
-        run_toy([Questions("as worded today")], out, server.url)
-        manifest = json.loads((out / "manifest.json").read_text()) | {"icubench_version": "0.0.1"}
-        (out / "manifest.json").write_text(json.dumps(manifest))
-        before = answers(out)
+        run_toy([Questions("as worded today")], tmp_path, server.url)
+        before = answers(tmp_path)
+        again = run_toy([Questions("as worded later")], tmp_path, server.url)
+        assert (again.finished, again.calls, again.cached) == (True, 0, 1)
+
+        (tmp_path / "answers.jsonl").write_text("")
         with pytest.raises(InputError, match="ask other questions"):
-            run_toy([Questions("as worded later")], out, server.url)
-    assert (len(server.requests), answers(out)) == (1, before)
-    assert open_run(out).manifest.icubench_version == "0.0.1"
-    assert "as worded today" in open_run(out).exchange(before[0]["key"]).prompt.user
+            run_toy([Questions("as worded later")], tmp_path, server.url)
+        run_toy([Questions("as worded today")], tmp_path, server.url)
+    assert (len(server.requests), answers(tmp_path)) == (1, before)
+
+
+def test_the_failures_of_an_earlier_release_are_not_retried_with_other_prompts(tmp_path):
+    with serve() as server:
+        run_toy([Questions("as worded then")], tmp_path, server.url)
+        as_from_an_earlier_release(tmp_path)
+        with pytest.raises(InputError, match="would ask everything again"):
+            run_toy([Questions("as worded today")], tmp_path, server.url, retry_failed=True)
+    assert len(server.requests) == 1
+
+
+def test_an_unfinished_run_of_an_earlier_release_ends_as_a_run_of_today(tmp_path, capfd):
+    with serve() as server:
+        run_toy([Questions("as worded then")], tmp_path, server.url)
+        as_from_an_earlier_release(tmp_path)
+        (tmp_path / "summary.json").unlink()
+        plan = work_of([Questions("as worded today")], settings={"new": True})
+        execute(plan, tmp_path, "openai/fake", RunOptions(base_url=server.url))
+
+    run = open_run(tmp_path)
+    assert "begun by icubench 0.0.1" in capfd.readouterr().err
+    assert (run.is_outdated, run.settings) == (False, {"new": True})
+    assert "as worded today" in run.exchange(answers(tmp_path)[0]["key"]).prompt.user
+
+
+def test_a_docstring_stays_out_of_a_schema_and_a_fields_description_stays_in():
+    class Inner(BaseModel):
+        """For programmers."""
+
+        description: str = Field(description="For the model.")
+
+    class Outer(BaseModel):
+        """For programmers."""
+
+        inner: Inner
+
+    text = json.dumps(reply_schema(Outer))
+    assert ("For programmers." in text, "For the model." in text) == (False, True)
 
 
 def test_a_log_that_another_tool_rewrote_is_still_read(tmp_path):

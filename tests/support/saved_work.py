@@ -37,22 +37,28 @@ def build(folder):
     )
 
 
+def ask(folder, url):
+    """The steps that ask a model. Repeated on saved work, they must send nothing."""
+    realicu, runs = folder / "realicu", folder / "runs"
+    served = {"base_url": url, "price": (1, 4), "no_cache": True}
+    asking = {"model": "openai/scripted", **served}
+    api.realicu_label(realicu, by="openai/scripted", windows="sample", **served)
+    api.run(realicu, out=runs / "realicu", system="local,icu-evo", until=8, **asking)
+    api.run(realicu, out=runs / "sampled", windows="sample", **asking)
+    api.run(folder / "probe", out=runs / "probe", **asking)
+    api.run(folder / "supmimic", out=runs / "supmimic", **asking)
+
+
 def make(folder):
     simulate(folder / "raw", patients=20, seed=0)
     api.ingest(folder / "raw", out=folder / "store")
     shutil.rmtree(folder / "raw")
     build(folder)
-    realicu, runs = folder / "realicu", folder / "runs"
     with serve(scripted) as server:
+        ask(folder, server.url)
         served = {"base_url": server.url, "price": (1, 4), "no_cache": True}
-        asking = {"model": "openai/scripted", **served}
-        api.realicu_label(realicu, by="openai/scripted", windows="sample", **served)
-        api.run(realicu, out=runs / "realicu", system="local,icu-evo", until=8, **asking)
-        api.run(realicu, out=runs / "sampled", windows="sample", **asking)
-        api.run(folder / "probe", out=runs / "probe", **asking)
-        api.run(folder / "supmimic", out=runs / "supmimic", **asking)
         scoring = {"labels": "rules", "matcher": "words", "judge": "openai/scripted"}
-        api.score(runs / "realicu", **scoring, **served)
+        api.score(folder / "runs" / "realicu", **scoring, **served)
     with reviewing(folder) as links:
         first, second, *_ = links[A].items()
         links[A].answer(first, status="stable", problems=entries("Sepsis"))

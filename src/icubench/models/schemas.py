@@ -20,6 +20,8 @@ _WORDS = ("acute", "renal", "shock", "sepsis", "oxygen", "fluid", "lactate", "pr
 def reply_schema(reply_type: type[BaseModel], *, limits: bool = True) -> Json:
     """Without references, and with every field required, as strict decoding needs it."""
     root = reply_type.model_json_schema()
+    for described in (root, *root.get("$defs", {}).values()):
+        described.pop("description", None)  # a class's docstring; a field's description stays
     left_out = _LEFT_OUT if limits else _LEFT_OUT + LIMITS
 
     def strict(node: Json) -> Json:

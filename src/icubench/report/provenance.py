@@ -95,6 +95,12 @@ def _changes(run: Run, defaults: Mapping[str, object]) -> str:
     ]
     if run.settings.get("prompts"):
         changed.append("prompt templates")
+    if run.is_outdated:
+        lacking = [name for name in defaults if name not in run.settings]
+        without = f" (before the setting {listed(lacking)})" if lacking else ""
+        changed.append(
+            f"the systems and prompts of icubench {run.manifest.icubench_version}{without}"
+        )
     return ", ".join(changed)
 
 

@@ -21,10 +21,11 @@ from icubench.models.rewordings import Rewording
 from icubench.models.spec import parse_spec
 from icubench.runs.estimate import made_up_reply
 from icubench.runs.execute import finish, run_jobs
-from icubench.runs.folder import EXPORTED, writing
+from icubench.runs.folder import EXPORTED, note_if_outdated, writing
 from icubench.runs.job import RunPlan
 from icubench.runs.log import REPLIES, Log, as_record
 from icubench.runs.options import RunOptions
+from icubench.runs.repeating import already_done
 from icubench.runs.session import Session, StandIn
 from icubench.runs.summary import RunSummary
 
@@ -61,7 +62,7 @@ class Batches:
         if (model := settings.get("model", "")).partition("/")[0] not in _PATHS:
             raise InputError(f"Batch files are for openai/ and azure/ models, and {out} has none.")
         if plan.input_fingerprint != manifest.input_fingerprint or any(
-            settings.get(name) != value
+            settings.get(name, value) != value  # an earlier release may not have had the setting
             for name, value in json.loads(json.dumps(plan.settings)).items()
         ):
             raise InputError(f"The benchmark or prompts of {out} have changed. Start a new run.")
@@ -77,6 +78,8 @@ class Batches:
             price=manifest.details["price"],
             no_cache=manifest.details["no_cache"],
         )
+        self._done = already_done(out, self._spec, self._options)
+        note_if_outdated(out, manifest)
 
     def export(self, file: Path, limit: int | None) -> Exported:
         """Write the open requests that wait on no other reply, so that none is paid for in vain."""
@@ -84,7 +87,7 @@ class Batches:
         if file.exists():
             raise InputError(f"{file} already exists. Give a new name.")
         with writing(self._out):
-            if not (open_keys := self._open_requests()):
+            if self._done or not (open_keys := self._open_requests()):
                 return Exported(0, 0, 0)
             exported, path = Log(self._out / EXPORTED), _PATHS[self._spec.provider]
             written: set[str] = set()
@@ -145,6 +148,8 @@ class Batches:
                 session.log.add(key, as_record(exchange))
                 saved += 1
             session.log.sync()
+            if self._done and not saved:
+                return Imported(saved, errors, 0, self._done)
             if still_open := self._open_requests():
                 return Imported(saved, errors, len(still_open), None)
             summary = finish(self._plan, self._out, self._options, self._session(_no_reply))

@@ -10,7 +10,6 @@ from icubench.core.errors import InputError
 from icubench.core.manifest import Plan
 from icubench.core.progress import progress
 from icubench.models.encoders import load_encoder
-from icubench.models.exchange import Reply, Request
 from icubench.models.policy import Policy
 from icubench.models.prices import find_price
 from icubench.models.providers import provider_for
@@ -20,18 +19,20 @@ from icubench.runs.cluster import Cluster, check_address, joined
 from icubench.runs.embeddings import endpoint_of, retriever_name
 from icubench.runs.estimate import Estimate
 from icubench.runs.folder import (
+    PROMPT_VERSION,
     begin,
     begun,
     benchmark_details,
     check_folder,
-    is_settled,
     mark_finished,
+    record_settings,
     writing,
 )
 from icubench.runs.job import Job, Records, RunPlan
 from icubench.runs.log import REPLIES
 from icubench.runs.options import RunOptions, reply_settings
 from icubench.runs.output import Output
+from icubench.runs.repeating import already_done, is_a_replay, no_new_question
 from icubench.runs.schedule import for_each
 from icubench.runs.session import Session, StandIn, summarise
 from icubench.runs.summary import Accounts, RunSummary
@@ -52,14 +53,17 @@ def execute(
     policy = Policy(plan.access, options.allow_remote)
     details = _details(plan, model, options) | dict(details or {})
     with writing(out):
+        done = already_done(out, model, options)
         begin(
             out,
             _folder_plan(plan, model, options),
             details | benchmark_details(plan.benchmark, out),
         )
+        if done:
+            return done
         stand_in: StandIn | None = Estimate() if options.dry_run else None
-        if not stand_in and _is_a_replay(out, options):
-            stand_in, options = _no_new_question(out), replace(options, no_cache=True)
+        if not stand_in and is_a_replay(out, options):
+            stand_in, options = no_new_question(out), replace(options, no_cache=True)
         log = out / REPLIES
         session = Session(model, options, policy, log, plan.retriever, stand_in) if model else None
         if isinstance(stand_in, Estimate):
@@ -74,7 +78,8 @@ def check(plan: RunPlan, out: Path, spec: str | None, options: RunOptions) -> No
     """Raise any mistake of `execute` that shows without starting the run or asking a server."""
     model = _checked_model(plan, spec, _with_saved_price(options, out))
     check_folder(out, _folder_plan(plan, model, options))
-    if model is None or options.dry_run or _is_a_replay(out, options):
+    is_finished = already_done(out, model, options) or is_a_replay(out, options)
+    if model is None or options.dry_run or is_finished:
         return
     policy = Policy(plan.access, options.allow_remote)
     served = _models(plan, model)
@@ -95,6 +100,7 @@ def finish(
         summary = run_jobs(plan, options, session, output.add, cluster)
         notes = (*summary.notes, *plan.access.notices)
         summary = replace(summary, files=output.publish(), notes=notes)
+    record_settings(out, plan.settings)
     mark_finished(out, summary)
     return summary
 
@@ -167,23 +173,6 @@ def _with_saved_price(options: RunOptions, out: Path) -> RunOptions:
     return replace(options, price=earlier.details["price"]) if earlier else options
 
 
-def _is_a_replay(out: Path, options: RunOptions) -> bool:
-    return is_settled(out) and not options.retry_failed
-
-
-def _no_new_question(out: Path) -> StandIn:
-    """Otherwise an upgrade or an edit would have a finished run paid for again, and replaced."""
-
-    def refuse(key: str, request: Request) -> Reply:
-        raise InputError(
-            f"{out} is finished, but its systems now ask other questions, as they may after an "
-            "upgrade or an edit. Nothing was sent, and it can still be scored. To ask the new "
-            "questions, give another folder."
-        )
-
-    return refuse
-
-
 def _folder_plan(plan: RunPlan, model: ModelSpec | None, options: RunOptions) -> Plan:
     settings: dict[str, Any] = {"systems": sorted(plan.systems), "repeats": options.repeats}
     if model:
@@ -193,7 +182,7 @@ def _folder_plan(plan: RunPlan, model: ModelSpec | None, options: RunOptions) ->
         kind="run",
         access=plan.access,
         input_fingerprint=plan.input_fingerprint,
-        settings={**settings, **plan.settings},
+        settings={**settings, "prompt_version": PROMPT_VERSION, **plan.settings},
         seed=plan.seed,
     )
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -32,6 +31,8 @@ from icubench.runs.summary import RunSummary
 
 SUMMARY = "summary.json"
 EXPORTED = "exported.jsonl"
+PROMPT_VERSION = 2
+"""Raised in each release that changes what a built-in system is shown or answers."""
 
 _SUMMARY = TypeAdapter(RunSummary)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -57,6 +58,11 @@ class Run:
     def settings(self) -> Mapping[str, Any]:
         """The run's `RunPlan.settings`: the manifest's settings without those of the model."""
         return {name: self.manifest.settings[name] for name in self.manifest.details["work"]}
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether it was made with the systems and prompts of an earlier release."""
+        return is_outdated(self.manifest)
 
     @property
     def model(self) -> str | None:
@@ -116,6 +122,10 @@ def open_run(path: Path) -> Run:
             f"{path} is an unfinished run. Repeat the command that started it"
             f"{'' if begun(path) else ', without any --dry-run'}."
         ) from None
+
+
+def is_outdated(manifest: Manifest) -> bool:
+    return manifest.settings.get("prompt_version") != PROMPT_VERSION
 
 
 def paid_for(folder: Path) -> float:
@@ -204,12 +214,23 @@ def check_folder(out: Path, plan: Plan) -> None:
             scratch.unlink()
     if not earlier or earlier.kind != "run":
         existing_stage(out, plan)
-    elif begun(out) and (changes := earlier.differences(plan)):
+    elif begun(out) and (changes := earlier.differences(_as_known_to(earlier, plan))):
         raise InputError(
             f"{out} was made differently: {'; '.join(changes)}. Give the earlier settings to "
             "resume it, or another folder. There, requests that have not changed come from the "
             "cache."
         )
+
+
+def _as_known_to(earlier: Manifest, plan: Plan) -> Plan:
+    """`plan` without what an upgrade alone has changed: new settings, and the prompts' version."""
+    if not is_outdated(earlier):
+        return plan
+    known = {
+        name: value if name == "prompt_version" else plan.settings.get(name, value)
+        for name, value in earlier.settings.items()
+    }
+    return plan.model_copy(update={"settings": known})
 
 
 def begin(out: Path, plan: Plan, details: Mapping[str, Any]) -> None:
@@ -219,11 +240,28 @@ def begin(out: Path, plan: Plan, details: Mapping[str, Any]) -> None:
     if not (earlier := begun(out)):
         write_manifest(out, plan, details)
         return
-    # The manifest goes on naming the version that began the run.
-    resumed = earlier.model_copy(update={"details": {**earlier.details, **details}})
-    write_text(out / MANIFEST, resumed.model_dump_json(indent=2) + "\n")
-    if earlier.icubench_version != version("icubench") and not is_settled(out):
+    # The manifest goes on naming the version that began the run, and the settings that it had.
+    kept = {**earlier.details, **details, "work": earlier.details["work"]}
+    _rewrite_manifest(out, earlier, details=kept)
+    note_if_outdated(out, earlier)
+
+
+def note_if_outdated(out: Path, manifest: Manifest) -> None:
+    if is_outdated(manifest) and not (out / SUMMARY).exists():
         note(
-            f"{out} was begun by icubench {earlier.icubench_version}. Any prompt that has been "
-            "reworded since is paid for again; --dry-run shows how many are left to ask."
+            f"{out} was begun by icubench {manifest.icubench_version}, whose prompts and defaults "
+            "differ. Every answer will be to today's prompts, so any that has changed is paid for "
+            "again; --dry-run shows how many. To keep the earlier ones, finish with that version."
         )
+
+
+def record_settings(out: Path, settings: Mapping[str, Any]) -> None:
+    """An outdated run whose records are all written afresh becomes a run of today's settings."""
+    if is_outdated(earlier := read_manifest(out, "run")):
+        current = {**earlier.settings, **settings, "prompt_version": PROMPT_VERSION}
+        details = {**earlier.details, "work": list(settings)}
+        _rewrite_manifest(out, earlier, settings=current, details=details)
+
+
+def _rewrite_manifest(out: Path, manifest: Manifest, **changes: object) -> None:
+    write_text(out / MANIFEST, manifest.model_copy(update=changes).model_dump_json(indent=2) + "\n")
