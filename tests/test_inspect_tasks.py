@@ -52,7 +52,7 @@ def mock():
     return get_model("mockllm/model", custom_outputs=lambda *_: output.model_copy(deep=True))
 
 
-@pytest.mark.parametrize("system", ["local", "rag"])
+@pytest.mark.parametrize("system", ["bedside", "rag"])
 def test_realicu_scores_are_equal(simulated_store, tmp_path, system):
     bench, scoring = tmp_path / "bench", {"matcher": "words"}
     choices = {"system": system, "until": 10, "retriever": "words"}

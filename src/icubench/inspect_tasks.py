@@ -44,7 +44,7 @@ except ModuleNotFoundError as absent:
     raise missing_extra("inspect", "icubench.inspect_tasks") from absent
 
 # No prompt of these systems depends on an earlier reply, so every prompt can be a sample.
-_WITHOUT_MEMORY = ("local", "full", "full-truncated", "rag")
+_WITHOUT_MEMORY = ("bedside", "local", "full", "full-truncated", "rag")
 _ENDINGS = {
     "max_tokens": Outcome.TRUNCATED,
     "model_length": Outcome.OVERFLOW,

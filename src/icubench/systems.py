@@ -2,6 +2,9 @@
 
 from icubench.models.interface import short_list, short_text
 from icubench.realicu.answers import Assessment, Failure, Finding, Recommendation
+from icubench.realicu.bedside.state import BedsideState
+from icubench.realicu.bedside.text import state_text
+from icubench.realicu.bedside.tracker import Bedside
 from icubench.realicu.systems.icu_evo.saved import MemorySnapshot, memory_after
 from icubench.realicu.systems.interface import System, View
 from icubench.realicu.systems.predictor import predict_assessment, predict_recommendation
@@ -11,6 +14,8 @@ from icubench.records.events import Event, Kind
 
 __all__ = [
     "Assessment",
+    "Bedside",
+    "BedsideState",
     "Event",
     "Failure",
     "Finding",
@@ -27,4 +32,5 @@ __all__ = [
     "predict_recommendation",
     "short_list",
     "short_text",
+    "state_text",
 ]

@@ -21,6 +21,7 @@ TRACES = [
     "SPUTUM",  # a culture sent
     "PEEP",  # charting that follows from the intubation
     "ETT",
+    "Endotracheal",
     "Albuterol",  # a drug charted at the bedside
     "Neuro Stepdown",  # a transfer
 ]
@@ -41,6 +42,7 @@ def patient(raw, *, treated):
     raw.infusion(221906, end, 9, rate=7.77, linkorderid=50).infusion(222315, 3.5, 9, rate=2)
     raw.bolus(221749, 3.6, 1).procedure(224385, 3.6, 3.62).lab(51003, 3.5, 0.4, stored=3.9)
     raw.chart(220339, 3.7, 8).chart(223900, 3.7, "No Response-ETT")
+    raw.chart(226732, 3.7, "Endotracheal tube")
     raw.item(224165, "MDI #1 Drug", "Respiratory").chart(224165, 3.7, "Albuterol")
     raw.add("prescriptions", drug="Meropenem", drug_type="MAIN", starttime=at(3.8), stoptime=at(9))
     raw.add(
@@ -83,6 +85,7 @@ def test_the_prompt_is_the_same_whatever_the_team_did(runs, system):
     ("system", "task", "hour"),
     [
         ("local", "patient_status", 4),
+        ("bedside", "patient_status", 4),
         ("full", "recommendation", 6),
         ("icu-evo-no-working", "patient_status", 4),  # through the episode's summary alone
     ],
@@ -115,4 +118,4 @@ def test_release_masking_has_the_gaps_of_the_authors_code(runs, tmp_path):
 
     prompt = ran.prompt("local", "recommendation", 4)
     shown = {trace for trace in TRACES if trace in prompt}
-    assert shown == {"666", "Troponin", "PEEP", "ETT", "Albuterol"}
+    assert shown == {"666", "Troponin", "PEEP", "ETT", "Endotracheal", "Albuterol"}

@@ -18,6 +18,7 @@ SETTINGS = {"assessment_every": 4, "insight_every": 4, "rag_windows": 2}
 SMALL = {"context_tokens": 1300, "max_tokens": 200}  # so that `full-truncated` has to cut
 CHARTED = {220045: (50, 150), 220052: (45, 110), 220277: (80, 100), 223835: (21, 100)}
 LABS = {50813: (1, 9), 50971: (3, 7), 50912: (1, 6), 51265: (10, 300)}
+DEVICES = ["Nasal cannula", "Bipap mask", "Endotracheal tube", "None"]
 
 
 class World:
@@ -63,6 +64,7 @@ class World:
                 write(item, self.later(), self.future.randint(*bounds))
         for _ in range(4):
             happened, stored, source = self.recorded()
+            self.raw.chart(226732, happened, source.choice(DEVICES), stored=stored)
             self.raw.output(226559, happened, source.randint(5, 400), stored=stored)
 
     def treat(self):
@@ -113,6 +115,7 @@ def leaks(tmp_path, systems, **clocks):
 
     (requests, answers), (all_requests, all_answers) = said(stopped), said(whole)
     assert len(answers) == len(systems) * PATIENTS * NOW  # two tasks every two hours
+    assert any("## Known at ICU entry" in request for request in requests)
     assert len(all_answers) > len(answers), "the second run must go on into its future"
     return requests - all_requests, answers - all_answers
 
@@ -123,5 +126,6 @@ def test_the_future_changes_no_request_or_answer_of_any_system(tmp_path, clock):
 
 
 def test_the_check_fails_when_results_are_shown_as_they_were_charted(tmp_path):
-    requests, _ = leaks(tmp_path, ["local"], knowable_by="available", built_with="charted")
-    assert requests
+    systems = ["local", "bedside"]
+    requests, _ = leaks(tmp_path, systems, knowable_by="available", built_with="charted")
+    assert {"## Bedside state" in request for request in requests} == {True, False}

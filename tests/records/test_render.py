@@ -61,3 +61,29 @@ def test_times_count_from_entry():
         "-0:05",
         "40 days before",
     ]
+
+
+def test_the_bookkeeping_of_pumps_orders_and_irrigation_reads_as_what_happened():
+    def output(name, volume):
+        return event(30, Kind.OUTPUT, name, volume, "mL", concept="urine")
+
+    events = [
+        event(2, Kind.INFUSION_END, "Norepinephrine", 7.840003, "mg"),
+        event(2, Kind.INFUSION_START, "Norepinephrine", 0.09989, "mcg/kg/min"),
+        event(5, Kind.INFUSED, "Milrinone", 1.2, "mg"),
+        event(5, Kind.INFUSION_CHANGE, "Milrinone", 0.37512, "mcg/kg/min"),
+        event(9, Kind.INFUSION_END, "Heparin", 1251.3, "units"),
+        event(15, Kind.PRESCRIPTION_END, "Insulin"),
+        event(15, Kind.PRESCRIPTION, "Insulin", text="SC"),
+        event(20, Kind.BOLUS, "Vancomycin", 1, "dose"),
+        output("GU Irrigant Volume In", -3000),
+        output("GU Irrigant/Urine Volume Out", 3600),
+    ]
+    assert render_events(events, ENTERED).splitlines() == [
+        "0:02 New bag, runs on at: Norepinephrine 0.1 mcg/kg/min",
+        "0:05 Rate changed to: Milrinone 0.375 mcg/kg/min",
+        "0:09 Stopped (amount at its last rate): Heparin 1251 units",
+        "0:15 Ordered: Insulin: SC",
+        "0:20 Given: Vancomycin",
+        "0:30 Output: Bladder irrigant in 3000 mL; Irrigant and urine out 3600 mL",
+    ]

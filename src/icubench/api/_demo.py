@@ -51,16 +51,17 @@ def demo(
 
     runs = folder / "runs" / re.sub(r"[^\w.]+", "-", f"{model}-{limit}" if model else "baselines")
     run = partial(api.run, model=model, **model_options)
-    systems = ["local", *_BASELINES] if model else _BASELINES
-    first = _say(run(realicu, out=runs / realicu.name, system=systems, windows=windows))
+    systems = ["bedside", "local", *_BASELINES] if model else _BASELINES
+    window_run = runs / (systems[0] if model else realicu.name)
+    first = _say(run(realicu, out=window_run, system=systems, windows=windows))
     systems, items = (["model", "forest"], limit) if model else (["forest"], None)
     second = _say(run(supmimic, out=runs / supmimic.name, system=systems, limit=items))
     if options.dry_run:
         return Result({"runs": [first.data, second.data]}, f"{first.text}\n{second.text}")
 
     matcher, about_matcher = _matcher()
-    api.score(runs / realicu.name, labels=labels, matcher=matcher)
-    made = api.report(runs / realicu.name, runs / supmimic.name, out=folder / "report.html")
+    api.score(window_run, labels=labels, matcher=matcher)
+    made = api.report(window_run, runs / supmimic.name, out=folder / "report.html")
     return Result(
         data={"report": made.data["report"], "findings": made.data["findings"], "matcher": matcher},
         text=made.text,

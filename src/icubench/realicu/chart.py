@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from operator import attrgetter
 
@@ -32,18 +32,21 @@ class Chart:
     The topics are concepts, `<drug or class> infusion`, `<drug or class> dose` and `culture`.
     """
 
-    def __init__(self, events: Iterable[Event] = ()) -> None:
+    def __init__(
+        self, events: Iterable[Event] = (), filing: Callable[[Event], Iterable[str]] | None = None
+    ) -> None:
+        self._topics = filing or topics
         self._by_topic: defaultdict[str, list[Event]] = defaultdict(list)
         self.add(events)
 
     def add(self, events: Iterable[Event]) -> None:
         for event in events:
-            for topic in topics(event):
+            for topic in self._topics(event):
                 insort(self._by_topic[topic], event, key=_TIME)
 
     def remove(self, events: Iterable[Event]) -> None:
         for event in events:
-            for topic in topics(event):
+            for topic in self._topics(event):
                 filed = self._by_topic[topic]
                 del filed[filed.index(event, bisect_left(filed, event.time, key=_TIME))]
 

@@ -7,9 +7,10 @@ Times count from ICU entry, so no date is shown.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
+from math import isclose
 
 from icubench.records.concepts import concepts
 from icubench.records.events import Event, Kind, Relevance
@@ -32,18 +33,38 @@ _HEADINGS = {
 }
 # Here the item's own name says more than the concept's: which dialysis, set or total PEEP.
 _KEEP_ITEM_NAME = {"vasoactive", "support", "peep"}
+_NEW_BAG = "New bag, runs on at"
+# An end and a start of the same thing in the same minute: the treatment goes on.
+_RENEWED_BY = {Kind.INFUSION_END: Kind.INFUSION_START, Kind.PRESCRIPTION_END: Kind.PRESCRIPTION}
+_PUMP_PRECISION = 0.01  # a rate is worked out from a volume and a weight, so 0.09989 was set as 0.1
 _CITED = re.compile(r"\[(\d{1,9})\]")
 
 
 def render_events(events: Iterable[Event], entered: datetime) -> str:
-    """The events in the order they happened, without routine charting."""
+    """The events that are news, in the order they happened."""
     lines: dict[tuple[str, str], list[str]] = {}
-    for event in sorted(events, key=lambda event: event.time):
-        if event.relevance is not Relevance.ROUTINE:
-            cite = "" if event.id is None else f"[{event.id}] "
-            start = (elapsed(event.time, entered), heading(event))
-            lines.setdefault(start, []).append(cite + describe(event))
+    for sort, event in news_in(sorted(events, key=lambda event: event.time)):
+        start = (elapsed(event.time, entered), sort)
+        lines.setdefault(start, []).append(citation(event) + describe(event))
     return "\n".join(f"{at} {what}: {'; '.join(parts)}" for (at, what), parts in lines.items())
+
+
+def news_in(events: Sequence[Event]) -> Iterator[tuple[str, Event]]:
+    """Events with their headings, less routine charting and the bookkeeping of pumps and orders."""
+    starts = {(e.kind, e.name, e.time) for e in events if e.kind in _RENEWED_BY.values()}
+    stops = {(e.name, e.time) for e in events if e.kind is Kind.INFUSION_END}
+    for event in events:
+        if event.relevance is Relevance.ROUTINE or event.kind is Kind.INFUSED:
+            continue
+        if event.kind is Kind.INFUSION_START and (event.name, event.time) in stops:
+            yield _NEW_BAG, event
+        elif (_RENEWED_BY.get(event.kind), event.name, event.time) not in starts:
+            yield heading(event), event
+
+
+def citation(event: Event) -> str:
+    """`[41] `, or nothing for an event from before entry, which has no id."""
+    return "" if event.id is None else f"[{event.id}] "
 
 
 def ids_in(text: str) -> set[int]:
@@ -71,9 +92,9 @@ def heading(event: Event) -> str:
 def describe(event: Event) -> str:
     """One event without its time, heading or id: `Lactate 3.8 mmol/L`."""
     name, text = _name(event), " ".join((event.text or "").split())
-    if event.value is None or _number_is_a_code(event):
+    if event.value is None or _number_is_no_measure(event):
         return f"{name}: {text}" if name and text else name or text
-    amount = quantity(event.value, event.unit)
+    amount = quantity(_shown_value(event, event.value), event.unit)
     text = text.removeprefix(f"{amount} ")  # scales repeat their number: "0 Alert and calm"
     return f"{name} {amount} ({text})" if text else f"{name} {amount}"
 
@@ -87,9 +108,28 @@ def quantity(value: float, unit: str | None) -> str:
     return digits + unit if unit[0] in "%/" else f"{digits} {unit}"
 
 
-def _number_is_a_code(event: Event) -> bool:
-    """A billing rank or a place in a pick list ("Ventilator mode 49") would read as a measure."""
-    if event.kind in (Kind.DIAGNOSIS, Kind.BILLED_PROCEDURE):
+def as_set_on_pump(rate: float) -> float:
+    """A number of three digits stays. Any other gets the fewest that come within a hundredth."""
+    *shorter, three_digits = (float(f"{rate:.{digits}g}") for digits in (1, 2, 3))
+    if isclose(rate, three_digits, rel_tol=1e-6):
+        return three_digits
+    return next((n for n in shorter if isclose(rate, n, rel_tol=_PUMP_PRECISION)), three_digits)
+
+
+def _shown_value(event: Event, value: float) -> float:
+    if event.kind in (Kind.INFUSION_START, Kind.INFUSION_CHANGE):
+        return as_set_on_pump(value)
+    return abs(value) if _is_irrigation(event) else value
+
+
+def _is_irrigation(event: Event) -> bool:
+    """Bladder irrigant is stored as urine, negative as it goes in, so that urine can be summed."""
+    return event.concept == "urine" and ((event.value or 0) < 0 or "irrig" in event.name.lower())
+
+
+def _number_is_no_measure(event: Event) -> bool:
+    """A billing rank, a place in a pick list ("Ventilator mode 49"), or a count of "1 dose"."""
+    if event.kind in (Kind.DIAGNOSIS, Kind.BILLED_PROCEDURE) or event.unit == "dose":
         return True
     concept = concepts().get(event.concept or "")
     is_measure = event.unit or not event.text or (concept and concept.bounds)
@@ -100,6 +140,8 @@ def _name(event: Event) -> str:
     concept = concepts().get(event.concept or "")
     if concept is None or _KEEP_ITEM_NAME & {concept.group, concept.name}:
         return event.name
+    if _is_irrigation(event):
+        return "Bladder irrigant in" if (event.value or 0) < 0 else "Irrigant and urine out"
     # Cuff and arterial-line pressures differ, and a clinician needs to know which this is.
     if event.concept in ("sbp", "dbp", "mbp") and event.name.lower().startswith("art"):
         return f"{concept.label} (line)"

@@ -80,8 +80,8 @@ def haemorrhage(tmp_path_factory):
 def test_the_decisive_sodium_is_in_view_with_its_age_beside_what_is_running(haemorrhage):
     prompt = haemorrhage.prompt(GUARDED, "recommendation", 24)
 
-    assert re.findall(r"Sodium \d+ mEq/L \(.*?\)", prompt) == ["Sodium 155 mEq/L (9 h old)"]
-    assert re.search(r"Infusions running: \[\d+] Propofol 50 mcg/kg/min \(from 9:00\)\n", prompt)
+    assert re.search(r"9 h ago: \[\d+] Sodium 155 mEq/L \(149, 10 h\)", prompt)
+    assert re.search(r"running: \[\d+] Propofol 50 mcg/kg/min \(the same 6 h ago\)\n", prompt)
     assert "Sodium 155" not in haemorrhage.prompt(GUARDED, "recommendation", 16), "not yet known"
 
 
@@ -205,9 +205,10 @@ def test_the_budget_holds_after_1800_hours_and_keeps_the_start_of_the_prompt(tmp
         prompts = [ran.run.exchange(key).prompt for key in keys]
         return [estimate_tokens(prompt.system + prompt.user) for prompt in prompts]
 
-    assert 6000 < max(sizes(GUARDED)) <= 8000 < min(sizes(unbounded))
+    assert 3000 < max(sizes(GUARDED)) <= 4800
+    assert min(sizes(unbounded)) > 8000
     quiet, busy = (ran.prompt(GUARDED, "patient_status", hour) for hour in (1795.5, 1799.5))
-    assert "Sodium 155 mEq/L (75 days old)" in busy
+    assert re.search(r"75 days ago: \[\d+] Sodium 155 mEq/L", busy)
     assert "(Cut for length.)" in busy
     assert "Hours 1788 to 1794" in (start := busy.partition("## Trends")[0])
     assert quiet.startswith(start)

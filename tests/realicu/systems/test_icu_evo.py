@@ -83,7 +83,7 @@ def bench(tmp_path_factory):
 @pytest.fixture(scope="module")
 def ran(bench):
     systems = ["icu-evo", *(f"icu-evo-no-{part}" for part in ABLATED)]
-    return run_systems(bench, bench.parent / "run", systems, scripted)
+    return run_systems(bench, bench.parent / "run", systems, scripted, settings={"history": False})
 
 
 def memory(ran, window):
@@ -205,7 +205,7 @@ def test_an_ablation_leaves_out_one_memory_and_nothing_else(ran, part):
 
 def test_a_system_resumed_from_a_saved_state_shows_what_the_run_showed(ran):
     course = open_benchmark(ran.run.benchmark).course(302)
-    tools = Tools(None, load_templates("icubench.realicu"), Settings(), Random(0))
+    tools = Tools(None, load_templates("icubench.realicu"), Settings(history=False), Random(0))
     system = IcuEvo(course.patient, tools)
     system.memory = rebuilt_memory(ran.run, 302, 37, "icu-evo", repeat=1)
 

@@ -19,7 +19,7 @@ from icubench.realicu.report.record import TIMELINE, stay_record
 from icubench.realicu.review.comparison import Comparison
 from icubench.realicu.review.form import Form, blank_form, prefilled_form
 from icubench.realicu.review.gold import export_gold
-from icubench.realicu.review.windows import span_of, window_items
+from icubench.realicu.review.windows import bedside_text, span_of, window_items
 from icubench.realicu.scoring.notes import interval_note
 from icubench.report.assets import own_assets
 from icubench.report.cases import Json
@@ -50,6 +50,7 @@ class Annotation(Study):
         self._benchmark, self._windows, self._matcher = benchmark, windows, cache(matcher)
         self._prefill = _oracle_labels(benchmark, prefill, windows) if prefill else None
         self._record = lru_cache(32)(lambda stay: stay_record(read_hindsight(benchmark, stay)))
+        self._course = lru_cache(4)(benchmark.course)
         self.access, self.folder = benchmark.access, benchmark.folder
         self.name = Path(windows.name).name  # a shell may have added a slash
         self.per_item = per_window
@@ -73,6 +74,7 @@ class Annotation(Study):
         label = self._prefill.windows.get(span) if self._prefill else None
         return {
             "hours": span[1:],
+            "bedside": bedside_text(self._course(span.stay), span),
             "actions": [action["shown"] for action in item.content["actions"]],
             "blank": (prefilled_form(item, label) if label else blank_form(item)).model_dump(),
             "prefilled_by": label and self.settings["prefill_model"],

@@ -1,11 +1,14 @@
 """The windows to label, each with its recorded actions worded as orders."""
 
 from icubench.core.progress import progress
+from icubench.realicu.bedside.admission import admission_summary
+from icubench.realicu.bedside.text import state_text
+from icubench.realicu.bedside.tracker import Bedside
 from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.window_sets import WindowSet
 from icubench.realicu.labelling.oracle_prompt import gradable
-from icubench.realicu.windows import Course
+from icubench.realicu.windows import WINDOW_HOURS, Course
 from icubench.records.events import Event, Kind
 from icubench.records.render import describe, elapsed, heading
 from icubench.review.database import Item
@@ -50,6 +53,17 @@ def window_items(benchmark: RealIcuDataset, windows: WindowSet) -> list[Item]:
 
 def span_of(item: Item) -> Span:
     return Span(*item.content["span"])
+
+
+def bedside_text(course: Course, span: Span) -> str:
+    """What the system `bedside` is shown beside this window, when it judges the status."""
+    bedside, seen = (
+        Bedside(course.patient),
+        course.windows[: round(span.start_hour / WINDOW_HOURS) + 1],
+    )
+    for window in seen:
+        bedside.observe(window)
+    return f"{admission_summary(course.patient)}\n\n{state_text(bedside.state(seen[-1]))}".strip()
 
 
 def _as_order(event: Event, verb: str | None) -> str:

@@ -66,7 +66,7 @@ class AMem(Stepwise):
 
     async def digest(self, step: list[Window]) -> None:
         question = self.tools.templates.render(
-            "note", patient=self.introduction(), windows=self.render(step)
+            "note", patient=self.prompt_opening, windows=self.render(step)
         )
         answer = await self.tools.ask(question, NoteReply, purpose="note")
         note = Note(len(self.notes) + 1, step, answer.value)

@@ -34,7 +34,7 @@ class AgentFold(Stepwise):
         shown = self._shown()
         question = self.tools.templates.render(
             "fold",
-            patient=self.introduction(),
+            patient=self.prompt_opening,
             blocks=self._blocks_text(),
             windows=self.render(step),
             new_block=len(self.blocks) + 1,

@@ -14,6 +14,7 @@ from icubench.realicu.rules.baseline import BedsideRules
 from icubench.realicu.systems.a_mem import AMem
 from icubench.realicu.systems.agentfold import AgentFold
 from icubench.realicu.systems.baselines import Guesser, Majority
+from icubench.realicu.systems.bedside import AtTheBedside
 from icubench.realicu.systems.context import Full, FullTruncated, Local, Retrieval
 from icubench.realicu.systems.evo_memory import EvoMemory
 from icubench.realicu.systems.guarded.agent import ADDITIONS, Guarded
@@ -24,6 +25,7 @@ SYSTEMS: Mapping[str, type[System]] = {
     "majority": Majority,
     "random": Guesser,
     "rules": BedsideRules,
+    "bedside": AtTheBedside,
     "local": Local,
     "full": Full,
     "full-truncated": FullTruncated,

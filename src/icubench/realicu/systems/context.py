@@ -1,16 +1,22 @@
 """The paper's three ways to fill a prompt without a memory agent (Appendix A.1)."""
 
+from functools import cached_property
+
 import numpy as np
 
 from icubench.models.interface import Vectors, estimate_tokens
 from icubench.realicu.systems.interface import System, View
 from icubench.realicu.systems.tools import Tools
 from icubench.realicu.windows import WINDOW_HOURS, Patient, Window
-from icubench.records.render import describe
+from icubench.records.render import describe, news_in
 
 
 class Local(System):
-    """The current window alone, which is what a `System` shows unless told otherwise."""
+    """The current window alone, without even the admission summary."""
+
+    @cached_property
+    def prompt_opening(self) -> str:
+        return self.introduction()
 
 
 class Full(System):
@@ -93,4 +99,4 @@ class Retrieval(System):
 
 def search_text(window: Window) -> str:
     """A window without ids or times, which would make neighbours look alike."""
-    return "; ".join(map(describe, window.events))
+    return "; ".join(describe(event) for _, event in news_in(window.events))

@@ -20,7 +20,7 @@ from icubench.realicu.systems.predictor import predict_assessment, predict_recom
 from icubench.realicu.systems.stepwise import Index, one_line, sections
 from icubench.realicu.systems.tools import Tools
 from icubench.realicu.windows import STRIDE, Patient, Window
-from icubench.records.render import describe, heading
+from icubench.records.render import describe, news_in
 
 _LONGEST = 700  # characters of a situation, of the team's actions, and of the later findings
 
@@ -149,7 +149,8 @@ def _answer_text(attempt: _Attempt) -> str:
 
 def _feedback(windows: Sequence[Window]) -> str:
     """What the team did from the task's window on, and the last finding of each sort after it."""
-    done = (f"{heading(e)} {describe(e)}" for w in windows for e in w.events if is_action(e))
+    actions = [event for window in windows for event in window.events if is_action(event)]
+    done = (f"{sort} {describe(event)}" for sort, event in news_in(actions))
     later = {e.concept: e for w in windows[1:] for e in w.events if e.concept and not is_action(e)}
     found = "; ".join(map(describe, later.values()))
     return (

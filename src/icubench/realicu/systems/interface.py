@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 from icubench.realicu.answers import Assessment, Failure, Recommendation
+from icubench.realicu.bedside.admission import admission_summary
 from icubench.realicu.systems.tools import Tools
 from icubench.realicu.windows import WINDOW, Patient, Window
 from icubench.records.render import elapsed, render_events
@@ -53,11 +55,11 @@ class System:
         return await self.show(masked_window)
 
     def view(self, window: Window, memory: str = "", covered_windows: int | None = None) -> View:
-        """The patient, then `memory`, then the current window.
+        """The opening, then `memory`, then the current window.
 
         A memory is taken to cover the stay so far, unless `covered_windows` says otherwise.
         """
-        parts = [self.introduction(), memory, f"## Current window\n{self.render([window])}"]
+        parts = [self.prompt_opening, memory, f"## Current window\n{self.render([window])}"]
         covered = covered_windows or (window.index + 1 if memory else 1)
         return View("\n\n".join(filter(None, parts)), covered)
 
@@ -73,6 +75,13 @@ class System:
         """`1:30 to 2:00`. The end is the nominal one: an early end would tell of the stay's."""
         times = (window.start, window.start + WINDOW)
         return " to ".join(elapsed(time, self.patient.entered) for time in times)
+
+    @cached_property
+    def prompt_opening(self) -> str:
+        """How every prompt on this patient begins: age and sex, then the admission summary."""
+        summary = admission_summary(self.patient) if self.tools.settings.history else ""
+        parts = [self.introduction(), summary and f"## Known at ICU entry\n{summary}"]
+        return "\n\n".join(filter(None, parts))
 
     def introduction(self) -> str:
         """Age and sex, as far as they are known."""

@@ -10,7 +10,7 @@ from icubench.core.manifest import first_problem
 from icubench.realicu.masking import Masking
 from icubench.realicu.systems.tokens import ASSUMED_CONTEXT
 
-_LEAST_BUDGET = 4_000  # a smaller prompt has no room for the guarded agent's facts
+_LEAST_BUDGET = 4_000  # less leaves a prompt no room for the guarded agent's facts
 
 
 class Settings(BaseModel):
@@ -18,17 +18,20 @@ class Settings(BaseModel):
 
     masking: Masking = "strict"
     demographics: bool = True  # whether every prompt opens with age and sex
+    history: bool = True  # whether every system but `local` starts from the admission summary
     rag_windows: PositiveInt = 5
     assessment_every: PositiveInt = 12  # windows; the paper's k_a
     insight_every: PositiveInt = 12  # windows; the paper's k_i
-    history_tokens: PositiveInt = 12_000  # of the pre-ICU record that ICU-Evo compresses
+    history_tokens: PositiveInt = (
+        12_000  # of the pre-ICU record that ICU-Evo compresses without `history`
+    )
     # How much of ICU-Evo's memory a prompt shows. The memory itself is kept whole.
     working_windows: PositiveInt = 3
     shown_episodes: PositiveInt = 28
     shown_critical_events: PositiveInt = 60
     shown_hypotheses: PositiveInt = 10
     # The guarded agent.
-    prompt_tokens: int = Field(default=8_000, ge=_LEAST_BUDGET)
+    prompt_tokens: int = Field(default=8_000, ge=_LEAST_BUDGET)  # for all of a prediction's calls
     half_life_hours: float = Field(default=24, ge=1, le=100_000)  # of the evidence on a hypothesis
     # The other memories of Appendix C.
     step_windows: PositiveInt = 4  # that AgentFold folds at once, and that make an A-Mem note
@@ -45,7 +48,7 @@ class Settings(BaseModel):
 
 # The names that --set takes, by how the names of the systems that read them begin.
 _READ_BY = {
-    "": ("masking", "demographics"),
+    "": ("masking", "demographics", "history"),
     "rag": ("rag_windows",),
     "icu-evo": (
         *("assessment_every", "insight_every", "history_tokens", "working_windows"),
@@ -80,6 +83,8 @@ def unread_settings(settings: Settings, systems: Iterable[str]) -> list[str]:
     """The settings that were given, but that none of these systems reads."""
     starts = {start for system in systems for start in _READ_BY if system.startswith(start)}
     read = {name for start in starts for name in _READ_BY[start]}
+    if settings.history:  # ICU-Evo then has the admission summary, and compresses nothing
+        read.discard("history_tokens")
     return [name for name in NAMES if name in settings.model_fields_set - read]
 
 

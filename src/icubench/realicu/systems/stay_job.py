@@ -17,6 +17,7 @@ from icubench.realicu.answers import (
     Prediction,
     Recommendation,
 )
+from icubench.realicu.bedside.medicines import without_idle_order_ends
 from icubench.realicu.dataset.prediction_files import (
     Question,
     memory_file,
@@ -84,7 +85,7 @@ class StayJob:
             if len(asked) > _MOST_WAITING:
                 await asked[-_MOST_WAITING]
 
-        for window in self.course.windows:
+        for window in without_idle_order_ends(self.course):
             # The authors' last window may be short, which would announce the end of the stay.
             whole = replace(window, end=window.start + WINDOW)
             ids = {event.id: event.id for event in window.events if event.id is not None}

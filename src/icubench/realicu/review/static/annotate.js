@@ -33,6 +33,7 @@ function annotateView(question, body, changed, record, readOnly) {
     el("div", { class: "card stay" }, el("h3", {}, "The whole stay ", el("small", {}, "The window to label is orange.")),
       el("p", {}, record.about),
       record.summary && el("details", {}, el("summary", {}, "Discharge summary"), el("pre", {}, record.summary)),
+      el("details", {}, el("summary", {}, "The bedside at this window"), el("pre", {}, question.bedside)),
       timeline(record, { marked: question.hours, onhour: events.showHour })),
     events.node,
     el("fieldset", { class: "card form" },

@@ -13,7 +13,6 @@ from icubench.realicu.systems.guarded.guard import MOST_LISTED, guarded_recommen
 from icubench.realicu.systems.icu_evo import memory_text, updates
 from icubench.realicu.systems.icu_evo.agent import IcuEvo
 from icubench.realicu.systems.icu_evo.memory import Hypothesis, Insight, by_number
-from icubench.realicu.systems.icu_evo.trends import Trends
 from icubench.realicu.systems.interface import System, View
 from icubench.realicu.systems.predictor import instructions
 from icubench.realicu.systems.tools import Tools
@@ -23,9 +22,13 @@ from icubench.records.render import ids_in
 Addition = Literal["facts", "doubt", "guard", "budget"]
 ADDITIONS: tuple[Addition, ...] = get_args(Addition)
 
+# Of `prompt_tokens`, for the predictor's prompt. The guard and the memory's upkeep take the rest.
+_PROMPT_SHARE = 0.6
 # What changes slowly has a fixed share, so that a busy window leaves the cached prefix as it is.
-_SHARES = {"patient": 0.09, "trajectory": 0.2, "events": 0.08, "insights": 0.1}
-_WORKING_SHARE = 0.6  # at least, of what is left after those and the facts; trends get the rest
+_SHARES = {"trajectory": 0.18, "events": 0.06, "insights": 0.08}
+_PATIENT_SHARE = 0.25  # at most; an ordinary admission summary takes half of it
+_FACTS_SHARE = 0.75  # at most, of what is left after those
+_WORKING_SHARE = 0.6  # at least, of what is left after the facts too; trends get the rest
 _SPARE_TOKENS = 400  # for headings, the chat template and the reply's schema
 
 
@@ -34,8 +37,8 @@ class Guarded(IcuEvo):
 
     def __init__(self, patient: Patient, tools: Tools) -> None:
         super().__init__(patient, tools)
-        self.facts = Facts(patient)
-        self.room = tools.settings.prompt_tokens - _fixed_tokens(tools)
+        self.facts = Facts()
+        self.room = int(tools.settings.prompt_tokens * _PROMPT_SHARE) - _fixed_tokens(tools)
 
     @classmethod
     def lacking(cls, addition: Addition) -> type[System]:
@@ -50,7 +53,18 @@ class Guarded(IcuEvo):
         if self.dropped == "guard":
             return view
         facts = first_words(self._facts(masked_window), self.room // 2)
-        return await guarded_recommendation(self.tools, view, facts)
+        if not facts or self.dropped == "budget":
+            return await guarded_recommendation(self.tools, view, view.text, facts)
+        record = self._brief_record(masked_window, facts)
+        # The check compares wordings, so it needs only the first facts: allergies and what runs.
+        return await guarded_recommendation(
+            self.tools, view, record, first_words(facts, self.room // 12)
+        )
+
+    def trends_text(self, window: Window) -> str:
+        if self.dropped == "budget":
+            return super().trends_text(window)
+        return self.memory.trends.outline(self.patient.entered)
 
     def parts(self, window: Window) -> dict[str, str]:
         parts = super().parts(window) | {"facts": self._facts(window)}
@@ -58,7 +72,7 @@ class Guarded(IcuEvo):
             return parts | {"insights": self._standing(self.tools.settings.shown_hypotheses)}
         fitted = self._slow_parts(parts["patient"])
         room = self.room - sum(map(estimate_tokens, fitted.values()))
-        fitted["facts"] = first_words(parts["facts"], room)
+        fitted["facts"] = first_words(parts["facts"], int(room * _FACTS_SHARE))
         room -= estimate_tokens(fitted["facts"])
         for_working = min(estimate_tokens(parts["working"]), int(room * _WORKING_SHARE))
         fitted["trends"] = first_words(parts["trends"], room - for_working)
@@ -89,8 +103,8 @@ class Guarded(IcuEvo):
             return Insight()
         settings = self.tools.settings
         period = self.memory.windows[-settings.insight_every :]
-        windows = last_lines(self.render(period), self.room // 2)
-        trends = Trends.of(period).render(self.patient.entered)
+        windows = last_lines(self.render(period), self.room // 3)
+        trends = self.memory.trends_of(period).outline(self.patient.entered)
         question = self.tools.templates.render(
             "challenge",
             hypotheses=self._standing(settings.shown_hypotheses),
@@ -107,11 +121,22 @@ class Guarded(IcuEvo):
             trends_shown=bool(trends),
         )
 
+    def _brief_record(self, window: Window, facts: str) -> str:
+        """Red flags rest on the patient, the facts and the present, not on the stay's story."""
+        return self.tools.templates.render(
+            "memory",
+            **dict.fromkeys(("trajectory", "events", "insights", "trends"), ""),
+            patient=first_words(self.static_context(), int(_PATIENT_SHARE * self.room)),
+            facts=facts,
+            working=last_lines(self.render([window]), self.room // 5),
+            now=self.span(window),
+        )
+
     def _slow_parts(self, patient: str) -> dict[str, str]:
         memory, settings, entered = self.memory, self.tools.settings, self.patient.entered
         room = {part: int(share * self.room) for part, share in _SHARES.items()}
         return {
-            "patient": first_words(patient, room["patient"]),
+            "patient": first_words(patient, int(_PATIENT_SHARE * self.room)),
             "trajectory": most_that_fit(
                 lambda most: memory_text.episodes_text(memory.episodes, most),
                 settings.shown_episodes,
@@ -128,7 +153,9 @@ class Guarded(IcuEvo):
         }
 
     def _facts(self, window: Window) -> str:
-        return "" if self.dropped == "facts" else self.facts.render(window)
+        return (
+            "" if self.dropped == "facts" else self.facts.render(self.memory.bedside.state(window))
+        )
 
     def _accepted(self) -> list[Hypothesis]:
         return [entry for entry in self.memory.hypotheses.values() if entry.state == "accepted"]

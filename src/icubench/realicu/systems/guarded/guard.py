@@ -40,13 +40,18 @@ class CheckReply(BaseModel):
     verdicts: Annotated[list[VerdictReply], short_list(TOP_K)]
 
 
-async def guarded_recommendation(tools: Tools, view: View, facts: str) -> Recommendation | Failure:
-    """If the guard fails, so does the answer: unchecked advice never passes for checked."""
-    question = tools.templates.render("red_flags", record=view.text, most=MOST_LISTED)
+async def guarded_recommendation(
+    tools: Tools, view: View, record: str, facts: str
+) -> Recommendation | Failure:
+    """Red flags are listed from `record`, advice is drafted from `view` and checked with `facts`.
+
+    If the guard fails, so does the answer: unchecked advice never passes for checked.
+    """
+    question = tools.templates.render("red_flags", record=record, most=MOST_LISTED)
     listed = await tools.ask(question, RedFlagsReply, purpose="red_flags")
     if listed.value is None:
         return Failure(listed.outcome.value, f"Listing red flags: {listed.detail}")
-    listed_flags = findings(tools, listed.value.red_flags[:MOST_LISTED], ids_in(view.text))
+    listed_flags = findings(tools, listed.value.red_flags[:MOST_LISTED], ids_in(record))
 
     # The very request of the unguarded system, so that an ablation measures the guard alone.
     draft = await predict_recommendation(tools, view)

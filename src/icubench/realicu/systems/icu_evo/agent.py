@@ -3,10 +3,10 @@
 from dataclasses import asdict
 from typing import ClassVar, Literal, get_args
 
+from icubench.realicu.bedside.admission import admission_summary
 from icubench.realicu.systems.history import history_text
 from icubench.realicu.systems.icu_evo import memory_text, updates
 from icubench.realicu.systems.icu_evo.memory import Episode, History, Insight, Memory, Update
-from icubench.realicu.systems.icu_evo.trends import Trends
 from icubench.realicu.systems.interface import System, View
 from icubench.realicu.systems.tools import Tools
 from icubench.realicu.windows import Patient, Window
@@ -20,7 +20,7 @@ class IcuEvo(System):
 
     def __init__(self, patient: Patient, tools: Tools) -> None:
         super().__init__(patient, tools)
-        self.memory = Memory(Trends(patient.entered))
+        self.memory = Memory.of(patient)
 
     @classmethod
     def without(cls, part: Part) -> type[System]:
@@ -48,6 +48,8 @@ class IcuEvo(System):
         self.tools.save(**asdict(update))
 
     def static_context(self) -> str:
+        if self.tools.settings.history:
+            return self.prompt_opening
         history = self.memory.history and f"Before the ICU: {self.memory.history}"
         return "\n".join(filter(None, [self.introduction(), history]))
 
@@ -55,19 +57,26 @@ class IcuEvo(System):
         """The patient and the five memories as text, within the bounds of the settings."""
         memory, settings, entered = self.memory, self.tools.settings, self.patient.entered
         recent = memory.windows[max(0, window.index + 1 - settings.working_windows) : window.index]
-        scopes = {"The stay so far": memory.trends, "The current window": Trends.of([window])}
-        trends = {scope: trend.render(entered) for scope, trend in scopes.items()}
         return {
             "patient": self.static_context(),
             "facts": "",  # the guarded agent's
             "working": self.render([*recent, window]),
-            "trends": "\n".join(f"{scope}\n{text}" for scope, text in trends.items() if text),
+            "trends": self.trends_text(window),
             "events": memory_text.critical_events_text(
                 memory.critical_events, settings.shown_critical_events, memory, entered
             ),
             "trajectory": memory_text.episodes_text(memory.episodes, settings.shown_episodes),
             "insights": self._hypotheses(accepted=True),
         }
+
+    def trends_text(self, window: Window) -> str:
+        memory = self.memory
+        scopes = {
+            "The stay so far": memory.trends,
+            "The current window": memory.trends_of([window]),
+        }
+        trends = {scope: trend.render(self.patient.entered) for scope, trend in scopes.items()}
+        return "\n".join(f"{scope}\n{text}" for scope, text in trends.items() if text)
 
     async def assessment_agent(self) -> Episode:
         """Equation 6: summarise the last block of windows and pick its critical events."""
@@ -77,7 +86,7 @@ class IcuEvo(System):
             patient=self.static_context(),
             previous=memory_text.episodes_text(self.memory.episodes[-1:], 1),
             windows=self.render(block),
-            trends=Trends.of(block).render(self.patient.entered),
+            trends=self.memory.trends_of(block).render(self.patient.entered),
             most_critical_events=updates.MOST_CRITICAL_EVENTS,
         )
         answer = await self.tools.ask(question, updates.EpisodeReply, purpose="assessment")
@@ -89,7 +98,7 @@ class IcuEvo(System):
         period = memory.windows[-self.tools.settings.insight_every :]
         episodes = [e for e in memory.episodes[-len(period) :] if e.last_window >= period[0].index]
         critical = [event for episode in episodes for event in episode.critical_events]
-        trends = Trends.of(period).render(entered)
+        trends = memory.trends_of(period).render(entered)
         question = self.tools.templates.render(
             "insight",
             patient=self.static_context(),
@@ -111,10 +120,13 @@ class IcuEvo(System):
         )
 
     async def _know_history(self) -> None:
+        """Without the shared summary ICU-Evo writes its own, as in the released code."""
         if self.memory.history is not None:
             return
         summary = ""
-        if record := history_text(self.patient, self.tools.settings.history_tokens):
+        if self.tools.settings.history:
+            summary = admission_summary(self.patient)
+        elif record := history_text(self.patient, self.tools.settings.history_tokens):
             question = self.tools.templates.render("history", record=record)
             answer = await self.tools.ask(question, updates.HistoryReply, purpose="history")
             summary = " ".join(answer.value.summary.split()) if answer.value else ""

@@ -1,11 +1,12 @@
 """What ICU-Evo remembers (Equation 4). It changes only by a window or by an agent's update."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from icubench.realicu.bedside.tracker import Bedside
 from icubench.realicu.systems.icu_evo.trends import Trends
-from icubench.realicu.windows import Window
+from icubench.realicu.windows import WINDOW, Patient, Window
 from icubench.records.events import Event
 
 
@@ -44,7 +45,7 @@ class Hypothesis:
 
 @dataclass(frozen=True)
 class History:
-    """The pre-ICU record, compressed; blank if there is none or the model failed."""
+    """The pre-ICU record, summed up; blank if there is none or the model failed."""
 
     summary: str
     step: Literal["history"] = "history"
@@ -81,18 +82,31 @@ class Memory:
     """Nothing is ever deleted from it. Settings bound only what a prompt shows."""
 
     trends: Trends
-    history: str | None = None  # None until it has been compressed
+    bedside: Bedside  # for what windows alone do not tell: the doses that are running
+    history: str | None = None  # None until it has been summed up
+    vasopressors: dict[int, float] = field(default_factory=dict)  # by window, from the first dose
     windows: list[Window] = field(default_factory=list)  # the last few are the working memory
     events: dict[int, Event] = field(default_factory=dict)  # by id, to look evidence up
     episodes: list[Episode] = field(default_factory=list)
     critical_events: list[CriticalEvent] = field(default_factory=list)
     hypotheses: dict[int, Hypothesis] = field(default_factory=dict)  # the bank, by number
 
+    @classmethod
+    def of(cls, patient: Patient) -> "Memory":
+        return cls(Trends(patient.entered), Bedside(patient))
+
     def observe(self, window: Window) -> None:
         """The Observation Agent (Equation 5). Values were put in standard units when read."""
         self.windows.append(window)
         self.events.update((event.id, event) for event in window.events if event.id is not None)
-        self.trends.add(window)
+        self.bedside.observe(window)
+        dose = self.bedside.vasopressor_dose(window.start + WINDOW)
+        if dose or (dose is not None and self.vasopressors):
+            self.vasopressors[window.index] = dose
+        self.trends.add(window, self.vasopressors.get(window.index))
+
+    def trends_of(self, windows: Sequence[Window]) -> Trends:
+        return Trends.of(windows, self.vasopressors)
 
     def apply(self, update: Update) -> None:
         match update:

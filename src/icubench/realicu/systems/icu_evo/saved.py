@@ -26,7 +26,7 @@ from icubench.realicu.systems.icu_evo.memory import (
     Update,
     by_number,
 )
-from icubench.realicu.systems.icu_evo.trends import Trends
+from icubench.realicu.systems.icu_evo.trends import MEASURED, TRACKED
 from icubench.realicu.windows import WINDOW_HOURS, Window
 from icubench.runs.folder import Run, open_run
 from icubench.runs.job import Record
@@ -38,7 +38,7 @@ _UPDATE: TypeAdapter[Update] = TypeAdapter(Annotated[Update, Discriminator("step
 class MemorySnapshot:
     """ICU-Evo's memory after one window (the paper's Figure 13), whole. A prompt may show less."""
 
-    history: str  # the compressed record from before ICU entry
+    history: str  # the summary of the record from before ICU entry
     working: tuple[Window, ...]
     trends: str  # of the stay so far, as a prompt shows them
     episodes: tuple[Episode, ...]
@@ -60,10 +60,11 @@ def memory_after(
     """
     opened = open_run(Path(run).expanduser())
     memory = rebuilt_memory(opened, stay, window, system, repeat)
+    signals = TRACKED if "history" in opened.settings else MEASURED  # as the run's release had it
     return MemorySnapshot(
         history=memory.history or "",
         working=tuple(memory.windows[-opened.settings["working_windows"] :]),
-        trends=memory.trends.render(memory.trends.start),
+        trends=memory.trends.render(memory.trends.start, signals),
         episodes=tuple(memory.episodes),
         critical_events=tuple(memory.critical_events),
         hypotheses=tuple(memory.hypotheses.values()),
@@ -87,7 +88,7 @@ def rebuilt_memory(run: Run, stay: str | int, window: int, system: str, repeat: 
             f"and so not window {window}. Name one of them."
         )
 
-    memory = Memory(Trends(course.patient.entered))
+    memory = Memory.of(course.patient)
     for seen in course.windows[: window + 1]:
         memory.observe(seen)
     for record in run.records(memory_file(system), repeat):

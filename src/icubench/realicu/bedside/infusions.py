@@ -1,0 +1,172 @@
+"""What the pumps are running, and how much they have given."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from icubench.realicu.bedside.state import HOUR, Earlier, Entry, Infusion
+from icubench.realicu.chart import INFUSION_KINDS
+from icubench.records.drugs import drugs_in
+from icubench.records.events import Event, Kind
+
+# One bag can run for a week. After this long without news, its end has gone unrecorded.
+_LAPSE = timedelta(days=14)
+_REMEMBERED = timedelta(hours=24)  # finished stretches, for trends and the fluid balance
+_TREND_HOURS = (2, 6)
+_LATELY = timedelta(hours=12)
+_SHORTEST_DRIP = timedelta(minutes=30)  # a shorter infusion is a dose, not a drip that was stopped
+_MILLILITRES_AN_HOUR = re.compile(r"(ml|cc) ?(/|per) ?(h|hr|hour)", re.IGNORECASE)
+
+# Dose × factor = norepinephrine equivalent, with vasopressin in units/min and the rest, like the
+# result, in mcg/kg/min.
+_NOREPINEPHRINE_FACTOR = {
+    "norepinephrine": 1,
+    "epinephrine": 1,
+    "phenylephrine": 0.1,
+    "dopamine": 0.01,
+    "vasopressin": 2.5,
+}
+_UNITS_A_MINUTE = {"units/min": 1, "units/hour": 1 / 60, "units/hr": 1 / 60, "units/h": 1 / 60}
+
+
+class _Stretch(NamedTuple):
+    """One rate, from the event that set it to the event that changed or stopped it."""
+
+    rate: Event
+    until: Event
+
+
+class Infusions:
+    """Follows each line from its start to its end. Its size does not grow with the stay."""
+
+    def __init__(self) -> None:
+        self._latest: dict[tuple[str, int | None], Event] = {}  # by name and chain of orders
+        self._finished: list[_Stretch] = []
+
+    def add(self, events: Iterable[Event]) -> None:
+        for event in sorted((e for e in events if e.kind in INFUSION_KINDS), key=_in_order):
+            line = event.name, event.link_order_id
+            before = self._latest.get(line)
+            if before and (before.time > event.time or _ends_an_earlier_order(event, before)):
+                continue
+            self._latest[line] = event
+            if before and before.kind is not Kind.INFUSION_END:
+                self._finished.append(_Stretch(before, event))
+
+    def forget(self, now: datetime) -> None:
+        """An end is kept for a while, in case news of an earlier rate arrives after it."""
+        self._finished = [old for old in self._finished if old.until.time > now - _REMEMBERED]
+        self._latest = {
+            line: event
+            for line, event in self._latest.items()
+            if event.time > now - (_REMEMBERED if event.kind is Kind.INFUSION_END else _LAPSE)
+        }
+
+    @property
+    def running(self) -> list[Event]:
+        """For each infusion that runs, the event that set its rate."""
+        return [event for event in self._latest.values() if event.kind is not Kind.INFUSION_END]
+
+    def at(self, now: datetime) -> tuple[Infusion, ...]:
+        """A record for each bag, led by its drug. Drugs come before fluids."""
+        bags: dict[object, list[Event]] = defaultdict(list)
+        for event in sorted(self.running, key=_drugs_first):
+            bags[event.link_order_id or event.order_id or event.name].append(event)
+        return tuple(
+            Infusion(Entry.at(now, lead, *self._trend(lead, now)), has_dose(lead), tuple(others))
+            for lead, *others in bags.values()
+        )
+
+    def stopped(self, now: datetime) -> tuple[Entry, ...]:
+        """The drips that have ended lately, each as its last rate at the time of its end."""
+        running = {event.name for event in self.running}
+        last = {
+            rate.name: Entry.at(now, end._replace(value=rate.value, unit=rate.unit))
+            for rate, end in self._finished
+            if end.time > now - _LATELY and rate.name not in running and has_dose(rate)
+            if rate.kind is Kind.INFUSION_CHANGE or end.time - rate.time >= _SHORTEST_DRIP
+        }
+        return tuple(last.values())
+
+    def volume(self, start: datetime, now: datetime) -> float:
+        """The millilitres pumped since `start`. A drug's volume is that of its carrier."""
+        return sum(
+            rate.value * max(0, (until - max(start, rate.time)) / HOUR)
+            for rate, until in self._stretches(now)
+            if rate.value and is_volume_rate(rate)
+        )
+
+    def _stretches(self, now: datetime) -> Iterator[tuple[Event, datetime]]:
+        yield from ((rate, end.time) for rate, end in self._finished)
+        yield from ((rate, now) for rate in self.running)
+
+    def _trend(self, current: Event, now: datetime) -> Iterator[Earlier]:
+        """A drug's rate 2 and 6 hours ago or, for a younger infusion, when it began."""
+        if not (has_dose(current) or is_drug(current)):
+            return
+        stretches = [
+            (rate.time, until, rate.value)
+            for rate, until in self._stretches(now)
+            if (rate.name, rate.unit) == (current.name, current.unit) and rate.value is not None
+        ]
+        for hours in _TREND_HOURS if stretches else ():
+            then, (began, _, first_rate) = now - hours * HOUR, min(stretches)
+            if began > then:
+                if began < current.time:
+                    yield Earlier((now - began) / HOUR, first_rate)
+                return
+            yield Earlier(hours, sum(rate for since, to, rate in stretches if since <= then < to))
+
+
+def is_volume_rate(event: Event) -> bool:
+    return bool(_MILLILITRES_AN_HOUR.fullmatch(event.unit or ""))
+
+
+def has_dose(event: Event) -> bool:
+    return event.value is not None and bool(event.unit) and not is_volume_rate(event)
+
+
+def is_drug(event: Event) -> bool:
+    """Whether it names a drug, as opposed to a fluid, a blood product or something unknown."""
+    by_volume = {"fluid", "blood product", "glucose"}
+    return any(not drug.classes & by_volume for drug in drugs_in(event.name))
+
+
+def is_vasopressor(event: Event) -> bool:
+    return any("vasopressor" in drug.classes for drug in drugs_in(event.name))
+
+
+def norepinephrine_equivalent(event: Event, weight_kg: float | None) -> float | None:
+    """A vasopressor's rate in mcg/kg/min of norepinephrine; None if it cannot be worked out."""
+    drug = next((d.name for d in drugs_in(event.name) if d.name in _NOREPINEPHRINE_FACTOR), None)
+    if drug is None or event.value is None:
+        return None
+    by_weight = {"mcg/kg/min": 1, "mcg/min": 1 / weight_kg if weight_kg else None}
+    scale = (_UNITS_A_MINUTE if drug == "vasopressin" else by_weight).get(
+        (event.unit or "").lower()
+    )
+    return None if scale is None else event.value * scale * _NOREPINEPHRINE_FACTOR[drug]
+
+
+def _in_order(event: Event) -> tuple[datetime, int]:
+    """Within a minute, the old bag ends before the new one starts."""
+    return event.time, INFUSION_KINDS.index(event.kind)
+
+
+def _ends_an_earlier_order(event: Event, in_force: Event) -> bool:
+    """Two orders of one chain may overlap, and the end of the first then stops nothing."""
+    known = None not in (event.order_id, in_force.order_id)
+    return event.kind is Kind.INFUSION_END and known and event.order_id != in_force.order_id
+
+
+def _drugs_first(event: Event) -> tuple[bool, bool, bool, bool, str]:
+    is_additive = not is_volume_rate(event)
+    return (
+        not is_vasopressor(event),
+        not has_dose(event),
+        not is_additive,
+        not is_drug(event),
+        event.name,
+    )
