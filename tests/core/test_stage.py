@@ -1,12 +1,16 @@
 import errno
 import json
 import stat
+import subprocess
+import sys
+from contextlib import suppress
 
 import pytest
 
 from icubench.core.errors import InputError, StoppedError
 from icubench.core.manifest import Access, Plan, read_manifest
 from icubench.core.stage import build_stage, only_writer
+from support.damage import flipped
 
 PLAN = Plan(kind="store", access=Access.SIMULATED, input_fingerprint="a", settings={"size": 1})
 
@@ -64,3 +68,57 @@ def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "manifest.json").write_text(json.dumps({"format_version": 99, "kind": "new"}))
     with pytest.raises(InputError, match=r"format version 99.*Upgrade"):
         read_manifest(tmp_path, "store")
+
+
+def test_no_flipped_bit_in_a_manifest_changes_what_it_says(tmp_path):
+    manifest = build_stage(tmp_path / "out", PLAN, write_rows)
+    path = tmp_path / "out" / "manifest.json"
+    content = path.read_bytes()
+    for place in range(len(content)):
+        path.write_bytes(flipped(content, place, bit=place % 7))
+        with suppress(InputError):
+            assert read_manifest(tmp_path / "out", "store") == manifest
+
+
+def test_a_manifest_that_has_lost_its_seal_does_not_pass_for_an_older_one(tmp_path):
+    build_stage(tmp_path / "out", PLAN, write_rows)
+    path = tmp_path / "out" / "manifest.json"
+    path.write_text(path.read_text().replace('"seal"', '"real"'))
+    with pytest.raises(InputError, match="has changed since"):
+        read_manifest(tmp_path / "out", "store")
+
+
+def test_a_lost_file_is_put_back_only_if_it_comes_out_the_same(tmp_path):
+    build_stage(tmp_path / "out", PLAN, write_rows)
+    (tmp_path / "out" / "rows").unlink()
+    with pytest.raises(InputError, match="no longer comes out the same"):
+        build_stage(tmp_path / "out", PLAN, lambda work: {"": (work / "rows").write_text("new")})
+    assert not (tmp_path / "out" / "rows").exists()
+
+
+KILLED_BUILDS = """
+import os, sys
+from pathlib import Path
+from icubench.core.manifest import Plan
+from icubench.core.stage import build_stage
+
+def build(names):
+    if not names:
+        os._exit(9)
+    plan = Plan(kind="store", access="open", input_fingerprint="other")
+    out = Path(sys.argv[1], names[0])
+    build_stage(out, plan, lambda work: build(names[1:]), resumable=names[0] != "benchmark")
+
+build(["out", "benchmark", "store"])
+"""
+
+
+def test_the_next_build_clears_away_killed_ones_but_for_what_can_be_resumed(tmp_path, capfd):
+    def left():
+        return sorted(path.name.split(".")[1] for path in tmp_path.glob(".*") if path.is_dir())
+
+    subprocess.run([sys.executable, "-c", KILLED_BUILDS, tmp_path], check=False)
+    assert left() == ["benchmark", "out", "store"]
+    build_stage(tmp_path / "out", PLAN, write_rows)
+    assert left() == ["store"]
+    assert "holds an interrupted store" in capfd.readouterr().err

@@ -19,6 +19,7 @@ from icubench.realicu.dataset.label_sets import open_label_set
 from icubench.realicu.dataset.window_sets import write_windows
 from icubench.report import charts, packing
 from icubench.report.sharing import Sharing
+from support.damage import add_details
 from support.fake_server import serve
 from support.reported_runs import HOSTILE, make_runs, scripted
 from support.supmimic_tables import noisy_table, question, says
@@ -108,9 +109,7 @@ def test_relative_gains_are_within_a_family_and_an_unbalanced_ba_is_always_said(
         for name, (size, _) in known.items():
             run = tmp_path / "runs" / name
             api.run(tmp_path / "bench", out=run, model=f"openai/{name}", base_url=server.url)
-            manifest = json.loads((run / "manifest.json").read_text())
-            manifest["details"]["model_size"] = size
-            (run / "manifest.json").write_text(json.dumps(manifest))
+            add_details(run, model_size=size)
     result = api.report(tmp_path / "runs", out=tmp_path / "report.html")
 
     [row] = frame(result, "SUP-MIMIC: Relative gain in accuracy with size").to_dict("records")

@@ -177,24 +177,6 @@ def test_a_jobs_own_error_is_not_hidden_by_the_calls_that_it_stops(out):
         assert len(server.requests) <= 1
 
 
-def test_an_output_file_that_lost_lines_is_noticed(out):
-    with serve() as server:
-        run_toy(questions(2), out, server.url)
-    path = open_run(out).path("answers.jsonl")
-    path.write_text(path.read_text().splitlines(keepends=True)[0])
-    with pytest.raises(InputError, match="no longer holds the 2 records"):
-        answers(out)
-
-
-def test_half_a_line_in_the_log_costs_that_one_call(out):
-    with serve() as server:
-        run_toy(questions(3), out, server.url, no_cache=True)
-        before, log = answers(out), out / "replies.jsonl"
-        log.write_bytes(log.read_bytes()[:-40])
-        calls = [run_toy(questions(3), out, server.url, no_cache=True).calls for _ in range(2)]
-    assert (calls, answers(out)) == ([1, 0], before)
-
-
 def test_a_reply_that_met_a_full_disk_is_found_in_the_cache(out, monkeypatch):
     def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")

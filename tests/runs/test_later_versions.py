@@ -10,12 +10,14 @@ import pytest
 from pydantic import BaseModel, Field
 
 from icubench.core.errors import InputError
+from icubench.core.seals import sealed
 from icubench.models.interface import Prompt, short_list
 from icubench.models.schemas import meaning_of, reply_schema
 from icubench.runs import asking
 from icubench.runs.execute import execute
 from icubench.runs.folder import open_run
 from icubench.runs.options import RunOptions
+from support.damage import without_digests
 from support.fake_server import serve
 from support.toy_work import (
     GOOD,
@@ -69,12 +71,6 @@ def test_a_second_try_is_found_again_when_the_complaint_is_reworded(tmp_path, mo
     assert len(server.requests) == 2
 
 
-def as_from_an_earlier_release(out):
-    manifest = json.loads((out / "manifest.json").read_text()) | {"icubench_version": "0.0.1"}
-    del manifest["settings"]["prompt_version"]
-    (out / "manifest.json").write_text(json.dumps(manifest))
-
-
 def test_no_job_of_a_finished_run_runs_again_unless_a_file_is_damaged(tmp_path):
     with serve() as server:
         run_toy([Questions("as worded today")], tmp_path, server.url)
@@ -92,7 +88,7 @@ def test_no_job_of_a_finished_run_runs_again_unless_a_file_is_damaged(tmp_path):
 def test_the_failures_of_an_earlier_release_are_not_retried_with_other_prompts(tmp_path):
     with serve() as server:
         run_toy([Questions("as worded then")], tmp_path, server.url)
-        as_from_an_earlier_release(tmp_path)
+        without_digests(tmp_path, icubench_version="0.0.1")
         with pytest.raises(InputError, match="would ask everything again"):
             run_toy([Questions("as worded today")], tmp_path, server.url, retry_failed=True)
     assert len(server.requests) == 1
@@ -101,8 +97,9 @@ def test_the_failures_of_an_earlier_release_are_not_retried_with_other_prompts(t
 def test_an_unfinished_run_of_an_earlier_release_ends_as_a_run_of_today(tmp_path, capfd):
     with serve() as server:
         run_toy([Questions("as worded then")], tmp_path, server.url)
-        as_from_an_earlier_release(tmp_path)
-        (tmp_path / "summary.json").unlink()
+        without_digests(tmp_path, icubench_version="0.0.1")
+        for written_at_the_end in ("answers.jsonl", "summary.json"):
+            (tmp_path / written_at_the_end).unlink()
         plan = work_of([Questions("as worded today")], settings={"new": True})
         execute(plan, tmp_path, "openai/fake", RunOptions(base_url=server.url))
 
@@ -131,8 +128,9 @@ def test_a_log_that_another_tool_rewrote_is_still_read(tmp_path):
     with serve() as server:
         run_toy(questions(2), tmp_path / "run", server.url, no_cache=True)
         log = tmp_path / "run" / "replies.jsonl"
-        records = [json.loads(line) | {"later": 1} for line in log.read_text().splitlines()]
+        records = [json.loads(line) for line in log.read_text().splitlines()]
         log.write_text("".join(json.dumps(r, separators=(",", ":")) + "\n" for r in records))
+        (tmp_path / "run" / "answers.jsonl").unlink()
         assert run_toy(questions(2), tmp_path / "run", server.url, no_cache=True).calls == 0
 
 
@@ -140,7 +138,9 @@ def test_a_cached_reply_that_this_version_cannot_read_is_a_miss(tmp_path):
     with serve() as server:
         run_toy(questions(1), tmp_path / "a", server.url)
         (kept,) = Path(os.environ["ICUBENCH_CACHE"]).glob("replies/*/*")
-        kept.write_text(json.dumps(json.loads(kept.read_text()) | {"rewordings": ["later"]}))
+        kept.write_text(
+            json.dumps(sealed(json.loads(kept.read_text()) | {"rewordings": ["later"]}))
+        )
         assert run_toy(questions(1), tmp_path / "b", server.url).calls == 1
 
 

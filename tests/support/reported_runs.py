@@ -1,10 +1,10 @@
 """Runs of every kind for a report, from a scripted model that also writes hostile text."""
 
-import json
 import random
 import re
 
 from icubench import api
+from support.damage import add_details
 from support.fake_server import serve
 
 HOSTILE = r"=1+1 </script><img src=x onerror=alert(1)> $\frac{a}{b}$ \input{x} | *y*"
@@ -52,9 +52,7 @@ def make_runs(store, folder, *, stays, until):
         for name, size, group in (("small", 7, "general"), ("large", 70, HOSTILE)):
             run = runs / name
             api.run(supmimic, out=run, system="model,forest", model=f"openai/{name}", **options)
-            manifest = json.loads((run / "manifest.json").read_text())
-            manifest["details"] |= {"model_size": size, "model_group": group}
-            (run / "manifest.json").write_text(json.dumps(manifest))
+            add_details(run, model_size=size, model_group=group)
         for run in ("realicu", "small"):
             api.score(runs / run, matcher="words", judge="openai/judge", **options)
     api.score(runs / "probe", matcher="words")

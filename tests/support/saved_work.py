@@ -14,6 +14,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from icubench import api
+from icubench.core.seals import sealed
 from icubench.records.simulation import simulate
 from icubench.systems import memory_after
 from support.fake_server import serve
@@ -105,7 +106,8 @@ def save():
             for file in sorted(path for path in folder.rglob("[!.]*") if path.is_file()):
                 content = file.read_bytes()
                 if file.name == "manifest.json":  # which says where the work was done
-                    content = content.replace(bytes(folder), b"/elsewhere")
+                    moved = json.loads(content.replace(bytes(folder), b"/elsewhere"))
+                    content = json.dumps(sealed(moved), indent=2)
                 archive.writestr(file.relative_to(folder).as_posix(), content)
         lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in read(folder).items())
         (SAVED / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

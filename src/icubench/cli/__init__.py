@@ -1,6 +1,5 @@
 """The command line. Each command is the `icubench.api` function of the same name."""
 
-import errno
 import io
 import json
 import os
@@ -9,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from icubench.cli.overview import overview
-from icubench.core.errors import InputError, StoppedError
+from icubench.core.errors import InputError, StoppedError, lack_of_room
 from icubench.core.progress import note
 from icubench.core.result import Result
 from icubench.core.terminal import printable
@@ -35,7 +34,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(json.dumps({"error": message}))
         return code
     if result is not None:  # None after --help and --version
-        _show(result, as_json=as_json)
+        if not _show(result, as_json=as_json):
+            return STOPPED
         if result.service:
             with suppress(KeyboardInterrupt):
                 result.service.wait()
@@ -52,21 +52,28 @@ def _ending(error: BaseException) -> tuple[int, str]:
             return STOPPED, str(error)
         case KeyboardInterrupt():
             return STOPPED, "Interrupted. Repeat the command to go on."
-        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
-            return STOPPED, "The disk is full. Free some space and repeat the command."
+        case OSError() if message := lack_of_room(error):
+            return STOPPED, message
         case OSError(filename=str() as path):
             return MISTAKE, f"{path}: {error.strerror}. Check the path and its permissions."
     raise error
 
 
-def _show(result: Result, *, as_json: bool) -> None:
+def _show(result: Result, *, as_json: bool) -> bool:
+    """Print the result. False if the output goes to a file that has no room for it."""
     text = _as_json(result) if as_json else str(result)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot carry every character
         sys.stdout.reconfigure(errors="replace")
     try:
         print(text, flush=True)
-    except BrokenPipeError:  # as in `| head`; Python would try again at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries at exit
+        if message := lack_of_room(error):
+            print(f"icubench: Cannot print the result. {message}", file=sys.stderr)
+            return False
+        if not isinstance(error, BrokenPipeError):  # as in `| head`
+            raise
+    return True
 
 
 def _as_json(result: Result) -> str:

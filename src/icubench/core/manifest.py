@@ -1,5 +1,6 @@
 """`manifest.json`: what a stage's folder holds and what it was made from."""
 
+import json
 from collections.abc import Mapping
 from enum import StrEnum
 from importlib.metadata import version
@@ -8,13 +9,18 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
 
-from icubench.core.errors import InputError
+from icubench.core.errors import DamagedError, InputError
 from icubench.core.files import digest, write_text
+from icubench.core.seals import SEAL, is_broken, sealed
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
 
 _Saved = TypeVar("_Saved", bound=BaseModel)
+_CURE = (
+    "Restore it from a copy, or make the folder again elsewhere and take that manifest. "
+    "A run or a judge gets a new one, at no cost, if you delete it and repeat the command."
+)
 
 _DESCRIPTIONS = {
     "source": "raw records",
@@ -80,19 +86,31 @@ class Manifest(Plan):
     format_version: int = FORMAT_VERSION
     icubench_version: str
     details: dict[str, Any] = {}
+    files: dict[str, str] | None = None  # the SHA-256 of each; icubench 0.1.0 recorded none
+    added: dict[str, str] = {}  # the same for files that came later, such as a judge's verdicts
+
+
+_UNSEALED_KEYS = Manifest.model_fields.keys() - {"files", "added"}
 
 
 def describe(kind: str) -> str:
     return _DESCRIPTIONS.get(kind, f"a {kind} folder")
 
 
-def write_manifest(folder: Path, plan: Plan, details: Mapping[str, Any]) -> Manifest:
+def write_manifest(
+    folder: Path, plan: Plan, details: Mapping[str, Any], files: Mapping[str, str] | None = None
+) -> Manifest:
     manifest = Manifest(
         **plan.model_dump(include=set(Plan.model_fields)),
         icubench_version=version("icubench"),
         details=dict(details),
+        files=dict(files or {}),
     )
-    text = manifest.model_dump_json(indent=2)
+    return save_manifest(folder, manifest)
+
+
+def save_manifest(folder: Path, manifest: Manifest) -> Manifest:
+    text = json.dumps(sealed(json.loads(manifest.model_dump_json())), indent=2)
     write_text(folder / MANIFEST, text + "\n")
     return Manifest.model_validate_json(text)  # as a later reader will see it
 
@@ -108,14 +126,21 @@ def find_manifest(folder: Path) -> Manifest | None:
         if found > FORMAT_VERSION:
             raise InputError(
                 f"{path} has format version {found}, and this icubench reads up to "
-                f"{FORMAT_VERSION}. Upgrade icubench to open it."
+                f"{FORMAT_VERSION}. Upgrade icubench to open it, or restore it if it is damaged."
             )
-        return Manifest.model_validate_json(content)
+        manifest = Manifest.model_validate_json(content)
     except ValidationError as error:
-        raise InputError(
-            f"{path} is damaged or was not written by icubench ({first_problem(error)}). "
-            "Restore it, or use another folder."
-        ) from error
+        problem = f"is damaged or was not written by icubench ({first_problem(error)})"
+        raise DamagedError(path, problem, _CURE) from error
+    # Without this rule, damage to the seal's own key would pass for a manifest of 0.1.0.
+    record = json.loads(content)
+    lost_its_seal = SEAL not in record and record.keys() != _UNSEALED_KEYS
+    if lost_its_seal or is_broken(record):
+        raise DamagedError(path, "has changed since icubench wrote it", _CURE)
+    if SEAL in record:
+        return manifest
+    parts = {part: _Unsealed(record[part], path) for part in ("settings", "details")}
+    return manifest.model_copy(update=parts)
 
 
 def read_manifest(folder: Path, *kinds: str) -> Manifest:
@@ -144,6 +169,17 @@ def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     place = ".".join(map(str, problem["loc"]))
     return f"{place}: {problem['msg']}" if place else problem["msg"]
+
+
+class _Unsealed(dict[str, Any]):
+    """A part of a manifest without a seal, where a key that is missing is the sign of damage."""
+
+    def __init__(self, content: Mapping[str, Any], path: Path) -> None:
+        super().__init__(content)
+        self._path = path
+
+    def __missing__(self, key: str) -> Any:
+        raise DamagedError(self._path, f"has no '{key}'", _CURE)
 
 
 class _Versioned(BaseModel):

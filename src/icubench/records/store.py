@@ -23,8 +23,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from icubench.core.errors import InputError
+from icubench.core.errors import DamagedError, InputError
 from icubench.core.garbage_collection import rare_garbage_collection
+from icubench.core.integrity import REMAKE, RESTORE, check_count, checked, reading_parquet
 from icubench.core.manifest import Manifest, read_manifest
 from icubench.records.events import Event, Kind, Relevance
 
@@ -102,9 +103,9 @@ class Store:
         db = duckdb.connect(config={"temp_directory": ""})
         db.execute("SET enable_progress_bar = false")
         for view, paths in {
-            "events": [shard_path(self.folder, shard) for shard in shards],
-            "codes": [self.folder / _CODES],
-            "stays": [self.folder / _STAYS],
+            "events": [self._shard(shard) for shard in shards],
+            "codes": [self._file(_CODES)],
+            "stays": [self._file(_STAYS)],
         }.items():
             literal_paths = [glob.escape(str(path)) for path in paths]
             db.read_parquet(literal_paths, hive_partitioning=False).create_view(view)
@@ -134,9 +135,12 @@ class Store:
         """
         if not len(shards := self._first_stay_with("subject_id", subject_id)["shard"]):
             return []
-        rows = _read_patient(shard_path(self.folder, shards[0].as_py()), subject_id)
+        with reading_parquet(shard := self._shard(shards[0].as_py())):
+            rows = _read_patient(shard, subject_id)
         if not routine:
             rows = rows.filter(pc.invert(pc.is_in(rows["code"], self._routine_codes)))
+        if self.manifest.files is None and not _are_described(rows, self._codes):
+            raise DamagedError(self.folder / _CODES, f"lacks codes that {shard} uses", RESTORE)
         return _as_events(rows, self._codes) if len(rows) else []
 
     def _first_stay_with(self, column: str, value: int) -> pa.Table:
@@ -146,27 +150,43 @@ class Store:
 
     @cached_property
     def _stay_table(self) -> pa.Table:
-        return pq.ParquetFile(self.folder / _STAYS).read()
+        stays = self._table(_STAYS, [*STAY_SCHEMA.names, "shard"])
+        check_count(self.folder / _STAYS, self.manifest, "stays", len(stays))
+        return stays
 
     @cached_property
     def _codes(self) -> pa.Table:
-        return pq.ParquetFile(self.folder / _CODES).read()
+        return self._table(_CODES, ["code", "description", "kind", "relevance"])
 
     @cached_property
     def _routine_codes(self) -> pa.Array:
         is_routine = pc.match_like(self._codes["relevance"], Relevance.ROUTINE.value)
         return self._codes["code"].filter(is_routine).combine_chunks()
 
+    def _table(self, name: str, columns: list[str]) -> pa.Table:
+        with reading_parquet(path := self._file(name)):
+            return pq.ParquetFile(path).read().select(columns)
+
+    def _shard(self, number: int) -> Path:
+        return self._file(shard_path(Path(), number).as_posix())
+
+    def _file(self, name: str) -> Path:
+        return checked(self.folder, self.manifest, name)
+
 
 def open_store(folder: Path) -> Store:
     manifest = read_manifest(folder, "store")
-    shards = (shard_path(folder, shard) for shard in range(manifest.details["shards"]))
-    for path in (*shards, folder / _CODES, folder / _STAYS):
-        if not _is_whole_parquet(path):
-            raise InputError(
-                f"{path} is missing or cut short. Copy the store again, or delete it and "
-                "repeat `icubench ingest`."
-            )
+    shards = [shard_path(folder, number) for number in range(manifest.details["shards"])]
+    for shard in shards:  # an interrupted copy shows at once, and not an hour into a build
+        if not _is_whole_parquet(shard):
+            cure = RESTORE if manifest.files is None else REMAKE
+            raise DamagedError(shard, "is missing or cut short", cure)
+    if manifest.files is None:  # then its counts are all there is to check
+        events = 0
+        for shard in shards:
+            with reading_parquet(shard):
+                events += pq.read_metadata(shard).num_rows
+        check_count(folder / "data", manifest, "events", events)
     return Store(folder, manifest)
 
 
@@ -181,6 +201,11 @@ def _is_whole_parquet(path: Path) -> bool:
             return file.read() == b"PAR1"
     except OSError:
         return False
+
+
+def _are_described(rows: pa.Table, codes: pa.Table) -> bool:
+    used, _ = _distinct(rows["code"].combine_chunks())
+    return not pc.index_in(used, codes["code"]).null_count
 
 
 def _as_stays(table: pa.Table) -> tuple[Stay, ...]:

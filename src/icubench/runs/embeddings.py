@@ -16,10 +16,11 @@ import numpy as np
 from icubench.core.files import digest
 from icubench.models.client import Client
 from icubench.models.encoders import WORDS, load_encoder
+from icubench.models.exchange import Json
 from icubench.models.interface import Vectors
 from icubench.models.spec import ModelSpec, parse_spec
 from icubench.runs.keys import shared_key
-from icubench.runs.log import Cache, Log
+from icubench.runs.log import EMBEDDINGS, Cache, Log
 
 _TEXTS_A_REQUEST = 64
 _WIDEST = 4096
@@ -45,7 +46,7 @@ def retriever_name(retriever: str) -> str:
 class Embeddings:
     def __init__(self, retriever: str, client: Client | None, folder: Path, cache: Cache) -> None:
         self.client, self._retriever, self._cache = client, retriever, cache
-        self._log = Log(folder / "embeddings.jsonl")
+        self._log = Log(folder / EMBEDDINGS)
         self._one_at_a_time = asyncio.Lock()
 
     def prepare(self) -> None:
@@ -84,10 +85,12 @@ class Embeddings:
         return await self.client.send(body, lambda received: _read(received, len(texts)))
 
     def _kept(self, text: str, *, copy: bool) -> Vectors | None:
-        record = self._log.get(self._key(text))
-        if record is None and (record := self._cache.get(self._shared_key(text))) and copy:
+        if (vector := _vector_in(self._log.get(self._key(text)))) is not None:
+            return vector
+        record = self._cache.get(self._shared_key(text)) or {}
+        if (vector := _vector_in(record)) is not None and copy:
             self._log.add(self._key(text), record)
-        return np.frombuffer(base64.b64decode(record["vector"]), "<f4") if record else None
+        return vector
 
     def _key(self, text: str) -> str:
         return digest([retriever_name(self._retriever), text])
@@ -103,6 +106,13 @@ class Embeddings:
         if Path(self._retriever).expanduser().is_dir():
             return (load_encoder(self._retriever, "--retriever").fingerprint,)
         return ()
+
+
+def _vector_in(record: Json | None) -> Vectors | None:
+    try:
+        return np.frombuffer(base64.b64decode((record or {})["vector"], validate=True), "<f4")
+    except (KeyError, TypeError, ValueError):  # missing, or garbled in a log without seals
+        return None
 
 
 def _read(received: Any, count: int) -> Vectors:

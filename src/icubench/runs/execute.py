@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from icubench.core.errors import InputError
-from icubench.core.manifest import Plan
-from icubench.core.progress import progress
+from icubench.core.manifest import Plan, read_manifest
+from icubench.core.progress import note, progress
 from icubench.models.encoders import load_encoder
 from icubench.models.policy import Policy
 from icubench.models.prices import find_price
@@ -24,15 +24,17 @@ from icubench.runs.folder import (
     begun,
     benchmark_details,
     check_folder,
+    has_finished_before,
     mark_finished,
     record_settings,
     writing,
 )
 from icubench.runs.job import Job, Records, RunPlan
 from icubench.runs.log import REPLIES
+from icubench.runs.mending import files_to_mend
 from icubench.runs.options import RunOptions, reply_settings
 from icubench.runs.output import Output
-from icubench.runs.repeating import already_done, is_a_replay, no_new_question
+from icubench.runs.repeating import already_done, damaged_log, is_a_replay, no_new_question
 from icubench.runs.schedule import for_each
 from icubench.runs.session import Session, StandIn, summarise
 from icubench.runs.summary import Accounts, RunSummary
@@ -58,12 +60,15 @@ def execute(
             out,
             _folder_plan(plan, model, options),
             details | benchmark_details(plan.benchmark, out),
+            retrying=options.retry_failed and not options.dry_run,
         )
         if done:
             return done
         stand_in: StandIn | None = Estimate() if options.dry_run else None
         if not stand_in and is_a_replay(out, options):
             stand_in, options = no_new_question(out), replace(options, no_cache=True)
+        elif not stand_in and has_finished_before(out) and (damaged := damaged_log(out)):
+            note(f"{damaged} is damaged too, so the replies it has lost are asked again.")
         log = out / REPLIES
         session = Session(model, options, policy, log, plan.retriever, stand_in) if model else None
         if isinstance(stand_in, Estimate):
@@ -96,11 +101,16 @@ def finish(
     session: Session | None,
     cluster: Cluster | None = None,
 ) -> RunSummary:
+    must_not_change = is_a_replay(out, options)
     with closing(Output(out)) as output:
         summary = run_jobs(plan, options, session, output.add, cluster)
         notes = (*summary.notes, *plan.access.notices)
-        summary = replace(summary, files=output.publish(), notes=notes)
-    record_settings(out, plan.settings)
+        summary = replace(summary, files=output.write(), notes=notes)
+        if must_not_change:
+            output.publish(files_to_mend(out, read_manifest(out, "run"), output.written, summary))
+        else:
+            record_settings(out, plan.settings)
+            output.publish(output.written)
     mark_finished(out, summary)
     return summary
 

@@ -1,9 +1,8 @@
 """A run's folder. The manifest is written first, and the summary last: it marks a whole run."""
 
-import errno
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
@@ -11,14 +10,16 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from icubench.core.errors import InputError, StoppedError
-from icubench.core.files import follow_ways, private_folder, ways_to, write_text
+from icubench.core.errors import DamagedError, InputError, StoppedError, lack_of_room
+from icubench.core.files import file_digest, follow_ways, private_folder, replacing, ways_to
+from icubench.core.integrity import checked, editing_manifest
 from icubench.core.manifest import (
     MANIFEST,
     Manifest,
     Plan,
     find_manifest,
     read_manifest,
+    save_manifest,
     write_manifest,
 )
 from icubench.core.progress import note
@@ -26,7 +27,7 @@ from icubench.core.stage import existing_stage, only_writer
 from icubench.models.exchange import Exchange, Json
 from icubench.models.prices import find_price
 from icubench.models.spec import ModelSpec
-from icubench.runs.log import REPLIES, Log, as_exchange, paid_replies
+from icubench.runs.log import EMBEDDINGS, REPLIES, Log, as_exchange, paid_replies
 from icubench.runs.summary import RunSummary
 
 SUMMARY = "summary.json"
@@ -35,7 +36,8 @@ PROMPT_VERSION = 2
 """Raised in each release that changes what a built-in system is shown or answers."""
 
 _SUMMARY = TypeAdapter(RunSummary)
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_CURE = "Repeat the run's command, which writes it again from the saved replies, at no cost."
+_RETRYING = "retrying"  # in a manifest's details, from a --retry-failed until the run is finished
 
 
 @dataclass(frozen=True)
@@ -83,30 +85,32 @@ class Run:
         return int(str(self.manifest.settings["repeats"]))
 
     def path(self, name: str, repeat: int = 1) -> Path:
-        return output_path(self.folder, name, repeat)
+        """Where an output file is, once it is known to be undamaged."""
+        return self.checked(output_path(Path(), name, repeat).as_posix())
+
+    def checked(self, name: str) -> Path:
+        """The same, for a name in `summary.files`."""
+        path = checked(self.folder, self.manifest, name, _CURE)
+        expected = self.summary.files.get(name, 0)
+        if self.manifest.files is None and _count_lines(path) != expected:
+            problem = f"no longer holds the {expected:,} records that the run wrote"
+            raise DamagedError(path, problem, _CURE)
+        return path
 
     def records(self, name: str, repeat: int = 1) -> Iterator[Json]:
         """The records of one output file; none if no job wrote to it."""
         path = self.path(name, repeat)
-        expected, found = self.summary.files.get(path.relative_to(self.folder).as_posix(), 0), 0
+        if path.relative_to(self.folder).as_posix() not in self.summary.files:
+            return
         try:
-            if expected:
-                with path.open("rb") as file:
-                    for line in file:
-                        found += 1
-                        yield json.loads(line)
-        except (OSError, ValueError):
-            found = -1
-        if found != expected:
-            raise InputError(
-                f"{path} no longer holds the {expected:,} records that the run wrote. "
-                "Repeat the run's command, which writes it again from the saved replies."
-            )
+            with path.open("rb") as file:
+                yield from map(json.loads, file)
+        except ValueError:
+            raise DamagedError(path, "has a garbled line", _CURE) from None
 
     def exchange(self, key: str) -> Exchange | None:
-        """The request and the reply behind an `Answer.key`."""
-        record = self._log.get(key)
-        return as_exchange(record) if record else None
+        """The request and the reply behind an `Answer.key`; None if the log has lost them."""
+        return as_exchange(self._log.get(key))
 
     @cached_property
     def _log(self) -> Log:
@@ -114,14 +118,42 @@ class Run:
 
 
 def open_run(path: Path) -> Run:
+    if has_lost_its_manifest(path):
+        raise DamagedError(path / MANIFEST, "is missing", _CURE)
     manifest = read_manifest(path, "run")
-    try:
-        return Run(path, manifest, _SUMMARY.validate_json((path / SUMMARY).read_bytes()))
-    except (FileNotFoundError, ValidationError):
+    cure = f"{_CURE} If it is the manifest that was replaced, delete that first."
+    summary = checked(path, manifest, SUMMARY, cure)
+    if manifest.files == {} or not (summary.exists() or has_finished_before(path)):
         raise InputError(
             f"{path} is an unfinished run. Repeat the command that started it"
             f"{'' if begun(path) else ', without any --dry-run'}."
-        ) from None
+        )
+    try:
+        return Run(path, manifest, _SUMMARY.validate_json(summary.read_bytes()))
+    except (FileNotFoundError, ValidationError):
+        raise DamagedError(summary, "is missing or damaged", _CURE) from None
+
+
+def has_lost_its_manifest(folder: Path) -> bool:
+    """Whether the folder holds a run's summary or replies, and no manifest."""
+    if (folder / MANIFEST).exists():
+        return False
+    with suppress(OSError, ValidationError):
+        return bool(_SUMMARY.validate_json((folder / SUMMARY).read_bytes()))
+    return any(map(as_exchange, Log(folder / REPLIES)))
+
+
+def has_finished_before(folder: Path) -> bool:
+    """Whether the folder's answers are final, damaged or not. They are written only at the end."""
+    manifest = find_manifest(folder)
+    if manifest and manifest.details.get(_RETRYING):
+        return False
+    if (manifest and manifest.files) or (folder / SUMMARY).exists():
+        return True
+    outputs = (path for path in folder.rglob("*.jsonl") if path.parent != folder)
+    return any(not (path.parent / MANIFEST).exists() for path in outputs) or any(
+        path.name not in (REPLIES, EXPORTED, EMBEDDINGS) for path in folder.glob("*.jsonl")
+    )
 
 
 def is_outdated(manifest: Manifest) -> bool:
@@ -143,20 +175,22 @@ def output_path(folder: Path, name: str, repeat: int) -> Path:
 
 
 def mark_finished(folder: Path, summary: RunSummary) -> None:
-    stored = _SUMMARY.dump_python(summary, mode="json") | {"log_bytes": _log_bytes(folder)}
-    write_text(folder / SUMMARY, json.dumps(stored, indent=2) + "\n")
+    """Record every file's digest, and then write the summary."""
+    names = [*summary.files, *(log for log in (REPLIES, EMBEDDINGS) if (folder / log).exists())]
+    files = {name: file_digest(folder / name) for name in names}
+    with editing_manifest(folder), replacing(folder / SUMMARY) as scratch:
+        scratch.write_bytes(_SUMMARY.dump_json(summary, indent=2) + b"\n")
+        manifest = read_manifest(folder, "run")
+        details = {name: value for name, value in manifest.details.items() if name != _RETRYING}
+        changes = {"files": {**files, SUMMARY: file_digest(scratch)}, "details": details}
+        save_manifest(folder, manifest.model_copy(update=changes))
 
 
-def is_settled(folder: Path) -> bool:
-    """Whether the run finished, on just the replies that its log holds now."""
-    try:
-        return bool(json.loads((folder / SUMMARY).read_bytes())["log_bytes"] == _log_bytes(folder))
-    except (OSError, ValueError, LookupError, TypeError):
-        return False
-
-
-def _log_bytes(folder: Path) -> int:
-    return (folder / REPLIES).stat().st_size if (folder / REPLIES).exists() else 0
+def _count_lines(path: Path) -> int:
+    if not path.is_file():
+        return 0
+    with path.open("rb") as file:
+        return sum(line.endswith(b"\n") for line in file)
 
 
 def benchmark_details(benchmark: Path, out: Path) -> Json:
@@ -178,9 +212,10 @@ def find_benchmark(folder: Path, manifest: Manifest) -> Path:
         found = find_manifest(place)
         if (found.fingerprint if found else None) == manifest.details["benchmark_fingerprint"]:
             return place
+    why = f": {places[0] / MANIFEST} is missing or another's" if places[0].is_dir() else ""
     raise InputError(
-        f"The benchmark that {folder} was run on is no longer at {places[0]}. Put it back, or "
-        "repeat the run's command with its new place, which calls no model."
+        f"The benchmark that {folder} was run on is no longer at {places[0]}{why}. Put it back, "
+        "or repeat the run's command with its new place, which calls no model."
     )
 
 
@@ -190,20 +225,25 @@ def writing(folder: Path) -> Iterator[None]:
     try:
         with only_writer(folder):
             yield
-    except (StoppedError, OSError) as error:
-        if isinstance(error, OSError) and error.errno not in _NO_ROOM:
-            raise
-        cause = f"The disk holding {folder} is full." if isinstance(error, OSError) else error
+    except StoppedError as error:
         raise StoppedError(
-            f"{cause} Replies so far are saved: repeat the command to go on."
+            f"{error} Replies so far are saved: repeat the command to go on."
         ) from error
+    except OSError as error:
+        if not (no_room := lack_of_room(error)):
+            raise
+        raise StoppedError(f"Cannot write {folder}. {no_room} Replies so far are saved.") from error
 
 
 def begun(out: Path) -> Manifest | None:
     """The manifest of a run that has something to lose. Any other run may change its settings."""
     manifest = find_manifest(out)
-    has_content = any((out / name).exists() for name in (REPLIES, SUMMARY, EXPORTED))
-    return manifest if manifest and manifest.kind == "run" and has_content else None
+    if manifest is None or manifest.kind != "run":
+        return None
+    if has_finished_before(out):
+        # With no digests yet, the manifest replaces a lost one, and may have the wrong settings.
+        return None if manifest.files == {} else manifest
+    return manifest if any((out / name).exists() for name in (REPLIES, SUMMARY, EXPORTED)) else None
 
 
 def check_folder(out: Path, plan: Plan) -> None:
@@ -212,6 +252,8 @@ def check_folder(out: Path, plan: Plan) -> None:
     if not earlier:
         for scratch in out.glob(f".{MANIFEST}.*.part"):  # left by a kill at the very start
             scratch.unlink()
+    if has_lost_its_manifest(out):
+        return
     if not earlier or earlier.kind != "run":
         existing_stage(out, plan)
     elif begun(out) and (changes := earlier.differences(_as_known_to(earlier, plan))):
@@ -233,7 +275,7 @@ def _as_known_to(earlier: Manifest, plan: Plan) -> Plan:
     return plan.model_copy(update={"settings": known})
 
 
-def begin(out: Path, plan: Plan, details: Mapping[str, Any]) -> None:
+def begin(out: Path, plan: Plan, details: Mapping[str, Any], *, retrying: bool) -> None:
     """Start a run in `out`, or go on with the same one."""
     check_folder(out, plan)
     private_folder(out).chmod(0o700)
@@ -242,12 +284,12 @@ def begin(out: Path, plan: Plan, details: Mapping[str, Any]) -> None:
         return
     # The manifest goes on naming the version that began the run, and the settings that it had.
     kept = {**earlier.details, **details, "work": earlier.details["work"]}
-    _rewrite_manifest(out, earlier, details=kept)
+    _rewrite_manifest(out, details={**kept, _RETRYING: True} if retrying else kept)
     note_if_outdated(out, earlier)
 
 
 def note_if_outdated(out: Path, manifest: Manifest) -> None:
-    if is_outdated(manifest) and not (out / SUMMARY).exists():
+    if is_outdated(manifest) and not has_finished_before(out):
         note(
             f"{out} was begun by icubench {manifest.icubench_version}, whose prompts and defaults "
             "differ. Every answer will be to today's prompts, so any that has changed is paid for "
@@ -260,8 +302,9 @@ def record_settings(out: Path, settings: Mapping[str, Any]) -> None:
     if is_outdated(earlier := read_manifest(out, "run")):
         current = {**earlier.settings, **settings, "prompt_version": PROMPT_VERSION}
         details = {**earlier.details, "work": list(settings)}
-        _rewrite_manifest(out, earlier, settings=current, details=details)
+        _rewrite_manifest(out, settings=current, details=details)
 
 
-def _rewrite_manifest(out: Path, manifest: Manifest, **changes: object) -> None:
-    write_text(out / MANIFEST, manifest.model_copy(update=changes).model_dump_json(indent=2) + "\n")
+def _rewrite_manifest(out: Path, **changes: object) -> None:
+    with editing_manifest(out):
+        save_manifest(out, read_manifest(out, "run").model_copy(update=changes))

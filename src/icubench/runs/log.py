@@ -8,13 +8,15 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from icubench.core.files import cache_folder, private_folder
 from icubench.core.progress import note
+from icubench.core.seals import SEAL, is_broken, sealed
 from icubench.models.exchange import Exchange, Json, Reply
 
 REPLIES = "replies.jsonl"
+EMBEDDINGS = "embeddings.jsonl"
 
 _EXCHANGE = TypeAdapter(Exchange)
 _KEY = re.compile(rb'\{\s*"key":\s*"(\w+)"')  # it comes first, so opening a log parses no JSON
@@ -24,13 +26,18 @@ def as_record(exchange: Exchange) -> Json:
     return {**vars(exchange), "reply": vars(exchange.reply)}
 
 
-def as_exchange(record: Json) -> Exchange:
-    return _EXCHANGE.validate_python(record)
+def as_exchange(record: Json | None) -> Exchange | None:
+    """None for a record that is missing or garbled."""
+    try:
+        return _EXCHANGE.validate_python(record) if record else None
+    except ValidationError:
+        return None
 
 
 class Log:
     """A JSON Lines file that only grows. The last record under a key is the one that counts.
 
+    Each line is sealed, and a line with a broken seal is as good as absent.
     Only the place of each record is held in memory. Whoever adds must hold the folder's lock.
     """
 
@@ -60,7 +67,7 @@ class Log:
             return _parsed(file.readline())
 
     def add(self, key: str, record: Json) -> None:
-        line = json.dumps({"key": key, **record}).encode() + b"\n"
+        line = _encoded(key, record) + b"\n"
         with open(self.path, "ab", opener=privately) as file:
             if file.tell() > self._end:  # a kill or a full disk left half a line
                 file.truncate(self._end)
@@ -89,7 +96,8 @@ class Log:
 
 
 def paid_replies(log: Log) -> Iterator[Reply]:
-    return (exchange.reply for exchange in map(as_exchange, log) if not exchange.reused)
+    exchanges = filter(None, map(as_exchange, log))
+    return (exchange.reply for exchange in exchanges if not exchange.reused)
 
 
 class Cache:
@@ -106,16 +114,17 @@ class Cache:
 
     def get(self, key: str) -> Json | None:
         try:
-            return _parsed((self._folder / key[:2] / key).read_bytes()) if self._folder else None
+            record = _parsed((self._folder / key[:2] / key).read_bytes()) if self._folder else None
         except OSError:
             return None
+        return record if record and record.pop("key", key) == key else None
 
     def add(self, key: str, record: Json) -> None:
         if self._folder:
             with self._or_do_without():
                 scratch = private_folder(self._folder / key[:2]) / f"{key}.{os.getpid()}"
                 with open(scratch, "wb", opener=privately) as file:
-                    file.write(json.dumps(record).encode())
+                    file.write(_encoded(key, record))
                 scratch.replace(scratch.with_name(key))
 
     def trim(self, most_bytes: int) -> None:
@@ -135,12 +144,19 @@ class Cache:
             self._folder = None
 
 
+def _encoded(key: str, record: Json) -> bytes:
+    return json.dumps(sealed({"key": key, **record})).encode()
+
+
 def _parsed(content: bytes) -> Json | None:
     try:
         record = json.loads(content)
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
-    return record if isinstance(record, dict) else None
+    if not isinstance(record, dict) or is_broken(record):
+        return None
+    record.pop(SEAL, None)
+    return record
 
 
 def privately(path: str, flags: int) -> int:

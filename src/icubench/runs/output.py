@@ -4,7 +4,7 @@ import json
 import os
 import tempfile
 from array import array
-from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from icubench.core.files import private_folder
@@ -20,6 +20,7 @@ class Output:
         self._folder = folder
         self._waiting = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 (see `close`)
         self._places: dict[tuple[str, int], array[int]] = {}
+        self.written: dict[str, Path] = {}
 
     def add(self, job_number: int, repeat: int, records: Records) -> None:
         for name, lines in records.items():
@@ -28,21 +29,30 @@ class Output:
             self._places.setdefault((name, repeat), array("q")).extend(place)
             self._waiting.write(text)
 
-    def publish(self) -> dict[str, int]:
-        """Write the files, and return how many records each holds."""
-        (self._folder / SUMMARY).unlink(missing_ok=True)  # the run is not whole while they change
-        counts: Counter[str] = Counter()
-        for (name, repeat), places in sorted(self._places.items()):
-            path = output_path(self._folder, name, repeat)
-            private_folder(path.parent)
-            with open(path, "wb", opener=privately) as file:
+    def write(self) -> dict[str, int]:
+        """Write the files under hidden names, and return how many records each holds."""
+        counts: dict[str, int] = {}
+        for (file_name, repeat), places in sorted(self._places.items()):
+            name = output_path(Path(), file_name, repeat).as_posix()
+            path = self._folder / name
+            self.written[name] = private_folder(path.parent) / f".{path.name}.part"
+            counts[name] = 0
+            with open(self.written[name], "wb", opener=privately) as file:
                 for at in sorted(range(0, len(places), 3), key=places.__getitem__):
                     self._waiting.seek(places[at + 1])
                     file.write(text := self._waiting.read(places[at + 2]))
-                    counts[path.relative_to(self._folder).as_posix()] += text.count(b"\n")
+                    counts[name] += text.count(b"\n")
                 file.flush()
                 os.fsync(file.fileno())
-        return dict(counts)
+        return counts
+
+    def publish(self, names: Iterable[str]) -> None:
+        """Give these of the written files their own names."""
+        (self._folder / SUMMARY).unlink(missing_ok=True)  # the run is not whole while they change
+        for name in names:
+            self.written[name].replace(self._folder / name)
 
     def close(self) -> None:
+        for path in self.written.values():
+            path.unlink(missing_ok=True)
         self._waiting.close()

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from icubench.core.errors import InputError
@@ -130,8 +129,7 @@ class Session:
         self.budget.write_off(prompt_tokens)
 
     def _kept(self, key: str, request: Request, *, anew: bool) -> Exchange | None:
-        if record := self.log.get(key):
-            exchange = as_exchange(record)
+        if exchange := as_exchange(self.log.get(key)):
             self._has_replayed |= not self.log.is_new(key)
             return exchange if not anew or (self.log.is_new(key) and not exchange.reused) else None
         if anew or key in self._in_flight or not (shared := self._from_cache(key, request)):
@@ -149,7 +147,7 @@ class Session:
             sent = self.client.provider.body(
                 request, frozenset(map(Rewording, record["rewordings"]))
             )
-            return replace(as_exchange({**record, "sent": sent}), reused=True)
+            return as_exchange({**record, "sent": sent, "reused": True})
         except (KeyError, TypeError, ValueError):  # damaged, or from a later version
             return None
 

@@ -10,12 +10,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from icubench.core.errors import InputError
+from icubench.core.errors import DamagedError
+from icubench.core.integrity import RESTORE, reading_parquet
 from icubench.core.manifest import Manifest, read_manifest
 
 Task = Literal["BA", "DDT", "DCT"]
@@ -105,6 +106,9 @@ class Pair(NamedTuple):
         return Item(*place, self.stay_a, True), Item(*place, self.stay_b, self.task == "DCT")
 
 
+_Record = TypeVar("_Record", Column, Diagnosis, Item, Pair)
+
+
 @dataclass(frozen=True)
 class SupMimicDataset:
     folder: Path
@@ -122,19 +126,28 @@ class SupMimicDataset:
 
     @cached_property
     def diagnoses(self) -> Mapping[str, Diagnosis]:
-        return {row["diagnosis"]: Diagnosis(**row) for row in self._rows("diagnoses")}
+        found = {row.diagnosis: row for row in self._records("diagnoses", Diagnosis)}
+        if self.manifest.details.get("counts", {}).get("diagnoses_kept", len(found)) != len(found):
+            problem = "holds more or fewer diagnoses than its manifest says"
+            raise DamagedError(self.folder / "diagnoses.parquet", problem, RESTORE)
+        return found
 
     @cached_property
     def items(self) -> tuple[Item, ...]:
-        return tuple(Item(**row) for row in self._rows("items"))
+        items = self._records("items", Item)
+        if self.manifest.files is None:  # without digests, the tables can only check each other
+            paired = {item.id for item in items if item.task != "BA"}
+            if paired != {item.id for pair in self.pairs for item in pair.items}:
+                raise DamagedError(self.folder / "items.parquet", "does not fit its pairs", RESTORE)
+        return items
 
     @cached_property
     def pairs(self) -> tuple[Pair, ...]:
-        return tuple(Pair(**row) for row in self._rows("pairs"))
+        return self._records("pairs", Pair)
 
     @cached_property
     def columns(self) -> Mapping[str, Column]:
-        return {row["name"]: Column(**row) for row in self._rows("columns")}
+        return {column.name: column for column in self._records("columns", Column)}
 
     def values(self, stays: Collection[StayId]) -> dict[StayId, Values]:
         """The features of these stays."""
@@ -146,7 +159,15 @@ class SupMimicDataset:
 
     def texts(self) -> Iterator[tuple[StayId, str]]:
         """Each stay as a model reads it, a few at a time."""
-        return ((row["stay_id"], row["text"]) for row in self._rows("texts"))
+        with reading_parquet(self.folder / "texts.parquet"):
+            yield from ((row["stay_id"], row["text"]) for row in self._rows("texts"))
+
+    def _records(self, name: str, record: type[_Record]) -> tuple[_Record, ...]:
+        try:
+            return tuple(record(**row) for row in self._rows(name))
+        except TypeError:
+            path = self.folder / f"{name}.parquet"
+            raise DamagedError(path, "has other columns than icubench wrote", RESTORE) from None
 
     def _rows(self, name: str) -> Iterator[dict[str, Any]]:
         with self._open(name) as file:
@@ -156,13 +177,8 @@ class SupMimicDataset:
     @contextmanager
     def _open(self, name: str) -> Iterator[pq.ParquetFile]:
         path = self.folder / f"{name}.parquet"
-        try:
-            with pq.ParquetFile(path) as file:
-                yield file
-        except (OSError, pa.ArrowException) as error:
-            raise InputError(
-                f"{path} is missing or damaged. Restore it, or build the benchmark again."
-            ) from error
+        with reading_parquet(path), pq.ParquetFile(path) as file:
+            yield file
 
 
 def open_benchmark(folder: Path) -> SupMimicDataset:

@@ -4,12 +4,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Literal, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from icubench.core.errors import InputError
-from icubench.core.files import write_text
+from icubench.core.integrity import read_saved, write_saved
 from icubench.core.kappa import kappa_table
-from icubench.core.manifest import first_problem
 from icubench.core.result import Table
 from icubench.core.stats import Measure
 from icubench.supmimic.dataset import TASKS, SupMimicDataset
@@ -37,7 +36,7 @@ class Validation(BaseModel):
 
     def save(self, benchmark: SupMimicDataset) -> Path:
         path = benchmark.folder / _FILES[self.clinicians]
-        write_text(path, self.model_dump_json(indent=1) + "\n")
+        write_saved(path, self)
         return path
 
     def accuracies(self, benchmark: SupMimicDataset) -> list[Measure]:
@@ -86,16 +85,14 @@ class Validation(BaseModel):
 
 
 def read_validation(benchmark: SupMimicDataset) -> Validation | None:
-    for path in (benchmark.folder / name for name in _FILES.values()):
-        if not path.is_file():
+    cure = "Export it again from `icubench review`, or upgrade icubench if a later one wrote it."
+    for by_clinicians, name in _FILES.items():
+        path = benchmark.folder / name
+        may_be_deleted = not by_clinicians
+        if may_be_deleted and not path.exists():
             continue
-        try:
-            found = Validation.model_validate_json(path.read_bytes())
-        except ValidationError as error:
-            raise InputError(
-                f"{path} is damaged or from a newer icubench ({first_problem(error)}). "
-                "Export it again from `icubench review`."
-            ) from error
+        if (found := read_saved(path, Validation, cure)) is None:
+            continue
         if found.benchmark != benchmark.manifest.fingerprint:
             raise InputError(f"{path} belongs to another benchmark. Move it away.")
         return found

@@ -4,10 +4,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from icubench.core.errors import InputError
+import pyarrow.parquet as pq
+
+from icubench.core.errors import DamagedError, InputError
 from icubench.core.files import digest, file_digest
+from icubench.core.integrity import RESTORE, check_count, checked, reading_parquet
 from icubench.core.manifest import Access, Manifest, find_manifest, read_manifest
-from icubench.realicu.dataset.layout import EVENTS, STAYS, BenchmarkStay, read_events, read_stays
+from icubench.realicu.dataset.layout import (
+    EVENTS,
+    OUTCOMES,
+    STAYS,
+    BenchmarkStay,
+    read_events,
+    read_stays,
+)
 from icubench.realicu.windows import Course, Patient, split_into_windows
 from icubench.records.events import Clock, Event, Kind
 
@@ -40,10 +50,14 @@ class RealIcuDataset:
                 return stay
         raise InputError(f"{self.folder} has no ICU stay {name}. Give a stay_id from {STAYS}.")
 
+    def file(self, name: str) -> Path:
+        """The path of one of the benchmark's files, once it is known to be undamaged."""
+        return checked(self.folder, self.manifest, name)
+
     def course(self, name: BenchmarkStay | str | int) -> Course:
         """All that a system may see of a stay."""
         stay = self.stay(name)
-        events = read_events(self.folder / EVENTS, stay.name)
+        events = read_events(self.file(EVENTS), stay.name)
         history = tuple(e for e in events if e.available < stay.enter and e.kind is not Kind.DEATH)
         sex = next((event.text for event in events if event.kind is Kind.SEX), None)
         # The authors' file holds the endings too; ours keeps them in the hindsight file.
@@ -72,5 +86,23 @@ def open_benchmark(folder: Path) -> RealIcuDataset:
         return RealIcuDataset(folder, Access.RESTRICTED, "charted", fingerprint, stays, None)
     manifest = read_manifest(folder, "realicu")
     clock = cast(Clock, manifest.settings["clock"])
+    checked(folder, manifest, STAYS)
     stays = read_stays(folder)
+    if manifest.files is None:
+        _check_counts(folder, manifest, stays)
     return RealIcuDataset(folder, manifest.access, clock, manifest.fingerprint, stays, manifest)
+
+
+def _check_counts(folder: Path, manifest: Manifest, stays: tuple[BenchmarkStay, ...]) -> None:
+    """Without digests: the files must be of the same stays, and hold what the manifest counts."""
+    check_count(folder / STAYS, manifest, "stays", len(stays))
+    names = {stay.name for stay in stays}
+    for name in (OUTCOMES, EVENTS):
+        with reading_parquet(path := folder / name):
+            table = pq.ParquetFile(path).read(["stay_id", "icu_event_index"])
+            found = set(table["stay_id"].unique().to_pylist())
+            if not found <= names or (name == OUTCOMES and found != names):
+                raise DamagedError(path, f"is of other stays than {folder / STAYS}", RESTORE)
+            if name == EVENTS:  # only the events inside windows are numbered, and counted
+                numbered = len(table) - table["icu_event_index"].null_count
+                check_count(path, manifest, "events", numbered)

@@ -33,7 +33,7 @@ def read_outcomes(benchmark: RealIcuDataset) -> Mapping[str, StayOutcome]:
     """Every stay's outcome and disease group by name, without reading its course."""
     if benchmark.manifest is None:
         return _authors_outcomes(benchmark)
-    rows = read_rows(benchmark.folder / OUTCOMES, {"stay_id": pa.string()})
+    rows = read_rows(benchmark.file(OUTCOMES), {"stay_id": pa.string()})
     return {row["stay_id"]: StayOutcome(row["died"], row["disease_group"]) for row in rows}
 
 
@@ -47,7 +47,7 @@ def read_hindsight(benchmark: RealIcuDataset, name: BenchmarkStay | str | int) -
             and (event.available >= stay.end or reveals_outcome(event))
         ]
     else:
-        later = read_events(benchmark.folder / LATER_EVENTS, stay.name)
+        later = read_events(benchmark.file(LATER_EVENTS), stay.name)
     outcome = read_outcomes(benchmark)[stay.name]
     return Hindsight(
         course=benchmark.course(stay),

@@ -1,7 +1,8 @@
 """Named label sets: `BENCH/<set>/labels`, with a manifest that says who made them, and on what."""
 
 import re
-from collections.abc import Iterable, Mapping
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,10 +10,19 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-from icubench.core.errors import InputError
+from icubench.core.errors import DamagedError, InputError
 from icubench.core.files import digest
-from icubench.core.manifest import MANIFEST, Access, Manifest, Plan, find_manifest, read_manifest
-from icubench.core.stage import build_stage, existing_stage
+from icubench.core.integrity import check_count, checked, digests_in
+from icubench.core.manifest import (
+    MANIFEST,
+    Access,
+    Manifest,
+    Plan,
+    find_manifest,
+    read_manifest,
+    save_manifest,
+)
+from icubench.core.stage import build_stage, existing_stage, only_writer
 from icubench.realicu.answers import WindowLabel
 from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.label_files import (
@@ -23,6 +33,7 @@ from icubench.realicu.dataset.label_files import (
 )
 
 _FILES = "labels"
+_LONGEST_REASON = 200
 
 
 class Maker(BaseModel):
@@ -34,6 +45,7 @@ class Maker(BaseModel):
     name: str = ""  # the model's spec, or a reviewer's name
     prefilled_from: str = ""  # the model whose answers the reviewers were shown first
     parts: tuple["Maker", ...] = ()  # of a consensus
+    edits: tuple[str, ...] = ()  # the reason for each change to the labels after they were made
 
     @property
     def description(self) -> str:
@@ -48,7 +60,15 @@ class Maker(BaseModel):
             "test": f"test labels{named}, not clinicians' work",
             "unknown": "of unstated origin",
         }[self.kind]
-        return described + (f", pre-filled by {self.prefilled_from}" if self.prefilled_from else "")
+        if self.prefilled_from:
+            described += f", pre-filled by {self.prefilled_from}"
+        if self.edits:
+            described += f", and edited afterwards ({'; '.join(self.edits)})"
+        return described
+
+    @property
+    def edited(self) -> bool:
+        return bool(self.edits) or any(part.edited for part in self.parts)
 
     @property
     def rule_derived(self) -> bool:
@@ -69,6 +89,11 @@ class LabelSet:
     manifest: Manifest | None  # the authors' sets have none
 
     @property
+    def home(self) -> Path:
+        """The folder of its manifest."""
+        return self.folder.resolve().parent
+
+    @property
     def access(self) -> Access:
         return self.manifest.access if self.manifest else Access.RESTRICTED
 
@@ -76,11 +101,24 @@ class LabelSet:
     def maker(self) -> Maker:
         if self.manifest is None:
             return Maker(kind="unknown")
-        return Maker.model_validate(self.manifest.settings["maker"])
+        maker = Maker.model_validate(self.manifest.settings["maker"])
+        return maker.model_copy(update={"edits": tuple(self.manifest.details.get("edits", ()))})
 
     @cached_property
     def stays(self) -> tuple[StayLabels, ...]:
-        return read_label_folder(self.folder)
+        if self.manifest is None:
+            return read_label_folder(self.folder)
+        cure = _cure(self.home)
+        for name in self.manifest.files or ():
+            checked(self.home, self.manifest, name, cure)
+        stays = read_label_folder(self.folder)
+        if self.manifest.files is not None:
+            recorded = {Path(name).stem for name in self.manifest.files}
+            if strays := [stay.stay for stay in stays if stay.stay not in recorded]:
+                raise DamagedError(self.folder / f"{strays[0]}.json", "has been added", cure)
+        for what, found in _counts(stays).items():
+            check_count(self.folder, self.manifest, what, found, cure)
+        return stays
 
     @cached_property
     def windows(self) -> Mapping[Span, WindowLabel]:
@@ -124,6 +162,34 @@ def write_label_set(
     return LabelSet(name, out / _FILES, build_stage(out, _plan(benchmark, maker, settings), write))
 
 
+def amend_label_set(
+    benchmark: RealIcuDataset, name: str, reason: str
+) -> tuple[LabelSet, list[str]]:
+    """Accept a set's files as they are now. Return it, and the names of those that differed."""
+    if not 0 < len(reason := " ".join(reason.split())) <= _LONGEST_REASON:
+        raise InputError(f"Give a --reason of 1 to {_LONGEST_REASON} characters.")
+    labels = open_label_set(benchmark, name)
+    if labels.manifest is None:
+        raise InputError(f"{labels.folder} has no manifest, and is read as it is. Just score it.")
+    as_edited = LabelSet(labels.name, labels.folder, None)
+    _check_stays(benchmark, as_edited)
+    files = {
+        f"{_FILES}/{file}": found
+        for file, found in digests_in(labels.folder).items()
+        if file.lower().endswith(".json")
+    }
+    with only_writer(labels.home):
+        manifest = read_manifest(labels.home, "labels")
+        before = manifest.files or {}
+        changed = sorted(file for file in files | before if files.get(file) != before.get(file))
+        if changed:
+            edits = [*manifest.details.get("edits", ()), reason]
+            details = {**manifest.details, **_counts(as_edited.stays), "edits": edits}
+            amended = manifest.model_copy(update={"files": files, "details": details})
+            manifest = save_manifest(labels.home, amended)
+    return LabelSet(labels.name, labels.folder, manifest), changed
+
+
 def existing_label_set(
     benchmark: RealIcuDataset,
     name: str,
@@ -134,6 +200,10 @@ def existing_label_set(
     out = set_folder(benchmark, name)
     try:
         manifest = existing_stage(out, _plan(benchmark, maker, settings))
+    except DamagedError as error:
+        if error.path.name == MANIFEST:
+            raise
+        raise DamagedError(error.path, error.problem, _cure(out)) from error
     except InputError as error:
         raise InputError(f"{error} For another folder, give the set another name.") from error
     return LabelSet(name, out / _FILES, manifest) if manifest else None
@@ -179,6 +249,18 @@ def open_label_folder(folder: Path) -> LabelSet:
     home = files.resolve().parent
     manifest = find_manifest(home)
     return LabelSet(home.name, files, manifest if manifest and manifest.kind == "labels" else None)
+
+
+def _counts(stays: Sequence[StayLabels]) -> dict[str, int]:
+    return {"stays": len(stays), "windows": sum(len(stay.windows) for stay in stays)}
+
+
+def _cure(home: Path) -> str:
+    amend = f"icubench realicu amend {shlex.quote(str(home.parent))} --labels {home.name}"
+    return (
+        "Restore the set from a copy, or repeat the command that made it, with any damaged file "
+        f'deleted. If you edited the labels on purpose, run: {amend} --reason "WHY"'
+    )
 
 
 def _check_made_on(benchmark: RealIcuDataset, folder: Path, manifest: Manifest) -> None:

@@ -6,8 +6,9 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from icubench.core.errors import InputError
+from icubench.core.errors import DamagedError, InputError
 from icubench.core.files import digest, write_text
+from icubench.core.integrity import check_count, checked
 from icubench.core.manifest import find_manifest
 from icubench.core.user_files import Row, read_table
 from icubench.realicu.dataset.folder import BenchmarkStay, RealIcuDataset
@@ -16,6 +17,10 @@ from icubench.realicu.dataset.label_sets import LabelSet, open_label_set
 from icubench.realicu.windows import STRIDE, WINDOW, WINDOW_HOURS, Course, Window
 
 _FILE = "windows.csv"
+_CURE = (
+    "Restore it from a copy, or sample again into a new set. If you changed the list on purpose, "
+    "delete the manifest beside it."
+)
 
 
 @dataclass(frozen=True)
@@ -48,19 +53,26 @@ class WindowSet:
 def open_window_set(benchmark: RealIcuDataset, name: str) -> WindowSet:
     """The window set called `name`, or else the windows of the label set of that name."""
     folder = benchmark.folder / name
-    if (folder / "labels").is_dir():
+    manifest = find_manifest(folder)  # a list written by hand has none
+    if (folder / "labels").is_dir() or (manifest and manifest.kind == "labels"):
         labels = open_label_set(benchmark, name)
         _check_on_grid(labels)
         return WindowSet.of(name, labels.windows)
-    if not (folder / _FILE).is_file():
+    benchmark.file(f"{name}/{_FILE}")  # a probe's set is a part of its benchmark
+    if not checked(folder, manifest, _FILE, _CURE).is_file():
+        if manifest and manifest.kind == "windows":
+            raise DamagedError(folder / _FILE, "is missing", _CURE)
         found = [*benchmark.folder.glob(f"[!.]*/{_FILE}"), *benchmark.folder.glob("[!.]*/labels")]
         raise InputError(
             f"{benchmark.folder} has no window set or label set named '{name}' (it has: "
             f"{', '.join(sorted(path.parent.name for path in found)) or 'none'}). "
             "Make one with `icubench realicu sample`."
         )
-    find_manifest(folder)  # refuses a newer format; a list written by hand has none
     rows = read_table(folder / _FILE, Span._fields)
+    if manifest:
+        check_count(folder / _FILE, manifest, "windows", len(rows), _CURE)
+    elif name == "probe" and benchmark.manifest and "probe" in benchmark.manifest.settings:
+        check_count(folder / _FILE, benchmark.manifest, "windows", len(rows))
     if not rows:
         raise InputError(f"{folder / _FILE} lists no window. Add one, or sample again.")
     return WindowSet.of(name, (_read_span(row, benchmark) for row in rows))

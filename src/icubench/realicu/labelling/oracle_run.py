@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from icubench.core.errors import InputError
+from icubench.core.integrity import missing_files
 from icubench.core.manifest import Manifest
 from icubench.core.result import Result
 from icubench.core.templates import load_templates
@@ -49,6 +50,8 @@ def label_by_oracle(
     replies = benchmark.folder / f"{name}{_SUFFIX}"  # beside the label set, so as to outlive it
     if existing := existing_label_set(benchmark, name, Maker(kind="model", name=spec), settings):
         if not options.retry_failed:
+            if existing.manifest and missing_files(existing.folder.parent, existing.manifest):
+                existing = save_labels(benchmark, open_run(replies))
             return existing, RunSummary(True, 0, 0, {"input": 0, "output": 0}, 0.0)
         raise InputError(
             f"The label set '{name}' is finished, and scores may rest on it. To ask again about "

@@ -75,14 +75,14 @@ def cohort(scores: Scores, sharing: Sharing) -> list[Section]:
 
 
 def _sexes(benchmark: RealIcuDataset) -> Counter[str]:
-    rows = read_rows(benchmark.folder / EVENTS, {}, where=("code", ["META_GENDER"]))
+    rows = read_rows(benchmark.file(EVENTS), {}, where=("code", ["META_GENDER"]))
     stated = {row["stay_id"]: row["code_specifics"] for row in rows}
     return Counter(_SEXES.get(stated.get(stay.name), "Sex not stated") for stay in benchmark.stays)
 
 
 def _events_per_window(benchmark: RealIcuDataset) -> dict[str, float]:
     """By stay, from one column: reading every course would double a large report's time."""
-    table = pq.read_table(benchmark.folder / EVENTS, columns=["stay_id", "icu_event_index"])
+    table = pq.read_table(benchmark.file(EVENTS), columns=["stay_id", "icu_event_index"])
     numbered = table.group_by("stay_id").aggregate([("icu_event_index", "count")]).to_pylist()
     counts = {row["stay_id"]: row["icu_event_index_count"] for row in numbered}
     return {
