@@ -61,6 +61,18 @@ def test_one_bag_may_run_for_days_and_a_new_bag_is_no_stop():
     assert line(events, 61, "Infusions stopped") is None
 
 
+def test_orders_of_one_chain_may_overlap_or_last_no_time():
+    def order(number, rate, start, end):
+        steps = infusion("Propofol", {start: rate}) + infusion("Propofol", {end: 0})
+        return [step._replace(order_id=number) for step in steps]
+
+    events = order(1, 10, 0, 9) + order(2, 20, 2, 4) + order(3, 30, 6, 6)
+    rates = [
+        [bag.rate.event.value for bag in state_at(events, hour).infusions] for hour in (5, 7, 10)
+    ]
+    assert rates == [[10], [10], []]
+
+
 @pytest.mark.parametrize(
     ("unit", "said"),
     [("ml/hr", "12 ml/hr on the pump, dose not recorded"), (None, "12, unit not recorded")],

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -30,6 +30,8 @@ _NOREPINEPHRINE_FACTOR = {
 }
 _UNITS_A_MINUTE = {"units/min": 1, "units/hour": 1 / 60, "units/hr": 1 / 60, "units/h": 1 / 60}
 
+_Line = tuple[str, int | None, int | None]  # a name, its chain of orders, and the order in force
+
 
 class _Stretch(NamedTuple):
     """One rate, from the event that set it to the event that changed or stopped it."""
@@ -42,18 +44,28 @@ class Infusions:
     """Follows each line from its start to its end. Its size does not grow with the stay."""
 
     def __init__(self) -> None:
-        self._latest: dict[tuple[str, int | None], Event] = {}  # by name and chain of orders
+        self._latest: dict[_Line, Event] = {}
         self._finished: list[_Stretch] = []
 
     def add(self, events: Iterable[Event]) -> None:
-        for event in sorted((e for e in events if e.kind in INFUSION_KINDS), key=_in_order):
-            line = event.name, event.link_order_id
+        for event in _in_order([event for event in events if event.kind in INFUSION_KINDS]):
+            line = self._line_of(event)
             before = self._latest.get(line)
-            if before and (before.time > event.time or _ends_an_earlier_order(event, before)):
+            if before and before.time > event.time:  # late news of a rate that no longer holds
                 continue
-            self._latest[line] = event
+            self._latest.pop(line, None)
+            self._latest[event.name, event.link_order_id, event.order_id] = event
             if before and before.kind is not Kind.INFUSION_END:
                 self._finished.append(_Stretch(before, event))
+
+    def _line_of(self, event: Event) -> _Line:
+        """A start opens its order. Other news is of its order, or of the latest in its chain."""
+        line = event.name, event.link_order_id, event.order_id
+        if event.kind is Kind.INFUSION_START or line in self._latest:
+            return line
+        chain = [other for other in self._latest if other[:2] == line[:2]]
+        running = [other for other in chain if self._latest[other].kind is not Kind.INFUSION_END]
+        return (running or chain or [line])[-1]
 
     def forget(self, now: datetime) -> None:
         """An end is kept for a while, in case news of an earlier rate arrives after it."""
@@ -150,15 +162,19 @@ def norepinephrine_equivalent(event: Event, weight_kg: float | None) -> float | 
     return None if scale is None else event.value * scale * _NOREPINEPHRINE_FACTOR[drug]
 
 
-def _in_order(event: Event) -> tuple[datetime, int]:
-    """Within a minute, the old bag ends before the new one starts."""
-    return event.time, INFUSION_KINDS.index(event.kind)
+def _in_order(events: Sequence[Event]) -> list[Event]:
+    """Within a minute the old bag ends before the new one starts, but no order before it starts."""
+    begun = {(e.order_id, e.name, e.time) for e in events if e.kind is not Kind.INFUSION_END}
 
+    def place(event: Event) -> tuple[datetime, int]:
+        if event.kind is not Kind.INFUSION_END:
+            return event.time, 1
+        is_fleeting = (
+            event.order_id is not None and (event.order_id, event.name, event.time) in begun
+        )
+        return event.time, 2 if is_fleeting else 0
 
-def _ends_an_earlier_order(event: Event, in_force: Event) -> bool:
-    """Two orders of one chain may overlap, and the end of the first then stops nothing."""
-    known = None not in (event.order_id, in_force.order_id)
-    return event.kind is Kind.INFUSION_END and known and event.order_id != in_force.order_id
+    return sorted(events, key=place)
 
 
 def _drugs_first(event: Event) -> tuple[bool, bool, bool, bool, str]:

@@ -111,6 +111,7 @@ def without_idle_order_ends(course: Course) -> Iterator[Window]:
         orders.add(window.events)
         if any(event.kind is Kind.PRESCRIPTION_END for event in window.events):
             infusions.forget(window.start)
+            orders.forget(window.start)
             going_on = {drug_of(event.name) for event in (*infusions.running, *orders.in_force)}
             events = (
                 event._replace(relevance=Relevance.ROUTINE)

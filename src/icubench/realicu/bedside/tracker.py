@@ -128,16 +128,22 @@ class Bedside:
 
 
 def _this_illness(patient: Patient) -> list[Event]:
-    """The week before entry and the admission that it lies in, less any admission that is over."""
-    endings = (Kind.DISCHARGE, Kind.DISCHARGE_SUMMARY, Kind.DIAGNOSIS)
-    ended = {event.hadm_id for event in patient.history if event.kind in endings} - {None}
+    """The week before entry and the admission that it lies in, less the care of an earlier one."""
+    ended = {event.hadm_id: event.time for event in patient.history if _ends_admission(event)}
     admissions = [event for event in patient.history if event.kind is Kind.ADMISSION]
     return [
         event
         for event in patient.history
         if event.time >= patient.entered - ILLNESS or event in admissions[-1:]
-        if event.hadm_id not in ended
+        if event.kind is Kind.LAB or event.time > ended.get(event.hadm_id, datetime.min)
     ]
+
+
+def _ends_admission(event: Event) -> bool:
+    """An old discharge is not kept in the history, but the codes that were billed at it are."""
+    is_billed = event.kind is Kind.DIAGNOSIS and event.code.startswith("DIAGNOSIS//ICD")
+    is_end = is_billed or event.kind in (Kind.DISCHARGE, Kind.DISCHARGE_SUMMARY)
+    return is_end and event.hadm_id is not None
 
 
 def _statements(events: Iterable[Event]) -> _Lasting:
