@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from icubench.core.errors import InputError
 from icubench.core.manifest import find_manifest
-from icubench.core.result import Table
+from icubench.core.result import Result, Table
 from icubench.report.entrants import Entrant, ReportedScores, Scored
 from icubench.runs.folder import Run
 from icubench.runs.job import RunPlan
@@ -61,6 +61,7 @@ class Benchmark(Protocol[S]):
     title: str
     kind: str  # in the manifest of its folders
     score_options: Collection[str] = ()  # the fields of `ScoreSettings` that it reads
+    can_be_graded: bool = False  # by `score --grade`
 
     def recognises(self, folder: Path) -> bool:
         manifest = find_manifest(folder)
@@ -70,6 +71,10 @@ class Benchmark(Protocol[S]):
         """The jobs of a run. The same request must always give the same jobs."""
 
     def score(self, run: Run, settings: ScoreSettings, judge: "Judge | None") -> S: ...
+
+    def grades(self, run: Run, grader: "Judge | None") -> Result | None:
+        """What `grader` makes of the run's answers; without one, the saved grades if any."""
+        return None
 
     def part(self, runs: Sequence[Scored[S]], sharing: "Sharing") -> "Part":
         """Its sections of the report, for runs whose scores have the same `questions`."""

@@ -9,8 +9,8 @@ import pytest
 
 from icubench.core.manifest import read_manifest
 from icubench.models.interface import Prompt
-from icubench.runs.batch import Batches
 from icubench.runs.folder import open_run
+from icubench.runs.run_batches import RunBatches
 from support.fake_server import Request, respond, serve
 from support.toy_work import Questions, Verdict, run_toy, work_of
 
@@ -82,7 +82,7 @@ def test_what_follows_an_open_request_waits_for_its_reply(tmp_path):
         tmp_path / "f",
     )
     run_toy(jobs, out, "http://127.0.0.1:1/v1", dry_run=True)
-    Batches(work_of(jobs), out, read_manifest(out, "run"), "batch").export(file, None)
+    RunBatches(work_of(jobs), out, read_manifest(out, "run"), "batch").export(file, None)
     lines = map(json.loads, file.read_text().splitlines())
     asked = Counter(line["body"]["messages"][-1]["content"].split()[1] for line in lines)
     assert asked == {"first": 20, "aside": 20}

@@ -276,6 +276,19 @@ def test_a_benchmark_with_other_items_than_the_run_is_refused(made_up, tmp_path)
         api.score(tmp_path / "run")
 
 
+def test_a_judge_that_fails_on_everything_leaves_the_saved_verdicts(made_up, tmp_path):
+    run = tmp_path / "run"
+    run_scripted(made_up.folder, run, lambda request: says(0.1))
+    with serve() as server:
+        api.score(run, judge="openai/judge", base_url=server.url)
+    saved = api.score(run).data["failure_modes"]
+    with serve(lambda request: "I cannot help with that.") as server:
+        api.score(run, judge="openai/other", base_url=server.url)
+        api.score(run, judge="openai/judge", base_url=server.url, temperature=1)
+    assert saved["errors"]["unattributed"] == 0
+    assert api.score(run).data["failure_modes"] == saved
+
+
 def test_baselines_have_nothing_to_judge(made_up, tmp_path):
     api.run(made_up.folder, out=tmp_path / "run", system="no")
     with serve() as server, pytest.raises(InputError, match="Leave out --judge"):

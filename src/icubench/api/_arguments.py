@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal, ParamSpec, get_args, get_origin
 
+from icubench.core.calls import CURRENT_CALL, Call, holding
 from icubench.core.errors import InputError
 from icubench.core.result import Result
 
@@ -42,7 +43,8 @@ def command(function: Callable[_Arguments, Result]) -> Callable[_Arguments, Resu
             _check(parameter, value)
         for name in kwargs.keys() & parameters.keys():
             _check(parameters[name], kwargs[name])
-        return function(*args, **kwargs)
+        with holding(CURRENT_CALL, Call(function.__name__, args, kwargs)):
+            return function(*args, **kwargs)
 
     return checked
 

@@ -31,6 +31,7 @@ def score(
     top_k: int = 5,
     breakdowns: bool = False,
     judge: str | None = None,
+    grade: str | None = None,
     **model_options: Unpack[ModelOptions],
 ) -> Result:
     """Score a run, with 95% intervals and the trivial baseline beside it.
@@ -48,10 +49,12 @@ def score(
             SUP-MIMIC: also print every metric, and the tests by chapter.
         judge: The judge model. It sorts harmful advice and ICU-Evo's hypotheses (RealICU) or wrong
             answers (SUP-MIMIC) by kind, and with --matcher judge it decides the matches.
+        grade: RealICU: a model that grades each recommendation in hindsight, and lists the
+            critical actions left out. It needs no labels.
     """
+    from icubench.api._grading import judged_and_graded
     from icubench.registry import benchmark_of
     from icubench.runs.folder import open_run
-    from icubench.runs.judge import with_judge
     from icubench.runs.scored_with import ScoreSettings, latest_matcher, save_settings
 
     options = run_options(model_options)
@@ -77,7 +80,7 @@ def score(
             remarks.append("`icubench report` tests the differences between systems.")
         return replace(result, notes=[*result.notes, *remarks])
 
-    return with_judge(scored, judge, options, opened.manifest.access, opened.folder / "judge")
+    return judged_and_graded(scored, benchmark, opened, options, judge=judge, grade=grade)
 
 
 def _as_result(scores: "Scores", *, breakdowns: bool) -> Result:

@@ -1,5 +1,6 @@
 """Asking a model on any benchmark: `run`, `experiment` and `batch`."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
@@ -13,6 +14,9 @@ from icubench.api._arguments import (
     as_settings,
     command,
 )
+from icubench.api._realicu_matching import realicu_agree, realicu_calibrate, realicu_score
+from icubench.api._results import score
+from icubench.core.calls import Call
 from icubench.core.errors import InputError
 from icubench.core.progress import note
 from icubench.core.result import Result
@@ -157,8 +161,8 @@ def batch_export(
     """Write a run's open requests as an OpenAI-style batch file.
 
     Args:
-        run: An unfinished run, or the Oracle's BENCHMARK/NAME.replies. `run` and `realicu label`
-            make one with --dry-run.
+        run: An unfinished run, the Oracle's BENCHMARK/NAME.replies, or a judge's or grader's
+            folder. A command that asks a model makes its folder with --dry-run.
         file: The JSON Lines file to write.
         limit: Most requests in the file, for services that cap a batch.
         allow_remote: Give `batch` to let restricted data into the file.
@@ -166,7 +170,7 @@ def batch_export(
     if limit is not None and limit < 1:
         raise InputError(f"--limit is {limit}. Give a number above 0.")
     done = _batches(run, allow_remote).export(as_path(file), limit)
-    none_open = "No request is open. If the run is unfinished, repeat it without --dry-run."
+    none_open = "No request is open. If the work is unfinished, repeat it without --dry-run."
     text = f"Wrote {done.requests:,} requests to {file}." if done.requests else none_open
     notes = []
     if done.waiting:
@@ -185,7 +189,7 @@ def batch_import(run: StrPath, file: StrPath, /, *, allow_remote: str | None = N
     """Save the replies in a batch output file, and finish the run if it can.
 
     Args:
-        run: The run that the requests were exported from.
+        run: The folder that the requests were exported from.
         file: The output or error file that the service returned.
         allow_remote: The host of the run's embeddings endpoint, if it has a remote one.
     """
@@ -196,13 +200,17 @@ def batch_import(run: StrPath, file: StrPath, /, *, allow_remote: str | None = N
         "imported": imported.saved,
         "errors": imported.errors.total(),
         "open": imported.open_requests,
-        "finished": imported.summary is not None,
+        "finished": not imported.open_requests,
     }
     text = f"Saved {imported.saved:,} replies."
     notes = [f"{count:,} failed: {error}" for error, count in imported.errors.most_common(3)]
-    if imported.summary is None:
+    if imported.open_requests:
         text += f" About {imported.open_requests:,} requests are open: export again, or run."
         return Result(data, text, notes=notes)
+    if imported.summary is None:
+        return Result(
+            data, f"{text} None is open: repeat the command without --dry-run.", notes=notes
+        )
     run_result = imported.summary.as_result()
     if "oracle" in batches.manifest.details:
         from icubench.realicu.labelling.oracle_run import finished
@@ -214,11 +222,14 @@ def batch_import(run: StrPath, file: StrPath, /, *, allow_remote: str | None = N
 
 def _batches(run: StrPath, allow_remote: str | None) -> "Batches":
     from icubench.core.manifest import read_manifest
-    from icubench.runs.batch import Batches
     from icubench.runs.folder import find_benchmark
+    from icubench.runs.judge_batches import JudgeBatches
+    from icubench.runs.run_batches import RunBatches
 
     folder = as_path(run)
-    manifest = read_manifest(folder, "run")
+    manifest = read_manifest(folder, "run", "judge")
+    if manifest.kind == "judge":
+        return JudgeBatches(folder, manifest, allow_remote, _ask_a_judge)
     if "oracle" in manifest.details:
         from icubench.realicu.labelling.oracle_run import planned_again
 
@@ -226,7 +237,19 @@ def _batches(run: StrPath, allow_remote: str | None) -> "Batches":
     else:
         request = RunRequest(**manifest.details["choice"])
         plan = _plan(find_benchmark(folder, manifest), request, manifest.settings.get("model"))
-    return Batches(plan, folder, manifest, allow_remote)
+    return RunBatches(plan, folder, manifest, allow_remote)
+
+
+def _ask_a_judge(call: Call) -> Result:
+    """A manifest names the command, so only those that ask a judge can be reached."""
+    commands = {
+        function.__name__: function
+        for function in (score, realicu_score, realicu_agree, realicu_calibrate)
+    }
+    if call.command not in commands:
+        raise InputError(f"'{call.command}' asks no judge.")
+    function: Callable[..., Result] = commands[call.command]
+    return function(*call.arguments, **call.keywords)
 
 
 def _plan(benchmark: Path, request: RunRequest, model: object) -> "RunPlan":

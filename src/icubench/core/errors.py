@@ -31,6 +31,10 @@ class DamagedError(InputError):
         return f"{self.path} {self.problem}. {self.cure}"
 
 
+class NoLabelsError(InputError):
+    """There is nothing to score a run against. It can still be graded."""
+
+
 class StoppedError(Exception):
     """Work stopped (budget, quota, server gone, disk full); repeating the command resumes it."""
 

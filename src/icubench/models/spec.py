@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from icubench.core.errors import InputError
 
 IN_PROCESS = ("hf", "python")
+BATCH_PATHS = {"openai": "/v1/chat/completions", "azure": "/chat/completions"}
 _SERVED = {  # the variable that moves a provider's address, and the address without it
     "openai": ("OPENAI_BASE_URL", "https://api.openai.com/v1"),
     "azure": ("AZURE_OPENAI_ENDPOINT", None),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from icubench.contract import Benchmark
 from icubench.core.manifest import find_manifest
+from icubench.core.result import Result
 from icubench.realicu.dataset.folder import is_authors_layout, open_benchmark
 from icubench.report.entrants import Entrant, Scored
 from icubench.runs.folder import Run
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 class RealIcu(Benchmark["Scores"]):
     title, kind = "RealICU", "realicu"
     score_options: Collection[str] = ("labels", "protocol", "top_k", "matcher", "threshold")
+    can_be_graded = True
 
     def recognises(self, folder: Path) -> bool:
         if (manifest := find_manifest(folder)) is None:
@@ -41,6 +43,12 @@ class RealIcu(Benchmark["Scores"]):
         from icubench.realicu.scoring import score_run
 
         return score_run(run, settings, judge)
+
+    def grades(self, run: Run, grader: "Judge | None") -> Result | None:
+        from icubench.realicu.grading.run import grade_run
+
+        graded = grade_run(run, grader)
+        return graded.as_result() if graded else None
 
     def part(self, runs: Sequence[Scored["Scores"]], sharing: "Sharing") -> "Part":
         from icubench.realicu.report.part import realicu_part

@@ -1,6 +1,7 @@
-"""Passing a run's requests through a batch file in OpenAI's format, which vLLM also reads."""
+"""Passing requests through a batch file in OpenAI's format, which vLLM also reads."""
 
 import json
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
@@ -18,18 +19,14 @@ from icubench.models.interface import Outcome
 from icubench.models.policy import Policy
 from icubench.models.providers.base import understood
 from icubench.models.rewordings import Rewording
-from icubench.models.spec import parse_spec
+from icubench.models.spec import BATCH_PATHS, parse_spec
 from icubench.runs.estimate import made_up_reply
-from icubench.runs.execute import finish, run_jobs
-from icubench.runs.folder import EXPORTED, note_if_outdated, writing
-from icubench.runs.job import RunPlan
-from icubench.runs.log import REPLIES, Log, as_record
+from icubench.runs.folder import writing
+from icubench.runs.log import Log, as_record
 from icubench.runs.options import RunOptions
-from icubench.runs.repeating import already_done
 from icubench.runs.session import Session, StandIn
 from icubench.runs.summary import RunSummary
 
-_PATHS = {"openai": "/v1/chat/completions", "azure": "/chat/completions"}
 # A file gets no second try, so it uses the spelling that every OpenAI model and vLLM take.
 _REWORDINGS = frozenset({Rewording.COMPLETION_TOKENS})
 _NO_REPLY = Reply(Outcome.MISSING)
@@ -49,27 +46,22 @@ class Imported:
     saved: int
     errors: Counter[str]  # the requests behind them are still open
     open_requests: int
-    summary: RunSummary | None  # if the run is now finished
+    summary: RunSummary | None  # if a run is now finished
 
 
-class Batches:
-    """The open requests of one run, with the model and settings that its manifest names."""
+class Batches(ABC):
+    """The open requests of a folder, with the model and settings that its manifest names."""
 
     def __init__(
-        self, plan: RunPlan, out: Path, manifest: Manifest, allow_remote: str | None
+        self, out: Path, manifest: Manifest, policy: Policy, replies: Path, exported: Path
     ) -> None:
         settings: dict[str, Any] = manifest.settings
-        if (model := settings.get("model", "")).partition("/")[0] not in _PATHS:
+        if (model := settings.get("model", "")).partition("/")[0] not in BATCH_PATHS:
             raise InputError(f"Batch files are for openai/ and azure/ models, and {out} has none.")
-        if plan.input_fingerprint != manifest.input_fingerprint or any(
-            settings.get(name, value) != value  # an earlier release may not have had the setting
-            for name, value in json.loads(json.dumps(plan.settings)).items()
-        ):
-            raise InputError(f"The benchmark or prompts of {out} have changed. Start a new run.")
-        self.manifest = manifest
-        self._plan, self._out, self._policy = plan, out, Policy(plan.access, allow_remote)
-        self._spec = parse_spec(model, ",".join(manifest.details["servers"]))
-        self._options = RunOptions(
+        self.out, self.manifest = out, manifest
+        self._policy, self._replies, self._exported = policy, replies, exported
+        self.spec = parse_spec(model, ",".join(manifest.details["servers"]))
+        self.options = RunOptions(
             **{
                 name: settings[name]
                 for name in ("max_tokens", "temperature", "reasoning", "repeats")
@@ -78,18 +70,27 @@ class Batches:
             price=manifest.details["price"],
             no_cache=manifest.details["no_cache"],
         )
-        self._done = already_done(out, self._spec, self._options)
-        note_if_outdated(out, manifest)
+
+    @abstractmethod
+    def rehearse(self, stand_in: StandIn) -> None:
+        """Ask every question, and have `stand_in` answer those without a saved reply."""
+
+    def finished_before(self) -> RunSummary | None:
+        return None
+
+    def finish(self) -> RunSummary | None:
+        """Write what the replies give, unless that is left to the command that asked for them."""
+        return None
 
     def export(self, file: Path, limit: int | None) -> Exported:
         """Write the open requests that wait on no other reply, so that none is paid for in vain."""
         self._policy.check_unseen("batch")
         if file.exists():
             raise InputError(f"{file} already exists. Give a new name.")
-        with writing(self._out):
-            if self._done or not (open_keys := self._open_requests()):
+        with writing(self.out):
+            if self.finished_before() or not (open_keys := self._open_requests()):
                 return Exported(0, 0, 0)
-            exported, path = Log(self._out / EXPORTED), _PATHS[self._spec.provider]
+            exported, path = Log(self._exported), BATCH_PATHS[self.spec.provider]
             written: set[str] = set()
             with replacing(file) as scratch, scratch.open("w", encoding="utf-8") as lines:
 
@@ -119,21 +120,22 @@ class Batches:
 
         def visit_if_ready(key: str, request: Request) -> Reply:
             if key in open_keys and not _LACKS_A_REPLY.get():
-                visit(key, session.client.provider.body(request, _REWORDINGS))
+                visit(key, provider.body(request, _REWORDINGS))
             _LACKS_A_REPLY.set(True)
             return _NO_REPLY
 
-        session = self._session(visit_if_ready)
-        run_jobs(self._plan, self._options, session)
+        provider = self.session(no_reply).client.provider
+        self.rehearse(visit_if_ready)
 
     def import_(self, file: Path) -> Imported:
-        with writing(self._out):
-            exported, session = Log(self._out / EXPORTED), self._session(_no_reply)
+        with writing(self.out):
+            exported, session = Log(self._exported), self.session(no_reply)
             for number, line in _lines(file):  # all are checked before any is saved
                 if exported.get(line["custom_id"]) is None:
                     raise InputError(
-                        f"{file}, line {number}: {self._out} exported no such request. "
-                        "Import the file into the run that it was exported from."
+                        f"{file}, line {number}: {self.out} exported no such request. "
+                        "Import the file into the folder that it was exported from. If that is a "
+                        "judge's, its last dry run must be of the same model."
                     )
             saved, errors = 0, Counter[str]()
             for _, line in _lines(file):
@@ -148,12 +150,10 @@ class Batches:
                 session.log.add(key, as_record(exchange))
                 saved += 1
             session.log.sync()
-            if self._done and not saved:
-                return Imported(saved, errors, 0, self._done)
-            if still_open := self._open_requests():
-                return Imported(saved, errors, len(still_open), None)
-            summary = finish(self._plan, self._out, self._options, self._session(_no_reply))
-            return Imported(saved, errors, 0, summary)
+            if not saved and (done := self.finished_before()):
+                return Imported(saved, errors, 0, done)
+            still_open = self._open_requests()
+            return Imported(saved, errors, len(still_open), None if still_open else self.finish())
 
     def _open_requests(self) -> set[str]:
         keys = set()
@@ -162,15 +162,14 @@ class Batches:
             keys.add(key)
             return made_up_reply(key, request)
 
-        run_jobs(self._plan, self._options, self._session(note))
+        self.rehearse(note)
         return keys
 
-    def _session(self, stand_in: StandIn) -> Session:
-        log, retriever = self._out / REPLIES, self._plan.retriever
-        return Session(self._spec, self._options, self._policy, log, retriever, stand_in)
+    def session(self, stand_in: StandIn, retriever: str | None = None) -> Session:
+        return Session(self.spec, self.options, self._policy, self._replies, retriever, stand_in)
 
 
-def _no_reply(key: str, request: Request) -> Reply:
+def no_reply(key: str, request: Request) -> Reply:
     return _NO_REPLY
 
 

@@ -1,97 +1,166 @@
 """Independent questions for a model, with a run's log, cache, budget and data policy."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, Generic
 
-from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
+from icubench.core.calls import CURRENT_CALL
 from icubench.core.errors import InputError
-from icubench.core.files import private_folder, write_text
-from icubench.core.manifest import Access, Plan, find_manifest, read_saved, write_manifest
+from icubench.core.files import private_folder
+from icubench.core.manifest import Access, Plan, find_manifest, write_manifest
 from icubench.core.progress import progress
 from icubench.core.result import Result
+from icubench.models.exchange import Reply, Request
 from icubench.models.interface import Answer, Outcome, Prompt, ReplyT
 from icubench.models.policy import Policy
-from icubench.models.spec import parse_spec
+from icubench.models.spec import BATCH_PATHS, parse_spec
 from icubench.runs.asking import JobModel
 from icubench.runs.estimate import Estimate
-from icubench.runs.folder import writing
-from icubench.runs.options import RunOptions
+from icubench.runs.folder import EXPORTED, writing
+from icubench.runs.options import RunOptions, reply_settings
 from icubench.runs.schedule import for_each
-from icubench.runs.session import Session, summarise
+from icubench.runs.session import Session, StandIn, summarise
 from icubench.runs.summary import Accounts
+
+
+@dataclass(frozen=True)
+class Question(Generic[ReplyT]):
+    name: str  # questions under one name go to one server, to keep its cache warm
+    prompts: Iterable[Prompt]  # ever shorter: the next is tried if one overflows the context
+    reply_type: type[ReplyT]
+
+
+@dataclass
+class Rehearsal:
+    """A dry run that `batch` repeats, to be shown the open requests of the judge in `folder`."""
+
+    folder: Path
+    access: Access
+    stand_in: StandIn
+    met_its_judge: bool = False
+
+
+REHEARSAL = ContextVar[Rehearsal | None]("rehearsal", default=None)
+
+
+def judge_logs(folder: Path, spec: str) -> tuple[Path, Path]:
+    """A judge's replies and exported requests. A budget counts a log at one model's price."""
+    name = re.sub(r"[^\w.-]+", "-", spec)[-100:]
+    return folder / f"{name}.jsonl", folder / f"{name}.{EXPORTED}"
 
 
 class Judge:
     """Each model's replies have a log in `folder`. `summary` covers every question so far."""
 
-    def __init__(self, spec: str, options: RunOptions, access: Access, folder: Path) -> None:
+    def __init__(
+        self, spec: str, options: RunOptions, access: Access, folder: Path, role: str = "judge"
+    ) -> None:
         for flag, is_given in (("--repeats", options.repeats != 1), ("--ray", options.ray)):
             if is_given:
-                raise InputError(f"A judge answers once, from this machine. Drop {flag}.")
+                raise InputError(f"A {role} answers once, from this machine. Drop {flag}.")
         self._model = parse_spec(spec, options.base_url)
-        self.spec, self.options, self.folder = str(self._model), options, folder
+        self.spec, self.options, self.folder, self.role = str(self._model), options, folder, role
         self._policy = Policy(access, options.allow_remote)
-        if not options.dry_run:
+        self._log, exported = judge_logs(folder, self.spec)
+        # After a batch there may be nothing to send. If there is, the connection checks the host.
+        if not (options.dry_run or exported.exists()):
             self._policy.check_model(self._model)
         self._estimate = Estimate() if options.dry_run else None
+        self._open_keys: set[str] = set()  # of the requests that a dry run made up a reply to
         self._accounts, self._calls = Accounts(), 0
         self.summary = summarise(self._accounts, None)
+
+        self._show: StandIn | None = None
+        rehearsal = REHEARSAL.get()
+        if rehearsal and (rehearsal.folder, rehearsal.access) == (folder.resolve(), access):
+            self._show, rehearsal.met_its_judge = rehearsal.stand_in, True
 
     def ask_all(
         self, prompts: Sequence[Prompt], reply_type: type[ReplyT], purpose: str
     ) -> list[Answer[ReplyT]]:
-        """One answer for each prompt, in order. In a dry run every one is MISSING."""
-        answers: list[Answer[ReplyT]] = [Answer(Outcome.MISSING, None, "Dry run.")] * len(prompts)
-        if not prompts:
+        questions = (Question(str(n), [prompt], reply_type) for n, prompt in enumerate(prompts))
+        return self.ask_each(questions, len(prompts), purpose)
+
+    def ask_each(
+        self, questions: Iterable[Question[ReplyT]], count: int, purpose: str
+    ) -> list[Answer[ReplyT]]:
+        """The answers, in order. In a dry run, those that are not on record are MISSING."""
+        answers: list[Answer[ReplyT]] = [Answer(Outcome.MISSING, None, "Dry run.")] * count
+        if not count:
             return answers
 
-        async def ask(number: int) -> None:
-            model = JobModel(session, "judge", str(number), 1, advance, self._accounts)
-            answer = await model.ask(prompts[number], reply_type, purpose=purpose)
-            if not self._estimate:
+        async def ask(numbered: tuple[int, Question[ReplyT]]) -> None:
+            number, question = numbered
+            model = JobModel(session, self.role, question.name, 1, None, self._accounts)
+            for prompt in question.prompts:
+                answer = await model.ask(prompt, question.reply_type, purpose=purpose)
+                if answer.outcome is not Outcome.OVERFLOW:
+                    break
+            if answer.key not in self._open_keys:
                 answers[number] = answer
+            advance(1)
 
-        with writing(self.folder), progress(f"Asking {self.spec}", len(prompts)) as advance:
-            session = self._session()
+        with self._holding_folder(), progress(f"Asking {self.spec}", count) as advance:
+            stand_in = self._note_open_request if self._estimate else None
+            session = Session(self._model, self.options, self._policy, self._log, None, stand_in)
             session.calls = self._calls
-            for_each(range(len(prompts)), ask, self.options.concurrency, session)
+            for_each(enumerate(questions), ask, self.options.concurrency, session)
         self._calls, self.summary = session.calls, summarise(self._accounts, session)
         if self._estimate:
             self.summary = self._estimate.summary(self.summary, session)
         return answers
 
-    def _session(self) -> Session:
-        if find_manifest(self.folder) is None:  # a newer format is refused here
-            plan = Plan(kind="judge", access=self._policy.access, input_fingerprint="")
-            write_manifest(private_folder(self.folder), plan, {})
-        # A log for each model, since a budget counts a whole log at one model's price.
-        log = self.folder / (re.sub(r"[^\w.-]+", "-", self.spec)[-100:] + ".jsonl")
-        return Session(self._model, self.options, self._policy, log, None, self._estimate)
+    def account(self) -> Result:
+        """What the judge cost; after a dry run, what it would cost, and how to use a batch."""
+        spent = self.summary.as_result()
+        notes = list(spent.notes)
+        if self._open_keys and self._model.provider in BATCH_PATHS:
+            notes.append(
+                f"To send the {self.role}'s requests as a batch: "
+                f"icubench batch export {shlex.quote(str(self.folder))} FILE"
+            )
+        data = {self.role: {**spent.data, "folder": str(self.folder)}}
+        return replace(spent, data=data, notes=notes)
 
+    def _note_open_request(self, key: str, request: Request) -> Reply:
+        assert self._estimate
+        self._open_keys.add(key)
+        if self._show:
+            self._show(key, request)
+        return self._estimate(key, request)
 
-class Verdicts(BaseModel):
-    """What a judge found. It is kept in the run, so that later scores and reports need no model."""
+    @contextmanager
+    def _holding_folder(self) -> Iterator[None]:
+        if REHEARSAL.get():  # it writes nothing, and `batch` holds the lock
+            yield
+            return
+        with writing(self.folder):
+            # `find_manifest` comes first, since it refuses a newer format.
+            if find_manifest(self.folder) is None or self.options.dry_run:
+                self._write_manifest()
+            yield
 
-    FILE: ClassVar[str]
-
-    judge: str
-
-    @classmethod
-    def saved(cls, run_folder: Path) -> Self | None:
-        return read_saved(run_folder / cls.FILE, cls, "Delete it, then score with --judge again.")
-
-    @classmethod
-    def so_far(cls, spec: str, run_folder: Path) -> Self:
-        """The saved verdicts if the judge `spec` gave them, or else an empty set to add to."""
-        saved = cls.saved(run_folder)
-        return saved if saved and saved.judge == spec else cls(judge=spec)
-
-    def save(self, run_folder: Path) -> None:
-        write_text(run_folder / self.FILE, self.model_dump_json(indent=1) + "\n")
+    def _write_manifest(self) -> None:
+        """With the model's settings as a run's manifest has them, and a dry run's command."""
+        settings = {"model": self.spec, "repeats": 1, **asdict(reply_settings(self.options))}
+        details: dict[str, Any] = {
+            "servers": self._model.servers,
+            "price": self.options.price,
+            "no_cache": self.options.no_cache,
+        }
+        if self.options.dry_run and (call := CURRENT_CALL.get()):
+            saved_call = to_jsonable_python(call._asdict(), fallback=str)
+            details |= {"dry_run": saved_call, "working_folder": str(Path.cwd())}
+        access = self._policy.access
+        plan = Plan(kind="judge", access=access, input_fingerprint="", settings=settings)
+        write_manifest(private_folder(self.folder), plan, details)
 
 
 def with_judge(
@@ -108,14 +177,15 @@ def with_judge(
         return work(None)
     if options.context_tokens:
         raise InputError("A judge's prompts are short, and never fitted. Drop --context-tokens.")
-
     judge = Judge(spec, options, access, folder)
-    result = work(judge)
-    account = judge.summary.as_result()
-    if options.dry_run:  # nothing was judged, so the figures would be wrong
-        return replace(account, data={"judge": account.data})
+    return with_account(work(judge), judge)
+
+
+def with_account(result: Result, judge: Judge) -> Result:
+    account = judge.account()
+    if judge.options.dry_run:  # not all was judged, so the figures would be wrong
+        return account
+    cost = f"{judge.role.capitalize()} {judge.spec}. {account.text}"
     return replace(
-        result,
-        data={**result.data, "judge": account.data},
-        notes=[*result.notes, f"Judge {judge.spec}. {account.text}", *account.notes],
+        result, data={**result.data, **account.data}, notes=[*result.notes, cost, *account.notes]
     )

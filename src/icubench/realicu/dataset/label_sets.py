@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-from icubench.core.errors import DamagedError, InputError
+from icubench.core.errors import DamagedError, InputError, NoLabelsError
 from icubench.core.files import digest
 from icubench.core.integrity import check_count, checked, digests_in
 from icubench.core.manifest import (
@@ -224,7 +224,7 @@ def open_label_set(benchmark: RealIcuDataset, name: str | None = None) -> LabelS
     elif name is not None and Path(name).expanduser().is_dir():
         labels = open_label_folder(Path(name).expanduser())
     elif not names:
-        raise InputError(
+        raise NoLabelsError(
             f"{benchmark.folder} has no labels yet. For free rule-derived ones, run: "
             f"icubench realicu label {benchmark.folder} --by rules"
         )

@@ -9,9 +9,10 @@ from pydantic import BaseModel
 
 from icubench.core.errors import InputError
 from icubench.core.templates import load_templates
-from icubench.models.interface import Prompt, short_text
+from icubench.models.interface import Answer, Prompt, short_text
 from icubench.realicu.matching.interface import JUDGE, Pair, Role, Verdict
-from icubench.runs.judge import Judge, Verdicts
+from icubench.runs.judge import Judge
+from icubench.runs.verdicts import Verdicts
 
 
 class SameMeaning(BaseModel):
@@ -48,6 +49,7 @@ class JudgedMatcher:
         earlier = saved.pairs if saved and saved.judge == spec else []
         self._judged = {Pair(kept.predicted, kept.reference, kept.role): kept for kept in earlier}
         self._used: set[Pair] = set()
+        self._answers: list[Answer[SameMeaning]] = []
         self.name = self.description = f"{JUDGE} {spec}"
 
     @property
@@ -78,12 +80,14 @@ class JudgedMatcher:
         prompts = [Prompt(system, templates.render("judge_pair", **p._asdict())) for p in pairs]
         answers = judge.ask_all(prompts, SameMeaning, "matching")
         for pair, answer in zip(pairs, answers, strict=True):
-            reply = answer.value
-            match, why = (reply.match, reply.reason) if reply else (None, answer.outcome.value)
-            self._judged[pair] = _Judged(**pair._asdict(), match=match, why=why)
-        if self._run_folder and not judge.options.dry_run:
+            if reply := answer.value:
+                self._judged[pair] = _Judged(**pair._asdict(), match=reply.match, why=reply.reason)
+            elif pair not in self._judged or self._judged[pair].match is None:
+                self._judged[pair] = _Judged(**pair._asdict(), match=None, why=answer.outcome.value)
+        self._answers += answers  # all so far: failures are saved too, beside any verdict
+        if self._run_folder:
             matches = JudgedMatches(judge=self._spec, pairs=list(self._judged.values()))
-            matches.save(self._run_folder)
+            matches.save(self._run_folder, judge, self._answers)
 
 
 def _verdict(judged: _Judged) -> Verdict:

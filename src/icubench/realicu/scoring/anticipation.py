@@ -6,7 +6,8 @@ from icubench.core.templates import load_templates
 from icubench.models.interface import Prompt
 from icubench.realicu.systems.icu_evo.saved import hypothesis_texts
 from icubench.runs.folder import Run
-from icubench.runs.judge import Judge, Verdicts
+from icubench.runs.judge import Judge
+from icubench.runs.verdicts import Verdicts
 
 
 class Anticipation(BaseModel):
@@ -34,15 +35,10 @@ def judge_hypotheses(run: Run, judge: Judge) -> Anticipations | None:
     instructions = templates.render("anticipation")
     prompts = [Prompt(instructions, templates.render("anticipation_case", text=t)) for t in texts]
     answers = judge.ask_all(prompts, Anticipation, "anticipation")
-    verdicts = {
-        text: answer.value.anticipatory_exception
-        for text, answer in zip(texts, answers, strict=True)
-        if answer.value
-    }
 
-    if not verdicts:  # a dry run must not wipe another judge's verdicts
-        return Anticipations.saved(run.folder)
     found = Anticipations.so_far(judge.spec, run.folder)
-    found.by_hypothesis |= verdicts
-    found.save(run.folder)
-    return found
+    for text, answer in zip(texts, answers, strict=True):
+        if answer.value:
+            found.by_hypothesis[text] = answer.value.anticipatory_exception
+    found.save(run.folder, judge, answers)
+    return Anticipations.saved(run.folder)

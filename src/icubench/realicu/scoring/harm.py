@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field
 from icubench.core.templates import load_templates
 from icubench.models.interface import Prompt
 from icubench.realicu.scoring.results import WindowResult
-from icubench.runs.judge import Judge, Verdicts
+from icubench.runs.judge import Judge
+from icubench.runs.verdicts import Verdicts
 
 Family = Literal[  # the first four are the paper's
     "haemodynamics and pressors",
@@ -71,6 +72,5 @@ def sort_harms(
         if answer.value:
             by_flag = families.by_action_and_flag.setdefault(harm.action, {})
             by_flag[harm.red_flag] = answer.value.family
-    if any(answer.value for answer in answers):  # a dry run must not wipe another judge's verdicts
-        families.save(run_folder)
+    families.save(run_folder, judge, answers)
     return families

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from icubench import contract
-from icubench.core.errors import InputError
+from icubench.core.errors import InputError, NoLabelsError
 from icubench.core.estimates import Estimates, estimates_of
 from icubench.core.garbage_collection import rare_garbage_collection
 from icubench.core.progress import progress
@@ -245,7 +245,7 @@ def _requested_labels(
     requested = set().union(*requested_windows(benchmark, run.settings).values())
     asked = {span: label for span, label in labels.windows.items() if span in requested}
     if not asked:
-        raise InputError(
+        raise NoLabelsError(
             f"{run.folder} predicts none of the {len(labels.windows):,} windows labelled in "
             f"'{labels.name}'. Make a run with --windows {labels.name}, or give other --labels."
         )

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from icubench.core.files import digest
 from icubench.core.templates import load_templates
 from icubench.models.interface import Prompt, short_text
-from icubench.runs.judge import Judge, Verdicts
+from icubench.runs.judge import Judge
+from icubench.runs.verdicts import Verdicts
 from icubench.supmimic.dataset import StayId, SupMimicDataset
 from icubench.supmimic.scoring.metrics import ItemResult
 from icubench.supmimic.systems import Prediction
@@ -38,7 +39,7 @@ class Attributions(Verdicts):
 
     FILE = "failure_modes.json"
 
-    by_answer: dict[str, Attribution]
+    by_answer: dict[str, Attribution] = Field(default_factory=dict)
 
     def of(self, prediction: Prediction) -> Attribution | None:
         return self.by_answer.get(_answer_id(prediction))
@@ -78,10 +79,11 @@ def attribute(
             prompts[answer_id] = Prompt(system, question)
 
     answers = judge.ask_all(list(prompts.values()), Attribution, "attribute")
-    found = {name: a.value for name, a in zip(prompts, answers, strict=True) if a.value}
-    attributions = Attributions(judge=judge.spec, by_answer=found)
-    if not judge.options.dry_run:
-        attributions.save(run_folder)
+    attributions = Attributions.so_far(judge.spec, run_folder)
+    for answer_id, answer in zip(prompts, answers, strict=True):
+        if answer.value:
+            attributions.by_answer[answer_id] = answer.value
+    attributions.save(run_folder, judge, answers)
     return attributions
 
 
