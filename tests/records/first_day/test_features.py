@@ -137,7 +137,7 @@ def rows(store):
         ("gases", {"abg_pao2fio2ratio_min": 180, "abg_aado2_calc_max": 216.5}),
         ("gases", {"invasive_ventilation": 1, "sofa_respiration": 3}),
         ("mask", {"invasive_ventilation": 0, "noninvasive_ventilation": 1}),
-        ("intubated", {"gcs_min": 15, "gcs_verbal_min": None, "gcs_motor_min": 2, "sofa_cns": 0}),
+        ("intubated", {"gcs_min": 15, "gcs_verbal_min": None, "gcs_motor_min": 2}),
         ("extubated", {"gcs_min": 13, "gcs_intubated_first": 1, "gcs_intubated_last": 0}),
         ("support", {"dialysis_active": 1, "invasive_ventilation": 1, "meld": 20}),
         ("support", {"norepinephrine_rate_max": 0.1, "vasopressin_rate_max": 2.4}),
@@ -150,7 +150,7 @@ def rows(store):
         ("oliguria 8 h", {"kdigo_stage": 1, "kdigo_stage_creatinine": None}),
         ("oliguria 14 h", {"kdigo_stage": 2}),
         ("sepsis", {"sepsis3": 1}),
-        ("ventilated sepsis", {"abg_pao2fio2ratio_min": 250, "sofa": 0, "sepsis3": 1}),
+        ("ventilated sepsis", {"abg_pao2fio2ratio_min": 250, "sofa": 2, "sepsis3": 1}),
         ("culture on day 2", {"sepsis3": 0}),
         ("eye drops", {"sepsis3": 0}),
         ("no antibiotic", {"sepsis3": 0}),
@@ -168,6 +168,7 @@ def test_settings_restore_the_usual_conventions(store):
     assert rows["summaries"]["sodium_min"] == 120
     assert rows["summaries"]["heart_rate_max"] == 200
     assert rows["readmitted"]["renal_disease"] == 1
+    assert rows["intubated"]["sofa_cns"] == rows["ventilated sepsis"]["sofa_respiration"] == 0
     assert rows["readmitted"]["congestive_heart_failure"] == 0
 
 

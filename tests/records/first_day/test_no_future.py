@@ -59,8 +59,8 @@ def stays_that_change(store, change, seed, **options):
     with tempfile.TemporaryDirectory() as scratch:
         changed, stays = with_another_future(store, Path(scratch) / "store", change, seed)
         before, after = (
-            first_day_features(each, stay_ids=stays, **options).to_pylist()
-            for each in (store, changed)
+            first_day_features(version, stay_ids=stays, **options).to_pylist()
+            for version in (store, changed)
         )
     return [old["stay_id"] for old, new in zip(before, after, strict=True) if old != new]
 
@@ -92,8 +92,8 @@ def test_two_raw_records_that_part_after_hour_24_have_the_same_features(tmp_path
     store = raw.ingest(tmp_path)
 
     def differing(**options):
-        one, other = first_day_features(store, **options).to_pylist()
-        return {name for name in one if one[name] != other[name]}
+        first, second = first_day_features(store, **options).to_pylist()
+        return {name for name in first if first[name] != second[name]}
 
     assert differing() == {"subject_id", "hadm_id", "stay_id"}
     assert "apsiii" not in differing(admission_codes=True)

@@ -18,8 +18,8 @@ def test_features_agree_with_mimic_code(real_data, demo_store):
 
     measurements = reference.loc[:, :"urineoutput"]
     agrees, filled = equal[measurements.columns].to_numpy(), measurements.notna().to_numpy()
-    assert agrees[filled].mean() >= 0.98
-    assert agrees[~filled].mean() >= 0.98
+    assert agrees[filled].mean() >= 0.995
+    assert agrees[~filled].mean() >= 0.995
     by_score = equal.loc[:, "sofa":].mean()
     assert by_score[by_score < 0.9].to_dict() == {}
 

@@ -76,6 +76,7 @@ def scored(**values):
     for name, value in values.items():
         for suffix in ("", "_min", "_max", "_icu_min", "_icu_max"):
             day[name + suffix] = value
+    day["sofa_gcs"] = day["gcs"]
     return add_scores(day)
 
 
@@ -86,10 +87,12 @@ def scored(**values):
         ("sofa", "bilirubin_total", {1.1: 0, 1.2: 1, 1.9: 1, 2: 2, 5.9: 2, 6: 3, 11.9: 3, 12: 4}),
         ("sofa", "creatinine", {1.1: 0, 1.2: 1, 1.9: 1, 2: 2, 3.4: 2, 3.5: 3, 4.9: 3, 5: 4}),
         ("sofa", "gcs", {3: 4, 5: 4, 6: 3, 9: 3, 10: 2, 12: 2, 13: 1, 14: 1, 15: 0}),
-        ("sofa", "urineoutput", {-50: 4, 199: 4, 200: 3, 499: 3, 500: 0}),
+        ("sofa", "daily_urine", {0: 4, 199: 4, 200: 3, 499: 3, 500: 0}),
         ("sofa", "dopamine_rate", {5: 2, 5.1: 3, 15: 3, 15.1: 4}),
         ("sofa", "norepinephrine_rate", {0.1: 3, 0.11: 4}),
         ("sofa", "sofa_pf_unventilated", {80: 2, 299: 2, 300: 1, 399: 1, 400: 0}),
+        ("sofa", "sofa_pf_ventilated", {99: 4, 100: 3, 199: 3, 200: 2, 300: 1, 400: 0}),
+        ("lods", "bun", {16: 0, 17: 1, 28: 3, 56: 5}),
         ("sapsii", "heart_rate", {39: 11, 40: 2, 69: 2, 70: 0, 119: 0, 120: 4, 159: 4, 160: 7}),
         ("sapsii", "age", {39: 0, 40: 7, 59: 7, 60: 12, 70: 15, 74: 15, 75: 16, 80: 18}),
         ("sapsii", "gcs", {5: 26, 6: 13, 8: 13, 9: 7, 10: 7, 11: 5, 13: 5, 14: 0}),
@@ -119,8 +122,8 @@ def test_the_edges_of_bands(score, name, points_by_value):
         ({"heart_rate_min": 45, "heart_rate_max": 108}, 1),  # 108 is further from 75 than 45 is
         ({"heart_rate_min": 45, "heart_rate_max": 105}, 5),  # as far: the worse counts
         ({"resp_rate": 8, "invasive_ventilation": 1}, 0),
-        ({"creatinine": 1.6, "urineoutput": 405}, 10 + 8),
-        ({"creatinine": 1.6, "urineoutput": 405, "icd_codes": ["DIAGNOSIS//ICD//10//N186"]}, 4 + 8),
+        ({"creatinine": 1.6, "daily_urine": 405}, 10 + 8),
+        ({"creatinine": 1.6, "daily_urine": 405, "icd_codes": ["DIAGNOSIS//ICD//10//N186"]}, 4 + 8),
         ({"aps_ph_and_pco2": [[7.4, 40], [7.15, 35], [7.47, 38]]}, 12),
         ({"worst_gcs_parts": [1, 1, 1]}, 48),
         ({"worst_gcs_parts": [4, 4, 6]}, 3),
@@ -154,7 +157,7 @@ def test_meld_keeps_to_its_floors_and_ceilings(values, meld):
         ("9//042", 6),
         ("9//0420 9//V4511", 8),
         ("9//0042 10//V4511", 0),  # shigellosis, and a road accident
-        ("10//C7A8", 0),  # sorts between C77 and C80, and is no metastasis
+        ("10//C7A8", 2),  # sorts between C77 and C80, and is no metastasis
     ],
 )
 def test_charlson_reads_both_icd_versions(codes, index):

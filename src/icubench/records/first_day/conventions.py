@@ -25,8 +25,8 @@ class Conventions:
             )
 
     @property
-    def whole_stay_gases(self) -> bool:
-        """Asking for both of mimic-code's conventions also gets its APS III and LODS."""
+    def as_mimic_code(self) -> bool:
+        """Asking for both of mimic-code's conventions also gets its way of scoring."""
         return self.clock == "charted" and self.admission_codes
 
     @property
@@ -38,6 +38,6 @@ class Conventions:
             "With --admission-codes, comorbidities, Charlson, SAPS II and APS III use this "
             "admission's ICD codes, which are also SUP-MIMIC's answers.": self.admission_codes,
             "With both, APS III and LODS score the blood gases of the whole ICU stay, "
-            "as mimic-code does.": self.whole_stay_gases,
+            "as mimic-code does.": self.as_mimic_code,
         }
         return tuple(text for text, applies in ways.items() if applies)

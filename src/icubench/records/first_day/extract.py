@@ -15,11 +15,12 @@ import numpy as np
 import pyarrow as pa
 
 from icubench.core.progress import progress
-from icubench.records.concepts import concepts
+from icubench.records.concepts import Concept, concepts
 from icubench.records.drugs import drugs_in
 from icubench.records.events import Clock
 from icubench.records.first_day.conventions import Conventions
 from icubench.records.first_day.features import (
+    BEYOND_LIMIT,
     ID_COLUMNS,
     SUMMARIES,
     XRAY_FINDINGS,
@@ -39,12 +40,13 @@ _BATCHES_AT_ONCE = 2  # so that Python scores one while DuckDB summarises the ot
 _THREADS_A_BATCH = max(1, (os.cpu_count() or 1) // _BATCHES_AT_ONCE)
 
 # Each of these queries makes the table of its name, and may read the tables before it.
-_TABLES = ("cohort", "known", "ventilation", "gases", "gcs_assessments", "body")
+_TABLES = ("cohort", "known", "ventilation", "gases", "gcs_assessments", "body", "patient")
 # Each of these queries gives `stay_id` and some of that stay's values.
 _VALUES = (
-    "patient", "history", "bedside", "gcs", "support", "vasoactive", "oxygenation",
+    "history", "bedside", "urine", "gcs", "support", "vasoactive", "treatments", "oxygenation",
     "kidney_injury", "infection",
 )  # fmt: skip
+_DRUG_CLASSES = {"antibiotic", "vasopressor", "sedative", "opioid", "paralytic", "blood product"}
 
 
 def first_day_features(
@@ -88,7 +90,8 @@ def _compute(store: "Store", conventions: Conventions, stays: list["Stay"]) -> p
         _set(
             db,
             **asdict(conventions),
-            whole_stay_gases=conventions.whole_stay_gases,
+            as_mimic_code=conventions.as_mimic_code,
+            beyond_limit=BEYOND_LIMIT,
             stay_ids=[stay.stay_id for stay in stays],
             first_patient=stays[0].subject_id,
             last_patient=stays[-1].subject_id,
@@ -119,22 +122,36 @@ def _sql(name: str) -> str:
 
 
 def _define_lookups(db: "DuckDBPyConnection") -> None:
-    """Make `concept_groups` and `code_roles`, which tell the SQL what our tables know."""
+    """Make `concept_groups`, `named_drugs` and `code_roles`, from our clinical tables."""
     names = db.sql(_sql("drug_names")).fetchall()
     table = concepts().values()
     signs = [(str(item.itemid), concept.name) for concept in table for item in concept.signs]
     _set(
         db,
-        antibiotics=[name for (name,) in names if _is_antibiotic(name)],
+        drugs=[
+            {"description": name, "drug": drug.name, "drug_class": drug_class}
+            for (name,) in names
+            for drug in drugs_in(name)
+            for drug_class in drug.classes & _DRUG_CLASSES
+        ],
         signs=[{"itemid": itemid, "sign_of": name} for itemid, name in signs],
         xray_findings=[{"finding": name, "feature": xray_feature(name)} for name in XRAY_FINDINGS],
-        concepts=[{"concept": concept.name, "concept_group": concept.group} for concept in table],
+        concepts=list(map(_concept_row, table)),
     )
     db.execute(_sql("lookups"))
 
 
-def _is_antibiotic(name: str) -> bool:
-    return any("antibiotic" in drug.classes for drug in drugs_in(name))
+def _concept_row(concept: Concept) -> dict[str, object]:
+    low, high = concept.bounds or (nan, nan)
+    converted = any(item.convert for item in concept.items)
+    return {
+        "concept": concept.name,
+        "concept_group": concept.group,
+        "concept_unit": concept.unit,
+        "reads_limits": concept.bounds is not None and not converted,
+        "low": float(low),
+        "high": float(high),
+    }
 
 
 def _summarise(db: "DuckDBPyConnection") -> Mapping[int, dict[str, Any]]:
@@ -143,8 +160,8 @@ def _summarise(db: "DuckDBPyConnection") -> Mapping[int, dict[str, Any]]:
         db.execute(f"CREATE TEMP TABLE {name} AS {_sql(name)}")
     gaps = {feature.name: nan for feature in catalogue() if not feature.is_text}
     days: dict[int, dict[str, Any]] = defaultdict(lambda: defaultdict(lambda: nan, gaps))
-    for name in _VALUES:
-        for row in db.sql(_sql(name)).to_arrow_table().to_pylist():
+    for query in ("FROM patient", *map(_sql, _VALUES)):
+        for row in db.sql(query).to_arrow_table().to_pylist():
             days[row["stay_id"]].update(item for item in row.items() if item[1] is not None)
     for stay_id, measure, *values in db.sql(_sql("summaries")).fetchall():
         days[stay_id].update(zip(_summary_names(measure), values, strict=True))

@@ -12,10 +12,13 @@ FeatureType = Literal["continuous", "ordinal", "categorical"]
 
 ID_COLUMNS = ("subject_id", "hadm_id", "stay_id")
 SUMMARIES = ("first", "last", "min", "max", "mean")
+BEYOND_LIMIT = 1e-9
+"""A result such as "<5" is stored this far beyond its limit, and is shown with its sign again."""
 
 PATIENT = "Patient"
 NEUROLOGY = "Neurology"
 SUPPORT = "Organ support"
+TREATMENT = "Sedation and transfusion"
 SCORES = "Scores"
 CONDITIONS = "Coded comorbidities"
 ARTERIAL_GAS = "Arterial blood gas"
@@ -143,8 +146,9 @@ def _bedside() -> Iterator[Feature]:
     yield _flag("gcs_intubated_last", NEUROLOGY, "Intubated at the last GCS assessment")
     yield _flag("delirium", NEUROLOGY, "Delirium screen positive")
     yield _flag("troponin_t_undetectable", "Liver and enzymes", "Any troponin T undetectable")
-    yield Feature("urineoutput", "continuous", "Urine", "Total since ICU entry", "mL", core=True)
+    yield Feature("urineoutput", "continuous", "Urine", "Charted since ICU entry", "mL", core=True)
     yield Feature("urine_hours", "continuous", "Urine", "Collected over", "h")
+    yield _flag("bladder_irrigation", "Urine", "Bladder irrigation, so no reliable total")
     yield _flag("invasive_ventilation", SUPPORT, "Invasive ventilation")
     yield _flag("noninvasive_ventilation", SUPPORT, "Non-invasive ventilation")
     yield _flag("high_flow_oxygen", SUPPORT, "High-flow nasal oxygen")
@@ -157,6 +161,10 @@ def _bedside() -> Iterator[Feature]:
             unit = "units/hour" if drug.name == "vasopressin" else "mcg/kg/min"
             label = f"{drug.label}, highest rate"
             yield Feature(f"{drug.name}_rate_max", "continuous", SUPPORT, label, unit)
+    yield Feature("sedation", "categorical", TREATMENT, "Sedative and opioid infusions")
+    yield Feature("sedative_doses", "categorical", TREATMENT, "Single doses of sedatives")
+    yield Feature("paralytics", "categorical", TREATMENT, "Neuromuscular blockers")
+    yield Feature("transfusions", "categorical", TREATMENT, "Transfusions")
 
 
 def _scores() -> Iterator[Feature]:
@@ -173,14 +181,19 @@ def _scores() -> Iterator[Feature]:
         "oasis": "OASIS",
         "lods": "LODS",
         "sirs": "SIRS criteria met",
-        "kdigo_stage": "KDIGO stage",
-        "kdigo_stage_creatinine": "KDIGO stage by creatinine",
-        "kdigo_stage_urine": "KDIGO stage by urine",
     }
     for name, label in points.items():
         yield Feature(name, "ordinal", SCORES, label)
+    # Kidney injury that came before the record began shows no rise in it.
+    no_stage = {0: "no criterion met on this record, which may lack the usual creatinine"}
+    no_rise = {0: "no qualifying rise between the last 7 days' results"}
+    yield Feature("kdigo_stage", "ordinal", SCORES, "KDIGO stage", levels=no_stage)
+    yield Feature(
+        "kdigo_stage_creatinine", "ordinal", SCORES, "KDIGO stage by creatinine", levels=no_rise
+    )
+    yield Feature("kdigo_stage_urine", "ordinal", SCORES, "KDIGO stage by urine")
     yield Feature("meld", "continuous", SCORES, "MELD-Na")
-    yield _flag("suspected_infection", SCORES, "Antibiotic with cultures sent")
+    yield _flag("suspected_infection", SCORES, "Treatment antibiotic with a diagnostic culture")
     yield _flag("sepsis3", SCORES, "Sepsis-3 criteria met")
 
 
@@ -198,5 +211,6 @@ def _chest_xray() -> Iterator[Feature]:
 
 
 def _flag(name: str, group: str, label: str) -> Feature:
-    absent = "none recorded" if group == SUPPORT else "no"  # it may have gone uncharted
+    # Support may have gone uncharted, and a criterion may rest on something that did.
+    absent = {SUPPORT: "none recorded", SCORES: "not shown by this record"}.get(group, "no")
     return Feature(name, "categorical", group, label, levels={0: absent, 1: "yes"})

@@ -12,12 +12,12 @@ from icubench.records.first_day.scores.meld import meld
 from icubench.records.first_day.scores.oasis import oasis
 from icubench.records.first_day.scores.saps_ii import saps_ii
 from icubench.records.first_day.scores.sirs import sirs
-from icubench.records.first_day.scores.sofa import published_sofa, sofa_by_organ
+from icubench.records.first_day.scores.sofa import sofa_by_organ
 
 
 def add_scores(day: dict[str, Any]) -> dict[str, Any]:
     day |= _coded_conditions(day)
-    organs = sofa_by_organ(day)
+    organs = sofa_by_organ(day, as_mimic_code=day["as_mimic_code"] == 1)
     day |= {f"sofa_{organ}": points for organ, points in organs.items()}
     day["sofa"] = total(*organs.values())
     day["sepsis3"] = _sepsis3(day)
@@ -43,4 +43,4 @@ def _sepsis3(day: Day) -> float:
     """Singer et al. (2016), with the usual baseline SOFA of zero."""
     if isnan(day["suspected_infection"]):
         return nan
-    return int(day["infection_is_recent"] == 1 and published_sofa(day) >= 2)
+    return int(day["infection_is_recent"] == 1 and total(*sofa_by_organ(day).values()) >= 2)

@@ -44,7 +44,7 @@ def aps_iii(day: Day) -> float:
         furthest("glucose glucose_bedside gas_glucose", 130, {0: 8, 40: 9, 60: 0, 200: 3, 350: 5}),
         band(day["bun_max"], {0: 0, 17: 2, 20: 7, 40: 11, 80: 12}),
         band(day["bilirubin_total_max"], {0: 0, 2: 5, 3: 6, 5: 8, 8: 16}),
-        band(day["urineoutput"], {0: 15, 400: 8, 600: 7, 900: 5, 1500: 4, 2000: 0, 4000: 1}),
+        band(day["daily_urine"], {0: 15, 400: 8, 600: 7, 900: 5, 1500: 4, 2000: 0, 4000: 1}),
         _creatinine(day),
         _oxygenation(day),
         worst(*(cell(ph, pco2, _ACID_BASE) for ph, pco2 in day.get("aps_ph_and_pco2", ()))),
@@ -66,7 +66,7 @@ def _breathing_bands(day: Day) -> Bands:
 
 def _creatinine(day: Day) -> float:
     chronic = day["advanced_kidney_disease"] == 1
-    if day["creatinine_max"] >= 1.5 and day["urineoutput"] < 410 and not chronic:
+    if day["creatinine_max"] >= 1.5 and day["daily_urine"] < 410 and not chronic:
         return 10  # acute renal failure
     return _furthest_from_normal(day, "creatinine", 1, {0: 3, 0.5: 0, 1.5: 4, 1.95: 7})
 

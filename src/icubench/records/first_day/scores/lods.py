@@ -24,10 +24,11 @@ def lods(day: Day) -> float:
 
 
 def _renal(day: Day) -> float:
-    """As in mimic-code, it needs all three values, and urea nitrogen scores from 7.5, not 17."""
+    """mimic-code needs all three values, and scores urea nitrogen from 7.5 instead of 17."""
+    as_mimic_code = day["as_mimic_code"] == 1
     points = (
-        band(day["bun_max"], {0: 0, 7.5: 1, 28: 3, 56: 5}),
+        band(day["bun_max"], {0: 0, 7.5 if as_mimic_code else 17: 1, 28: 3, 56: 5}),
         band(day["creatinine_max"], {0: 0, 1.2: 1, 1.6: 3}),
-        band(day["urineoutput"], {0: 5, 500: 3, 750: 0, 10_000: 3}),
+        band(day["daily_urine"], {0: 5, 500: 3, 750: 0, 10_000: 3}),
     )
-    return nan if any(map(isnan, points)) else worst(*points)
+    return nan if as_mimic_code and any(map(isnan, points)) else worst(*points)

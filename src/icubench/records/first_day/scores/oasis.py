@@ -16,7 +16,7 @@ def oasis(day: Day) -> float:
             day, "resp_rate", {0: 10, 6: 1, 13: 0, above(22): 1, above(30): 6, above(44): 9}
         ),
         worse_extreme(day, "temperature", _TEMPERATURE),
-        band(day["urineoutput"], {0: 10, 671.09: 5, 1427: 1, above(2544.14): 0, above(6896.8): 8}),
+        band(day["daily_urine"], {0: 10, 671.09: 5, 1427: 1, above(2544.14): 0, above(6896.8): 8}),
         band(day["invasive_ventilation"], {0: 0, 1: 9}),
-        band(day["elective_surgery"], {0: 6, 1: 0}),
+        band(day["scored_as_elective"], {0: 6, 1: 0}),
     )

@@ -10,7 +10,7 @@ def saps_ii(day: Day) -> float:
         worse_extreme(day, "sbp_icu", {0: 13, 70: 5, 100: 0, 200: 2}),
         band(day["temperature_icu_max"], {0: 0, 39: 3}),
         band(day["saps_pf"], {0: 11, 100: 9, 200: 6}),  # only if ventilated or on CPAP
-        band(day["urineoutput_icu"], {0: 11, 500: 4, 1000: 0}),
+        band(day["saps_urine"], {0: 11, 500: 4, 1000: 0}),
         band(day["bun_icu_max"], {0: 0, 28: 6, 84: 10}),
         worse_extreme(day, "wbc_icu", {0: 12, 1: 0, 20: 3}),
         worse_extreme(day, "potassium_icu", {0: 3, 3: 0, 5: 3}),
@@ -31,4 +31,4 @@ def _chronic_disease(day: Day) -> int:
 def _type_of_admission(day: Day) -> int:
     if day["first_service_surgical"] != 1:
         return 6
-    return 0 if day["elective"] == 1 else 8
+    return 0 if day["scored_as_elective"] == 1 else 8

@@ -2,24 +2,16 @@
 
 from math import nan
 
-from icubench.records.first_day.scores.bands import Bands, Day, above, band, total, worst
-
-_RATIO_ON_ANY_SUPPORT: Bands = {0: 2, 300: 1, 400: 0}
+from icubench.records.first_day.scores.bands import Bands, Day, above, band, worst
 
 
-def published_sofa(day: Day) -> float:
-    """The total that Sepsis-3 takes, in which a ventilated ratio from 200 to 400 counts too."""
-    organs = sofa_by_organ(day)
-    ventilated = band(day["sofa_pf_ventilated"], _RATIO_ON_ANY_SUPPORT)
-    return total(worst(organs.pop("respiration"), ventilated), *organs.values())
-
-
-def sofa_by_organ(day: Day) -> dict[str, float]:
+def sofa_by_organ(day: Day, *, as_mimic_code: bool = False) -> dict[str, float]:
+    """In mimic-code's first-day SOFA, a ventilated PaO2/FiO2 of 200 or more earns nothing."""
+    mild: Bands = {200: 0} if as_mimic_code else {200: 2, 300: 1, 400: 0}
     return {
         "respiration": worst(
-            # As in mimic-code's first-day SOFA, a ventilated ratio of 200 or more earns nothing.
-            band(day["sofa_pf_ventilated"], {0: 4, 100: 3, 200: 0}),
-            band(day["sofa_pf_unventilated"], _RATIO_ON_ANY_SUPPORT),
+            band(day["sofa_pf_ventilated"], {0: 4, 100: 3, **mild}),
+            band(day["sofa_pf_unventilated"], {0: 2, 300: 1, 400: 0}),
         ),
         "coagulation": band(day["platelets_min"], {0: 4, 20: 3, 50: 2, 100: 1, 150: 0}),
         "liver": band(day["bilirubin_total_max"], {0: 0, 1.2: 1, 2: 2, 6: 3, 12: 4}),
@@ -30,10 +22,10 @@ def sofa_by_organ(day: Day) -> dict[str, float]:
             band(_rate(day, "epinephrine"), {0: 3, above(0.1): 4}),
             band(_rate(day, "norepinephrine"), {0: 3, above(0.1): 4}),
         ),
-        "cns": band(day["gcs_min"], {3: 4, 6: 3, 10: 2, 13: 1, 15: 0}),
+        "cns": band(day["sofa_gcs"], {3: 4, 6: 3, 10: 2, 13: 1, 15: 0}),
         "renal": worst(
             band(day["creatinine_max"], {0: 0, 1.2: 1, 2: 2, 3.5: 3, 5: 4}),
-            band(day["urineoutput"], {0: 4, 200: 3, 500: 0}),
+            band(day["daily_urine"], {0: 4, 200: 3, 500: 0}),
         ),
     }
 

@@ -4,6 +4,6 @@ SELECT
     enter - to_seconds(getvariable('look_back_hours') * 3600) AS day_start,
     enter + INTERVAL 24 HOUR AS day_end,
     -- APS III and LODS score the blood gases drawn before this.
-    if(getvariable('whole_stay_gases'), leave, least(leave, day_end)) AS gases_end
+    if(getvariable('as_mimic_code'), leave, least(leave, day_end)) AS gases_end
 FROM stays
 WHERE stay_id IN (SELECT unnest(getvariable('stay_ids')))

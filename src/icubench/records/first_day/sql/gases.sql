@@ -27,7 +27,8 @@ SELECT
     100 * po2 / fio2 AS pao2fio2ratio,
     -- The alveolar gas equation at sea level: 713 mmHg of dry gas, respiratory quotient 0.8.
     round(713 * fio2 / 100 - pco2 / 0.8 - po2, 4) AS aado2_calc,
-    coalesce(status = 'invasive' AND gas.time < expires, false) AS ventilated
+    coalesce(status = 'invasive' AND gas.time < expires, false) AS ventilated,
+    coalesce(status = 'noninvasive' AND gas.time < expires, false) AS on_mask
 FROM specimens AS gas
 ASOF LEFT JOIN charted_fio2 ON gas.stay_id = charted_fio2.stay_id AND gas.time >= charted_fio2.time
 ASOF LEFT JOIN ventilation ON gas.stay_id = ventilation.stay_id AND gas.time >= ventilation.time

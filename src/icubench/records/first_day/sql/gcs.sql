@@ -3,6 +3,7 @@ SELECT
     stay_id,
     min(total) AS gcs_min,
     min(total) FILTER (after_entry) AS gcs_icu_min,
+    min(total) FILTER (NOT untestable OR getvariable('as_mimic_code')) AS sofa_gcs,
     -- APS III scores the parts of the worst assessment, the latest if several are as bad.
     first(
         if(tube, NULL, [scored_eyes, scored_verbal, scored_motor]) ORDER BY total, time DESC

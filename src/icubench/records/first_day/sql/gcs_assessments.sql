@@ -3,8 +3,7 @@
 WITH charted AS (
     SELECT
         stay_id, time, in_day, after_entry,
-        bool_or(regexp_matches(coalesce(text, ''), '(?i)\bETT\b|intubat|^1?T$'))
-            FILTER (concept = 'gcs_verbal') AS tube,
+        bool_or(verbal_untestable) FILTER (concept = 'gcs_verbal') AS tube,
         max(value) FILTER (concept = 'gcs_eyes') AS eyes,
         if(tube, NULL, max(value) FILTER (concept = 'gcs_verbal')) AS verbal,
         max(value) FILTER (concept = 'gcs_motor') AS motor
@@ -25,8 +24,9 @@ SELECT
     coalesce(eyes, recent.eyes) AS scored_eyes,
     coalesce(verbal, recent.verbal) AS scored_verbal,
     coalesce(motor, recent.motor) AS scored_motor,
+    coalesce(tube, recent.tube, false) AS untestable,
     CASE
-        WHEN coalesce(tube, recent.tube) THEN 15
+        WHEN untestable THEN 15
         -- What was seen under sedation is not carried past extubation.
         WHEN recent.tube THEN coalesce(eyes, 4) + coalesce(verbal, 5) + coalesce(motor, 6)
         ELSE coalesce(scored_eyes, 4) + coalesce(scored_verbal, 5) + coalesce(scored_motor, 6)

@@ -9,7 +9,8 @@ rises AS (
     SELECT
         stay_id, in_day, value,
         value - min(value) OVER (stay RANGE INTERVAL 48 HOUR PRECEDING) AS rise,
-        min(value) OVER (stay RANGE INTERVAL 7 DAY PRECEDING) AS baseline
+        min(value) OVER (stay RANGE INTERVAL 7 DAY PRECEDING) AS baseline,
+        count(*) OVER (stay RANGE INTERVAL 7 DAY PRECEDING) AS results
     FROM creatinine
     WINDOW stay AS (PARTITION BY stay_id ORDER BY time)
 ),
@@ -24,7 +25,7 @@ by_creatinine AS (
             ELSE 0
         END) AS kdigo_stage_creatinine
     FROM rises
-    WHERE in_day
+    WHERE in_day AND results > 1  -- a lone result, however high, shows no rise and no lack of one
     GROUP BY stay_id
 ),
 
@@ -33,6 +34,7 @@ volumes AS (
     SELECT
         stay_id, time,
         sum(value) AS ml,
+        min(value) < 0 AS irrigant,
         coalesce(epoch(time - lag(time) OVER (PARTITION BY stay_id ORDER BY time)), 3600) AS seconds
     FROM known
     WHERE concept = 'urine' AND in_day AND value IS NOT NULL
@@ -42,10 +44,14 @@ flows AS (
     SELECT
         stay_id, time, span,
         sum(seconds) OVER recent / 3600 AS hours,
-        sum(ml) OVER recent / weight / hours AS ml_kg_h
+        sum(ml) OVER recent / weight / hours AS ml_kg_h,
+        bool_or(irrigant) OVER (PARTITION BY stay_id ORDER BY time) AS irrigated
     FROM volumes JOIN body USING (stay_id), unnest([6, 12, 24]) AS spans(span)
     WHERE weight IS NOT NULL
-    WINDOW recent AS (PARTITION BY stay_id, span ORDER BY time RANGE to_hours(span) PRECEDING)
+    -- A volume charted exactly six hours ago was passed before those six hours.
+    WINDOW recent AS (
+        PARTITION BY stay_id, span ORDER BY time RANGE to_seconds(3600 * span - 1) PRECEDING
+    )
 ),
 by_urine AS (
     SELECT
@@ -57,7 +63,7 @@ by_urine AS (
             ELSE 0
         END) AS kdigo_stage_urine
     FROM flows JOIN cohort USING (stay_id)
-    WHERE hours >= span AND time > enter + INTERVAL 6 HOUR
+    WHERE hours >= span AND time >= enter + INTERVAL 6 HOUR AND NOT irrigated
     GROUP BY stay_id
 ),
 

@@ -10,7 +10,17 @@ SELECT
         time BETWEEN least(admitted, enter) AND coalesce(discharged, 'infinity')
     ) AS this_admission,
     kind, role, code, description, concept, concept_group,
-    numeric_value::VARCHAR::DOUBLE AS value,  -- directly, float32's 7.35 would become 7.3499999
+    coalesce(
+        numeric_value::VARCHAR::DOUBLE,  -- directly, float32's 7.35 would become 7.3499999
+        -- A limit in words is never converted, so it counts only in the concept's own unit.
+        if(
+            reads_limits AND lower(unit) IS NOT DISTINCT FROM lower(concept_unit),
+            beyond_limit(text_value, low, high),
+            NULL
+        )
+    ) AS value,
+    concept = 'gcs_verbal' AND regexp_matches(coalesce(text_value, ''), '(?i)\bETT\b|intubat|^1?T$')
+        AS verbal_untestable,
     coalesce(specimen_id, 0) AS specimen_id,  -- without ids, results of one time are one specimen
     specimen_type, unit, text_value AS text
 FROM events
@@ -24,7 +34,7 @@ WHERE events.subject_id BETWEEN getvariable('first_patient') AND getvariable('la
         if(getvariable('clock') = 'charted', time, available_time) <= day_end
         -- The two ways past hour 24, both off by default.
         OR getvariable('admission_codes') AND kind = 'diagnosis'
-        OR getvariable('whole_stay_gases') AND time < gases_end
+        OR getvariable('as_mimic_code') AND time < gases_end
             AND concept_group IN ('blood_gas', 'respiratory', 'support')
     )
     AND (

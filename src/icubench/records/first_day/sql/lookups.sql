@@ -1,4 +1,7 @@
 CREATE TEMP TABLE concept_groups AS SELECT unnest(getvariable('concepts'), recursive := true);
+CREATE TEMP TABLE named_drugs AS SELECT unnest(getvariable('drugs')::STRUCT(
+    description VARCHAR, drug VARCHAR, drug_class VARCHAR
+)[], recursive := true);
 
 -- `role` marks the codes that features need although they have no concept.
 CREATE TEMP TABLE code_roles AS
@@ -10,9 +13,9 @@ SELECT
     description,
     CASE
         WHEN kind IN ('admission', 'service', 'demographic', 'diagnosis', 'culture_sent') THEN kind
-        WHEN kind IN ('prescription', 'administration', 'bolus', 'infusion_start')
-            AND description IN (SELECT unnest(getvariable('antibiotics')::VARCHAR[]))
-            THEN 'antibiotic'
+        WHEN kind IN ('prescription', 'administration', 'bolus', 'infusion_start', 'infusion_change')
+            AND description IN (SELECT description FROM named_drugs)
+            THEN 'drug'
         ELSE coalesce(signs.sign_of, findings.feature)
     END AS role
 FROM codes
@@ -23,5 +26,21 @@ LEFT JOIN findings ON kind = 'study' AND description = 'Chest X-ray: ' || findin
 
 -- A source that never records something cannot tell us that a patient went without it.
 SET VARIABLE recorded_kinds = (SELECT list(DISTINCT kind) FROM codes);
-CREATE TEMP MACRO zero_if_recorded(kind) AS
-    if(list_contains(getvariable('recorded_kinds'), kind), 0, NULL);
+CREATE TEMP MACRO zero_if_recorded(kinds) AS
+    if(list_has_any(getvariable('recorded_kinds'), kinds), 0, NULL);
+CREATE TEMP MACRO names_or_none(names) AS coalesce(
+    nullif(array_to_string(list_sort(list_distinct(names)), ', '), ''),
+    if(zero_if_recorded(['infusion_start']) = 0, 'none recorded', NULL)
+);
+
+-- "<5" or "GREATER THAN 70,000" becomes a number just beyond that limit, and so earns its band.
+CREATE TEMP MACRO stated_limit(words) AS try_cast(replace(regexp_extract(
+    words,
+    '(?i)^(?:[<>≤≥]=?|less than|greater than) *([1-9]\d{0,2}(?:,\d{3})+|\d*\.?\d+)(?:[^\d,]|$)',
+    1
+), ',', '') AS DOUBLE);
+CREATE TEMP MACRO beyond_limit(words, low, high) AS if(
+    stated_limit(words) BETWEEN low AND high,
+    stated_limit(words) + if(regexp_matches(words, '(?i)^[<≤l]'), -1, 1) * getvariable('beyond_limit'),
+    NULL
+);

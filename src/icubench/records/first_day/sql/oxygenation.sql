@@ -13,13 +13,14 @@ judged AS (
         *,
         specimen_type = 'arterial' AS arterial,
         ventilated OR coalesce(time BETWEEN mask_on AND mask_off, false) AS supported,
+        ventilated OR on_mask AND NOT getvariable('as_mimic_code') AS sofa_supported,
         time >= enter AND time < gases_end AS in_stay
     FROM gases JOIN cohort USING (stay_id) LEFT JOIN masks USING (stay_id)
 )
 SELECT
     stay_id,
-    min(pao2fio2ratio) FILTER (arterial AND in_day AND ventilated) AS sofa_pf_ventilated,
-    min(pao2fio2ratio) FILTER (arterial AND in_day AND NOT ventilated) AS sofa_pf_unventilated,
+    min(pao2fio2ratio) FILTER (arterial AND in_day AND sofa_supported) AS sofa_pf_ventilated,
+    min(pao2fio2ratio) FILTER (arterial AND in_day AND NOT sofa_supported) AS sofa_pf_unventilated,
     min(pao2fio2ratio) FILTER (arterial AND after_entry AND supported) AS saps_pf,
     min(pao2fio2ratio) FILTER (in_stay AND supported) AS lods_pf,
     max(po2)

@@ -11,7 +11,8 @@ WITH admission AS (
         arg_min(code ILIKE '%surg%', (time, code))
             FILTER (kind = 'service') AS first_service_surgical,
         bool_or(regexp_matches(code, '(?i)surg|ortho'))
-            FILTER (kind = 'service') AS any_surgical_service
+            FILTER (kind = 'service') AS any_surgical_service,
+        bool_or(code ILIKE '%csurg') FILTER (kind = 'service') AS cardiac_surgery
     FROM known
     WHERE kind IN ('admission', 'service') AND this_admission
     GROUP BY stay_id
@@ -30,9 +31,19 @@ SELECT
     round(weight / (height / 100) ^ 2, 1) AS bmi,
     admission_type, admission_location, service, care_unit,
     epoch(enter - admitted) / 3600 AS pre_icu_hours,
-    first_service_surgical,
-    upper(admission_type) = 'ELECTIVE' AS elective,
-    (elective AND any_surgical_service)::DOUBLE AS elective_surgery
+    first_service_surgical, cardiac_surgery,
+    getvariable('as_mimic_code') AS as_mimic_code,
+    -- Any other type of admission does not say whether it was planned.
+    CASE
+        WHEN admission_type ILIKE 'surgical same day%' THEN 1
+        WHEN admission_type ILIKE 'elective%' THEN any_surgical_service::INTEGER
+        WHEN regexp_matches(admission_type, '(?i)emer|urgent|observation') THEN 0
+    END AS elective_surgery,
+    if(
+        getvariable('as_mimic_code') AND admission_type ILIKE 'surgical same day%',
+        0,
+        elective_surgery
+    ) AS scored_as_elective
 FROM cohort
 LEFT JOIN admission USING (stay_id)
 LEFT JOIN races USING (stay_id)

@@ -8,7 +8,11 @@ measured AS (
     -- Vital signs of one moment (a cuff and a line) are averaged. Most zeros are a loose lead.
     SELECT
         stay_id, time, after_entry, concept AS measure,
-        round(avg(value), if(concept = 'temperature', 2, 6)) AS value
+        if(
+            count(*) = 1 AND concept <> 'temperature',
+            min(value),  -- rounding would turn ">500" into 500
+            round(avg(value), if(concept = 'temperature', 2, 6))
+        ) AS value
     FROM readings
     WHERE concept_group = 'vital' AND readings.value > 0
     GROUP BY stay_id, time, after_entry, concept

@@ -3,14 +3,24 @@ WITH periods AS (
     SELECT *, least(expires, lead(time) OVER (PARTITION BY stay_id ORDER BY time)) AS ended
     FROM ventilation
 ),
+statuses AS (
+    SELECT stay_id, status
+    FROM periods JOIN cohort USING (stay_id)
+    WHERE time <= day_end AND ended >= enter
+    -- A short spell may be on record as a procedure alone.
+    UNION ALL
+    SELECT stay_id, replace(concept, '_ventilation', '')
+    FROM known
+    WHERE in_day AND kind = 'procedure'
+        AND concept IN ('invasive_ventilation', 'noninvasive_ventilation')
+),
 breathing AS (
     SELECT
         stay_id,
         max((status = 'invasive')::INTEGER) AS invasive_ventilation,
         max((status = 'noninvasive')::INTEGER) AS noninvasive_ventilation,
         max((status = 'high_flow')::INTEGER) AS high_flow_oxygen
-    FROM periods JOIN cohort USING (stay_id)
-    WHERE time <= day_end AND ended >= enter
+    FROM statuses
     GROUP BY stay_id
 ),
 dialysis AS (
@@ -22,7 +32,7 @@ dialysis AS (
 SELECT
     stay_id,
     breathing.* EXCLUDE (stay_id),
-    coalesce(running::INTEGER, zero_if_recorded('procedure')) AS dialysis_active,
+    coalesce(running::INTEGER, zero_if_recorded(['procedure'])) AS dialysis_active,
     if(running IS NULL, dialysis_active, 1) AS dialysis_present
 FROM cohort
 LEFT JOIN breathing USING (stay_id)

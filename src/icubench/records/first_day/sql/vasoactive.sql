@@ -4,6 +4,9 @@ WITH rates AS (
     SELECT
         stay_id,
         concept,
+        concept_group = 'vasoactive' AND concept NOT IN ('dobutamine', 'milrinone')
+            OR description IN (SELECT description FROM named_drugs WHERE drug_class = 'vasopressor')
+            AS is_pressor,
         value * if(
             concept = 'vasopressin',
             CASE lower(unit) WHEN 'units/hour' THEN 1 WHEN 'units/min' THEN 60 END,
@@ -15,16 +18,13 @@ WITH rates AS (
         ) AS rate
     FROM known LEFT JOIN body USING (stay_id)
     WHERE in_day
-        AND concept_group = 'vasoactive'
+        AND (concept_group = 'vasoactive' OR is_pressor)
         AND kind IN ('infusion_start', 'infusion_change')
         AND coalesce(value > 0, true)
 )
 SELECT
     stay_id,
-    coalesce(
-        max((concept NOT IN ('dobutamine', 'milrinone'))::INTEGER),
-        zero_if_recorded('infusion_start')
-    ) AS vasopressor,
+    if(bool_or(is_pressor), 1, zero_if_recorded(['infusion_start'])) AS vasopressor,
     list(DISTINCT concept) AS vasoactive_drugs,
     max(rate) FILTER (concept = 'norepinephrine') AS norepinephrine_rate_max,
     max(rate) FILTER (concept = 'epinephrine') AS epinephrine_rate_max,

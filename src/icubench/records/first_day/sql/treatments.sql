@@ -1,0 +1,15 @@
+-- The sedation, paralysis and blood that were given, by name. An order alone does not count.
+WITH given AS (
+    SELECT stay_id, drug, drug_class, kind NOT IN ('bolus', 'administration') AS infused
+    FROM known JOIN named_drugs USING (description)
+    WHERE in_day AND role = 'drug' AND kind <> 'prescription' AND coalesce(value > 0, true)
+)
+SELECT
+    stay_id,
+    names_or_none(list(drug) FILTER (infused AND drug_class IN ('sedative', 'opioid')))
+        AS sedation,
+    names_or_none(list(drug) FILTER (NOT infused AND drug_class = 'sedative')) AS sedative_doses,
+    names_or_none(list(drug) FILTER (drug_class = 'paralytic')) AS paralytics,
+    names_or_none(list(drug) FILTER (drug_class = 'blood product')) AS transfusions
+FROM cohort LEFT JOIN given USING (stay_id)
+GROUP BY stay_id
