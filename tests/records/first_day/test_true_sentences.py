@@ -94,6 +94,20 @@ CASES = {
         lambda raw: masked(raw).chart(FIO2, 1, 100).lab(52033, 2, "ART.").lab(50821, 2, 80),
         {"sofa_respiration": 4},
     ),
+    "a gas drawn on a mask before it was charted": (
+        lambda raw: (
+            masked(raw).procedure(MASK, 0.2, 9).chart(FIO2, 0.3, 100)
+        ).lab(52033, 0.5, "ART.").lab(50821, 0.5, 80),
+        {"sofa_respiration": 4},
+    ),
+    "a pO2 that its FiO2 cannot give": (
+        lambda raw: raw.chart(FIO2, 1, 40).lab(52033, 2, "ART.").lab(50821, 2, 470),
+        {"abg_po2_max": 470, "abg_pao2fio2ratio_max": None},
+    ),
+    "creatinine between two dialyses": (
+        lambda raw: earlier(raw, "N186").lab(CREATININE, 501, 6.6).lab(CREATININE, 509, 7.2),
+        {"creatinine_max": 7.2, "kdigo_stage": None},
+    ),
     "six hours of oliguria": (
         lambda raw: urine(raw, 24, 200, 30, range(9, 15)),
         {"kdigo_stage": 1},
@@ -182,6 +196,11 @@ CASES = {
         {"sepsis3": 1},
         "Sepsis-3 criteria met: yes",
     ),
+    "an infection from days before": (
+        lambda raw: treated(raw, "Cefepime", "BLOOD CULTURE", -40),
+        {"suspected_infection": 1, "sepsis3": 0},
+        "not Sepsis-3",
+    ),
     "same-day surgery": (
         lambda raw: admitted(raw, "SURGICAL SAME DAY ADMISSION", "CSURG"),
         {"sapsii": 12},  # all of it for being 60
@@ -194,6 +213,16 @@ CASES = {
         {"sofa_cns": None},
         "SOFA nervous system: not testable while intubated",
     ),
+    "a tube that the verbal score does not mention": (
+        lambda raw: gcs(raw.chart(DEVICE, 1.1, "Endotracheal tube"), 1, 3, 1, 6),
+        {"sofa_cns": None},
+        "GCS verbal: intubated",
+    ),
+    "mute without a tube": (lambda raw: gcs(raw, 1, 3, 1, 6), {"sofa_cns": 2}),
+    "a tiny creatinine that rises by half": (
+        lambda raw: raw.lab(CREATININE, 1, 0.4).lab(CREATININE, 9, 0.6),
+        {"kdigo_stage": 0},
+    ),
     "woken after an operation": (
         lambda raw: gcs(gcs(raw, 1, 1, None, 1), 9, 4, 5, 6),
         {"sofa_cns": 0},
@@ -205,7 +234,7 @@ CASES = {
         ).bolus(LORAZEPAM, 2, 2).bolus(ROCURONIUM, 1, 50),
         {},
         "Sedative and opioid infusions: fentanyl, propofol",
-        "Single doses of sedatives: lorazepam",
+        "Other sedatives, as doses: lorazepam",
         "Neuromuscular blockers: rocuronium",
     ),
     "sedation ordered, and given on day two": (

@@ -78,6 +78,10 @@ def _unfounded(values: Values, as_mimic_code: bool) -> set[str]:
         "sofa_cardiovascular": "vasopressor" not in values,
         "sofa_renal": as_mimic_code and values.get("urine_hours", 24) < 20,
         "sofa_respiration": as_mimic_code and values.get("sofa_respiration", 0) < 3,
+        # The infection was suspected over a day before ICU entry, when no SOFA was taken.
+        "sepsis3": values.get("sepsis3") == 0
+        and values.get("suspected_infection") == 1
+        and values.get("sofa", 0) >= 2,
         "meld": lacks("creatinine", "bilirubin_total", "inr"),
         "sirs": lacks("heart_rate", "resp_rate", "temperature", "wbc"),
         "oasis": lacks("heart_rate", "resp_rate"),

@@ -162,7 +162,7 @@ def _bedside() -> Iterator[Feature]:
             label = f"{drug.label}, highest rate"
             yield Feature(f"{drug.name}_rate_max", "continuous", SUPPORT, label, unit)
     yield Feature("sedation", "categorical", TREATMENT, "Sedative and opioid infusions")
-    yield Feature("sedative_doses", "categorical", TREATMENT, "Single doses of sedatives")
+    yield Feature("sedative_doses", "categorical", TREATMENT, "Other sedatives, as doses")
     yield Feature("paralytics", "categorical", TREATMENT, "Neuromuscular blockers")
     yield Feature("transfusions", "categorical", TREATMENT, "Transfusions")
 

@@ -17,6 +17,8 @@ from icubench.records.first_day.scores.sofa import sofa_by_organ
 
 def add_scores(day: dict[str, Any]) -> dict[str, Any]:
     day |= _coded_conditions(day)
+    if day["end_stage_kidney_disease"] == 1:  # its creatinine and urine stage no acute injury
+        day |= dict.fromkeys(("kdigo_stage", "kdigo_stage_creatinine", "kdigo_stage_urine"), nan)
     organs = sofa_by_organ(day, as_mimic_code=day["as_mimic_code"] == 1)
     day |= {f"sofa_{organ}": points for organ, points in organs.items()}
     day["sofa"] = total(*organs.values())

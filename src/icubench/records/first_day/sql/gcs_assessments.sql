@@ -1,15 +1,30 @@
 -- One row an assessment. `total` is what the severity scores use: a part left out is taken from
 -- the previous assessment if under 6 hours old, else as normal, and an intubated patient gets 15.
-WITH charted AS (
+WITH parts AS (
     SELECT
         stay_id, time, in_day, after_entry,
-        bool_or(verbal_untestable) FILTER (concept = 'gcs_verbal') AS tube,
+        bool_or(verbal_untestable) FILTER (concept = 'gcs_verbal') AS marked_untestable,
         max(value) FILTER (concept = 'gcs_eyes') AS eyes,
-        if(tube, NULL, max(value) FILTER (concept = 'gcs_verbal')) AS verbal,
+        max(value) FILTER (concept = 'gcs_verbal') AS verbal_score,
         max(value) FILTER (concept = 'gcs_motor') AS motor
     FROM known
     WHERE concept IN ('gcs_eyes', 'gcs_verbal', 'gcs_motor')
     GROUP BY ALL
+),
+-- On a ventilator, a verbal score of 1 is the tube, whether or not the nurse said so.
+charted AS (
+    SELECT
+        parts.*,
+        if(
+            status = 'invasive' AND parts.time < expires AND coalesce(verbal_score, 1) = 1
+                AND NOT getvariable('as_mimic_code'),
+            true,
+            marked_untestable
+        ) AS tube,
+        if(tube, NULL, verbal_score) AS verbal
+    FROM parts
+    ASOF LEFT JOIN ventilation ON parts.stay_id = ventilation.stay_id
+        AND parts.time + INTERVAL 30 MINUTE >= ventilation.time  -- it is often charted just after
 ),
 with_previous AS (
     SELECT

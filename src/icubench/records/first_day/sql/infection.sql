@@ -32,8 +32,11 @@ onsets AS (
     FROM antibiotics JOIN cultures USING (stay_id) JOIN patient USING (stay_id)
     WHERE cultures.time
             BETWEEN antibiotics.time - INTERVAL 72 HOUR AND antibiotics.time + INTERVAL 24 HOUR
-        -- Any antibiotic may cover a planned or cardiac operation, and cultures before it are routine.
-        AND (after_entry OR NOT coalesce(elective_surgery = 1 OR cardiac_surgery, false))
+        -- Any antibiotic may cover a planned or cardiac operation. Cultures before it are routine.
+        AND (
+            after_entry
+            OR NOT coalesce(cardiac_surgery OR elective_surgery = 1 AND pre_icu_hours < 48, false)
+        )
     GROUP BY stay_id, antibiotics.time
 )
 SELECT

@@ -18,6 +18,7 @@ by_creatinine AS (
     SELECT
         stay_id,
         max(CASE
+            WHEN value - baseline < 0.3 THEN 0  -- 0.4 to 0.6 is dilution and rounding, not injury
             WHEN value >= 3 * baseline THEN 3
             WHEN value >= 4 AND (rise >= 0.3 OR value >= 1.5 * baseline) THEN 3
             WHEN value >= 2 * baseline THEN 2

@@ -1,8 +1,9 @@
 -- The sedation, paralysis and blood that were given, by name. An order alone does not count.
 WITH given AS (
-    SELECT stay_id, drug, drug_class, kind NOT IN ('bolus', 'administration') AS infused
+    SELECT stay_id, drug, drug_class, bool_or(kind LIKE 'infusion%') AS infused
     FROM known JOIN named_drugs USING (description)
     WHERE in_day AND role = 'drug' AND kind <> 'prescription' AND coalesce(value > 0, true)
+    GROUP BY ALL
 )
 SELECT
     stay_id,

@@ -10,6 +10,18 @@ WITH charted AS (
     GROUP BY ALL
 ),
 
+procedures AS (
+    SELECT
+        stay_id,
+        time,
+        replace(concept, '_ventilation', '') AS status,
+        coalesce(lead(time) OVER (PARTITION BY stay_id, concept ORDER BY time, kind DESC), day_end)
+            AS ended
+    FROM known JOIN cohort USING (stay_id)
+    WHERE concept IN ('invasive_ventilation', 'noninvasive_ventilation')
+    QUALIFY kind <> 'procedure_end'
+),
+
 -- One ventilator drives a mask or a tube in the same modes. These entries tell which it was.
 airways AS (
     SELECT
@@ -20,13 +32,7 @@ airways AS (
     UNION ALL
     SELECT stay_id, time, time, true FROM known WHERE concept = 'intubation' OR verbal_untestable
     UNION ALL
-    SELECT
-        stay_id, time,
-        coalesce(lead(time) OVER (PARTITION BY stay_id, concept ORDER BY time, kind DESC), day_end),
-        concept = 'invasive_ventilation'
-    FROM known JOIN cohort USING (stay_id)
-    WHERE concept IN ('invasive_ventilation', 'noninvasive_ventilation')
-    QUALIFY kind <> 'procedure_end'
+    SELECT stay_id, time, ended, status = 'invasive' FROM procedures
 ),
 nearest_airway AS (
     SELECT
@@ -60,8 +66,19 @@ statuses AS (
         END AS status
     FROM charted LEFT JOIN nearest_airway USING (stay_id, time)
     WHERE status IS NOT NULL
-)
+),
+charted_stays AS (SELECT stay_id FROM statuses JOIN cohort USING (stay_id) WHERE time <= day_end)
+
 SELECT *, time + INTERVAL 14 HOUR AS expires FROM statuses
+
+-- Support often begins, and its first blood gas is drawn, before the device is first charted.
+UNION ALL
+SELECT stay_id, time, min(status), max(ended)
+FROM procedures
+SEMI JOIN charted_stays USING (stay_id)
+ANTI JOIN statuses USING (stay_id, time)
+WHERE NOT getvariable('as_mimic_code')
+GROUP BY stay_id, time
 
 -- Where nothing of the kind is charted, the procedure's own start and end serve.
 UNION ALL
@@ -73,6 +90,6 @@ SELECT
     ),
     TIMESTAMP 'infinity'
 FROM known
-ANTI JOIN (FROM statuses JOIN cohort USING (stay_id) WHERE time <= day_end) USING (stay_id)
+ANTI JOIN charted_stays USING (stay_id)
 WHERE concept IN ('invasive_ventilation', 'noninvasive_ventilation')
 GROUP BY stay_id, time
