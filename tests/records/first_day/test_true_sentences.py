@@ -18,8 +18,8 @@ INPUTS = {
 }  # fmt: skip
 
 
-def prescribed(raw, drug):
-    order = {"starttime": at(1), "stoptime": at(40), "drug_type": "MAIN", "route": "IV"}
+def prescribed(raw, drug, route="IV"):
+    order = {"starttime": at(1), "stoptime": at(40), "drug_type": "MAIN", "route": route}
     return raw.add("prescriptions", drug=drug, **order)
 
 
@@ -245,6 +245,21 @@ CASES = {
         lambda raw: raw.infusion(RED_CELLS, 2, 4, rate=150).bolus(THEATRE_PLASMA, 0.5, 600),
         {},
         "Transfusions: plasma, red cells",
+    ),
+    "long-term drugs": (
+        lambda raw: prescribed(prescribed(raw, "Levothyroxine Sodium"), "Escitalopram Oxalate"),
+        {"on_thyroid_hormone": 1, "on_lipid_lowering": 0},
+        "Among those ordered or given: thyroid hormone; an antidepressant",
+    ),
+    "drugs that only sound long-term": (
+        lambda raw: prescribed(prescribed(raw, "Nystatin"), "Timolol 0.5%", "BOTH EYES"),
+        {"on_lipid_lowering": 0, "on_beta_blocker": 0},
+        "not Medications",
+    ),
+    "a history that Charlson lacks": (
+        lambda raw: earlier(raw, "E039").diagnosis("F329"),
+        {"hypothyroidism": 1, "depression": 0, "charlson_comorbidity_index": 2},
+        "Hypothyroidism",
     ),
     "plasma exchange": (lambda raw: raw.bolus(PHERESIS, 2, 3000), {}, "not Transfusions: plasma"),
     "a rare pressor": (lambda raw: raw.infusion(ANGIOTENSIN, 1, 9, rate=20), {"vasopressor": 1}),

@@ -14,6 +14,7 @@ class Condition:
     icd10: str
     charlson: int = 0  # its points in the index
     superseded_by: str | None = None  # a graver form, which counts instead
+    scores_only: bool = False  # a score's own way of drawing a category, which is no feature
 
     def covers(self, version: str, code: str) -> bool:
         for entry in {"9": self.icd9, "10": self.icd10}.get(version, "").split():
@@ -32,6 +33,11 @@ def conditions() -> tuple[Condition, ...]:
 @cache
 def charlson_conditions() -> tuple[Condition, ...]:
     return tuple(condition for condition in conditions() if condition.charlson)
+
+
+@cache
+def listed_conditions() -> tuple[Condition, ...]:
+    return tuple(condition for condition in conditions() if not condition.scores_only)
 
 
 @cache

@@ -5,14 +5,16 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from icubench.records.first_day.conditions import charlson_conditions
+from icubench.records.first_day.conditions import listed_conditions
 from icubench.records.first_day.features import (
     BEYOND_LIMIT,
     CONDITIONS,
+    MEDICATIONS,
     SUMMARIES,
     Feature,
     catalogue,
 )
+from icubench.records.first_day.medications import medications
 
 Values = Mapping[str, Any]
 
@@ -48,6 +50,8 @@ def describe_features(
             lines[feature.group].append(_nervous_system_when_intubated(values))
         elif feature.name in values and feature.name not in unfounded:
             lines[feature.group].append(_line(feature, values))
+    if drugs := [entry.label for entry in medications() if values.get(entry.feature)]:
+        lines[MEDICATIONS] = [f"Among those ordered or given: {'; '.join(drugs)}"]
     coded_in = "this admission" if admission_codes else "earlier admissions"
     lines[f"Comorbidities coded in {coded_in}"] = _comorbidities(values)
     sections = ("\n".join([f"## {heading}", *body]) for heading, body in lines.items())
@@ -62,7 +66,7 @@ def _features_with_a_line() -> tuple[Feature, ...]:
         for feature in catalogue()
         if feature.summary in (None, SUMMARIES[0])
         and feature.name not in _TOLD_OTHERWISE
-        and feature.group != CONDITIONS
+        and feature.group not in (CONDITIONS, MEDICATIONS)
     )
 
 
@@ -139,7 +143,7 @@ def _nervous_system_when_intubated(values: Values) -> str:
 def _comorbidities(values: Values) -> list[str]:
     if (index := values.get("charlson_comorbidity_index")) is None:
         return ["history unknown"]
-    present = [entry.label for entry in charlson_conditions() if values.get(entry.name)]
+    present = [entry.label for entry in listed_conditions() if values.get(entry.name)]
     return [
         "; ".join(present) or "None of the Charlson conditions was coded",
         f"Charlson index, with age: {_number(index)}",

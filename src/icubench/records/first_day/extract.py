@@ -28,6 +28,7 @@ from icubench.records.first_day.features import (
     catalogue,
     xray_feature,
 )
+from icubench.records.first_day.medications import medications, medications_in
 from icubench.records.first_day.scores import add_scores
 
 if TYPE_CHECKING:
@@ -128,17 +129,21 @@ def _define_lookups(db: "DuckDBPyConnection") -> None:
     signs = [(str(item.itemid), concept.name) for concept in table for item in concept.signs]
     _set(
         db,
-        drugs=[
-            {"description": name, "drug": drug.name, "drug_class": drug_class}
-            for (name,) in names
-            for drug in drugs_in(name)
-            for drug_class in drug.classes & _DRUG_CLASSES
-        ],
+        drugs=[row for (name,) in names for row in _drug_rows(name)],
+        medications=[medication.feature for medication in medications()],
         signs=[{"itemid": itemid, "sign_of": name} for itemid, name in signs],
         xray_findings=[{"finding": name, "feature": xray_feature(name)} for name in XRAY_FINDINGS],
         concepts=list(map(_concept_row, table)),
     )
     db.execute(_sql("lookups"))
+
+
+def _drug_rows(name: str) -> Iterator[dict[str, str]]:
+    for drug in drugs_in(name):
+        for drug_class in drug.classes & _DRUG_CLASSES:
+            yield {"description": name, "drug": drug.name, "drug_class": drug_class}
+    for feature in medications_in(name):
+        yield {"description": name, "drug": name, "drug_class": feature}
 
 
 def _concept_row(concept: Concept) -> dict[str, object]:
@@ -165,8 +170,9 @@ def _summarise(db: "DuckDBPyConnection") -> Mapping[int, dict[str, Any]]:
             days[row["stay_id"]].update(item for item in row.items() if item[1] is not None)
     for stay_id, measure, *values in db.sql(_sql("summaries")).fetchall():
         days[stay_id].update(zip(_summary_names(measure), values, strict=True))
-    for stay_id, feature, value in db.sql(_sql("chest_xray")).fetchall():
-        days[stay_id][feature] = value
+    for name in ("medications", "chest_xray"):
+        for stay_id, feature, value in db.sql(_sql(name)).fetchall():
+            days[stay_id][feature] = value
     return days
 
 

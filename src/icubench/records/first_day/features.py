@@ -6,7 +6,8 @@ from functools import cache
 from typing import Literal
 
 from icubench.records.concepts import concepts
-from icubench.records.first_day.conditions import charlson_conditions
+from icubench.records.first_day.conditions import listed_conditions
+from icubench.records.first_day.medications import medications
 
 FeatureType = Literal["continuous", "ordinal", "categorical"]
 
@@ -19,6 +20,7 @@ PATIENT = "Patient"
 NEUROLOGY = "Neurology"
 SUPPORT = "Organ support"
 TREATMENT = "Sedation and transfusion"
+MEDICATIONS = "Medications"
 SCORES = "Scores"
 CONDITIONS = "Coded comorbidities"
 ARTERIAL_GAS = "Arterial blood gas"
@@ -165,6 +167,8 @@ def _bedside() -> Iterator[Feature]:
     yield Feature("sedative_doses", "categorical", TREATMENT, "Other sedatives, as doses")
     yield Feature("paralytics", "categorical", TREATMENT, "Neuromuscular blockers")
     yield Feature("transfusions", "categorical", TREATMENT, "Transfusions")
+    for medication in medications():
+        yield _flag(medication.feature, MEDICATIONS, f"Ordered or given: {medication.label}")
 
 
 def _scores() -> Iterator[Feature]:
@@ -200,7 +204,7 @@ def _scores() -> Iterator[Feature]:
 def _history() -> Iterator[Feature]:
     yield Feature("earlier_admissions", "ordinal", PATIENT, "Earlier admissions on record")
     yield Feature("charlson_comorbidity_index", "ordinal", CONDITIONS, "Charlson index, with age")
-    for condition in charlson_conditions():
+    for condition in listed_conditions():
         yield _flag(condition.name, CONDITIONS, condition.label)
 
 
@@ -212,5 +216,6 @@ def _chest_xray() -> Iterator[Feature]:
 
 def _flag(name: str, group: str, label: str) -> Feature:
     # Support may have gone uncharted, and a criterion may rest on something that did.
-    absent = {SUPPORT: "none recorded", SCORES: "not shown by this record"}.get(group, "no")
+    unrecorded = dict.fromkeys((SUPPORT, MEDICATIONS), "none recorded")
+    absent = (unrecorded | {SCORES: "not shown by this record"}).get(group, "no")
     return Feature(name, "categorical", group, label, levels={0: absent, 1: "yes"})

@@ -4,9 +4,7 @@
 WITH antibiotics AS (
     SELECT stay_id, time, drug
     FROM known JOIN named_drugs USING (description)
-    WHERE role = 'drug' AND drug_class = 'antibiotic' AND in_day
-        -- Routes to the skin, nose, eyes and ears.
-        AND NOT regexp_matches(coalesce(text, ''), '\b(TP|NU|[OA][UDS]|EYES?|EARS?)\b')
+    WHERE role = 'drug' AND drug_class = 'antibiotic' AND in_day AND NOT is_local_route(text)
         -- In an ICU these are mostly cover for an operation, a prokinetic, or for encephalopathy.
         AND drug NOT IN (
             'cefazolin', 'cefuroxime', 'cefoxitin', 'cefotetan', 'erythromycin', 'rifaximin',

@@ -33,6 +33,10 @@ CREATE TEMP MACRO names_or_none(names) AS coalesce(
     if(zero_if_recorded(['infusion_start']) = 0, 'none recorded', NULL)
 );
 
+-- Routes to the skin, nose, eyes and ears.
+CREATE TEMP MACRO is_local_route(dose) AS
+    regexp_matches(coalesce(dose, ''), '\b(TP|NU|[OA][UDS]|EYES?|EARS?)\b');
+
 -- "<5" or "GREATER THAN 70,000" becomes a number just beyond that limit, and so earns its band.
 CREATE TEMP MACRO stated_limit(words) AS try_cast(replace(regexp_extract(
     words,
