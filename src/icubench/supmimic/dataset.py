@@ -63,12 +63,14 @@ class Diagnosis(NamedTuple):
     phi: float | None = None  # the 75th
     positives: int | None = None
     negatives: int | None = None
+    includes: str = ""  # what makes a patient positive, where the title does not say
 
     @property
     def wording(self) -> str:
         """What a model is asked about. A title like "Other diseases of lung" needs its number."""
         is_category = self.diagnosis.isdecimal() and self.diagnosis != self.title
-        return f"{self.title} (ICD-9 category {self.diagnosis})" if is_category else self.title
+        name = f"{self.title} (ICD-9 category {self.diagnosis})" if is_category else self.title
+        return f"{name}. Any one of these counts: {self.includes}" if self.includes else name
 
 
 class Item(NamedTuple):

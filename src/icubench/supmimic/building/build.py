@@ -53,7 +53,7 @@ def _mine(source: Patients, spread: _Spread, work: Path) -> dict[str, Any]:
     """Write the tables, and return what was left out and what to distrust."""
     cohort, settings = source.cohort(), source.settings
     stays = cohort.features["stay_id"].to_pylist()
-    selection = select(cohort.candidates, len(stays), settings)
+    selection = select(cohort.candidates, len(stays), settings, cohort.too_mixed)
     built = spread(Constructor(imputed(cohort), cohort.columns, stays, settings), selection.kept)
     write_benchmark(
         work,

@@ -41,6 +41,7 @@ class Cohort:
     labels: str  # who made them
     counts: Mapping[str, int]  # of stays and codes, for the manifest
     warnings: Sequence[str]
+    too_mixed: Collection[str] = ()  # diagnoses not to ask about
 
 
 def store_cohort(store: Store, grouping: Grouping, settings: Settings) -> Cohort:
@@ -71,7 +72,11 @@ def store_cohort(store: Store, grouping: Grouping, settings: Settings) -> Cohort
         features=table.take([row_of[stay.stay_id] for stay in stays]),
         columns=[Column(f.name, f.label, f.type, f.unit or "", f.group) for f in catalogue()],
         candidates=candidates,
-        describe=partial(describe_features, admission_codes=settings.admission_codes),
+        describe=partial(
+            describe_features,
+            admission_codes=conventions.admission_codes,
+            as_mimic_code=conventions.as_mimic_code,
+        ),
         labels="the admission's ICD coding, which is made for billing and misses diagnoses",
         counts={
             "stays": len(store.stays),
@@ -83,6 +88,7 @@ def store_cohort(store: Store, grouping: Grouping, settings: Settings) -> Cohort
             **{f"codes_{route}": routes[route] for route in get_args(Route)},
         },
         warnings=conventions.warnings,
+        too_mixed=grouping.too_mixed,
     )
 
 

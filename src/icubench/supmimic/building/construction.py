@@ -11,6 +11,7 @@ from icubench.core.files import digest
 from icubench.core.stats import Floats
 from icubench.supmimic.building import forest
 from icubench.supmimic.building.cohort import Candidate
+from icubench.supmimic.building.icd import included_in
 from icubench.supmimic.building.mining import Found, Rows, mine_pairs, to_points
 from icubench.supmimic.building.settings import Settings
 from icubench.supmimic.dataset import Column, Diagnosis, Item, Pair, StayId, Task
@@ -68,7 +69,15 @@ class Constructor:
 
         aucs = list(forest.single_feature_aucs(values, categorical, positives, negatives))
         return Constructed(
-            Diagnosis(*name, features, mined.theta, mined.phi, len(positives), len(negatives)),
+            Diagnosis(
+                *name,
+                features,
+                mined.theta,
+                mined.phi,
+                len(positives),
+                len(negatives),
+                includes=included_in(name),
+            ),
             [item._replace(forest=by_stay.get(item.stay_id)) for item in items],
             pairs,
             best_feature=features[int(np.argmax(aucs))],

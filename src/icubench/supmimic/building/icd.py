@@ -4,15 +4,16 @@ import bisect
 import csv
 import itertools
 import re
+import tomllib
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib.metadata import distribution
 from importlib.resources import files
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from icubench.core.errors import InputError
 from icubench.core.user_files import Row, read_table, read_text
@@ -67,6 +68,7 @@ class Grouping:
 
     names: Mapping[str, Name]
     prefixes: Mapping[tuple[int, str], frozenset[str]]  # (ICD version, prefix) -> diagnoses
+    too_mixed: frozenset[str] = frozenset()  # to name in a question; never one that a user listed
 
     def meaning(self, version: int, code: str) -> Meaning:
         code = _bare(code)
@@ -110,7 +112,19 @@ def icd9_categories() -> Grouping:
     """The 928 three-digit categories of ICD-9-CM, version 32. V and E codes have none."""
     text = (files(__package__) / "icd9_categories.csv").read_text(encoding="utf-8")
     rows = list(csv.reader(text.splitlines()))[1:]
-    return _of_categories(Name(code, title, _chapter(code)) for code, title in rows)
+    grouping = _of_categories(Name(code, title, _chapter(code)) for code, title in rows)
+    return replace(grouping, too_mixed=frozenset(_scopes()["too_mixed"].split()))
+
+
+def included_in(name: Name) -> str:
+    """What makes a patient positive for an ICD-9 category, where its title does not say."""
+    is_category = name == icd9_categories().names.get(name.diagnosis)
+    return str(_scopes()["includes"].get(name.diagnosis, "")) if is_category else ""
+
+
+@cache
+def _scopes() -> Mapping[str, Any]:
+    return tomllib.loads((files(__package__) / "icd9_scope.toml").read_text(encoding="utf-8"))
 
 
 def name_of(diagnosis: str) -> Name:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple, get_args
 
 from icubench.core.errors import InputError
@@ -14,7 +14,9 @@ from icubench.supmimic.building.settings import Settings
 
 _FEWEST_POSITIVES = 5  # as many as a balanced BA of 10 takes
 
-Reason = Literal["too_frequent", "with_too_few_positives", "without_negatives", "not_drawn"]
+Reason = Literal[
+    "too_mixed", "too_frequent", "with_too_few_positives", "without_negatives", "not_drawn"
+]
 
 
 class Removal(NamedTuple):
@@ -36,10 +38,15 @@ class Selection(NamedTuple):
         return {**left_out, "diagnoses_kept": len(self.kept)}
 
 
-def select(candidates: Sequence[Candidate], patients: int, settings: Settings) -> Selection:
+def select(
+    candidates: Sequence[Candidate],
+    patients: int,
+    settings: Settings,
+    too_mixed: Collection[str] = (),
+) -> Selection:
     ranked = sorted(candidates, key=lambda entry: (-len(entry.positives), entry.name.diagnosis))
-    used = _adapted(ranked, patients, settings) if settings.adapt else settings
-    reasons = _filter(ranked, patients, used)
+    used = _adapted(ranked, patients, settings, too_mixed) if settings.adapt else settings
+    reasons = _filter(ranked, patients, used, too_mixed)
     eligible = [candidate for candidate in ranked if candidate.name.diagnosis not in reasons]
     if not eligible:
         raise InputError(
@@ -64,13 +71,17 @@ def select(candidates: Sequence[Candidate], patients: int, settings: Settings) -
     return Selection(sorted(kept, key=lambda candidate: candidate.name), removed, adapted)
 
 
-def _filter(ranked: Sequence[Candidate], patients: int, settings: Settings) -> dict[str, Reason]:
+def _filter(
+    ranked: Sequence[Candidate], patients: int, settings: Settings, too_mixed: Collection[str]
+) -> dict[str, Reason]:
     """The reason for each removal."""
     seen = sum(len(candidate.positives) > 0 for candidate in ranked)
     too_frequent = math.floor(round(settings.drop_top * seen, 9))
     reasons: dict[str, Reason] = {}
     for rank, (name, positives, uncertain) in enumerate(ranked):
-        if rank < too_frequent:
+        if name.diagnosis in too_mixed:
+            reasons[name.diagnosis] = "too_mixed"
+        elif rank < too_frequent:
             reasons[name.diagnosis] = "too_frequent"
         elif len(positives) < settings.min_positives:
             reasons[name.diagnosis] = "with_too_few_positives"
@@ -79,7 +90,9 @@ def _filter(ranked: Sequence[Candidate], patients: int, settings: Settings) -> d
     return reasons
 
 
-def _adapted(ranked: Sequence[Candidate], patients: int, settings: Settings) -> Settings:
+def _adapted(
+    ranked: Sequence[Candidate], patients: int, settings: Settings, too_mixed: Collection[str]
+) -> Settings:
     """Relax the thresholds until there are enough diagnoses for an interval, and no further.
 
     The least number of positives falls first. Only if that fails are the most frequent kept.
@@ -88,7 +101,7 @@ def _adapted(ranked: Sequence[Candidate], patients: int, settings: Settings) -> 
     floor = min(_FEWEST_POSITIVES, settings.min_positives)
     for drop_top in (settings.drop_top, 0.0):
         loosest = settings.model_copy(update={"drop_top": drop_top, "min_positives": floor})
-        removed = _filter(ranked, patients, loosest)
+        removed = _filter(ranked, patients, loosest, too_mixed)
         counts = [len(positives) for name, positives, _ in ranked if name.diagnosis not in removed]
         if len(counts) >= wanted:
             break
