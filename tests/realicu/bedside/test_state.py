@@ -149,6 +149,9 @@ ON_A_MASK = [device(1, "Bipap mask"), measured(1.1, "ventilator_mode", text="CPA
         ([measured(0, "o2_flow", 2), device(1, "None")], "room air", []),
         ([device(1, "None"), measured(2, "o2_flow", 2)], None, ["o2_flow"]),
         ([measured(1, "fio2", 40)], None, ["fio2"]),
+        ([device(1, "Venti mask")], "oxygen", []),
+        ([device(1, "Ventilator")], "invasive", []),
+        ([*VENTILATED, device(1.8, "Face tent"), procedure(2, "extubation")], "oxygen", []),
     ],
 )
 def test_breathing_support_and_the_settings_that_belong_to_it(events, kind, settings):

@@ -14,7 +14,7 @@ _MODE_SETTINGS = ("pressure_support", "tidal_volume", "resp_rate_set", "plateau_
 _OXYGEN_SETTINGS = ("o2_flow", "fio2")
 _SETTING_HOURS = 12  # settings are charted every four hours, so older ones no longer hold
 _BY_DEVICE: dict[BreathingKind, re.Pattern[str]] = {
-    "invasive": re.compile(r"endotracheal|\bett\b|^vent|\bimv\b", re.IGNORECASE),
+    "invasive": re.compile(r"endotracheal|\bett\b|^vent(ilator)?\b|\bimv\b", re.IGNORECASE),
     "non-invasive": re.compile(r"bi-?pap|cpap|\bniv\b|nippv|non-?invasive", re.IGNORECASE),
     "room air": re.compile(r"^(none|ra)$|room air", re.IGNORECASE),
 }

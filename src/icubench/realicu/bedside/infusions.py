@@ -15,7 +15,6 @@ from icubench.records.events import Event, Kind
 _LAPSE = timedelta(days=14)
 _REMEMBERED = timedelta(hours=24)  # finished stretches, for trends and the fluid balance
 _TREND_HOURS = (2, 6)
-_LATELY = timedelta(hours=12)
 _SHORTEST_DRIP = timedelta(minutes=30)  # a shorter infusion is a dose, not a drip that was stopped
 _MILLILITRES_AN_HOUR = re.compile(r"(ml|cc) ?(/|per) ?(h|hr|hour)", re.IGNORECASE)
 
@@ -92,12 +91,12 @@ class Infusions:
         )
 
     def stopped(self, now: datetime) -> tuple[Entry, ...]:
-        """The drips that have ended lately, each as its last rate at the time of its end."""
+        """The drips that have ended in the last day, each as its last rate at the time of its end."""
         running = {event.name for event in self.running}
         last = {
             rate.name: Entry.at(now, end._replace(value=rate.value, unit=rate.unit))
             for rate, end in self._finished
-            if end.time > now - _LATELY and rate.name not in running and has_dose(rate)
+            if end.time > now - _REMEMBERED and rate.name not in running and has_dose(rate)
             if rate.kind is Kind.INFUSION_CHANGE or end.time - rate.time >= _SHORTEST_DRIP
         }
         return tuple(last.values())

@@ -22,7 +22,7 @@ _ROUTINE_CLASSES = frozenset({"laxative", "vitamin", "statin"})
 # Ordered for nearly every patient, to be given if needed. Only a dose is news.
 _STANDING_CLASSES = frozenset({"electrolyte", "glucose", "antiemetic", "fluid"})
 _ROUTINE_WORDS = re.compile(
-    r"flush|vaccine|chlorhexidine|oral rinse|artificial tear|ophth|cream|ointment|powder|lotion"
+    r"flush|vaccine|\bvac\b|chlorhexidine|oral rinse|artificial tear|ophth|cream|ointment|powder|lotion"
     r"|jelly|glucagon|glucose gel|multivitamin|milk of magnesia|for picc|lozenge|spray",
     re.IGNORECASE,
 )
@@ -84,8 +84,9 @@ def is_dose(event: Event) -> bool:
 
 
 def last_of_each_drug(events: Iterable[Event], now: datetime) -> tuple[Entry, ...]:
-    """Newest first."""
-    last = {drug_of(event.name): event for event in sorted(events, key=lambda event: event.time)}
+    """Newest first. A drug's amount is preferred to the volume of the bag that it came in."""
+    in_order = sorted(events, key=lambda event: (event.time, not is_volume(event)))
+    last = {drug_of(event.name): event for event in in_order}
     return tuple(sorted((Entry.at(now, e) for e in last.values()), key=lambda e: e.hours_old))
 
 

@@ -76,7 +76,7 @@ class BedsideState:
     consciousness: tuple[Entry, ...]
     breathing: Breathing | None
     infusions: tuple[Infusion, ...]
-    stopped: tuple[Entry, ...]  # drug infusions of the last 12 hours
+    stopped: tuple[Entry, ...]  # drug infusions of the last day
     support: tuple[Entry, ...]  # dialysis, pacing, cooling, circulatory devices
     urine: Urine | None
     balance: Balance | None

@@ -15,10 +15,10 @@ from icubench.records.render import as_set_on_pump, citation, describe, quantity
 
 _SPANS = " and ".join(f"{newest}-{oldest}" for newest, oldest in MEDIAN_SPANS)
 _SILENT_HOURS = 48  # after which a reader is told that an infusion's end may have gone unrecorded
-_MOST_DOSES, _MOST_ANSWERS = 10, 8
+_MOST_DOSES, _MOST_ANSWERS = 8, 8
 _SYNONYMS = re.compile(r" \(.*\)")  # as in "Atrial fibrillation (Afib)"
 _MINOR_CLASSES = frozenset({"acid suppression", "antiemetic", "antipyretic", "bronchodilator"})
-_LONGEST_TEXT = 200  # characters of a report or a culture result
+_LONGEST_TEXT = 300  # characters of a report, or of an organism with its sensitivities
 _SUPPORT = {
     "invasive": "invasive ventilation",
     "non-invasive": "non-invasive ventilation",
@@ -68,7 +68,7 @@ def as_lines(texts: dict[str, str]) -> str:
 
 def listed(entries: Sequence[Entry], word: Callable[[Entry], str], most: int) -> str:
     """The last `most` entries, and how many that leaves out."""
-    omitted = [f"({len(entries) - most} earlier not shown)"] if len(entries) > most else []
+    omitted = [f"({len(entries) - most} more not shown)"] if len(entries) > most else []
     return "; ".join([*omitted, *map(word, entries[-most:])])
 
 
@@ -184,14 +184,15 @@ def _stopped(entry: Entry) -> str:
 
 
 def _doses(doses: Sequence[Entry]) -> str:
-    """Of more drugs than a line holds, the minor and the unknown ones are left out."""
+    """Of more drugs than a line holds, the minor and the unknown ones are only named."""
 
     def is_minor(entry: Entry) -> bool:
         return all(drug.classes & _MINOR_CLASSES for drug in drugs_in(entry.event.name))
 
-    shown = sorted(doses, key=is_minor)[:_MOST_DOSES]
-    more = f" | {len(doses) - len(shown)} more" if len(doses) > len(shown) else ""
-    return by_age(shown, lambda entry: describe(entry.event)) + more
+    ranked = sorted(doses, key=is_minor)
+    others = listed(ranked[_MOST_DOSES:][::-1], lambda entry: entry.event.name, _MOST_DOSES)
+    shown = by_age(ranked[:_MOST_DOSES], lambda entry: describe(entry.event))
+    return f"{shown} | also in the last day: {others}" if others else shown
 
 
 def _support(entry: Entry) -> str:
