@@ -12,7 +12,7 @@ from typing import Literal, get_args, get_origin
 from jinja2 import Environment, meta
 
 from icubench import api, inspect_tasks, systems
-from icubench.realicu import systems as realicu
+from icubench.realicu.systems import catalogue as realicu
 from icubench.realicu.systems.settings import Settings
 from icubench.supmimic import systems as supmimic
 

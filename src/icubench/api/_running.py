@@ -53,8 +53,8 @@ def run(
     Args:
         benchmark: A RealICU or SUP-MIMIC benchmark folder.
         out: The run's folder.
-        system: Systems to run, with commas between them. RealICU: local (the default), full,
-            full-truncated, rag, icu-evo, icu-evo-no-PART, icu-evo-guarded, agentfold, a-mem,
+        system: Systems to run, with commas between them. RealICU: bedside, local (the default),
+            full, full-truncated, rag, icu-evo, icu-evo-no-PART, icu-evo-guarded, agentfold, a-mem,
             evo-memory or package.module:Class; without a model majority, random and rules (the
             default then). SUP-MIMIC: model (the default), yes, no, coin or forest.
         model: openai/NAME, azure/DEPLOYMENT, anthropic/NAME, google/NAME, hf/NAME or

@@ -91,7 +91,7 @@ class Infusions:
         )
 
     def stopped(self, now: datetime) -> tuple[Entry, ...]:
-        """The drips that have ended in the last day, each as its last rate at the time of its end."""
+        """The drips that ended in the last day, each as its last rate at the time of its end."""
         running = {event.name for event in self.running}
         last = {
             rate.name: Entry.at(now, end._replace(value=rate.value, unit=rate.unit))

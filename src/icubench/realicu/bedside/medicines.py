@@ -22,8 +22,9 @@ _ROUTINE_CLASSES = frozenset({"laxative", "vitamin", "statin"})
 # Ordered for nearly every patient, to be given if needed. Only a dose is news.
 _STANDING_CLASSES = frozenset({"electrolyte", "glucose", "antiemetic", "fluid"})
 _ROUTINE_WORDS = re.compile(
-    r"flush|vaccine|\bvac\b|chlorhexidine|oral rinse|artificial tear|ophth|cream|ointment|powder|lotion"
-    r"|jelly|glucagon|glucose gel|multivitamin|milk of magnesia|for picc|lozenge|spray",
+    r"flush|vaccine|\bvac\b|chlorhexidine|oral rinse|artificial tear|ophth|cream|ointment"
+    r"|lotion|miconazole|jelly|glucagon|glucose gel|multivitamin|milk of magnesia|for picc"
+    r"|lozenge|spray",
     re.IGNORECASE,
 )
 

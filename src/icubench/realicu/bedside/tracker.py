@@ -72,9 +72,9 @@ class Bedside:
         finally:
             self._chart.remove(findings)
 
-    def vasopressor_dose(self, now: datetime) -> float | None:
-        """In norepinephrine equivalents; None if one of the rates that run gives no dose."""
-        weight = fluids.weight_kg(self._chart, now)
+    def vasopressor_dose(self) -> float | None:
+        """What runs now, in norepinephrine equivalents; None if one of the rates gives no dose."""
+        weight = fluids.weight_kg(self._chart, self._entered + (self._observed + 1) * WINDOW)
         running = filter(is_vasopressor, self._infusions.running)
         doses = [norepinephrine_equivalent(event, weight) for event in running]
         return None if None in doses else sum(filter(None, doses))

@@ -6,7 +6,7 @@ from typing import Literal
 
 from icubench.realicu.bedside.tracker import Bedside
 from icubench.realicu.systems.icu_evo.trends import Trends
-from icubench.realicu.windows import WINDOW, Patient, Window
+from icubench.realicu.windows import Patient, Window
 from icubench.records.events import Event
 
 
@@ -100,7 +100,7 @@ class Memory:
         self.windows.append(window)
         self.events.update((event.id, event) for event in window.events if event.id is not None)
         self.bedside.observe(window)
-        dose = self.bedside.vasopressor_dose(window.start + WINDOW)
+        dose = self.bedside.vasopressor_dose()
         if dose or (dose is not None and self.vasopressors):
             self.vasopressors[window.index] = dose
         self.trends.add(window, self.vasopressors.get(window.index))
