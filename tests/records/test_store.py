@@ -16,7 +16,7 @@ import pytest
 from icubench import api
 from icubench.core.errors import InputError, StoppedError
 from icubench.core.manifest import Access
-from icubench.records.ingest import reading, spill
+from icubench.records.ingest import spill
 from icubench.records.ingest.files import find_tables
 from icubench.records.ingest.mimic import open_mimic
 from icubench.records.ingest.mimic.access import access_of
@@ -113,12 +113,13 @@ def test_little_memory_and_one_thread_give_the_same_store(source, store, tmp_pat
     assert manifest.details["rows"] == store.manifest.details["rows"]
 
 
-def test_chart_rows_are_sorted_and_deduplicated_across_blocks(tmp_path, monkeypatch):
+def test_chart_rows_are_sorted_and_deduplicated_across_blocks(tmp_path):
     raw = RawTables().stay()
     for hour in (3, 1, 2, 1, 3):
         raw.chart(220277, hour, 90 + hour).chart(220045, hour, 80, hadm_id=None)
         raw.chart(220045, hour, 70, stored=9).chart(220045, None, hour).chart(220045, hour, 999)
-    monkeypatch.setattr(reading, "BLOCK_BYTES", 4096)
+    for row in raw.rows["chartevents"]:
+        row["caregiver_id"] = "7" * 40_000  # which is not read, and fills more than one block
     raw.rows["chartevents"] *= 10
     store = raw.ingest(tmp_path)
 

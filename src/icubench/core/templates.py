@@ -12,7 +12,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from icubench.core.errors import InputError
 from icubench.core.files import digest
 from icubench.core.progress import note
-from icubench.core.user_files import read_text
+from icubench.core.user_files import MIB, read_text
 
 _SUFFIX = ".j2"
 # A misspelt name must stop the run, never leave a silent hole in a paid prompt.
@@ -69,7 +69,7 @@ def load_templates(package: str, replacements: Path | None = None) -> Templates:
 
 def _checked(path: Path, shipped: str) -> str:
     """A user's template, unless it hides the patient: that would still be paid for and scored."""
-    text = read_text(path)
+    text = read_text(path, MIB)
     try:
         used = _variables(text)
     except TemplateSyntaxError as error:

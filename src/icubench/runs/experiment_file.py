@@ -11,9 +11,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
 
 from icubench.core.errors import InputError, as_flag
-from icubench.core.headers import column_name
 from icubench.core.manifest import first_problem
-from icubench.core.user_files import read_text
+from icubench.core.user_files import MIB, column_name, read_text
 from icubench.runs.options import RunOptions, as_flag_value
 
 _BASELINES = "baselines"
@@ -67,7 +66,7 @@ class Experiment:
 def read_experiment(path: Path, flags: Mapping[str, object]) -> Experiment:
     """Keys at the top hold for every run. A `[[models]]` table outranks them, and `flags` both."""
     try:
-        shared = _table(path, tomllib.loads(read_text(path)))
+        shared = _table(path, tomllib.loads(read_text(path, MIB)))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
     models, baselines = shared.pop("models", []), shared.pop(_BASELINES, None)

@@ -11,7 +11,6 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from icubench.records.ingest import reading
 from icubench.records.store import open_store
 from support.raw_tables import RawTables, at
 
@@ -148,13 +147,6 @@ def test_a_variant_gives_the_clean_store(cli, source, clean, tmp_path, save):
     assert content(tmp_path / "store") == clean
 
 
-def test_blocks_end_between_rows_even_inside_quotes(cli, source, clean, tmp_path, monkeypatch):
-    labs = text_of(source / "hosp/labevents.csv.gz").partition("\n")[2]
-    monkeypatch.setattr(reading, "BLOCK_BYTES", labs.index('""a""'))
-    cli("ingest", source, "--out", tmp_path / "store")
-    assert content(tmp_path / "store") == clean
-
-
 def cut_short(path):
     path.write_bytes(path.read_bytes()[:-12])
 
@@ -175,9 +167,9 @@ MISTAKES = {
     "labevents.csv.gz is truncated": lambda source: (source / "hosp/labevents.csv.gz").write_text(
         ""
     ),
-    "does not fit its header": lambda source: rewrite(source, lambda t: t[:-30], "outputevents"),
+    "cells and the header has": lambda source: rewrite(source, lambda t: t[:-30], "outputevents"),
     "quote that is never closed": replacing("chartevents", 'AF"', "AF"),
-    "row longer than": replacing("chartevents", "SR", "x" * (10 << 20)),
+    "1 MiB for a row": replacing("chartevents", "SR", "x" * (20 << 20)),
     "holds MIMIC-III": lambda source: rewrite(
         source, lambda _: "ROW_ID,SUBJECT_ID,GENDER,DOB\n", "patients"
     ),

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from icubench.core.errors import InputError
-from icubench.core.headers import column_name
+from icubench.core.user_files import column_name
 
 _Read = TypeVar("_Read")
 _Choice = TypeVar("_Choice", bound=str)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from icubench.core.errors import InputError
-from icubench.core.user_files import read_text
+from icubench.core.user_files import MIB, read_text
 from icubench.realicu.answers import STATUSES, Finding, Grade, GradedAction, WindowLabel
 from icubench.realicu.dataset.json_fields import Field, read_json
 from icubench.realicu.windows import WINDOW
@@ -67,7 +67,7 @@ def read_label_folder(folder: Path) -> tuple[StayLabels, ...]:
 
 
 def read_label_file(path: Path) -> StayLabels:
-    return read_json(read_text(path), lambda root: _read_stay(root, path.stem), path)
+    return read_json(read_text(path, 64 * MIB), lambda root: _read_stay(root, path.stem), path)
 
 
 def label_file_text(labels: StayLabels, set_name: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from icubench.core.errors import InputError
-from icubench.core.user_files import read_text
+from icubench.core.user_files import read_lines
 from icubench.realicu.answers import STATUSES, Assessment, Failure, Prediction, Recommendation
 from icubench.realicu.dataset.json_fields import Field, read_json
 from icubench.realicu.dataset.label_files import (
@@ -68,9 +68,7 @@ def prediction_record(prediction: Prediction, set_name: str | None = None) -> di
 def read_predictions(path: Path, sample_ids: Mapping[str, Span] | None = None) -> list[Prediction]:
     """A file's predictions. Other tools' lines are placed by the labels' `sample_ids`."""
     predictions, first_lines = [], dict[tuple[Span, Question], int]()
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        if not line.strip():
-            continue
+    for number, line in read_lines(path):
         if line.startswith("[") or line.strip() == "{":
             raise InputError(
                 f"{path}, line {number}: this is not JSON Lines. "

@@ -10,7 +10,7 @@ from icubench.core.errors import DamagedError, InputError
 from icubench.core.files import digest, write_text
 from icubench.core.integrity import check_count, checked
 from icubench.core.manifest import find_manifest
-from icubench.core.user_files import Row, read_table
+from icubench.core.tables.rows import Row, read_table
 from icubench.realicu.dataset.folder import BenchmarkStay, RealIcuDataset
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.label_sets import LabelSet, open_label_set

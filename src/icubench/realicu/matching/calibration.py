@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple, cast, get_args
 
 from icubench.core.errors import InputError
-from icubench.core.headers import column_name
 from icubench.core.result import Result, Table
-from icubench.core.user_files import Row, read_table
+from icubench.core.tables.rows import Row, read_table
+from icubench.core.user_files import column_name
 from icubench.realicu.matching.interface import JUDGE, Matcher, Pair, Role, Verdict
 
 _SWEPT = [step / 20 for step in range(2, 20)]

@@ -14,6 +14,17 @@ CREATE MACRO in_unit(value, conversion) AS
 -- A date without a time would otherwise be known up to a day early.
 CREATE MACRO end_of_day(day) AS day::DATE + INTERVAL 86399 SECONDS;
 
+-- When an admission ended in death. MIMIC-IV writes a date whose time is unknown as 00:00 or 00:01.
+-- Such a death is put at that day's ICU exit or else at its end, so that it cuts no stay short.
+CREATE MACRO time_of_death(deathtime, dischtime, last_icu_exit) AS
+    CASE
+        WHEN deathtime::TIME > TIME '00:01' THEN deathtime
+        WHEN dischtime::TIME > TIME '00:01' AND coalesce(deathtime::DATE = dischtime::DATE, true)
+            THEN dischtime
+        WHEN last_icu_exit::DATE = coalesce(deathtime, dischtime)::DATE THEN last_icu_exit
+        ELSE end_of_day(coalesce(deathtime, dischtime))
+    END;
+
 -- Text without padding, or NULL if it is empty or only the mark of de-identification.
 CREATE MACRO plain(text) AS nullif(nullif(trim(text), ''), '___');
 

@@ -3,12 +3,11 @@
 from pathlib import Path
 
 from icubench.core.errors import InputError
-from icubench.core.user_files import is_workbook
 from icubench.records.ingest.files import find_tables
 from icubench.records.ingest.meds_dataset import find_shards, open_meds
 from icubench.records.ingest.mimic import open_mimic
 from icubench.records.ingest.modules import with_modules
-from icubench.records.ingest.own import open_own_tables
+from icubench.records.ingest.own import is_workbook, open_own_tables
 from icubench.records.ingest.source import Source
 
 

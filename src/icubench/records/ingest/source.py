@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.resources import files
-from typing import NamedTuple
 
 import duckdb
 import pyarrow as pa
 
 from icubench.core.manifest import Access
+from icubench.core.tables.layout import Chunk, Layout
+from icubench.core.tables.reading import is_compressed, read_chunks, read_header
+from icubench.core.user_files import UserFile
 from icubench.records.store import EVENT_SCHEMA, TEXT_COLUMNS
 
 ENCODED = pa.dictionary(pa.int32(), pa.string())
@@ -21,13 +24,6 @@ ENCODED_SCHEMA = pa.schema(
 CODE_SCHEMA = pa.schema(dict.fromkeys(["code", "kind", "description", "relevance"], pa.string()))
 Tally = Counter[tuple[str, str]]
 """Numbers of dropped rows by table and reason."""
-
-
-class Chunk(NamedTuple):
-    """Part of a table. `load` runs on a worker thread, so the slow work belongs in it."""
-
-    size: int  # its share of the feed's `size`
-    load: Callable[[], pa.Table]
 
 
 @dataclass(frozen=True)
@@ -67,6 +63,13 @@ class Source:
     codes: pa.Table | None = None  # in CODE_SCHEMA
     notes: Sequence[str] = ()  # what the source lacks
     views: Mapping[str, str] = field(default_factory=dict)  # queries that several feeds share
+
+
+def file_feed(name: str, file: UserFile, layout: Layout, sql: str | None) -> Feed:
+    """A feed of the file. Its header is checked at once, before any long work starts."""
+    read_header(file, layout)
+    chunks = partial(read_chunks, file, layout)
+    return Feed(name, layout.schema, file.size, chunks, sql, is_compressed(file))
 
 
 def feed_of(name: str, table: pa.Table, sql: str | None) -> Feed:

@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from icubench.core.files import write_text
-from icubench.records.ingest.source import Chunk, Feed
+from icubench.core.tables.layout import Chunk
+from icubench.records.ingest.source import Feed
 from icubench.records.ingest.workers import in_order
 
 PATIENTS_PER_SHARD = 256

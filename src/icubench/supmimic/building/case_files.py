@@ -13,7 +13,7 @@ from icubench.core.files import digest, file_digest
 from icubench.core.manifest import Access, Manifest, Plan, find_manifest
 from icubench.core.result import Cell, Table
 from icubench.core.stage import build_stage
-from icubench.core.user_files import Row, read_table
+from icubench.core.tables.rows import Row, read_table
 from icubench.report.export import csv_text
 from icubench.supmimic.building.authors_table import (
     ID_COLUMNS,

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from icubench.core.errors import InputError
-from icubench.core.user_files import Row, read_table, read_text
+from icubench.core.tables.rows import Row, read_table
 
 UNGROUPED = "Ungrouped"
 
@@ -160,15 +160,10 @@ def read_diagnoses(path: Path) -> list[Row]:
 
 
 def _read_rows(path: Path) -> list[Row]:
-    if path.suffix.lower() not in (".xlsx", ".xlsm", ".parquet"):
-        lines = read_text(path).splitlines()
-        if not any("diagnosis" in line.lower() for line in lines):  # a bare list
-            cells = ((n, line.strip(' \t",;')) for n, line in enumerate(lines, start=1))
-            return [Row(path, number, {"diagnosis": cell}) for number, cell in cells if cell]
     try:
         return read_table(path, ["diagnosis", "icd_version", "icd_code"])
     except InputError:
-        rows = read_table(path, ["diagnosis"])
+        rows = read_table(path, ["diagnosis"], may_be_list=True)
         if rows and rows[0].cells.keys() & {"icd_version", "icd_code"}:
             raise
         return rows

@@ -15,13 +15,15 @@ from icubench.core.errors import InputError
 from icubench.core.files import digest
 from icubench.core.manifest import Access
 from icubench.core.progress import progress
-from icubench.records.ingest.files import TableFile, files_in, fingerprint
+from icubench.core.tables.layout import layout_of
+from icubench.core.tables.reading import read_chunks
+from icubench.core.user_files import UserFile
+from icubench.records.ingest.files import files_in, fingerprint
 from icubench.records.ingest.lookups import concept_lookup, query_over
 from icubench.records.ingest.meds_dataset.feeds import blank_tables, event_feeds, meds_sql
 from icubench.records.ingest.meds_dataset.names import dictionaries
 from icubench.records.ingest.mimic import COHORT, mimic_source, table_sql
-from icubench.records.ingest.mimic.tables import RECORDS, layout_of
-from icubench.records.ingest.reading import read_chunks
+from icubench.records.ingest.mimic.tables import RECORDS
 from icubench.records.ingest.source import Source, conform, connect, feed_of
 
 _COHORT_COLUMNS = layout_of(
@@ -57,7 +59,7 @@ _NO_DICTIONARY = (
 )
 
 
-def find_shards(path: Path) -> list[TableFile]:
+def find_shards(path: Path) -> list[UserFile]:
     """The Parquet files of a MEDS dataset: those under `data/`, beside `metadata/`."""
     files = {PurePath(str(file)): file for file in files_in(path)}
     roots = {name.parent.parent for name in files if name.parent.name.lower() == "metadata"}
@@ -72,7 +74,7 @@ def find_shards(path: Path) -> list[TableFile]:
     return [files[name] for name in shards]
 
 
-def open_meds(path: Path, shards: Sequence[TableFile], dictionary: Path | None) -> Source:
+def open_meds(path: Path, shards: Sequence[UserFile], dictionary: Path | None) -> Source:
     rows, codes = _scan(shards)
     from_meds_etl = any(code.startswith("MIMIC_IV_") for code in codes)
     if not from_meds_etl and not rows["icustay_id"].drop_null():
@@ -104,7 +106,7 @@ def open_meds(path: Path, shards: Sequence[TableFile], dictionary: Path | None) 
     )
 
 
-def _scan(shards: Sequence[TableFile]) -> tuple[pa.Table, set[str]]:
+def _scan(shards: Sequence[UserFile]) -> tuple[pa.Table, set[str]]:
     """The rows about patients, admissions and stays, and all codes in use."""
     found, codes = [_COHORT_COLUMNS.schema.empty_table()], set()
     with progress("Finding stays", sum(shard.size for shard in shards)) as advance:

@@ -9,12 +9,13 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from icubench.records.ingest.files import TableFile
+from icubench.core.tables.layout import Chunk, layout_of
+from icubench.core.tables.reading import read_chunks
+from icubench.core.user_files import UserFile
 from icubench.records.ingest.lookups import query_over
 from icubench.records.ingest.mimic import COPIED_FROM_CHART, table_sql
-from icubench.records.ingest.mimic.tables import RECORDS, layout_of
-from icubench.records.ingest.reading import read_chunks
-from icubench.records.ingest.source import Chunk, Feed, conform, connect, read_sql
+from icubench.records.ingest.mimic.tables import RECORDS
+from icubench.records.ingest.source import Feed, conform, connect, read_sql
 
 _OTHER_TABLES = (
     *("transfers", "services", "omr", "diagnoses_icd", "procedures_icd", "prescriptions", "emar"),
@@ -32,7 +33,7 @@ def meds_sql(name: str) -> str:
     return read_sql(__package__, f"sql/{name}")
 
 
-def event_feeds(shards: Sequence[TableFile], spelled: str) -> list[Feed]:
+def event_feeds(shards: Sequence[UserFile], spelled: str) -> list[Feed]:
     """Chart events, which are most rows, and all others. `spelled` respells the others' codes."""
     size = sum(shard.size for shard in shards)
 

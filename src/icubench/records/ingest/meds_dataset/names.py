@@ -8,11 +8,13 @@ from typing import Any
 import pyarrow as pa
 
 from icubench.core.errors import InputError
-from icubench.core.user_files import read_table
+from icubench.core.tables.layout import layout_of
+from icubench.core.tables.reading import read_whole
+from icubench.core.tables.rows import read_table
+from icubench.core.user_files import UserFile
 from icubench.records.concepts import concepts
-from icubench.records.ingest.files import TableFile, find_tables
-from icubench.records.ingest.mimic.tables import DICTIONARIES, layout_of
-from icubench.records.ingest.reading import read_whole
+from icubench.records.ingest.files import find_tables
+from icubench.records.ingest.mimic.tables import DICTIONARIES
 
 _CODES = layout_of("", texts="code description?")
 _ITEM_CODE = re.compile(r"(?:LAB|INFUSION|PROCEDURE|SUBJECT_FLUID|MIMIC_IV_\w*ITEM)\D*/(\d{5,6})\b")
@@ -23,7 +25,7 @@ _ICD_CODE = re.compile(r"(DIAGNOSIS|PROCEDURE)//ICD//(9|10)//(\w+)")
 _ICD_TABLES = {"DIAGNOSIS": "d_icd_diagnoses", "PROCEDURE": "d_icd_procedures"}
 
 
-def dictionaries(codes: TableFile | None, dictionary: Path | None) -> Mapping[str, pa.Table]:
+def dictionaries(codes: UserFile | None, dictionary: Path | None) -> Mapping[str, pa.Table]:
     """MIMIC-IV's dictionary tables: from `dictionary`, else our concepts, else `codes`."""
     rows: dict[str, list[dict[str, Any]]] = {name: [] for name in DICTIONARIES}
     for table, row in _described(codes) if codes else ():
@@ -37,7 +39,7 @@ def dictionaries(codes: TableFile | None, dictionary: Path | None) -> Mapping[st
     return known | given
 
 
-def _described(codes: TableFile) -> Iterator[tuple[str, dict[str, Any]]]:
+def _described(codes: UserFile) -> Iterator[tuple[str, dict[str, Any]]]:
     for row in read_whole(codes, _CODES).drop_null().to_pylist():
         name = row["description"].partition("\n")[0]
         if icd := _ICD_CODE.fullmatch(row["code"]):

@@ -9,13 +9,15 @@ import pyarrow as pa
 
 from icubench.core.errors import InputError
 from icubench.core.manifest import Access
-from icubench.records.ingest.files import DEEPEST_NESTING, TableFile, find_tables, fingerprint
+from icubench.core.tables.layout import layout_of
+from icubench.core.tables.reading import read_header, read_whole
+from icubench.core.user_files import UserFile
+from icubench.records.ingest.files import DEEPEST_NESTING, find_tables, fingerprint
 from icubench.records.ingest.mimic.access import access_of
 from icubench.records.ingest.mimic.icd_codes import check_icd_codes
 from icubench.records.ingest.mimic.items import describe_items
 from icubench.records.ingest.mimic.tables import DICTIONARIES, LAYOUTS, OPTIONAL, RECORDS
-from icubench.records.ingest.reading import Layout, column_names, file_feed, read_whole
-from icubench.records.ingest.source import Feed, Source, connect, feed_of, read_sql
+from icubench.records.ingest.source import Feed, Source, connect, feed_of, file_feed, read_sql
 
 COHORT = ("patients", "admissions", "icustays")
 COPIED_FROM_CHART = {
@@ -79,7 +81,7 @@ def table_sql(name: str) -> str:
     return read_sql(__package__, f"sql/{name}")
 
 
-def _feed(name: str, file: TableFile | None) -> Feed:
+def _feed(name: str, file: UserFile | None) -> Feed:
     sql = None if name == "emar_detail" else table_sql(name)
     if file is None:
         return feed_of(name, RECORDS[name].schema.empty_table(), sql)
@@ -87,14 +89,14 @@ def _feed(name: str, file: TableFile | None) -> Feed:
     return replace(feed, copied=COPIED_FROM_CHART) if name == "chartevents" else feed
 
 
-def _check_tables(path: Path, files: Mapping[str, TableFile]) -> None:
+def _check_tables(path: Path, files: Mapping[str, UserFile]) -> None:
     if not files:
         raise InputError(
             f"{path} holds no MIMIC-IV tables within {DEEPEST_NESTING} folders down. Give the "
             "folder that holds hosp/ and icu/, with tables as csv.gz, csv or Parquet."
         )
     for name in set(COHORT) & set(files):
-        header = column_names(files[name], Layout({"subject_id": pa.int64()}))
+        header = read_header(files[name], layout_of("subject_id")).names
         if "row_id" in header and {"dob", "icustay_id", "diagnosis"} & set(header):
             raise InputError(
                 f"{path} holds MIMIC-III, whose tables and item ids differ. "

@@ -7,10 +7,10 @@ import numpy as np
 from icubench.core.errors import InputError
 from icubench.core.files import digest, file_digest
 from icubench.core.manifest import Access, find_manifest
-from icubench.records.ingest.cells import TIME
-from icubench.records.ingest.files import TableFile
+from icubench.core.tables.layout import TIME, Layout
+from icubench.core.tables.reading import read_chunks
+from icubench.core.user_files import UserFile
 from icubench.records.ingest.mimic.tables import RECORDS
-from icubench.records.ingest.reading import Layout, read_whole
 
 _LARGEST_DEMO_FILE = 200_000_000  # its chartevents is a third of this as plain CSV
 _OPEN_DEMO = {
@@ -35,7 +35,7 @@ _OPEN_DEMO = {
 """The `signature` of each table of the MIMIC-IV Clinical Database Demo 2.2."""
 
 
-def access_of(files: Mapping[str, TableFile]) -> Access:
+def access_of(files: Mapping[str, UserFile]) -> Access:
     if all(map(is_simulated, files.values())):
         return Access.SIMULATED
     if all(file.size <= _LARGEST_DEMO_FILE for file in files.values()) and all(
@@ -45,7 +45,7 @@ def access_of(files: Mapping[str, TableFile]) -> Access:
     return Access.RESTRICTED
 
 
-def is_simulated(file: TableFile) -> bool:
+def is_simulated(file: UserFile) -> bool:
     """Whether the generator wrote this very file, as its manifest one folder up attests."""
     try:
         manifest = find_manifest(file.path.parent.parent)
@@ -57,11 +57,15 @@ def is_simulated(file: TableFile) -> bool:
     return written is not None and written == file_digest(file.path)
 
 
-def signature(name: str, file: TableFile) -> str:
+def signature(name: str, file: UserFile) -> str:
     """Whose rows a table holds, of what and when: the same in any file format and row order."""
     columns = RECORDS[name].columns
     first_time = next((column for column, kind in columns.items() if kind == TIME), None)
     wanted = {c: kind for c, kind in columns.items() if c in ("subject_id", "itemid", first_time)}
-    table = read_whole(file, Layout(wanted))
-    values = (column.cast("int64").fill_null(0).to_numpy() for column in table.columns)
-    return digest([len(table), *(int(np.sum(v, dtype=np.uint64)) for v in values)])[:16]
+    rows, sums = 0, np.zeros(len(wanted), np.uint64)
+    for chunk in read_chunks(file, Layout(wanted)):
+        table = chunk.load()
+        values = (column.cast("int64").fill_null(0).to_numpy() for column in table.columns)
+        rows += len(table)
+        sums += np.array([np.sum(column, dtype=np.uint64) for column in values])
+    return digest([rows, *sums.tolist()])[:16]

@@ -6,11 +6,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from icubench.core.errors import InputError
-from icubench.records.ingest.files import TableFile
-from icubench.records.ingest.reading import Layout, read_chunks
+from icubench.core.tables.layout import Layout
+from icubench.core.tables.reading import read_chunks
+from icubench.core.user_files import UserFile
 
 
-def check_icd_codes(file: TableFile, layout: Layout, dictionary: pa.Table) -> None:
+def check_icd_codes(file: UserFile, layout: Layout, dictionary: pa.Table) -> None:
     """Judge by the table's first chunk, since a program that rewrites codes rewrites them all."""
     with closing(read_chunks(file, layout)) as chunks:
         if (first := next(chunks, None)) is None:

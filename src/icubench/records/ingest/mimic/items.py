@@ -10,9 +10,9 @@ from typing import Any
 import pyarrow as pa
 
 from icubench.core.errors import InputError
+from icubench.core.tables.layout import ID, NUMBER, TEXT
 from icubench.records.concepts import Concept, Item, concepts
 from icubench.records.events import Relevance
-from icubench.records.ingest.cells import ID, NUMBER, TEXT
 
 _MOST_RELABELLED_ITEMS = 2
 _ITEM_SCHEMA = pa.schema(

@@ -1,18 +1,6 @@
 """The MIMIC-IV tables that are read, and which of their columns."""
 
-from icubench.records.ingest.cells import ID, NUMBER, TEXT, TIME
-from icubench.records.ingest.reading import Layout
-
-
-def layout_of(ids: str, *, times: str = "", numbers: str = "", texts: str = "") -> Layout:
-    """Column names by type. A file may lack those that end in `?`."""
-    typed = {ID: ids, TIME: times, NUMBER: numbers, TEXT: texts}
-    columns = {name: kind for kind, names in typed.items() for name in names.split()}
-    return Layout(
-        {name.rstrip("?"): kind for name, kind in columns.items()},
-        optional=[name.rstrip("?") for name in columns if name.endswith("?")],
-    )
-
+from icubench.core.tables.layout import layout_of
 
 _IN_ICU = "subject_id hadm_id stay_id itemid"
 _ICD_TITLES = layout_of("icd_version", texts="icd_code long_title")  # as text: 042 is not 0042

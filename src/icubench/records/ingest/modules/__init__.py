@@ -5,12 +5,11 @@ from pathlib import Path
 
 from icubench.core.files import digest
 from icubench.core.manifest import Access
+from icubench.core.tables.layout import layout_of
 from icubench.records.ingest.files import find_tables, fingerprint
 from icubench.records.ingest.lookups import concept_lookup, query_over
 from icubench.records.ingest.mimic.access import is_simulated
-from icubench.records.ingest.mimic.tables import layout_of
-from icubench.records.ingest.reading import file_feed
-from icubench.records.ingest.source import Source, read_sql
+from icubench.records.ingest.source import Source, file_feed, read_sql
 
 _VITALS = "temperature heartrate resprate o2sat sbp dbp"
 _NOTE = layout_of("subject_id hadm_id", times="charttime storetime", texts="note_type text")

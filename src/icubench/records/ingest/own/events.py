@@ -1,7 +1,7 @@
 """A hospital's table of events, read a chunk at a time for `events.sql`."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
@@ -12,32 +12,32 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from icubench.core.errors import InputError
-from icubench.core.user_files import is_workbook, read_table
-from icubench.records.ingest.cells import NUMBER, TEXT, TIME, without_gaps
-from icubench.records.ingest.files import TableFile
-from icubench.records.ingest.mimic.tables import layout_of
+from icubench.core.tables.cells import NUMERAL, CellError, as_numbers, without_flags, without_gaps
+from icubench.core.tables.layout import TEXT, Chunk, layout_of
+from icubench.core.tables.reading import read_chunks, read_header
+from icubench.core.user_files import UserFile
 from icubench.records.ingest.own import tables
 from icubench.records.ingest.own.mapping import match_key
-from icubench.records.ingest.reading import column_names, file_feed, read_chunks
-from icubench.records.ingest.source import Chunk, Feed, feed_of, read_sql
+from icubench.records.ingest.source import Feed, file_feed, read_sql
 
-# Times are read as text at first, since a parsed date cannot be told from midnight.
-_LAYOUT = layout_of("stay_id rank?", texts="time available_time? end_time? name value unit?")
+_LAYOUT = layout_of(
+    "stay_id rank?", written_times="time available_time? end_time?", texts="name value unit?"
+)
 _TIMES = ("time", "available_time", "end_time")
-_NUMERAL = r"^[+\x{2212}-]?([\d.,]*\d[.,]?)([eE][+-]?\d+)?$"
 _KINDS_WITHOUT_TIME_OR_NUMBER = pa.array([None, "ignore", "icd9", "icd10"])
 _MOST_NAMES_SHOWN = 10
 _NO_AVAILABLE_TIME = (
-    "The events have no available_time: lab results count as known 2 hours after their time, and "
-    "everything else at once."
+    "The events have no available_time: lab results count as known 2 hours after their time, notes "
+    "and studies after 24 hours, culture results after 7 days, and everything else at once."
 )
 
 
-def events_feed(file: TableFile, stays: pa.Table, mapping: pa.Table) -> tuple[Feed, list[str]]:
+def events_feed(file: UserFile, stays: pa.Table, mapping: pa.Table) -> tuple[Feed, list[str]]:
     """The feed, and notes on what the table lacks."""
-    feed, columns = _as_text(file, read_sql(__package__, "events"))
-    if not columns:
-        raise InputError(f"{file} has no rows. Export the events again.")
+    feed = file_feed("events", file, _LAYOUT, read_sql(__package__, "events"))
+    with closing(read_chunks(file, _LAYOUT)) as first_chunks:
+        if not any(len(chunk.load()) for chunk in first_chunks):
+            raise InputError(f"{file} has no rows. Export the events again.")
     completed = partial(_completed, file, stays, mapping)
 
     def chunks() -> Iterator[Chunk]:
@@ -45,53 +45,73 @@ def events_feed(file: TableFile, stays: pa.Table, mapping: pa.Table) -> tuple[Fe
             yield Chunk(chunk.size, partial(completed, chunk))
 
     schema = completed(Chunk(0, feed.schema.empty_table)).schema
+    columns = read_header(file, _LAYOUT).names
     notes = [] if "available_time" in columns else [_NO_AVAILABLE_TIME]
     notes += tables.unread_columns("events", columns, _LAYOUT.columns)
     return replace(feed, schema=schema, chunks=chunks), notes
 
 
-def _as_text(file: TableFile, sql: str) -> tuple[Feed, Sequence[str]]:
-    """A feed in `_LAYOUT`, and the names of all the file's columns if it has a row."""
-    if not is_workbook(file.path):
-        with closing(read_chunks(file, _LAYOUT)) as chunks:
-            has_rows = any(len(chunk.load()) for chunk in chunks)
-        columns = column_names(file, _LAYOUT) if has_rows else ()
-        return file_feed("events", file, _LAYOUT, sql), columns
-    rows = read_table(file.path, _LAYOUT.required)
-    text = tables.text_table(rows, _LAYOUT.columns)
-    typed = {name: tables.typed(file, name, text[name], k) for name, k in _LAYOUT.columns.items()}
-    return feed_of("events", pa.table(typed), sql), list(rows[0].cells) if rows else ()
-
-
-def _completed(file: TableFile, stays: pa.Table, mapping: pa.Table, chunk: Chunk) -> pa.Table:
+def _completed(file: UserFile, stays: pa.Table, mapping: pa.Table, chunk: Chunk) -> pa.Table:
     """The chunk's rows with their patient, mapping key, times, and value as a number if it is."""
     events = chunk.load()
-    value, unit = without_gaps(events["value"]), without_gaps(events["unit"])
+    value, unit = (without_gaps(events[name], among_numbers=False) for name in ("value", "unit"))
     keys = _keys(events["name"], unit)
-    meant = mapping.select(["meaning", "midnight"]).take(pc.index_in(keys, mapping["key"]))
+    meant = mapping.select(["meaning", "to_unit", "factor", "midnight"])
+    meant = meant.take(pc.index_in(keys, mapping["key"]))
     is_read = pc.invert(pc.is_in(meant["meaning"], _KINDS_WITHOUT_TIME_OR_NUMBER))
     _check_midnights(file, events.filter(pc.and_(is_read, meant["midnight"].is_null())))
     _check_icd9_codes(file, value.filter(pc.equal(meant["meaning"], "icd9")))
-
-    has_dates = pc.equal(meant["midnight"], "date").fill_null(False)
-    times = {}
-    for name in _TIMES:
-        text = pc.if_else(has_dates, tables.without_midnight(events[name]), events[name])
-        times[name] = tables.typed(file, name, text, TIME)
-    trimmed = pc.utf8_trim_whitespace(value)
-    is_number = pc.and_(is_read, pc.match_substring_regex(trimmed, _NUMERAL))
-    stay = pc.index_in(events["stay_id"], stays["stay_id"])
+    stay = stays.select(["subject_id", "clock", "entry_offset"])
+    stay = stay.take(pc.index_in(events["stay_id"], stays["stay_id"]))
     return pa.table(
         {
-            "subject_id": stays["subject_id"].take(stay),
+            "subject_id": stay["subject_id"],
             **{name: events[name] for name in ("stay_id", "name", "rank")},
-            **times,
+            **_times(events, stay, pc.equal(meant["midnight"], "date").fill_null(False)),
             "key": keys,
             "value": value,
             "unit": unit,
-            "number": tables.typed(file, "value", pc.if_else(is_number, trimmed, None), NUMBER),
+            "number": _numbers(file, pc.if_else(is_read, value, None), unit, meant),
         }
     )
+
+
+def _times(
+    events: pa.Table, stay: pa.Table, has_dates: pa.ChunkedArray
+) -> dict[str, pa.ChunkedArray]:
+    """A row's times on one clock: that of its stay, or else its own, which `events.sql` aligns."""
+    clock = pc.coalesce(stay["clock"], *(tables.utc_offset(events[name]) for name in _TIMES))
+    times = {"utc_offset": clock}
+    for name in _TIMES:
+        written = events[name]
+        ends_day = pc.or_(tables.is_date(written), pc.and_(has_dates, tables.is_midnight(written)))
+        times[name] = tables.on_clock(
+            written, ends_day=ends_day, clock=clock, usual_offset=stay["entry_offset"]
+        )
+    return times
+
+
+def _numbers(
+    file: UserFile, values: pa.ChunkedArray, units: pa.ChunkedArray, meant: pa.Table
+) -> pa.ChunkedArray:
+    """The values that are numbers, also those written with a flag (4.2 H) or their unit (94%)."""
+    units = pc.utf8_lower(units.fill_null(""))
+    is_measured = pc.is_in(meant["meaning"], pa.array(["lab", "chart"]))
+    may_be_litres = pc.and_(
+        pc.match_substring_regex(units, r"^[mcd]?l(/|$)"), pc.ends_with(values, "L")
+    )
+    values = pc.if_else(pc.and_not(is_measured, may_be_litres), without_flags(values), values)
+    written = pc.extract_regex(values, rf"^(?P<number>{NUMERAL})\s*(?P<unit>.*)$")
+    suffix = pc.utf8_lower(pc.struct_field(written, "unit"))
+    # 94% is 94 for any name that the mapping stores unscaled in percent, whatever its unit says.
+    is_percent = pc.and_(pc.equal(meant["to_unit"], "%"), pc.equal(meant["factor"], 1))
+    units = pc.if_else(is_percent.fill_null(False), "%", units)
+    is_number = pc.or_(pc.equal(suffix, ""), pc.equal(suffix, units))
+    try:
+        numerals = pc.if_else(is_number, pc.struct_field(written, "number"), None)
+        return as_numbers(numerals, decimal_comma=False)
+    except CellError as error:
+        raise InputError(error.in_column(file, "value")) from None
 
 
 def _keys(names: pa.ChunkedArray, units: pa.ChunkedArray) -> pa.Array:
@@ -102,11 +122,11 @@ def _keys(names: pa.ChunkedArray, units: pa.ChunkedArray) -> pa.Array:
     return keys.take(pc.index_in(pairs, distinct))
 
 
-def _check_midnights(file: TableFile, unexplained: pa.Table) -> None:
+def _check_midnights(file: UserFile, unexplained: pa.Table) -> None:
     """No count of rows can tell a stored date from midnight, and a wrong guess shows the future."""
     names: set[str] = set()
     for column in _TIMES:
-        at_midnight = pc.match_substring_regex(unexplained[column], tables.MIDNIGHT)
+        at_midnight = tables.is_midnight(unexplained[column])
         names.update(unexplained["name"].filter(at_midnight).unique().to_pylist())
     if names:
         shown = ", ".join(sorted(names)[:_MOST_NAMES_SHOWN])
@@ -118,7 +138,7 @@ def _check_midnights(file: TableFile, unexplained: pa.Table) -> None:
         )
 
 
-def _check_icd9_codes(file: TableFile, codes: pa.ChunkedArray) -> None:
+def _check_icd9_codes(file: UserFile, codes: pa.ChunkedArray) -> None:
     """A spreadsheet saves 0389, which is sepsis, as 389, which is hearing loss."""
     written = codes.drop_null().unique().to_pylist()
     if any(code.startswith("0") for code in written):

@@ -1,6 +1,22 @@
 -- A hospital's events, read through its mapping. Unmapped names stay out, since nobody has checked
 -- that they do not tell the outcome.
-WITH judged AS (
+WITH on_one_clock AS (
+    -- Times whose offsets from UTC differ move to the offset of their stay's first event.
+    SELECT * REPLACE (time + lag AS time, end_time + lag AS end_time,
+        available_time + lag AS available_time)
+    FROM (
+        SELECT *, to_minutes(coalesce(first_offset - utc_offset, 0)) AS lag
+        FROM events
+        LEFT JOIN (
+            SELECT stay_id, arg_min(utc_offset, (time IS NULL, time, utc_offset)) AS first_offset
+            FROM events
+            WHERE utc_offset IS NOT NULL
+            GROUP BY stay_id
+        ) USING (stay_id)
+    )
+),
+
+judged AS (
     SELECT
         subject_id, stay_id, hadm_id, time, end_time, available_time, rank, ended,
         meaning, concept, label, specimen,
@@ -22,9 +38,16 @@ WITH judged AS (
             WHEN end_time < time THEN 'ends before it starts'
             WHEN meaning IN ('chart', 'lab', 'output', 'note', 'study', 'culture_result')
                 AND plain(value) IS NULL THEN 'no value'
+            WHEN regexp_full_match(value, '#[A-Z/0]+[!?]|##+') THEN 'a spreadsheet''s error'
+            -- A spreadsheet turns 3-14 and 1.5 into dates. A charted date can be meant.
+            WHEN (meaning IN ('lab', 'output', 'infusion', 'bolus') OR high IS NOT NULL)
+                AND number IS NULL AND regexp_matches(value, '(?i)^(\d+[-./]\d+[-./]\d+'
+                    || '|\d\d?:\d\d:\d\d|(\d+[-. ]*)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)'
+                    || '([-. ]*\d+|$))')
+                THEN 'a date in place of a number'
             WHEN amount NOT BETWEEN low AND high THEN 'out of bounds'
         END AS dropped
-    FROM events
+    FROM on_one_clock
     LEFT JOIN mapping USING (key)
     LEFT JOIN (
         SELECT stay_id, hadm_id,
@@ -61,7 +84,8 @@ steps AS (
         -- A measurement over an interval, such as urine since the last entry, is known at its end.
         WHEN meaning IN ('chart', 'lab', 'output') THEN coalesce(end_time, time)
         -- What grew takes days to exist, so it does not show at collection under either clock.
-        WHEN meaning = 'culture_result' THEN greatest(time, end_time, available_time)
+        WHEN meaning = 'culture_result'
+            THEN greatest(time, end_time, coalesce(available_time, time + INTERVAL 7 DAYS))
         ELSE time
     END AS time),
         if(meaning = 'end_of_life', 'chart', meaning) AS kind
@@ -95,7 +119,11 @@ steps AS (
 
 SELECT
     subject_id, hadm_id, stay_id, time, kind, concept, dropped, label AS description,
-    coalesce(available_time, if(kind = 'lab', time + INTERVAL 2 HOURS, time)) AS available_time,
+    coalesce(available_time, CASE
+        WHEN kind = 'lab' THEN time + INTERVAL 2 HOURS
+        WHEN kind IN ('note', 'study') THEN greatest(time, end_time) + INTERVAL 24 HOURS
+        ELSE time
+    END) AS available_time,
     amount AS numeric_value, words AS text_value,
     if(amount IS NULL AND words IS NULL, NULL, stored_unit) AS unit,
     if(meaning = 'end_of_life' OR tells_end_of_life(words), 'end_of_life', 'clinical') AS relevance,

@@ -8,10 +8,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from icubench.core.errors import InputError
-from icubench.core.headers import column_name
-from icubench.core.user_files import Row, read_table
+from icubench.core.tables.layout import NUMBER, TEXT
+from icubench.core.tables.rows import Row, read_table
+from icubench.core.user_files import column_name
 from icubench.records.concepts import Concept, concepts
-from icubench.records.ingest.cells import NUMBER, TEXT
 from icubench.records.ingest.own.tables import unread_columns
 
 _KINDS = (
@@ -34,7 +34,7 @@ def read_mapping(path: Path) -> tuple[pa.Table, list[str]]:
     rows = read_table(path, _REQUIRED)
     entries: dict[str, dict[str, object]] = {}
     for row in rows:
-        key = match_key(row.text("name"), row.cells["unit"])
+        key = match_key(row.text("name"), row.optional("unit"))
         entry = {"key": key, **_entry(row)}
         if entries.setdefault(key, entry) != entry:
             raise row.error(f"'{row.cells['name']}' is mapped twice in this unit. Keep one row.")
@@ -55,9 +55,9 @@ def _entry(row: Row) -> dict[str, object]:
     kind = _choice(row, "kind", _KINDS) or (concept and _usual_kind(concept))
     if not kind:
         raise row.error(f"it has no concept and no kind. The kinds are: {', '.join(_KINDS)}.")
-    unit, factor = row.cells["unit"], row.cells.get("factor")
-    to_unit = (concept and concept.unit) or row.cells.get("to_unit") or unit
-    if match_key(row.cells.get("to_unit") or to_unit) != match_key(to_unit):
+    unit, factor = row.optional("unit"), row.optional("factor")
+    to_unit = (concept and concept.unit) or row.optional("to_unit") or unit
+    if match_key(row.optional("to_unit") or to_unit) != match_key(to_unit):
         raise row.error(f"its concept is always stored in '{to_unit}'. Leave 'to_unit' empty.")
     if match_key(to_unit) != match_key(unit) and not factor:
         raise row.error(
@@ -68,12 +68,12 @@ def _entry(row: Row) -> dict[str, object]:
     return {
         "concept": concept and concept.name,
         "meaning": kind,
-        "label": row.cells.get("label") or (concept.label if concept else row.cells["name"]),
+        "label": row.optional("label") or (concept.label if concept else row.cells["name"]),
         "to_unit": to_unit or None,
         "specimen": _choice(row, "specimen", _SPECIMENS).replace("_", " ") or None,
         "midnight": _choice(row, "midnight", ("time", "date")) or None,
         "factor": row.number("factor") if factor else 1,
-        "shift": row.number("offset") if row.cells.get("offset") else 0,
+        "shift": row.number("offset") if row.optional("offset") else 0,
         "low": low,
         "high": high,
     }
@@ -81,7 +81,7 @@ def _entry(row: Row) -> dict[str, object]:
 
 def _choice(row: Row, column: str, choices: Collection[str]) -> str:
     """The cell, which is empty or one of `choices`."""
-    word = column_name(row.cells.get(column, ""))
+    word = column_name(row.optional(column))
     if word and word not in choices:
         nearest = " or ".join(difflib.get_close_matches(word, choices, n=3, cutoff=0))
         raise row.error(f"there is no {column} '{row.cells[column]}'. Did you mean {nearest}?")

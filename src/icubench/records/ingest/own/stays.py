@@ -1,89 +1,104 @@
 """A hospital's table of stays."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from icubench.core.errors import InputError
-from icubench.core.user_files import Row, read_table
-from icubench.records.ingest.cells import TEXT, WORDS_FOR_MISSING
-from icubench.records.ingest.mimic.tables import layout_of
+from icubench.core.tables.cells import without_gaps
+from icubench.core.tables.layout import layout_of
+from icubench.core.tables.reading import read_header, read_whole
+from icubench.core.tables.rows import FLAGS
+from icubench.core.user_files import UserFile
 from icubench.records.ingest.own import tables
 
 _LAYOUT = layout_of(
     "stay_id subject_id hadm_id?",
-    times="enter leave admitted? discharged?",
+    written_times="enter leave admitted? discharged?",
     numbers="age?",
     texts="died_in_icu died_in_hospital? sex? care_unit?",
 )
 _OLDEST = 120
-_SEXES = {"": None, "f": "F", "female": "F", "m": "M", "male": "M", "u": None, "unknown": None}
+_SEXES = {"f": "F", "female": "F", "m": "M", "male": "M", "u": None, "unknown": None}
 _NO_ADMISSION = (
     "Some stays have neither hadm_id nor discharged. Their diagnoses count as known at ICU exit, "
     "which is too early for a patient who returns in the same admission."
 )
 
 
-def read_stays(path: Path) -> tuple[pa.Table, list[str]]:
-    """The stays as listed, and notes on what they lack."""
-    rows = list(map(_with_gaps_empty, read_table(path, _LAYOUT.required)))
-    if not rows:
-        raise InputError(f"{path} has no rows. Add one for each ICU stay.")
-    for column in ("enter", "leave"):
-        _check_time_of_day(rows, column)
-    stays = _typed(path, rows)
-    subjects: dict[int, int] = {}
-    for row, age in zip(rows, stays["age"].to_pylist(), strict=True):
-        stay, subject = row.integer("stay_id"), row.integer("subject_id")
-        if subjects.setdefault(stay, subject) != subject:
-            raise row.error(f"stay {stay} belongs to two patients. Give each stay its own id.")
-        if age is not None and not 0 <= age <= _OLDEST:
-            raise row.error(f"'age' is {age:g}. Write it in years, or leave it empty.")
-    notes = tables.unread_columns("stays", rows[0].cells, _LAYOUT.columns)
-    if pc.any(pc.and_(stays["hadm_id"].is_null(), stays["discharged"].is_null())).as_py():
+def read_stays(file: UserFile) -> tuple[pa.Table, list[str]]:
+    """The stays as listed, and notes on what they lack.
+
+    Where times have offsets from UTC, `clock` is the one at which all of the patient's times are
+    stored, and `entry_offset` the one that the stay's entry was written with.
+    """
+    listed = read_whole(file, _LAYOUT)
+    if not len(listed):
+        raise InputError(f"{file} has no rows. Add one for each ICU stay.")
+    _check(file, listed)
+    columns = dict(zip(listed.column_names, listed.columns, strict=True)) | _times(listed)
+    columns["care_unit"] = without_gaps(listed["care_unit"], among_numbers=False)
+    columns["sex"] = _chosen(file, listed, "sex", _SEXES, "Write F or M, or leave it empty.")
+    for name in ("died_in_icu", "died_in_hospital"):
+        columns[name] = _chosen(file, listed, name, FLAGS, "Write 1 or 0.")
+    _refuse(file, listed, columns["died_in_icu"].is_null(), "'died_in_icu' is empty. Fill it in.")
+    columns["died_in_hospital"] = columns["died_in_hospital"].fill_null(False)
+
+    notes = tables.unread_columns("stays", read_header(file, _LAYOUT).names, _LAYOUT.columns)
+    if pc.any(pc.and_(columns["hadm_id"].is_null(), columns["discharged"].is_null())).as_py():
         notes.append(_NO_ADMISSION)
-    return stays, notes
+    return pa.table(columns), notes
 
 
-def _with_gaps_empty(row: Row) -> Row:
-    gaps = {name: "" for name, cell in row.cells.items() if cell in WORDS_FOR_MISSING}
-    return replace(row, cells={**row.cells, **gaps})
+def _check(file: UserFile, stays: pa.Table) -> None:
+    for name in ("stay_id", "subject_id"):
+        if stays[name].null_count:
+            raise InputError(f"{file} has a row whose '{name}' is empty. Fill it in or delete it.")
+    for name in ("enter", "leave"):  # windows are counted from entry and stop at exit
+        midnights = pc.sum(tables.is_midnight(stays[name])).as_py()
+        is_undated = tables.is_date(stays[name])
+        if midnights > 1 and midnights == pc.count(pc.struct_field(stays[name], "time")).as_py():
+            is_undated = tables.is_midnight(stays[name])
+        cause = f"'{name}' gives no time of day. Write it as 2031-03-14 08:10."
+        _refuse(file, stays, is_undated, cause)
+    first_patient = stays["subject_id"].take(pc.index_in(stays["stay_id"], stays["stay_id"]))
+    is_shared = pc.not_equal(first_patient, stays["subject_id"])
+    _refuse(file, stays, is_shared, "it belongs to two patients. Give each stay its own id.")
+    is_no_age = pc.or_(pc.less(stays["age"], 0), pc.greater(stays["age"], _OLDEST))
+    _refuse(
+        file, stays, is_no_age, f"'age' is not 0 to {_OLDEST}. Write it in years, or not at all."
+    )
 
 
-def _check_time_of_day(rows: Sequence[Row], column: str) -> None:
-    """Windows are counted from entry and stop at exit, so a date is not enough for either."""
-    timed = [(row, row.cells[column]) for row in rows if row.cells[column]]
-    all_midnight = len(timed) > 1 and all(re.search(tables.MIDNIGHT, cell) for _, cell in timed)
-    for row, cell in timed:
-        if all_midnight or re.match(tables.DATE, cell):
-            raise row.error(f"'{cell}' gives no time of day. Write {column} as 2031-03-14 08:10.")
-
-
-def _typed(path: Path, rows: Sequence[Row]) -> pa.Table:
-    text = tables.text_table(rows, _LAYOUT.columns)
-    cells = dict(zip(text.column_names, text.columns, strict=True))
+def _times(stays: pa.Table) -> dict[str, pa.ChunkedArray]:
+    offset = tables.utc_offset(stays["enter"])
+    offset = pc.coalesce(offset, tables.utc_offset(stays["leave"]))
+    clock = offset.take(pc.index_in(stays["subject_id"], stays["subject_id"]))
+    clock = pc.coalesce(clock, offset)
     # Where only their dates are known, an admission spans its first and last days whole.
-    cells["admitted"] = pc.replace_substring_regex(cells["admitted"], tables.DATE, r"\1 00:00")
-    cells["discharged"] = tables.without_midnight(cells["discharged"])
-    columns = {
-        name: tables.typed(path, name, cells[name], kind) for name, kind in _LAYOUT.columns.items()
+    left = stays["discharged"]
+    ends_day = dict.fromkeys(["enter", "leave", "admitted"], False)
+    ends_day["discharged"] = pc.or_(tables.is_date(left), tables.is_midnight(left))
+    times = {
+        name: tables.on_clock(stays[name], ends_day=ends, clock=clock, usual_offset=offset)
+        for name, ends in ends_day.items()
     }
-    columns["died_in_icu"] = pa.array([row.flag("died_in_icu") for row in rows])
-    columns["died_in_hospital"] = pa.array(list(map(_died_in_hospital, rows)))
-    columns["sex"] = pa.array(list(map(_sex, rows)), TEXT)
-    return pa.table(columns)
+    return times | {"clock": clock, "entry_offset": offset}
 
 
-def _died_in_hospital(row: Row) -> bool:
-    return bool(row.cells.get("died_in_hospital")) and row.flag("died_in_hospital")
+def _chosen(
+    file: UserFile, stays: pa.Table, name: str, meanings: Mapping[str, object], cure: str
+) -> pa.ChunkedArray:
+    """What each cell of the column means, and null in a gap."""
+    words = without_gaps(stays[name], among_numbers=True)
+    places = pc.index_in(pc.utf8_lower(words), pa.array(meanings.keys()))
+    is_unknown = pc.and_(words.is_valid(), places.is_null())
+    if unknown := words.filter(is_unknown):
+        _refuse(file, stays, is_unknown, f"'{name}' is '{unknown[0]}'. {cure}")
+    return pa.array(meanings.values()).take(places)
 
 
-def _sex(row: Row) -> str | None:
-    cell = row.cells.get("sex", "")
-    if cell.lower() not in _SEXES:
-        raise row.error(f"'sex' is '{cell}'. Write F or M, or leave it empty.")
-    return _SEXES[cell.lower()]
+def _refuse(file: UserFile, stays: pa.Table, wrong: pa.ChunkedArray, cause_and_cure: str) -> None:
+    if ids := stays["stay_id"].filter(wrong):
+        raise InputError(f"{file}, stay {ids[0]}: {cause_and_cure}")

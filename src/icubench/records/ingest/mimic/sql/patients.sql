@@ -4,12 +4,13 @@ WITH admitted AS (
         subject_id,
         max(admittime) AS last_admitted,
         max(ended) AS last_ended,
-        min(coalesce(deathtime, dischtime)) FILTER (
+        min(time_of_death(deathtime, dischtime, last_exit)) FILTER (
             (deathtime IS NOT NULL OR hospital_expire_flag = 1)
-            AND coalesce(deathtime, dischtime) >= admittime
+            AND time_of_death(deathtime, dischtime, last_exit) >= admittime
         ) AS died
     FROM admissions
     LEFT JOIN admission_ends USING (hadm_id)
+    LEFT JOIN (SELECT hadm_id, max(leave) AS last_exit FROM stays GROUP BY hadm_id) USING (hadm_id)
     GROUP BY subject_id
 ),
 

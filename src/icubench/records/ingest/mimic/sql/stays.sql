@@ -2,8 +2,12 @@
 WITH admitted AS (
     SELECT DISTINCT
         subject_id, hadm_id, admittime, dischtime,
-        coalesce(deathtime, if(hospital_expire_flag = 1, dischtime, NULL)) AS death_time
+        CASE WHEN deathtime IS NOT NULL OR hospital_expire_flag = 1
+            THEN time_of_death(deathtime, dischtime, last_exit)
+        END AS death_time
     FROM admissions
+    LEFT JOIN (SELECT hadm_id, max(outtime) AS last_exit FROM icustays GROUP BY hadm_id)
+        USING (hadm_id)
 ),
 
 -- An organ donor is admitted again after death, and dies a second time in the record.

@@ -2,7 +2,7 @@ import openpyxl
 import pytest
 
 from icubench.core.errors import InputError
-from icubench.core.user_files import read_table
+from icubench.core.tables.rows import read_table
 
 ROWS = [(7, "Müller, A", 1.5), (8, "x", 2.0)]
 

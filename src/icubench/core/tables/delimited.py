@@ -1,0 +1,179 @@
+"""Delimited text. Arrow splits it; a block with rows that Arrow refuses is split row by row."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from icubench.core.errors import InputError
+from icubench.core.tables.layout import (
+    ROWS_SEARCHED_FOR_HEADER,
+    SHEET_ROWS,
+    TEXT,
+    Chunk,
+    Header,
+    Layout,
+    Record,
+    choose_header,
+    cut_off_by_a_spreadsheet,
+    tables_of,
+)
+from icubench.core.user_files import MIB, UserFile, decoded, pieces_of
+
+_DELIMITERS = ",;\t|"
+_LONGEST_ROW = MIB
+_UNCLOSED = "Look for a quote that is never closed."
+_DECIMAL = r'(?m)(^|;)"?-?\d+[{}](\d\d?|\d{{4,}})"?(;|\r|$)'  # three digits may be thousands
+
+
+def open_text(
+    file: UserFile, raw: io.BufferedIOBase, layout: Layout
+) -> tuple[Header, Iterator[Chunk]]:
+    if file.size == 0 and file.path.suffix.lower() in (".gz", ".parquet", ".xlsx"):
+        raise file.damaged()
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
+    pieces = pieces_of(file, raw)
+    lines = next(pieces, b"").splitlines(keepends=True)
+    # The head may end inside a character, so its unfinished line is left out.
+    head = b"".join(line for line in lines if line.endswith((b"\n", b"\r"))) or b"".join(lines)
+    header = _find_header(file, decoded(file, head), layout)
+    blocks = _blocks(file, b"".join(lines[header.line :]), pieces)
+
+    def chunks() -> Iterator[Chunk]:
+        position, line = 0, header.line + 1
+        for block in blocks:
+            if layout.numbered:
+                for table in tables_of(_records(file, header, layout, block, line), header, layout):
+                    yield Chunk(0, partial(pa.table, table))
+            else:
+                load = partial(_split, file, header, layout, block, line)
+                yield Chunk(raw.tell() - position, load)
+            position, line = raw.tell(), line + _count(block, "\n")
+        if line - 1 == SHEET_ROWS:
+            raise cut_off_by_a_spreadsheet(file)
+
+    return header, chunks()
+
+
+def _find_header(file: UserFile, head: str, layout: Layout) -> Header:
+    rows = []
+    for delimiter in _DELIMITERS:
+        reader = csv.reader(io.StringIO(head, None), delimiter=delimiter, skipinitialspace=True)
+        filled = (cells for cells in reader if "".join(cells).strip())
+        for cells in itertools.islice(filled, ROWS_SEARCHED_FOR_HEADER):
+            rows.append(Header(cells, reader.line_num, delimiter))
+            if not rows[-1].lacks(layout):
+                break
+    header = choose_header(file, rows, layout)
+    if header.delimiter != ";":
+        return header
+    # Semicolons go with decimal commas, unless the first rows show only decimal points.
+    commas, points = (re.search(_DECIMAL.format(mark), head) for mark in ",.")
+    return replace(header, decimal_comma=bool(commas or not points))
+
+
+def _blocks(file: UserFile, block: bytes, pieces: Iterator[bytes]) -> Iterator[memoryview]:
+    """Whole rows, a few megabytes at a time, beginning with those in `block`."""
+    for piece in pieces:
+        if len(block) > _LONGEST_ROW:
+            end = _end_of_rows(file, block)
+            yield memoryview(block)[:end]
+            block = block[end:]
+        block += piece
+    yield memoryview(block)
+
+
+def _end_of_rows(file: UserFile, block: bytes) -> int:
+    """Where the block's last row starts. A line break inside quotes does not end a row."""
+    lines = block[-_LONGEST_ROW:].splitlines(keepends=True)[1:]
+    if not lines:
+        raise file.too_large(f"{_LONGEST_ROW // MIB} MiB for a row")
+    end, quotes = len(block), _count(block, '"')
+    for line in reversed(lines):
+        end, quotes = end - len(line), quotes - line.count(b'"')
+        if quotes % 2 == 0:
+            return end
+    return len(block) - len(lines[-1])  # a lone quote: `_records` tells an inch from a mistake
+
+
+def _count(block: bytes | memoryview, character: str) -> int:
+    """Many times faster than `bytes.count`, in pieces that fit the processor's cache."""
+    pieces = np.array_split(np.frombuffer(block, np.uint8), len(block) // 250_000 + 1)
+    return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
+
+
+def _split(
+    file: UserFile, header: Header, layout: Layout, block: memoryview, first_line: int
+) -> pa.Table:
+    """The quickest way that works: typed by Arrow, as text by Arrow, or row by row."""
+    texts = dict.fromkeys(header.places(layout), TEXT)
+    types = {name: layout.columns.get(name, TEXT) for name in texts}
+    types = {name: TEXT if pa.types.is_struct(kind) else kind for name, kind in types.items()}
+    # Arrow would take the rest of a block for a cell whose quote is never closed.
+    if _count(block, '"') % 2 == 0:
+        if not header.decimal_comma:  # or Arrow would read the thousands of 1.200 as 1.2
+            with suppress(pa.ArrowInvalid):
+                return _split_by_arrow(header, layout, types, block)
+        with suppress(pa.ArrowInvalid):
+            return _split_by_arrow(header, layout, texts, decoded(file, bytes(block)).encode())
+    tables = list(tables_of(_records(file, header, layout, block, first_line), header, layout))
+    return pa.concat_tables(tables) if tables else pa.schema(texts).empty_table()
+
+
+def _split_by_arrow(
+    header: Header, layout: Layout, types: Mapping[str, pa.DataType], block: bytes | memoryview
+) -> pa.Table:
+    places = {name: str(place) for name, place in header.places(layout).items()}
+    table = pyarrow.csv.read_csv(
+        pa.py_buffer(block),
+        pyarrow.csv.ReadOptions(
+            column_names=[str(place) for place in range(len(header.cells))],
+            use_threads=False,
+            block_size=len(block) + 1,
+        ),
+        pyarrow.csv.ParseOptions(delimiter=header.delimiter),
+        # Only an empty field is missing: "None" and "NA" are things that nurses chart.
+        pyarrow.csv.ConvertOptions(
+            column_types={places[name]: kind for name, kind in types.items()},
+            include_columns=list(places.values()),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    )
+    return table.rename_columns(list(places))
+
+
+def _records(
+    file: UserFile, header: Header, layout: Layout, block: memoryview, first_line: int
+) -> Iterator[Record]:
+    """The block's rows that are not blank. Messages never quote one, since it is a patient's."""
+    # The blank line at the end is a row of its own, unless an open quote swallows it.
+    text = io.StringIO(f"{decoded(file, bytes(block))}\n\n", None)
+    reader = csv.reader(text, delimiter=header.delimiter, skipinitialspace=True)
+    width, line, next_line = len(header.cells), first_line, first_line
+    cells: list[str] = []
+    try:
+        for cells in reader:
+            line, next_line = next_line, first_line + reader.line_num
+            if not "".join(cells).strip():
+                continue
+            # People who type leave out the last separators, but in an export a short row is damage.
+            if "".join(cells[width:]).strip() or (len(cells) < width and not layout.numbered):
+                raise InputError(
+                    f"{file}, line {line}: it has {len(cells)} cells and the header has {width}. "
+                    f"Put quotes around cells that contain the separator. {_UNCLOSED} "
+                    "If the file was cut short, copy it again."
+                )
+            yield line, cells
+    except csv.Error as error:
+        raise InputError(f"{file}, line {next_line}: {error}. {_UNCLOSED}") from error
+    if cells:
+        raise InputError(f"{file}, line {line}: the row has no end. {_UNCLOSED}")
