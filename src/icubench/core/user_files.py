@@ -103,7 +103,7 @@ def read_text(path: Path, most_bytes: int) -> str:
             content += piece
             if len(content) > most_bytes:
                 raise file.too_large(f"{most_bytes // MIB} MiB")
-    return re.sub(r"\r+\n?", "\n", decoded(file, bytes(content)))
+    return re.sub(r"\r\r?\n|\r", "\n", decoded(file, bytes(content)))
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -68,7 +68,7 @@ def _files(part: Part) -> Iterator[tuple[str, bytes]]:
 
 def csv_text(table: Table) -> str:
     def inert(cell: Cell) -> Cell:  # a spreadsheet would run text that starts like a formula
-        is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        is_formula = isinstance(cell, str) and re.match(r"'*\s*[=+@-]", cell)
         return f"'{cell}" if is_formula else cell
 
     with io.StringIO() as file:

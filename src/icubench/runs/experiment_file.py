@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapte
 from icubench.core.errors import InputError, as_flag
 from icubench.core.manifest import first_problem
 from icubench.core.user_files import MIB, column_name, read_text
+from icubench.core.user_json import MOST_LEVELS, check_nesting, too_deep
 from icubench.runs.options import RunOptions, as_flag_value
 
 _BASELINES = "baselines"
@@ -21,6 +22,8 @@ _OPTIONS = {field.name for field in dataclasses.fields(RunOptions)}
 _FLAGS_ONLY = ("allow_remote", "dry_run")
 _FOLDERS = ("benchmark", "out", "prompts")
 _FOR_MODELS_ONLY = ("model", "base_url", "retriever", "prompts", "context_tokens", "size", "group")
+_KEY_AND_DOT = r"""([\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
+_TOO_MANY_DOTS = re.compile(rf"(?m)(^|[{{,])[\[ \t]*+({_KEY_AND_DOT}){{{MOST_LEVELS}}}")
 
 
 class Entry(BaseModel):
@@ -65,10 +68,7 @@ class Experiment:
 
 def read_experiment(path: Path, flags: Mapping[str, object]) -> Experiment:
     """Keys at the top hold for every run. A `[[models]]` table outranks them, and `flags` both."""
-    try:
-        shared = _table(path, tomllib.loads(read_text(path, MIB)))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from error
+    shared = _table(path, _read_toml(path))
     models, baselines = shared.pop("models", []), shared.pop(_BASELINES, None)
     budget = shared.pop("budget", None)
     if not isinstance(models, list) or not (models or baselines):
@@ -90,6 +90,21 @@ def read_experiment(path: Path, flags: Mapping[str, object]) -> Experiment:
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"{path}: two runs are called {twice[0]}. Give each its own name.")
     return Experiment(tuple(entries), budget)
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path, MIB)
+    # The parser's work grows with the square of a dotted key's length, so that is checked first.
+    if _TOO_MANY_DOTS.search(text):
+        raise too_deep(path)
+    try:
+        written = tomllib.loads(text)
+    except RecursionError:
+        raise too_deep(path) from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from error
+    check_nesting(written, path)
+    return written
 
 
 def _table(path: Path, written: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, fields
 from typing import Any, TypedDict
 
 from icubench.core.errors import InputError, as_flag
+from icubench.core.user_files import MIB
+from icubench.core.user_json import check_nesting, parse_json
 from icubench.models.spec import Settings
 
 _POSITIVE = (
@@ -131,6 +133,7 @@ def run_options(given: ModelOptions) -> RunOptions:
 
 def as_flag_value(value: object) -> Any:
     """A list or a table, as it is written on a command line."""
+    check_nesting(value, "An option's value")
     if isinstance(value, list | tuple):
         return ",".join(map(str, value))
     return json.dumps(dict(value), default=str) if isinstance(value, Mapping) else value
@@ -138,8 +141,10 @@ def as_flag_value(value: object) -> Any:
 
 def reply_settings(options: RunOptions) -> Settings:
     """The options that shape a reply, as opposed to how it is fetched."""
+    if len(options.extra_body or "") > MIB:
+        raise InputError("--extra-body is past the limit of 1 MiB. Give only the model's settings.")
     try:
-        extra = json.loads(options.extra_body or "{}")
+        extra = parse_json(options.extra_body or "{}", "--extra-body")
     except ValueError:
         extra = None
     if not isinstance(extra, dict):

@@ -1,5 +1,7 @@
 """Text, ids and numbers as pandas or a spreadsheet may have rewritten them, without guessing."""
 
+import re
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -62,6 +64,10 @@ def without_flags(text: pa.ChunkedArray) -> pa.ChunkedArray:
 def as_text(column: pa.ChunkedArray, *, decimal_comma: bool) -> pa.ChunkedArray:
     """Doses and results are text, and a spreadsheet rewrites their decimal marks too."""
     text = trimmed(column)
+    if not pc.all(
+        pc.string_is_ascii(text), min_count=0
+    ).as_py():  # one spelling of what looks alike
+        text = pc.replace_substring(pc.utf8_normalize(text, "NFC"), "\N{NO-BREAK SPACE}", " ")
     if not decimal_comma:
         return text
     _check_points(text)
@@ -77,6 +83,8 @@ def as_ids(column: pa.ChunkedArray) -> pa.ChunkedArray:
     text = without_gaps(trimmed(column), among_numbers=False)
     whole = pc.replace_substring_regex(_ungrouped(text), r"[.,]0{1,2}$", "")
     whole = pc.if_else(pc.equal(whole, "None"), None, whole)
+    if first_match(whole, r"\d[eE]\+"):
+        whole = pa.chunked_array([list(map(_without_exponent, whole.to_pylist()))], TEXT)
     return _cast(whole, ID, ", which is not a plain whole number. Write it in digits alone.")
 
 
@@ -120,6 +128,14 @@ def _ungrouped(text: pa.ChunkedArray) -> pa.ChunkedArray:
         is_clear = pc.match_substring_regex(text, rf"^-?[1-9]\d?\d?{clear}$")
         text = pc.if_else(is_clear, pc.replace_substring_regex(text, mark, ""), text)
     return text
+
+
+def _without_exponent(cell: str | None) -> str | None:
+    """2.26583E+05 has all its digits, but 2.2E+05 may have lost some and stays as it is."""
+    parts = re.fullmatch(r"(\d)[.,]?(\d*)[eE]\+(\d\d?)", cell or "")
+    if not parts or len(parts[2]) < (places := int(parts[3])) or parts[2][places:].strip("0"):
+        return cell
+    return parts[1] + parts[2][:places]
 
 
 def _check_points(text: pa.ChunkedArray) -> None:

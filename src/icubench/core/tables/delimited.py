@@ -46,15 +46,18 @@ def open_text(
     head = b"".join(line for line in lines if line.endswith((b"\n", b"\r"))) or b"".join(lines)
     header = _find_header(file, decoded(file, head), layout)
     blocks = _blocks(file, b"".join(lines[header.line :]), pieces)
+    # Arrow would keep the quotes of a cell that follows a space, as in `1, "a"`.
+    is_spaced = header.line and f"{header.delimiter} ".encode() in lines[header.line - 1]
+    split = _split_row_by_row if is_spaced else _split
 
     def chunks() -> Iterator[Chunk]:
         position, line = 0, header.line + 1
         for block in blocks:
-            if layout.numbered:
+            if layout.numbered:  # a batch at a time, so that the limit on rows soon stops the read
                 for table in tables_of(_records(file, header, layout, block, line), header, layout):
                     yield Chunk(0, partial(pa.table, table))
             else:
-                load = partial(_split, file, header, layout, block, line)
+                load = partial(split, file, header, layout, block, line)
                 yield Chunk(raw.tell() - position, load)
             position, line = raw.tell(), line + _count(block, "\n")
         if line - 1 == SHEET_ROWS:
@@ -124,8 +127,15 @@ def _split(
                 return _split_by_arrow(header, layout, types, block)
         with suppress(pa.ArrowInvalid):
             return _split_by_arrow(header, layout, texts, decoded(file, bytes(block)).encode())
+    return _split_row_by_row(file, header, layout, block, first_line)
+
+
+def _split_row_by_row(
+    file: UserFile, header: Header, layout: Layout, block: memoryview, first_line: int
+) -> pa.Table:
     tables = list(tables_of(_records(file, header, layout, block, first_line), header, layout))
-    return pa.concat_tables(tables) if tables else pa.schema(texts).empty_table()
+    no_rows = pa.schema(dict.fromkeys(header.places(layout), TEXT)).empty_table()
+    return pa.concat_tables(tables or [no_rows])
 
 
 def _split_by_arrow(

@@ -60,7 +60,7 @@ class Row:
         raise self.error(f"'{column}' is '{cell}'. Write a plain number.")
 
     def flag(self, column: str) -> bool:
-        cell = self.text(column).lower()
+        cell = re.sub(r"^([01])([.,]0+)?(e\+00)?$", r"\1", self.text(column).lower())
         if cell not in FLAGS:
             raise self.error(f"'{column}' is '{self.cells[column]}'. Write 1 or 0.")
         return FLAGS[cell]

@@ -5,19 +5,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 from icubench.core.errors import InputError
 from icubench.core.user_files import MIB, read_text
-from icubench.realicu.answers import STATUSES, Finding, Grade, GradedAction, WindowLabel
-from icubench.realicu.dataset.json_fields import Field, read_json
+from icubench.core.user_json import PlacedError, mistakes_located, parse_json
+from icubench.realicu.answers import Finding, GradedAction, WindowLabel
+from icubench.realicu.dataset.authors_json import LabelFile, LabelledWindow
 from icubench.realicu.windows import WINDOW
-
-_GRADES: tuple[Grade, ...] = get_args(Grade)
-_PROBLEM_KEYS = (
-    *("problem", "problem_name", "name", "diagnosis", "risk_name"),
-    *("label", "title", "description", "text"),
-)
 
 
 class Span(NamedTuple):
@@ -67,7 +62,9 @@ def read_label_folder(folder: Path) -> tuple[StayLabels, ...]:
 
 
 def read_label_file(path: Path) -> StayLabels:
-    return read_json(read_text(path, 64 * MIB), lambda root: _read_stay(root, path.stem), path)
+    text = read_text(path, 64 * MIB)
+    with mistakes_located(text, path):
+        return _read_stay(LabelFile.model_validate(parse_json(text, path)), path.stem)
 
 
 def label_file_text(labels: StayLabels, set_name: str) -> str:
@@ -88,31 +85,9 @@ def label_file_text(labels: StayLabels, set_name: str) -> str:
     return json.dumps(content, indent=1) + "\n"
 
 
-def read_problems(risks: Field) -> tuple[Finding, ...]:
-    """Problems as the authors read them, in labels and predictions alike: blanks are dropped."""
-    problems = []
-    for item in risks.items():
-        if isinstance(item.value, dict):
-            problems.append(read_finding(item, item.first_text(*_PROBLEM_KEYS)))
-        elif isinstance(item.value, str):
-            problems.append(Finding(item.value.strip()))
-        elif item.value is not None:
-            raise item.error("must be a text, or an object with a risk_name.")
-    return tuple(problem for problem in problems if problem.name)
-
-
-def read_finding(
-    item: Field, name: str, reason_keys: Iterable[str] = ("rationale", "reason")
-) -> Finding:
-    return Finding(name, item.first_text(*reason_keys), read_evidence(item))
-
-
-def read_evidence(item: Field) -> tuple[int, ...]:
-    """The cited event ids. The authors' tools never read them, so other content is no mistake."""
-    cited = item.value.get("key_evidence")
-    if not cited or not isinstance(cited, list):
-        return ()
-    return tuple([event_id for entry in cited if (event_id := _as_id(entry)) is not None])
+def named(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Without the blank ones, which the authors' tools drop too."""
+    return tuple(finding for finding in findings if finding.name)
 
 
 def finding_json(finding: Finding, name_key: str, reason_key: str = "rationale") -> dict[str, Any]:
@@ -120,95 +95,75 @@ def finding_json(finding: Finding, name_key: str, reason_key: str = "rationale")
     return {name_key: finding.name, reason_key: finding.reason, "key_evidence": evidence}
 
 
-def _as_id(entry: object) -> int | None:
-    """An id written as 17, "17", "[17]" or, by pandas, 17.0."""
-    digits = str(entry).strip(" []").removesuffix(".0")
-    return int(digits) if digits.isdecimal() and len(digits) < 19 else None
-
-
-def _read_stay(root: Field, file_stem: str) -> StayLabels:
-    stay = root["stay_id"].text()
+def _read_stay(file: LabelFile, file_stem: str) -> StayLabels:
+    stay, times = file.stay_id, file.trajectory_metadata
     if stay != file_stem:
-        raise root["stay_id"].error(f"is {stay}, so the file must be named {stay}.json.")
-    if stay != f"{_as_id(root['subject_id'].value)}_{_as_id(root['icu_stay_id'].value)}":
-        raise root["stay_id"].error("must be <subject_id>_<icu_stay_id>. Make the three agree.")
-    times = root["trajectory_metadata"]
-    enter = times["enter_time"].time()
-    bounds = StayLabels(stay, enter, _time_like(times["leave_time"], enter), ())
+        raise PlacedError(["stay_id"], f"is {stay}, so the file must be named {stay}.json.")
+    if stay != f"{file.subject_id}_{file.icu_stay_id}":
+        raise PlacedError(["stay_id"], "must be <subject_id>_<icu_stay_id>. Make the three agree.")
+    _check_zones(times, times.enter_time, ["trajectory_metadata"])
+    bounds = StayLabels(stay, times.enter_time, times.leave_time, ())
 
     windows: dict[Span, WindowLabel] = {}
     sample_ids: dict[str, Span] = {}
-    for item in root["window_outputs"].items():
-        window, sample_id = _read_window(item, bounds), item["sample_id"].text()
+    for number, item in enumerate(file.window_outputs):
+        place: list[str | int] = ["window_outputs", number]
+        window = _read_window(item, bounds, place)
         span = bounds.span(window)
-        if sample_id.split("/")[1:-1] != [stay]:
-            raise item["sample_id"].error(f"must have the form <set>/{stay}/<key>.")
-        if span in windows or sample_id in sample_ids:
-            raise item.error("repeats an earlier window's times or sample_id. Delete one of them.")
-        windows[span], sample_ids[sample_id] = window, span
+        if item.sample_id.split("/")[1:-1] != [stay]:
+            raise PlacedError([*place, "sample_id"], f"must have the form <set>/{stay}/<key>.")
+        if span in windows or item.sample_id in sample_ids:
+            raise PlacedError(place, "repeats an earlier window's times or sample_id. Delete one.")
+        windows[span], sample_ids[item.sample_id] = window, span
     if not windows:
-        raise root["window_outputs"].error("is empty. Add a window, or delete the file.")
+        raise PlacedError(["window_outputs"], "is empty. Add a window, or delete the file.")
     in_order = tuple(windows[span] for span in sorted(windows))
-    return StayLabels(stay, enter, bounds.leave, in_order, sample_ids)
+    return StayLabels(stay, bounds.enter, bounds.leave, in_order, sample_ids)
 
 
-def _time_like(written: Field, enter: datetime) -> datetime:
-    time = written.time()
-    if (time.tzinfo is None) != (enter.tzinfo is None):
-        raise written.error("and enter_time differ in having a time zone. Write all without one.")
-    return time
+def _check_zones(
+    times: Iterable[tuple[str, datetime]], enter: datetime, place: list[str | int]
+) -> None:
+    for key, time in times:
+        if (time.tzinfo is None) != (enter.tzinfo is None):
+            cause = "and enter_time differ in having a time zone. Write all without one."
+            raise PlacedError([*place, key], cause)
 
 
-def _read_window(item: Field, stay: StayLabels) -> WindowLabel:
-    times = item["window_metadata"]
-    start = _time_like(times["window_start_time"], stay.enter)
-    end = _time_like(times["window_end_time"], stay.enter)
+def _read_window(item: LabelledWindow, stay: StayLabels, place: list[str | int]) -> WindowLabel:
+    times, overall, flags = item.window_metadata, item.patient_status, item.red_flags
+    _check_zones(times, stay.enter, [*place, "window_metadata"])
+    start, end = times.window_start_time, times.window_end_time
     if not stay.enter <= start < end <= stay.leave:
-        raise times.error("must start before it ends, between enter_time and leave_time.")
-
-    # What lies under a false flag is never read: it may be null, or anything else.
-    has_status, has_problems, has_actions, has_flags = (
-        item["label_availability"][task].flag()
-        for task in ("patient_status", "active_risks", "recommended_action", "red_flags")
-    )
-    assessment = item["reference_labels"]["patient_assessment"]
-    review = item["reference_labels"]["action_review"]
-    overall = assessment["overall"] if has_status else Field({})
+        cause = "must start before it ends, between enter_time and leave_time."
+        raise PlacedError([*place, "window_metadata"], cause)
+    red_flags = tuple(flag.finding(flag.contraindicated_action) for flag in flags or ())
+    organ_systems = overall.organ_systems if overall else []
     return WindowLabel(
         index=(start - stay.enter) // WINDOW,  # the authors' window_index skips empty windows
         start=start,
         end=end,
-        status=overall["label"].choice(STATUSES) if has_status else None,
-        problems=read_problems(assessment["active_risks"]) if has_problems else None,
-        actions=_read_actions(review["evaluations"]) if has_actions else None,
-        red_flags=tuple(map(_read_flag, review["red_flags"].items())) if has_flags else None,
-        status_reason=overall.first_text("rationale"),
-        status_evidence=read_evidence(overall),
-        domains=tuple(
-            (domain["name"].text(), domain["label"].choice(STATUSES))
-            for domain in overall.get("organ_systems", []).items()
-        ),
+        status=overall.label if overall else None,
+        problems=None if item.active_risks is None else named(item.active_risks),
+        actions=None if item.recommended_action is None else _read_actions(item, place),
+        red_flags=None if flags is None else red_flags,
+        status_reason=overall.rationale if overall else "",
+        status_evidence=overall.key_evidence if overall else (),
+        domains=tuple((system.name, system.label) for system in organ_systems),
     )
 
 
-def _read_actions(evaluations: Field) -> tuple[GradedAction, ...]:
+def _read_actions(window: LabelledWindow, place: list[str | int]) -> tuple[GradedAction, ...]:
     actions = []
-    for item in evaluations.items():
-        action = GradedAction(
-            name=item.first_text("action_name"),
-            grade=item["label"].choice(_GRADES),
-            reason=item.first_text("rationale", "reason"),
-            event_id=_as_id(item.get("action_id").value),
-        )
+    for number, item in enumerate(window.recommended_action or ()):
+        reason = item.rationale or item.reason
+        action = GradedAction(item.action_name, item.label, reason, item.action_id)
         if action.name:
             actions.append(action)
         elif action.recommended:
-            raise item.get("action_name").error("is missing or blank. Name the action.")
+            where = [*place, "reference_labels", "action_review", "evaluations", number]
+            raise PlacedError([*where, "action_name"], "is missing or blank. Name the action.")
     return tuple(actions)
-
-
-def _read_flag(item: Field) -> Finding:
-    return read_finding(item, item["contraindicated_action"].text())
 
 
 def _window_json(window: WindowLabel) -> dict[str, Any]:

@@ -5,25 +5,18 @@ What that format lacks goes under the key `icubench`, which the authors' tools i
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import quote
 
 from icubench.core.errors import InputError
 from icubench.core.user_files import read_lines
-from icubench.realicu.answers import STATUSES, Assessment, Failure, Prediction, Recommendation
-from icubench.realicu.dataset.json_fields import Field, read_json
-from icubench.realicu.dataset.label_files import (
-    Span,
-    finding_json,
-    read_evidence,
-    read_finding,
-    read_problems,
-)
+from icubench.core.user_json import PlacedError, mistakes_located, parse_json
+from icubench.realicu.answers import Assessment, Failure, Finding, Prediction, Recommendation
+from icubench.realicu.dataset.authors_json import Assessed, PredictionLine
+from icubench.realicu.dataset.authors_json import Question as Question
+from icubench.realicu.dataset.label_files import Span, finding_json, named
 
-Question = Literal["patient_status", "recommendation"]
 QUESTIONS: tuple[Question, ...] = ("patient_status", "recommendation")
-
-_ACTION_REASON_KEYS = ("action_description", "reason", "rationale")
 
 
 def prediction_file(system: str) -> str:
@@ -74,7 +67,9 @@ def read_predictions(path: Path, sample_ids: Mapping[str, Span] | None = None) -
                 f"{path}, line {number}: this is not JSON Lines. "
                 "Write one whole object on each line, with no list around them."
             )
-        prediction = read_json(line, lambda root: _read_line(root, sample_ids or {}), path, number)
+        with mistakes_located(line, path, number):
+            content = parse_json(line, f"{path}, line {number}")
+            prediction = _read_line(content, sample_ids or {})
         first = first_lines.setdefault((span_of(prediction), prediction.task), number)
         if first != number:
             raise InputError(
@@ -111,58 +106,50 @@ def _answer_json(answer: Assessment | Recommendation | Failure) -> dict[str, Any
             }
 
 
-def _read_line(root: Field, sample_ids: Mapping[str, Span]) -> Prediction:
-    task = root["task"].choice(QUESTIONS)
-    extras, usage = root.get("icubench", {}), root.get("usage", {})
-    span = sample_ids.get(root["sample_id"].text())
+def _read_line(content: Any, sample_ids: Mapping[str, Span]) -> Prediction:
+    if isinstance(content, dict) and (content.get("prediction") is None) == (
+        content.get("error") is None
+    ):
+        raise PlacedError(["prediction"], "and error: exactly one of the two must be null.")
+    line = PredictionLine.model_validate(content)
+    extras, span = line.icubench, sample_ids.get(line.sample_id)
     if span is None:
-        if not extras.value:
-            raise root["sample_id"].error(
-                f"{root['sample_id'].text()[:80]} is in no label file. "
-                "Give the labels that these predictions were made for."
+        if not extras.stay or extras.start_hour is None or extras.end_hour is None:
+            raise PlacedError(
+                ["sample_id"],
+                f"{line.sample_id[:80]} is in no label file. "
+                "Give the labels that these predictions were made for.",
             )
-        span = Span.of(
-            extras["stay"].text(), extras["start_hour"].number(), extras["end_hour"].number()
-        )
+        span = Span.of(extras.stay, extras.start_hour, extras.end_hour)
     return Prediction(
         *span,
-        task=task,
-        answer=_read_answer(root, task),
-        invented_citations=int(extras.get("invented_citations", 0).number()),
-        input_tokens=int(usage.get("input_tokens", 0).number()),
-        output_tokens=int(usage.get("output_tokens", 0).number()),
-        covered_windows=int(extras.get("covered_windows", 1).number()),
-        request_key=extras.first_text("request_key"),
+        task=line.task,
+        answer=_read_answer(line),
+        invented_citations=int(extras.invented_citations),
+        input_tokens=int(line.usage.input_tokens),
+        output_tokens=int(line.usage.output_tokens),
+        covered_windows=int(extras.covered_windows),
+        request_key=extras.request_key,
     )
 
 
-def _read_answer(root: Field, task: Question) -> Assessment | Recommendation | Failure:
-    answer, error = root.get("prediction"), root.get("error")
-    if (answer.value is None) == (error.value is None):
-        raise answer.error("and error: exactly one of the two must be null.")
-    if answer.value is None:
-        return Failure(error.first_text("type") or "error", error["message"].text())
-    if task == "patient_status":
-        assessment = answer["patient_assessment"]
-        overall = assessment["overall"]
-        return Assessment(
-            status=overall["label"].choice(STATUSES),
-            reason=overall.first_text("rationale"),
-            evidence=read_evidence(overall),
-            problems=read_problems(assessment["active_risks"]),
-        )
+def _read_answer(line: PredictionLine) -> Assessment | Recommendation | Failure:
+    answer = line.prediction
+    if answer is None:
+        assert line.error
+        return Failure(line.error.type or "error", line.error.message)
+    if isinstance(answer, Assessed):
+        overall, risks = answer.patient_assessment.overall, answer.patient_assessment.active_risks
+        return Assessment(overall.label, overall.rationale, overall.key_evidence, named(risks))
     return Recommendation(
         actions=tuple(
-            read_finding(item, item["action_name"].text(), _ACTION_REASON_KEYS)
-            for item in answer["recommended_actions"].items()
+            Finding(
+                item.action_name,
+                item.action_description or item.reason or item.rationale,
+                item.key_evidence,
+            )
+            for item in answer.recommended_actions
         ),
-        red_flags=tuple(
-            read_finding(item, name)
-            for item in answer["red_flags"].items()
-            if (name := item.first_text("contraindicated_action"))
-        ),
-        withheld=tuple(
-            read_finding(item, item["name"].text())
-            for item in root.get("icubench", {}).get("withheld", []).items()
-        ),
+        red_flags=named(flag.finding(flag.contraindicated_action) for flag in answer.red_flags),
+        withheld=tuple(item.finding(item.name) for item in line.icubench.withheld),
     )

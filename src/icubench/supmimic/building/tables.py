@@ -109,7 +109,9 @@ def _typed(name: str, cells: pa.ChunkedArray, decimal_comma: bool) -> pa.Chunked
 def _categories(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """A dash is a gap, except beside the + and ++ of a graded test."""
     gaps = [*SPREADSHEET_ERRORS] if first_match(cells, r"^\d?\++$") else [*SPREADSHEET_ERRORS, "-"]
-    return pc.if_else(pc.is_in(cells, pa.array(gaps)), None, cells)
+    cells = pc.if_else(pc.is_in(cells, pa.array(gaps)), None, cells)
+    lowered = pc.utf8_lower(cells)
+    return cells.take(pc.index_in(lowered, lowered))  # F and f are one category, as first spelt
 
 
 def _all_numbers(cells: pa.ChunkedArray) -> bool:
