@@ -22,6 +22,7 @@ HEAD_BYTES = MIB // 4
 PIECE_BYTES = 8 * MIB
 GZIP = b"\x1f\x8b"
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # of two that fit, the first is meant
 _MOST_EXPANSION = 200  # tables of patients shrink to between a fifth and a thirtieth
 _LONGEST_LINE = 16 * MIB
 _MOST_LINES = 10_000_000
@@ -150,8 +151,8 @@ def _encoding(content: bytes) -> str | None:
     from charset_normalizer import from_bytes
 
     # The library's measures of likeness to prose mean nothing for tables, so they are not used.
-    fitting = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1e9)
-    return max((match.encoding for match in fitting), default=None)  # utf_8 before cp1252
+    fitting = from_bytes(content, steps=1, chunk_size=8, threshold=1e9, cp_isolation=_ENCODINGS)
+    return min((match.encoding for match in fitting), key=_ENCODINGS.index, default=None)
 
 
 def _unpacked(file: UserFile, raw: io.BufferedIOBase) -> Iterator[bytes]:

@@ -394,3 +394,23 @@ def test_exact_duplicates_go_and_are_counted(measured, store):
     assert measured.measured("spo2") == [(97, "%"), (98, "%")]
     assert dropped(store, "chartevents")["exact duplicate"] == 1
     assert dropped(store, "outputevents") == {"exact duplicate": 1}
+
+
+@pytest.mark.parametrize(
+    ("deathtime", "dischtime", "hours", "died", "in_icu"),
+    [
+        (None, "2150-03-15 00:00", 36, "2150-03-15 20:00", True),
+        (None, "2150-03-15 00:01", 42, "2150-03-15 23:59:59", True),
+        ("2150-03-15 00:00", "2150-03-15 00:00", 36, "2150-03-15 20:00", True),
+        ("2150-03-15 00:00", "2150-03-15 18:00", 36, "2150-03-15 18:00", True),
+        (None, "2150-03-16 00:00", 36, "2150-03-16 23:59:59", False),
+    ],
+)
+def test_a_death_without_a_time_of_day_cuts_no_stay_short(
+    tmp_path, deathtime, dischtime, hours, died, in_icu
+):
+    raw = RawTables().stay(hours=hours, died=30, deathtime=deathtime, dischtime=dischtime)
+    store = raw.ingest(tmp_path)
+    [stay], died = store.stays, datetime.fromisoformat(died)
+    assert (stay.leave, stay.death_time, stay.died_in_icu) == (min(died, at(hours)), died, in_icu)
+    assert [event.time for event in store.events(1) if event.kind is Kind.DEATH] == [died]

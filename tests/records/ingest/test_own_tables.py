@@ -1,5 +1,6 @@
 """A hospital's own tables, starting from the worked example."""
 
+import re
 import shutil
 from datetime import date, datetime
 from pathlib import Path
@@ -293,3 +294,66 @@ def test_a_mistake_is_named(cli, source, tmp_path, table, old, new, message):
 
 def test_own_tables_without_a_mapping_are_told_so(cli, source, tmp_path):
     assert "--mapping" in cli("ingest", source, "--out", tmp_path / "store", expect=2).err
+
+
+def only_events(source, *rows, mapped=""):
+    """The events of the first patient that these rows of name, value and unit give, at 09:00."""
+    with (source / "mapping.csv").open("a", encoding="utf-8") as file:
+        file.write(mapped)
+    lines = "".join(f"501,2031-03-14 09:00,{row}\n" for row in rows)
+    (source / "events.csv").write_text(f"stay_id,time,name,value,unit\n{lines}", encoding="utf-8")
+    store = ingest(source)
+    events = [event for event in store.events(1) if event.code.split("//")[0].lower() == event.kind]
+    return {event.name: event for event in events}, store.manifest.details["rows"]["events"]
+
+
+def test_a_number_with_a_flag_or_its_unit_is_a_number_and_damage_is_counted(source):
+    numbers = ["ABG lactate,4.2 H,mmol/L", "Hb,68 L,g/L", "Sats,94%,%", "MAP,56 mmHg,mmHg"]
+    numbers += ["Crea,177 (H),µmol/L", "ABG pO2,6.4L,kPa", "Urine out,1.2 L,ml"]
+    damaged = ["Pulse,#DIV/0!,bpm", "Pulse,2031-03-14,bpm", "Temp,01-Sep,°C"]
+    events, rows = only_events(source, *numbers, *damaged)
+    assert {event.concept: event.value or event.text for event in events.values()} == {
+        "lactate": 4.2,
+        "hemoglobin": 6.8,
+        "spo2": 94,
+        "mbp": 56,
+        "creatinine": pytest.approx(2, abs=0.01),
+        "po2": pytest.approx(48, abs=0.01),
+        "urine": "1.2 L",
+    }
+    assert rows["dropped"] == {"a spreadsheet's error": 1, "a date in place of a number": 2}
+
+
+def test_reports_and_cultures_without_a_result_time_wait(source):
+    mapped = "Blood,,,culture_result\nCT,,,study\nRound,,,note\n"
+    events, _ = only_events(source, "Blood,E. coli,", "CT,Bleed,", "Round,Worse,", mapped=mapped)
+    assert {name: event.available for name, event in events.items()} == {
+        "Blood": march("09:00", day=21),
+        "CT": march("09:00", day=15),
+        "Round": march("09:00", day=15),
+    }
+    assert events["Blood"].time == march("09:00", day=21)
+
+
+@pytest.mark.parametrize("zoned", [("stays", "events"), ("events",), ("stays",)])
+def test_offsets_go_onto_one_clock(store, source, zoned):
+    for table in zoned:
+        path = source / f"{table}.csv"
+        text = re.sub(r"(\d) (\d\d:\d\d)", r"\1T\2:00+01:00", path.read_text(encoding="utf-8"))
+        for local, other in (("14T20:00", "14T19:00:00Z"), ("15T02:00", "14T20:00:00-05:00")):
+            text = text.replace(f"{local}:00+01:00", other)
+        path.write_text(text, encoding="utf-8")
+    assert record(ingest(source)) == record(store)
+
+
+def test_zoned_parquet_in_parts(store, source):
+    events = read_frames()["events"]
+    for name in ("time", "available_time", "end_time"):
+        events[name] = events[name].dt.tz_localize("America/New_York")
+    (source / "events.csv").unlink()
+    (source / "events" / "ward=3").mkdir(parents=True)
+    (source / "events" / "_SUCCESS").touch()
+    events[:20].to_parquet(source / "events" / "part-00000.snappy.parquet")
+    events[20:].to_csv(source / "events" / "ward=3" / "part-00001.csv")
+    (source / "events" / "part-00002.csv").touch()
+    assert record(ingest(source)) == record(store)

@@ -167,3 +167,27 @@ def test_an_import_refuses_the_flags_of_mining(tmp_path, flag):
 def test_faulty_case_files_are_refused(tmp_path, rows, message):
     with pytest.raises(InputError, match=message):
         import_pairs(tmp_path, [[*row[:3], "DDT", 0.8, "F", row[3]] for row in rows])
+
+
+def test_percentages_flags_and_gaps_leave_a_column_numbers(tmp_path):
+    rows = ["11,94%,4.2 H,#DIV/0!,F", "12,99 %,None,#DIV/0!,f", "13,88%,\\N,0.4,f", "14,,-,,\\N"]
+    benchmark = build_table(
+        tmp_path, "\n".join(["stay_id,spo2,lactate,trop,sex", *rows, "15,97,1,2,M"])
+    )
+    assert [list(values.values()) for values in benchmark.values([11, 12, 13]).values()] == [
+        [94, 4.2, None, "f"],
+        [99, None, None, "f"],
+        [88, None, 0.4, "f"],
+    ]
+
+
+def test_text_that_starts_like_a_formula_survives_export_and_import(tmp_path):
+    grades = ["++", "-", "'+", "=x"]
+    rows = [f"{stay},{stay},{grade}" for stay, grade in enumerate(["++", "-", "''+", "=x"], 11)]
+    benchmark = build_table(tmp_path, "\n".join(["stay_id,age,+protein", *rows]))
+    api.supmimic_export(benchmark.folder, out=tmp_path / "cases")
+    api.supmimic_build(tmp_path / "cases", out=tmp_path / "again")
+    texts = [text for _, text in open_benchmark(tmp_path / "again").texts()]
+    assert sorted(text.rpartition("\n")[2] for text in texts) == sorted(
+        f"+protein: {g}" for g in grades
+    )

@@ -64,10 +64,6 @@ def without_flags(text: pa.ChunkedArray) -> pa.ChunkedArray:
 def as_text(column: pa.ChunkedArray, *, decimal_comma: bool) -> pa.ChunkedArray:
     """Doses and results are text, and a spreadsheet rewrites their decimal marks too."""
     text = trimmed(column)
-    if not pc.all(
-        pc.string_is_ascii(text), min_count=0
-    ).as_py():  # one spelling of what looks alike
-        text = pc.replace_substring(pc.utf8_normalize(text, "NFC"), "\N{NO-BREAK SPACE}", " ")
     if not decimal_comma:
         return text
     _check_points(text)

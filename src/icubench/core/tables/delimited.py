@@ -43,16 +43,17 @@ def open_text(
     pieces = pieces_of(file, raw)
     lines = next(pieces, b"").splitlines(keepends=True)
     # The head may end inside a character, so its unfinished line is left out.
-    head = b"".join(line for line in lines if line.endswith((b"\n", b"\r"))) or b"".join(lines)
+    head = b"".join(lines if len(lines) < 2 or lines[-1].endswith(b"\n") else lines[:-1])
     header = _find_header(file, decoded(file, head), layout)
     blocks = _blocks(file, b"".join(lines[header.line :]), pieces)
     # Arrow would keep the quotes of a cell that follows a space, as in `1, "a"`.
     is_spaced = header.line and f"{header.delimiter} ".encode() in lines[header.line - 1]
-    split = _split_row_by_row if is_spaced else _split
 
     def chunks() -> Iterator[Chunk]:
         position, line = 0, header.line + 1
-        for block in blocks:
+        for block, quotes in blocks:
+            # Arrow would take the rest of a block for a cell whose quote is never closed.
+            split = _split_row_by_row if is_spaced or quotes % 2 else _split
             if layout.numbered:  # a batch at a time, so that the limit on rows soon stops the read
                 for table in tables_of(_records(file, header, layout, block, line), header, layout):
                     yield Chunk(0, partial(pa.table, table))
@@ -67,9 +68,10 @@ def open_text(
 
 
 def _find_header(file: UserFile, head: str, layout: Layout) -> Header:
-    rows = []
+    rows, lines = [], io.StringIO(head, newline="")
     for delimiter in _DELIMITERS:
-        reader = csv.reader(io.StringIO(head, None), delimiter=delimiter, skipinitialspace=True)
+        lines.seek(0)
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         filled = (cells for cells in reader if "".join(cells).strip())
         for cells in itertools.islice(filled, ROWS_SEARCHED_FOR_HEADER):
             rows.append(Header(cells, reader.line_num, delimiter))
@@ -83,19 +85,21 @@ def _find_header(file: UserFile, head: str, layout: Layout) -> Header:
     return replace(header, decimal_comma=bool(commas or not points))
 
 
-def _blocks(file: UserFile, block: bytes, pieces: Iterator[bytes]) -> Iterator[memoryview]:
-    """Whole rows, a few megabytes at a time, beginning with those in `block`."""
+def _blocks(
+    file: UserFile, block: bytes, pieces: Iterator[bytes]
+) -> Iterator[tuple[memoryview, int]]:
+    """Whole rows, a few megabytes at a time, beginning with `block`; and their number of quotes."""
     for piece in pieces:
         if len(block) > _LONGEST_ROW:
-            end = _end_of_rows(file, block)
-            yield memoryview(block)[:end]
+            end, quotes = _end_of_rows(file, block)
+            yield memoryview(block)[:end], quotes
             block = block[end:]
         block += piece
-    yield memoryview(block)
+    yield memoryview(block), _count(block, '"')
 
 
-def _end_of_rows(file: UserFile, block: bytes) -> int:
-    """Where the block's last row starts. A line break inside quotes does not end a row."""
+def _end_of_rows(file: UserFile, block: bytes) -> tuple[int, int]:
+    """Where the last row starts, and the quotes before it. A line break in quotes ends no row."""
     lines = block[-_LONGEST_ROW:].splitlines(keepends=True)[1:]
     if not lines:
         raise file.too_large(f"{_LONGEST_ROW // MIB} MiB for a row")
@@ -103,8 +107,8 @@ def _end_of_rows(file: UserFile, block: bytes) -> int:
     for line in reversed(lines):
         end, quotes = end - len(line), quotes - line.count(b'"')
         if quotes % 2 == 0:
-            return end
-    return len(block) - len(lines[-1])  # a lone quote: `_records` tells an inch from a mistake
+            return end, quotes
+    return len(block) - len(lines[-1]), 1  # a lone quote: `_records` tells an inch from a mistake
 
 
 def _count(block: bytes | memoryview, character: str) -> int:
@@ -120,13 +124,11 @@ def _split(
     texts = dict.fromkeys(header.places(layout), TEXT)
     types = {name: layout.columns.get(name, TEXT) for name in texts}
     types = {name: TEXT if pa.types.is_struct(kind) else kind for name, kind in types.items()}
-    # Arrow would take the rest of a block for a cell whose quote is never closed.
-    if _count(block, '"') % 2 == 0:
-        if not header.decimal_comma:  # or Arrow would read the thousands of 1.200 as 1.2
-            with suppress(pa.ArrowInvalid):
-                return _split_by_arrow(header, layout, types, block)
+    if not header.decimal_comma:  # or Arrow would read the thousands of 1.200 as 1.2
         with suppress(pa.ArrowInvalid):
-            return _split_by_arrow(header, layout, texts, decoded(file, bytes(block)).encode())
+            return _split_by_arrow(header, layout, types, block)
+    with suppress(pa.ArrowInvalid):
+        return _split_by_arrow(header, layout, texts, decoded(file, bytes(block)).encode())
     return _split_row_by_row(file, header, layout, block, first_line)
 
 

@@ -153,7 +153,7 @@ def _typed(
         columns[name] = columns[name].drop_null()
     if layout.others:  # such tables are edited by hand, and may have begun as an export of ours
         columns = {
-            _unguarded(pa.array([name]))[0].as_py(): _unguarded(column)
+            _as_meant(pa.array([name]))[0].as_py(): _as_meant(column)
             for name, column in columns.items()
         }
     return pa.table({**columns, LINE: cells[LINE]} if layout.numbered else columns)
@@ -187,7 +187,12 @@ def _without_filler(cells: pa.Table, header: Header, layout: Layout) -> pa.Table
     return cells.filter(pc.invert(pc.or_(blank, repeated)))
 
 
-def _unguarded(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if column.type != TEXT or not pc.any(pc.starts_with(column, "'")).as_py():
+def _as_meant(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Without guards against formulas, and with one spelling of accents and spaces."""
+    if column.type != TEXT:
         return column
-    return pc.replace_substring_regex(column, _GUARDED_FORMULA, r"\1")
+    if pc.any(pc.starts_with(column, "'")).as_py():
+        column = pc.replace_substring_regex(column, _GUARDED_FORMULA, r"\1")
+    if pc.all(pc.string_is_ascii(column), min_count=0).as_py():
+        return column
+    return pc.replace_substring(pc.utf8_normalize(column, "NFC"), "\N{NO-BREAK SPACE}", " ")

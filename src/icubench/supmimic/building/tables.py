@@ -110,8 +110,12 @@ def _categories(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """A dash is a gap, except beside the + and ++ of a graded test."""
     gaps = [*SPREADSHEET_ERRORS] if first_match(cells, r"^\d?\++$") else [*SPREADSHEET_ERRORS, "-"]
     cells = pc.if_else(pc.is_in(cells, pa.array(gaps)), None, cells)
-    lowered = pc.utf8_lower(cells)
-    return cells.take(pc.index_in(lowered, lowered))  # F and f are one category, as first spelt
+    counts = pc.value_counts(cells.drop_null())
+    spellings = counts.field("values").take(
+        pc.array_sort_indices(counts.field("counts"), "descending")
+    )
+    # F and f are one category, in the commoner spelling.
+    return spellings.take(pc.index_in(pc.utf8_lower(cells), pc.utf8_lower(spellings)))
 
 
 def _all_numbers(cells: pa.ChunkedArray) -> bool:
