@@ -74,7 +74,9 @@ def _checked(path: Path, shipped: str) -> str:
         used = _variables(text)
         _compiled(text)
     except (RecursionError, SyntaxError):  # the latter is Python's limit, on the compiled template
-        raise InputError(f"{path} is nested deeper than the limit of 20 levels.") from None
+        raise InputError(
+            f"{path} is nested too deeply. Keep within the limit of 20 levels."
+        ) from None
     except TemplateSyntaxError as error:
         raise InputError(f"{path}, line {error.lineno}: {error.message}. Correct it.") from error
     left_out = sorted(_variables(shipped) - used)

@@ -151,7 +151,14 @@ def _encoding(content: bytes) -> str | None:
     from charset_normalizer import from_bytes
 
     # The library's measures of likeness to prose mean nothing for tables, so they are not used.
-    fitting = from_bytes(content, steps=1, chunk_size=8, threshold=1e9, cp_isolation=_ENCODINGS)
+    fitting = from_bytes(
+        content,
+        steps=1,
+        chunk_size=8,
+        threshold=1e9,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+    )
     return min((match.encoding for match in fitting), key=_ENCODINGS.index, default=None)
 
 

@@ -244,7 +244,7 @@ def test_a_date_means_the_end_of_that_day(billed):
 
 @scene
 def donor(raw, subject):
-    raw.stay(subject, died=40)
+    raw.stay(subject, died=41)
     raw.stay(subject, start=46, hours=10, died=55)  # admitted again to give organs
     raw.stay(subject, start=-500)
     raw.rows["icustays"][-1]["outtime"] = None
@@ -252,8 +252,8 @@ def donor(raw, subject):
 
 def test_a_stay_ends_at_death_and_a_patient_dies_once(donor):
     (stay,) = donor.stays
-    assert (stay.leave, stay.died_in_icu, stay.died_in_hospital) == (at(40), True, True)
-    assert [death.time for death in donor.of(Kind.DEATH)] == [at(40)]
+    assert (stay.leave, stay.died_in_icu, stay.died_in_hospital) == (at(41), True, True)
+    assert [death.time for death in donor.of(Kind.DEATH)] == [at(41)]
 
 
 def test_stays_without_an_end_or_after_death_are_counted(donor, store):
@@ -410,7 +410,7 @@ def test_a_death_without_a_time_of_day_cuts_no_stay_short(
     tmp_path, deathtime, dischtime, hours, died, in_icu
 ):
     raw = RawTables().stay(hours=hours, died=30, deathtime=deathtime, dischtime=dischtime)
-    store = raw.ingest(tmp_path)
+    store = raw.stay(start=80, hours=5, died=84).ingest(tmp_path)  # again, to give organs
     [stay], died = store.stays, datetime.fromisoformat(died)
     assert (stay.leave, stay.death_time, stay.died_in_icu) == (min(died, at(hours)), died, in_icu)
     assert [event.time for event in store.events(1) if event.kind is Kind.DEATH] == [died]

@@ -4,7 +4,8 @@ WITH admitted AS (
         subject_id, hadm_id, admittime, dischtime,
         CASE WHEN deathtime IS NOT NULL OR hospital_expire_flag = 1
             THEN time_of_death(deathtime, dischtime, last_exit)
-        END AS death_time
+        END AS death_time,
+        coalesce(deathtime, dischtime) AS earliest_death
     FROM admissions
     LEFT JOIN (SELECT hadm_id, max(outtime) AS last_exit FROM icustays GROUP BY hadm_id)
         USING (hadm_id)
@@ -12,7 +13,7 @@ WITH admitted AS (
 
 -- An organ donor is admitted again after death, and dies a second time in the record.
 first_deaths AS (
-    SELECT subject_id, min(death_time) AS death_time
+    SELECT subject_id, arg_min(hadm_id, death_time) AS died_in, min(earliest_death) AS died
     FROM admitted
     WHERE death_time >= admittime
     GROUP BY subject_id
@@ -23,7 +24,7 @@ SELECT DISTINCT
     icustays.subject_id,
     icustays.hadm_id,
     intime AS enter,
-    least(outtime, admitted.death_time, first_deaths.death_time) AS leave,
+    least(outtime, death_time, if(died_in <> icustays.hadm_id, died, NULL)) AS leave,
     first_careunit AS care_unit,
     anchor_age + year(intime) - anchor_year AS age,  -- anchor_age is the age in anchor_year
     upper(gender) AS sex,
