@@ -12,8 +12,6 @@ from typing import Any
 from icubench.core.errors import InputError
 from icubench.core.files import replacing
 from icubench.core.manifest import Manifest
-from icubench.core.user_files import read_lines
-from icubench.core.user_json import parse_json
 from icubench.models.client import Client
 from icubench.models.exchange import Exchange, Json, Reply, Request
 from icubench.models.faults import COUNTED, FaultError, classify
@@ -176,12 +174,18 @@ def no_reply(key: str, request: Request) -> Reply:
 
 
 def _lines(file: Path) -> Iterator[tuple[int, Json]]:
-    return ((number, _line(text, f"{file}, line {number}")) for number, text in read_lines(file))
-
-
-def _line(text: str, place: str) -> Json:
     try:
-        line = parse_json(text, place)
+        with file.open("rb") as lines:
+            for number, text in enumerate(lines, start=1):
+                if text.strip():
+                    yield number, _line(text, f"{file}, line {number}")
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from error
+
+
+def _line(text: bytes, place: str) -> Json:
+    try:
+        line = json.loads(text)
     except ValueError:
         raise InputError(f"{place} is not whole JSON. Download the file again.") from None
     if not (

@@ -30,6 +30,7 @@ from icubench.core.user_files import MIB, UserFile, decoded, pieces_of
 
 _DELIMITERS = ",;\t|"
 _LONGEST_ROW = MIB
+_MOST_NUMBERED_LINES = 3_000_000
 _UNCLOSED = "Look for a quote that is never closed."
 _DECIMAL = r'(?m)(^|;)"?-?\d+[{}](\d\d?|\d{{4,}})"?(;|\r|$)'  # three digits may be thousands
 
@@ -54,13 +55,16 @@ def open_text(
         for block, quotes in blocks:
             # Arrow would take the rest of a block for a cell whose quote is never closed.
             split = _split_row_by_row if is_spaced or quotes % 2 else _split
+            next_line = line + _count(block, "\n")
+            if layout.numbered and next_line > _MOST_NUMBERED_LINES:
+                raise file.too_large(f"{_MOST_NUMBERED_LINES:,} lines, blank ones included")
             if layout.numbered:  # a batch at a time, so that the limit on rows soon stops the read
                 for table in tables_of(_records(file, header, layout, block, line), header, layout):
                     yield Chunk(0, partial(pa.table, table))
             else:
                 load = partial(split, file, header, layout, block, line)
                 yield Chunk(raw.tell() - position, load)
-            position, line = raw.tell(), line + _count(block, "\n")
+            position, line = raw.tell(), next_line
         if line - 1 == SHEET_ROWS:
             raise cut_off_by_a_spreadsheet(file)
 
