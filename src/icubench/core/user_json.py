@@ -124,7 +124,7 @@ AnyText = Annotated[str, PlainValidator(trimmed_text)]
 Time = Annotated[datetime, PlainValidator(_time)]
 _Item = TypeVar("_Item")
 # A million wrong items are one mistake. pydantic's own `FailFast` cannot stand in a union.
-_FAIL_FAST = GetPydanticSchema(lambda kind, schema_of: {**schema_of(kind), "fail_fast": True})  # type: ignore[arg-type,return-value]
+_FAIL_FAST = GetPydanticSchema(lambda kind, schema_of: {**schema_of(kind), "fail_fast": True})
 Items = Annotated[list[_Item], _FAIL_FAST]
 
 
