@@ -61,6 +61,12 @@ _OUR_EVENT = {
     "order_id": ("order_id", _WHOLE),
     "link_order_id": ("link_order_id", _WHOLE),
 }
+_SHARED_WITH_AUTHORS = {
+    "available": "time",
+    "value": "numeric_value",
+    "text": "text_value",
+    "id": "icu_event_index",
+}
 _EVENT_SCHEMA = pa.schema(_AUTHORS_EVENT | {name: of for name, (_, of) in _OUR_EVENT.items()})
 _OUTCOME_SCHEMA = pa.schema({"stay_id": _TEXT, "died": pa.bool_(), "disease_group": _TEXT})
 
@@ -122,9 +128,23 @@ def read_stays(folder: Path) -> tuple[BenchmarkStay, ...]:
 def read_events(path: Path, stay: str) -> list[Event]:
     """A stay's events in clock order, from our columns or, lacking them, from the authors'."""
     optional = {"code_specifics", "numeric_value", "text_value", "icu_event_index"}
-    rows = read_rows(path, _AUTHORS_EVENT, may_be_empty=optional, where=("stay_id", [stay]))
-    rows.sort(key=lambda row: (row["time"], row["source_event_index"]))
-    return [_event(row) if "store_code" in row else from_authors_row(row) for row in rows]
+    table = _read_table(path, _AUTHORS_EVENT, optional, ("stay_id", [stay]))
+    table = table.sort_by([("time", "ascending"), ("source_event_index", "ascending")])
+    if "store_code" not in table.column_names:
+        return [from_authors_row(row) for row in table.to_pylist()]
+    columns = {field: column for column, (field, _) in _OUR_EVENT.items()} | _SHARED_WITH_AUTHORS
+    fields = {field: _values(table[column]) for field, column in columns.items()}
+    for field, members in (("kind", Kind), ("relevance", Relevance)):
+        member = {value: members(value) for value in set(fields[field])}
+        fields[field] = [member[value] for value in fields[field]]
+    return list(map(Event, *(fields[field] for field in Event._fields)))
+
+
+def _values(column: Any) -> list[Any]:
+    """As `to_pylist`, but several times faster: each distinct value is converted once."""
+    encoded = column.combine_chunks().dictionary_encode(null_encoding="encode")
+    distinct = encoded.dictionary.to_pylist()
+    return [distinct[index] for index in encoded.indices.to_numpy().tolist()]
 
 
 def read_rows(
@@ -135,6 +155,16 @@ def read_rows(
     where: tuple[str, Sequence[str]] | None = None,
 ) -> list[dict[str, Any]]:
     """A Parquet file's rows, with the `required` columns checked and cast to their types."""
+    rows: list[dict[str, Any]] = _read_table(path, required, may_be_empty, where).to_pylist()
+    return rows
+
+
+def _read_table(
+    path: Path,
+    required: Mapping[str, Any],
+    may_be_empty: Iterable[str],
+    where: tuple[str, Sequence[str]] | None,
+) -> Any:
     try:
         if missing := sorted(required.keys() - set(pq.read_schema(path).names)):
             raise InputError(f"{path} has no column '{missing[0]}'. Restore the original file.")
@@ -147,20 +177,7 @@ def read_rows(
     except (OSError, pa.ArrowException) as error:
         cause = error if path.exists() else "it does not exist"
         raise InputError(f"Cannot read {path}: {cause}. Restore the original file.") from error
-    rows: list[dict[str, Any]] = table.to_pylist()
-    return rows
-
-
-def _event(row: Mapping[str, Any]) -> Event:
-    fields = {field: row[column] for column, (field, _) in _OUR_EVENT.items()}
-    fields["kind"], fields["relevance"] = Kind(row["kind"]), Relevance(row["relevance"])
-    return Event(
-        **fields,
-        available=row["time"],
-        value=row["numeric_value"],
-        text=row["text_value"],
-        id=row["icu_event_index"],
-    )
+    return table
 
 
 def _event_table(stay: BenchmarkStay, events: Sequence[Event]) -> Any:
