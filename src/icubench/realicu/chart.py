@@ -21,8 +21,6 @@ _SAME_AS = {
     "glucose_bedside": "glucose",
     "weight_admission": "weight",
 }
-# Bags are changed more often than this, so a silent infusion is one whose end went unrecorded.
-_INFUSION_LAPSE_HOURS = 48
 _TIME = attrgetter("time")
 
 
@@ -58,15 +56,6 @@ class Chart:
         if hours is None:
             return events[max(end - 1, 0) : end]
         return events[bisect_left(events, time - timedelta(hours=hours), key=_TIME) : end]
-
-    def running(self, drug_or_class: str, time: datetime) -> list[Event]:
-        """For each infusion running just before `time`, the event that set its rate."""
-        news = self.before(f"{drug_or_class} infusion", time, _INFUSION_LAPSE_HOURS)
-        latest = {
-            (drugs_in(event.name), event.link_order_id): event
-            for event in sorted(news, key=lambda e: (e.time, INFUSION_KINDS.index(e.kind)))
-        }
-        return [event for event in latest.values() if event.kind is not Kind.INFUSION_END]
 
 
 def topics(event: Event) -> Iterator[str]:

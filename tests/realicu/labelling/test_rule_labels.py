@@ -11,8 +11,9 @@ from icubench.realicu.dataset.label_sets import open_label_set
 from icubench.realicu.dataset.prediction_files import prediction_file, read_predictions
 from icubench.realicu.labelling.rule_labels import label_windows
 from icubench.realicu.labelling.trajectories import status_by_outcome
-from icubench.realicu.rules.criteria import rules, table
+from icubench.realicu.rules.criteria import parse_test, rules
 from icubench.realicu.rules.readings import DERIVED
+from icubench.realicu.rules.tables import table
 from icubench.records.concepts import concepts
 from icubench.records.drugs import drugs
 from icubench.records.events import Kind
@@ -41,17 +42,26 @@ def gcs(hour, eyes, verbal, motor):
 
 
 def test_the_tables_name_only_readings_problems_and_drugs_that_exist():
-    readings, earlier = {*DERIVED, *concepts()}, set()
     known_drugs = {name for drug in drugs() for name in (drug.name, *drug.classes)}
+    readings, earlier = {*DERIVED, *concepts()}, set()
+    readings |= {f"{how} {drug}" for how in ("given", "infusing") for drug in known_drugs}
+    readings |= {f"{how} {name}" for how in ("coded", "principal") for name in table("diagnoses")}
     assert not readings & rules("problems").keys()
     for rule in [*rules("problems").values(), *rules("contraindications").values()]:
         for test in (*rule.all, *rule.any, *rule.unless):
-            assert test in earlier or test.split()[0] in readings, rule.key
+            assert test in earlier or parse_test(test)[0] in readings, rule.key
         assert set(rule.drugs) <= known_drugs, rule.key
         assert rule.criterion or rule.reason
         earlier |= {rule.key} & rules("problems").keys()
-    assert {name for domain in table("organ_function").values() for name in domain} <= readings
-    assert {*table("interventions")["titrated"], *table("interventions")["given"]} <= known_drugs
+    markers = {k: v for domain in table("organ_function").values() for k, v in domain.items()}
+    care = table("interventions")
+    assert {*markers, *care["settings"], *table("implausible")} <= readings
+    for row in (*care["infusions"], *care["doses"]):
+        assert set(row["drugs"]) <= known_drugs
+        assert {parse_test(test)[0] for test in row.get("when", ())} <= readings
+    others = (markers, care["settings"], table("diagnoses"), table("implausible"))
+    rows = [*care["infusions"], *care["doses"], *(row for t in others for row in t.values())]
+    assert all(row["reason"] for row in rows)
 
 
 def test_a_calm_patient_is_stable_with_empty_lists():
@@ -59,8 +69,10 @@ def test_a_calm_patient_is_stable_with_empty_lists():
     assert (calm.status, calm.problems, calm.actions, calm.red_flags) == ("stable", (), (), ())
 
 
-def test_status_looks_past_the_window():
-    shock = label([*vitals(0, 13), *vitals(13, 24, mbp=52)])
+def test_status_is_the_direction_up_to_the_window():
+    events = [*vitals(0, 13), *vitals(13, 24, mbp=52)]
+    assert label(events, end_hour=12).status == "stable"
+    shock = label(events, end_hour=16)
     assert shock.status == "deteriorating"
     assert "Mean BP 80 to 52 mmHg" in shock.status_reason
     assert dict(shock.domains)["hemodynamics"] == "deteriorating"
@@ -70,14 +82,14 @@ def test_status_looks_past_the_window():
 @pytest.mark.parametrize(
     ("events", "expected"),
     [
-        ([*CALM, *infusion("Norepinephrine", {0: 0.3, 11: 0.1, 14: 0})], "improving"),
-        ([*CALM, *infusion("Norepinephrine", {0: 0.05, 13: 0.4})], "deteriorating"),
+        ([*CALM, *infusion("Norepinephrine", {0: 0.3, 9: 0.1, 14: 0})], "improving"),
+        ([*CALM, *infusion("Norepinephrine", {0: 0.05, 10: 0.4})], "deteriorating"),
         ([*CALM, *infusion("Norepinephrine", {0: 0.5})], "stable"),
-        ([*CALM, procedure(0, "intubation"), procedure(13, "extubation")], "improving"),
-        ([*CALM, measured(15.5, "mbp", 20)], "stable"),  # one artefact
+        ([*CALM, procedure(0, "intubation"), procedure(11, "extubation")], "improving"),
+        ([*CALM, measured(11.5, "mbp", 20)], "stable"),  # one artefact
         ([*CALM, measured(11, "lactate", 9)], "stable"),  # a first result is no change
-        ([*CALM, *gcs(7, 4, 5, 6), *gcs(15, 1, 1, 3)], "deteriorating"),
-        ([*CALM, *gcs(7, 4, 5, 6), *gcs(15, 1, 1, 3), *infusion("Propofol", {13: 40})], "stable"),
+        ([*CALM, *gcs(7, 4, 5, 6), *gcs(11, 1, 1, 3)], "deteriorating"),
+        ([*CALM, *gcs(7, 4, 5, 6), *gcs(11, 1, 1, 3), *infusion("Propofol", {9: 40})], "stable"),
         ([measured(3, "sodium", 140)], None),
     ],
 )
@@ -87,7 +99,7 @@ def test_status(events, expected):
 
 def test_support_withdrawn_from_a_failing_patient_is_no_recovery():
     events = [*vitals(0, 13), *vitals(13, 24, mbp=50), *infusion("Norepinephrine", {0: 1, 12.5: 0})]
-    assert label(events).status == "deteriorating"
+    assert label(events, end_hour=16).status == "deteriorating"
 
 
 def test_support_that_came_with_the_patient_is_no_deterioration():
@@ -96,12 +108,13 @@ def test_support_that_came_with_the_patient_is_no_deterioration():
 
 
 @given(st.lists(st.integers(40, 110), min_size=12, max_size=12), st.integers(1, 24))
-def test_labels_do_not_depend_on_how_the_stay_ended(pressures, index):
+def test_the_outcome_can_only_withdraw_a_status(pressures, index):
     events = [e for hour, mbp in enumerate(pressures) for e in vitals(hour, hour + 1, mbp=mbp)]
     ending = [*vitals(12, 16, mbp=20, spo2=50), event(16, Kind.DEATH, "Death")]
-    assert label(events, index / 2, hours=12) == label(
-        [*events, *ending], index / 2, hours=12, died=True, summary="Died."
-    )
+    lived = label(events, index / 2, hours=12)
+    died = label([*events, *ending], index / 2, hours=12, died=True, summary="Died.")
+    assert died.status in {lived.status, None} - {"improving"}
+    assert (died.problems, died.red_flags) == (lived.problems, lived.red_flags)
 
 
 INFECTED = [event(2, Kind.CULTURE_SENT, "BLOOD CULTURE"), event(3, Kind.BOLUS, "Cefepime", 1)]
@@ -125,7 +138,7 @@ WEIGHT = measured(0, "weight", 100)
             [measured(-20, "creatinine", 1.1), measured(9, "creatinine", 1.4)],
             ["Acute kidney injury"],
         ),
-        ([measured(-20, "creatinine", 4.0), measured(9, "creatinine", 4.1)], []),
+        ([measured(-20, "creatinine", 4.0), measured(9, "creatinine", 4.1)], ["Renal failure"]),
         ([WEIGHT, *(measured(h, "urine", 20) for h in range(15))], ["Acute kidney injury"]),
         ([WEIGHT, measured(1, "urine", 20), measured(11, "urine", 600)], []),
         (
@@ -183,12 +196,12 @@ CARRIED = [
     [
         (infusion("Norepinephrine", {11.6: 0.1, 11.8: 0.2}), ["Start norepinephrine"]),
         (infusion("Norepinephrine", {2: 0.1, 12.2: 0.2}), ["Increase norepinephrine"]),
-        (infusion("Propofol", {2: 30, 11.5: 10}), ["Decrease propofol"]),
+        (infusion("Propofol", {2: 30, 11.5: 10}), []),
         (infusion("Propofol", {2: 30, 11.7: 0}), ["Stop propofol"]),
         ([*infusion("Propofol", {11.7: 30}, link=2), *infusion("Propofol", {2: 30, 11.7: 0})], []),
         (infusion("Norepinephrine", {12.5: 0.1}), []),  # past the hour
         ([event(9, Kind.BOLUS, "Furosemide (Lasix)", 40, known=11.7)], []),  # charted late
-        (CARRIED, ["Give vancomycin"]),
+        (CARRIED, ["Start vancomycin"]),
         ([event(11.6, Kind.BOLUS, "LR", 1000, "mL", order_id=8)], ["Give a fluid bolus"]),
         (infusion("Packed Red Blood Cells", {11.6: 300, 13: 0}), ["Transfuse red cells"]),
         ([event(11.6, Kind.BOLUS, "Heparin Sodium (Prophylaxis)", 1)], []),
@@ -235,9 +248,9 @@ def test_the_command_saves_a_rule_derived_set_and_status_by_outcome(cli, tmp_pat
     opened = open_benchmark(bench)
     points = status_by_outcome(opened, open_label_set(opened, "rules"), parts=2)
     means = {(point.died, point.end): point.status.value for point in points}
-    # The windows that end at hours 16, 18 and 20 see the fall; the one at 14 looks only to 18.
-    assert means == {(False, 0.5): 0, (False, 1): 0, (True, 0.5): 0, (True, 1): -3 / 5}
-    assert [*points[-1].by_stay.values()] == [-3 / 5]
+    # Of the windows that end at hours 12 to 20, the last sees the fall, and 18 is unlabelled.
+    assert means == {(False, 0.5): 0, (False, 1): 0, (True, 0.5): 0, (True, 1): -1 / 4}
+    assert [*points[-1].by_stay.values()] == [-1 / 4]
 
 
 def test_rules_read_the_authors_layout(real_data, tmp_path):

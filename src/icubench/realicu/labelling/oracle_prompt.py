@@ -22,7 +22,7 @@ from icubench.realicu.windows import Hindsight, Window
 from icubench.records.concepts import concepts
 from icubench.records.drugs import drugs_in
 from icubench.records.events import Event, Kind, Relevance
-from icubench.records.render import describe, elapsed, quantity, render_events
+from icubench.records.render import describe, elapsed, news_in, quantity, render_events
 
 _OUTLINED = (
     *("heart_rate", "mbp", "spo2", "resp_rate", "temperature", "fio2", "peep", "gcs_motor", "icp"),
@@ -140,7 +140,7 @@ class StayRecord:
 
 
 def gradable(window: Window) -> list[Event]:
-    return [e for e in window.events if is_action(e) and e.relevance is not Relevance.ROUTINE]
+    return [event for _, event in news_in(window.events) if is_action(event)]
 
 
 def _background(known: Hindsight) -> dict[str, str]:

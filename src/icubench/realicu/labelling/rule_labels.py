@@ -1,31 +1,38 @@
-"""Rule-derived hindsight labels. They read measurements and treatments, never the outcome."""
+"""Rule-derived hindsight labels. The outcome can withdraw a status, but never sets one."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import lru_cache
 
+from icubench.core.errors import InputError
 from icubench.core.files import digest
+from icubench.core.manifest import find_manifest
 from icubench.core.progress import progress
 from icubench.realicu.answers import WindowLabel
 from icubench.realicu.chart import Chart
 from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.hindsight import read_hindsight
 from icubench.realicu.dataset.label_files import StayLabels
-from icubench.realicu.dataset.label_sets import LabelSet, Maker, write_label_set
+from icubench.realicu.dataset.label_sets import LabelSet, Maker, set_folder, write_label_set
 from icubench.realicu.dataset.window_sets import WindowSet
 from icubench.realicu.masking import is_action
-from icubench.realicu.rules.criteria import contraindications, problems, table
-from icubench.realicu.rules.interventions import recorded_care
-from icubench.realicu.rules.readings import Readings
-from icubench.realicu.rules.status import SETTLING, direction
+from icubench.realicu.rules.criteria import RuleMatch, conditions, contraindications, problems
+from icubench.realicu.rules.hindsight import coded, without_implausible
+from icubench.realicu.rules.interventions import ReadingsAt, recorded_care
+from icubench.realicu.rules.moment import HOUR, Afterwards
+from icubench.realicu.rules.readings import Readings, filing
+from icubench.realicu.rules.status import NOTICEABLE, Direction, direction, recent_course_begins
+from icubench.realicu.rules.tables import TABLES, table
 from icubench.realicu.windows import Hindsight, Window
+from icubench.records.events import Kind, Relevance
 
-_AROUND = timedelta(hours=4)  # status compares this long before the window's end with as long after
-_EMERGING = timedelta(hours=2)  # a problem that meets its criteria by then is already developing
-_HORIZON = timedelta(hours=1)  # from the window's start, for actions
-_TABLES = ("organ_function", "problems", "contraindications", "interventions")
+_VERSION = 2  # raise it when the code gives other labels from the same tables
+_EMERGING = 2 * HOUR  # a problem that meets its criteria by then is already developing
+_HORIZON = HOUR  # from the window's start, for actions
+# How long before death or comfort care a status is not believed. Pumps and tubes are removed then.
+_DOUBTED_BEFORE_THE_END = {"improving": 24 * HOUR, "stable": 2 * HOUR}
 
 
 def label_by_rules(benchmark: RealIcuDataset, name: str, chosen: WindowSet) -> LabelSet:
@@ -37,8 +44,14 @@ def label_by_rules(benchmark: RealIcuDataset, name: str, chosen: WindowSet) -> L
                 yield StayLabels(stay.name, stay.enter, stay.leave, tuple(labels))
                 advance(1)
 
-    rules = digest([table(name) for name in _TABLES])
-    settings = {"windows": chosen.fingerprint[:12], "rules": rules[:12]}
+    rules = digest([_VERSION, *map(table, TABLES)])[:12]
+    earlier = find_manifest(set_folder(benchmark, name))
+    if earlier and earlier.settings.get("rules", rules) != rules:
+        raise InputError(
+            f"The label set '{name}' was made by other rules than this version's. It is kept, "
+            "and still scores. To label by the present rules, give a new name with --name."
+        )
+    settings = {"windows": chosen.fingerprint[:12], "rules": rules}
     return write_label_set(
         benchmark, name, Maker(kind="rules"), labelled_stays(), settings=settings
     )
@@ -47,31 +60,32 @@ def label_by_rules(benchmark: RealIcuDataset, name: str, chosen: WindowSet) -> L
 def label_windows(known: Hindsight, windows: Iterable[Window]) -> Iterator[WindowLabel]:
     """Events count from when they happened, so a result still awaited in the window is known."""
     course = known.course
-    # Nothing after the last window is read: support that stops because a stay ends, or because
-    # care is withdrawn, would bring the outcome in.
-    first, last = course.patient.entered + SETTLING, course.windows[-1].end
+    # No measurement after the last window is read: support also stops because a stay ends.
+    entered, last = course.patient.entered, course.windows[-1].end
     events = [*course.patient.history, *(e for w in course.windows for e in w.events)]
     events += [event for event in known.later_events if event.time < last]
-    events.sort(key=lambda event: event.time)
-    chart = Chart(events)
+    events = without_implausible(sorted(events, key=lambda event: event.time))
+    chart, afterwards = Chart(events, filing), Afterwards(last, coded(known.later_events))
     actions = [event for event in events if is_action(event)]
-    times = [event.time for event in actions]
+    times, end_of_life = [event.time for event in actions], _end_of_life(known)
 
-    @lru_cache(maxsize=16)
+    @lru_cache(maxsize=64)
     def at(time: datetime) -> Readings:
-        return Readings(chart, min(time, last))
+        return Readings(chart, min(time, last), afterwards)
+
+    @lru_cache(maxsize=4)
+    def found_at(time: datetime) -> dict[str, RuleMatch]:
+        return conditions(at(time))
 
     for window in windows:
-        moved = direction(
-            at(max(window.end - _AROUND, first)), at(max(window.end + _AROUND, first))
-        )
-        present = problems(at(window.end))
+        moved = _status(at, entered, window.end, end_of_life)
+        present = problems(found_at(window.end))
         emerging = [
             replace(problem.finding, reason=f"Within two hours. {problem.finding.reason}")
-            for problem in problems(at(window.end + _EMERGING))
+            for problem in problems(found_at(window.end + _EMERGING))
             if not any(problem.rule.overlaps(other.rule) for other in present)
         ]
-        flags = contraindications(at(window.end), present)
+        flags = contraindications(at(window.end), found_at(window.end))
         horizon = min(window.start + _HORIZON, last)
         done = actions[bisect_left(times, window.start) : bisect_left(times, horizon)]
         yield WindowLabel(
@@ -80,9 +94,48 @@ def label_windows(known: Hindsight, windows: Iterable[Window]) -> Iterator[Windo
             end=window.end,
             status=moved.status,
             problems=(*(problem.finding for problem in present), *emerging),
-            actions=recorded_care(chart, done, window.start, horizon, flags),
+            actions=recorded_care(at, done, window.start, horizon, flags),
             red_flags=tuple(flag.finding for flag in flags),
             status_reason=moved.reason,
             status_evidence=moved.evidence,
             domains=moved.domains,
         )
+
+
+def _status(
+    at: ReadingsAt, entered: datetime, now: datetime, end_of_life: datetime | None
+) -> Direction:
+    """The direction up to `now`, if what followed bears it out."""
+    begins = recent_course_begins(at(now).chart, entered, now)
+    if begins > now:
+        return Direction(None, "The patient has only just arrived.")
+    moved = direction(at(begins), at(now))
+    if moved.status is None:
+        return moved
+    doubted = _DOUBTED_BEFORE_THE_END.get(moved.status)
+    if doubted and end_of_life and now >= end_of_life - doubted:
+        return Direction(None, f"Not confirmed: the end of life is near. {moved.reason}")
+
+    def points_after(hours: float) -> float:
+        return direction(at(begins), at(now + hours * HOUR)).points
+
+    if moved.status == "improving":  # a gain must last
+        confirmed = max(points_after(1), points_after(2)) <= -NOTICEABLE
+    elif moved.status == "deteriorating":  # treatment may soon reverse a true decline
+        confirmed = max(points_after(0.5), points_after(1)) >= NOTICEABLE
+    else:  # a reading lags by one measurement, so a change that has just begun shows only next
+        confirmed = abs(moved.points) < NOTICEABLE or abs(points_after(1)) < 3 * NOTICEABLE
+    return moved if confirmed else Direction(None, f"Not confirmed afterwards. {moved.reason}")
+
+
+def _end_of_life(known: Hindsight) -> datetime | None:
+    """When the patient died, or care turned to comfort."""
+    last = known.course.windows[-1].end
+    if known.died:
+        return last  # the windows stop at whichever came first
+    ends = (
+        e
+        for e in known.later_events
+        if e.kind is Kind.DEATH or e.relevance is Relevance.END_OF_LIFE
+    )
+    return min((event.time for event in ends), default=None)

@@ -1,15 +1,15 @@
 """Applying `problems.toml` and `contraindications.toml` to a moment's readings."""
 
 import operator
-import tomllib
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
-from typing import Any
 
 from icubench.realicu.answers import Finding
-from icubench.realicu.rules.readings import Reading, Readings, describe_reading
+from icubench.realicu.rules.moment import Reading
+from icubench.realicu.rules.readings import Readings, describe_reading
+from icubench.realicu.rules.tables import table
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _MOST_EVIDENCE = 3
@@ -23,7 +23,7 @@ class Rule:
     """An entry of either table, whose heading explains the fields."""
 
     key: str
-    name: str
+    name: str = ""  # a row without a name is only a step towards others
     all: Sequence[str] = ()
     any: Sequence[str] = ()
     unless: Sequence[str] = ()
@@ -49,18 +49,22 @@ class RuleMatch:
         return Finding(self.rule.name, f"{why}: {values}.", evidence(self.grounds.values()))
 
 
-def problems(now: Readings) -> list[RuleMatch]:
-    """The problems whose criteria hold, the most urgent first."""
+def conditions(now: Readings) -> dict[str, RuleMatch]:
+    """Every row of `problems.toml` that holds, by its key."""
     found: dict[str, RuleMatch] = {}
     for rule in rules("problems").values():
         if grounds := _grounds(rule, now, found):
             found[rule.key] = RuleMatch(rule, grounds)
-    return list(found.values())
+    return found
 
 
-def contraindications(now: Readings, present: Iterable[RuleMatch]) -> list[RuleMatch]:
-    """The red flags of a patient with the problems `present`."""
-    found = {problem.rule.key: problem for problem in present}
+def problems(found: Mapping[str, RuleMatch]) -> list[RuleMatch]:
+    """Those of the `conditions` that are problems, the most urgent first."""
+    return [match for match in found.values() if match.rule.name]
+
+
+def contraindications(now: Readings, found: Mapping[str, RuleMatch]) -> list[RuleMatch]:
+    """The red flags of a patient with the `conditions` that were found."""
     return [
         RuleMatch(rule, grounds)
         for rule in rules("contraindications").values()
@@ -77,11 +81,6 @@ def evidence(readings: Iterable[Reading]) -> tuple[int, ...]:
         if event.id is not None
     )
     return tuple(dict.fromkeys(event_id for *_, event_id in ranked))[:_MOST_EVIDENCE]
-
-
-@cache
-def table(name: str) -> Mapping[str, Any]:
-    return tomllib.loads((files(__package__) / f"{name}.toml").read_text(encoding="utf-8"))
 
 
 @cache
@@ -102,12 +101,23 @@ def _grounds(rule: Rule, now: Readings, found: Mapping[str, RuleMatch]) -> Groun
 
 
 def _test(test: str, now: Readings, found: Mapping[str, RuleMatch]) -> Grounds:
-    """`test` is a problem, a comparison such as "lactate > 2", or a yes-or-no reading."""
     if test in rules("problems"):
         return found[test].grounds if test in found else {}
-    name, comparison, limit = test.split() if " " in test else (test, ">", "0")
+    return holds(test, now)
+
+
+@cache
+def parse_test(test: str) -> tuple[str, str, float]:
+    """A comparison such as "lactate > 2", or a yes-or-no reading, which holds above zero."""
+    name, *compared = re.split(r" ([<>]=?) ", test)
+    comparison, limit = compared or (">", "0")
+    return name, comparison, float(limit)
+
+
+def holds(test: str, now: Readings) -> Grounds:
+    name, comparison, limit = parse_test(test)
     reading = now[name]
     # Rounded, or a creatinine that goes from 1.1 to 1.4 would rise by less than 0.3.
-    if reading and _COMPARISONS[comparison](round(reading.value, 4), float(limit)):
+    if reading and _COMPARISONS[comparison](round(reading.value, 4), limit):
         return {name: reading}
     return {}

@@ -2,27 +2,34 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from icubench.realicu.answers import Status
-from icubench.realicu.rules.criteria import evidence, table
-from icubench.realicu.rules.readings import Reading, Readings, describe_reading
+from icubench.realicu.chart import Chart
+from icubench.realicu.rules.criteria import evidence
+from icubench.realicu.rules.moment import HOUR, Moment, Reading
+from icubench.realicu.rules.readings import Readings, describe_reading
+from icubench.realicu.rules.tables import table
+from icubench.records.events import Kind
 
-SETTLING = timedelta(hours=1)
-"""Support that a patient arrives with is charted in the first hour, and is no deterioration."""
+_LOOK_BACK = 4 * HOUR
+_SETTLING = HOUR  # the support that a patient arrives with is charted within this time
+_LATEST_ARRIVAL = 12 * HOUR  # after entry, which may be when the bed was booked from theatre
 _CHANGE_THAT_COUNTS = 1.0  # points
-_NOTICEABLE = 0.5
+NOTICEABLE = 0.5
 _FEWEST_MEASUREMENTS = 2
+_GRAVE = 1.25  # points of blood pressure or saturation: a mean of 57, or 88%
 
 
 @dataclass(frozen=True)
 class Direction:
-    status: Status | None  # None if too little was measured at both moments
+    status: Status | None  # None if too little was measured, or the signs conflict
     reason: str
     evidence: tuple[int, ...] = ()
     domains: tuple[tuple[str, Status], ...] = ()
+    points: float = 0  # above zero is worse
 
 
 class _Change(NamedTuple):
@@ -33,47 +40,89 @@ class _Change(NamedTuple):
     support: bool
 
 
+def recent_course_begins(chart: Chart, entered: datetime, now: datetime) -> datetime:
+    """Four hours ago, or once the patient had arrived and settled, which may be after `now`."""
+    arrivals = [entered, *(event.time for event in chart.before("theatre", now))]
+    if now < entered + _LATEST_ARRIVAL + _LOOK_BACK + _SETTLING:
+        arrivals += _late_arrival(chart, entered, min(now, entered + _LATEST_ARRIVAL))
+    return max(now - _LOOK_BACK, max(arrivals) + _SETTLING)
+
+
+def _late_arrival(chart: Chart, entered: datetime, until: datetime) -> Iterator[datetime]:
+    """The first pulse, and a ventilator that is the first news of breathing, with no intubation."""
+    hours = (until - entered) / HOUR
+    yield from (event.time for event in chart.before("heart_rate", until, hours)[:1])
+    news = [
+        event.time
+        for topic in ("o2_device", "o2_flow", "invasive_ventilation")
+        for event in chart.before(topic, until, hours + 2)  # it may be dated just before entry
+        if event.kind is not Kind.PROCEDURE_END
+    ]
+    if news and not chart.before("intubation", until, hours):
+        breathing = Moment(chart, min(news) + HOUR / 60).breathing
+        if breathing and breathing.kind == "invasive":
+            yield min(news)
+
+
 def direction(before: Readings, after: Readings) -> Direction:
     by_domain = {
-        domain: _tolerated(list(_changes(markers, before, after)))
+        domain: _tolerated(_changes(markers, before, after))
         for domain, markers in table("organ_function").items()
     }
     changes = [change for domain in by_domain.values() for change in domain]
     if sum(not change.support for change in changes) < _FEWEST_MEASUREMENTS:
         return Direction(None, "Too few measurements to compare.")
 
-    total = sum(change.points for change in changes)
-    noticeable = [change for change in changes if abs(change.points) >= _NOTICEABLE / 2]
+    domains = {domain: _status(moves) for domain, moves in by_domain.items()}
+    if domains["hemodynamics"] == "deteriorating":  # no gain elsewhere makes up for that
+        changes = [c for c in changes if c.points > 0 or c in by_domain["hemodynamics"]]
+    status, total = _status(changes), _total(changes)
+    noticeable = [change for change in changes if abs(change.points) >= NOTICEABLE / 2]
     largest = sorted(noticeable, key=lambda c: -c.points if total > 0 else c.points)[:3]
     moves = [describe_reading(c.name, c.before.value, c.after.value) for c in largest]
-    return Direction(
-        _status(changes),
-        "; ".join([f"Organ dysfunction changes by {total:+.1f} points", *moves]) + ".",
-        evidence(change.after for change in largest or changes),
-        tuple((domain, _status(moves)) for domain, moves in by_domain.items()),
-    )
+    reason = "; ".join([f"Organ dysfunction changes by {total:+.1f} points", *moves]) + "."
+    conflict = status != "deteriorating" and "deteriorating" in domains.values()
+    if conflict or (status == "improving" and _is_in_danger(after)):
+        return Direction(None, f"The signs conflict. {reason}", points=total)
+    cited = evidence(change.after for change in largest or changes)
+    return Direction(status, reason, cited, tuple(domains.items()), total)
 
 
-def _changes(markers: Mapping[str, Any], before: Readings, after: Readings) -> Iterator[_Change]:
-    """Only what is known at both moments is compared: a first result is not a change."""
+def _changes(markers: Mapping[str, Any], before: Readings, after: Readings) -> list[_Change]:
+    """Only like is compared with like: a first result is no change, nor is an estimate."""
+    changes: dict[str, _Change] = {}
     for name, marker in markers.items():
-        if "unless" in marker and (spoiler := after[marker["unless"]]) and spoiler.value:
+        spoiler = after[marker["unless"]] if "unless" in marker else None
+        if (spoiler and spoiler.value) or marker.get("instead_of") in changes:
             continue
-        if (old := before[name]) and (new := after[name]):
+        if (old := before[name]) and (new := after[name]) and old.estimated == new.estimated:
             points = _points(new.value, marker["points"]) - _points(old.value, marker["points"])
-            yield _Change(name, old, new, points, marker.get("support", False))
+            changes[name] = _Change(name, old, new, points, marker.get("support", False))
+    return list(changes.values())
 
 
 def _tolerated(changes: list[_Change]) -> list[_Change]:
     """Leave out any fall in support under which the organ does worse, as when care is withdrawn."""
-    if sum(change.points for change in changes if not change.support) < _NOTICEABLE:
+    if sum(change.points for change in changes if not change.support) < NOTICEABLE:
         return changes
     return [change for change in changes if not change.support or change.points >= 0]
 
 
+def _is_in_danger(now: Readings) -> bool:
+    """Nobody calls a patient improving whose pressure or saturation is gravely low."""
+    return any(
+        (reading := now[name])
+        and _points(reading.value, table("organ_function")[domain][name]["points"]) >= _GRAVE
+        for domain, name in (("hemodynamics", "mbp"), ("respiratory", "spo2"))
+    )
+
+
+def _total(changes: Sequence[_Change]) -> float:
+    return round(sum(change.points for change in changes), 6)
+
+
 def _status(changes: Sequence[_Change]) -> Status:
-    total = round(sum(change.points for change in changes), 6)
-    if abs(total) >= _CHANGE_THAT_COUNTS:
+    if abs(total := _total(changes)) >= _CHANGE_THAT_COUNTS:
         return "deteriorating" if total > 0 else "improving"
     return "stable" if any(change.after.events for change in changes) else "insufficient_data"
 

@@ -1,0 +1,256 @@
+"""Cases in which a simple rule and an intensivist would part ways. All patients are invented."""
+
+import pytest
+
+from icubench import api
+from icubench.core.errors import InputError
+from icubench.realicu.dataset.prediction_files import prediction_file, read_predictions
+from icubench.realicu.labelling import rule_labels
+from icubench.records.events import Kind, Relevance
+from support.charted_stays import benchmark, event, infusion, measured, stay, vitals
+
+CALM = vitals(0, 24)
+PRESSOR = infusion("Norepinephrine", {0: 0.1})
+LACTATE = measured(10, "lactate", 3)
+
+
+def label(events, end_hour=12, **about):
+    known = stay(events, **about)
+    (found,) = rule_labels.label_windows(known, [known.course.windows[int(end_hour * 2) - 1]])
+    return found
+
+
+def names(items):
+    return [item.name for item in items]
+
+
+def code(icd, rank=1, version=10):
+    return event(200, Kind.DIAGNOSIS, "Coded", rank, code=f"DIAGNOSIS//ICD//{version}//{icd}")
+
+
+def device(hour, text, **settings):
+    charted = [measured(hour, *setting) for setting in settings.items()]
+    return [measured(hour, "o2_device", text=text), *charted]
+
+
+def tube(hour, **settings):
+    return device(hour, "Endotracheal tube", **settings)
+
+
+def doses(name, *hours):
+    return [event(hour, Kind.BOLUS, name, 1, "dose") for hour in hours]
+
+
+def series(concept, by_hour):
+    return [measured(hour, concept, value) for hour, value in by_hour.items()]
+
+
+@pytest.mark.parametrize("end_hour", [21, 22, 23, 24])
+def test_pumps_that_stop_before_death_are_no_improvement_and_no_decision(end_hour):
+    events = [*CALM, *infusion("Norepinephrine", {0: 0.5, 20.6: 0})]
+    assert label(events, end_hour).status == "improving"
+    assert label(events, end_hour, died=True).status is None
+    comfort = event(24, Kind.CHART, "Comfort measures", relevance=Relevance.END_OF_LIFE)
+    assert label([*events, comfort], end_hour).status is None
+    assert label([*CALM, *infusion("Norepinephrine", {0: 0.5, 23.7: 0})], 24).actions == ()
+
+
+def test_a_later_recovery_does_not_turn_a_fall_into_an_improvement():
+    events = [*vitals(0, 10, mbp=68), *vitals(10, 13, mbp=50), *vitals(13, 24, mbp=85)]
+    assert label(events).status == "deteriorating"
+    assert label(events, end_hour=16).status == "improving"
+
+
+def test_a_gain_that_does_not_last_is_left_unlabelled():
+    events = [*vitals(0, 10, mbp=52), *vitals(10, 12), *vitals(12, 24, mbp=50)]
+    assert label(events).status is None
+
+
+def test_nobody_is_improving_at_a_gravely_low_pressure():
+    events = [*vitals(0, 24, mbp=50), *infusion("Norepinephrine", {0: 0.5, 9: 0.1})]
+    assert label(events).status is None
+
+
+def test_a_climbing_vasopressor_outweighs_weaned_oxygen_even_in_the_second_hour():
+    rising = infusion("Norepinephrine", {0: 0.2, 1.3: 0.4, 1.8: 0.57})
+    events = [*CALM, *rising, *tube(0.1, fio2=100), *tube(1.5, fio2=50), measured(0, "ph", 7.19)]
+    assert label(events, end_hour=2).status == "deteriorating"
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [
+        series("lactate", {2: 8.9, 11: 0.9, 20: 9.2}),
+        series("lactate", {7: 1.0, 11: 9, 14: 1.1}),
+        series("potassium", {7: 4.2, 11.5: 7.4, 13: 4.1}),
+        series("creatinine", {1: 0.8, 11: 4.5, 20: 0.8}),
+    ],
+)
+def test_one_implausible_sample_decides_nothing(samples):
+    found, without = label([*CALM, *samples]), label([*CALM, samples[0], samples[2]])
+    assert (found.status, names(found.problems)) == ("stable", names(without.problems))
+
+
+def test_a_fall_in_lactate_that_holds_is_an_improvement():
+    assert label([*CALM, *series("lactate", {2: 8.9, 11: 0.9, 20: 1.1})]).status == "improving"
+
+
+@pytest.mark.parametrize("end_hour", [4, 6])
+@pytest.mark.parametrize("sign", [[event(2.9, Kind.PROCEDURE, "OR Received")], []])
+def test_arriving_ventilated_from_theatre_is_no_decline(sign, end_hour):
+    events = [*CALM, *sign, *tube(3, fio2=100, peep=5), *infusion("Norepinephrine", {3: 0.06})]
+    assert label(events, end_hour).status in ("stable", None)
+
+
+def test_a_return_from_theatre_is_no_decline_but_an_intubation_is():
+    events = [*CALM, *device(1, "None"), *tube(10, fio2=50)]
+    assert label(events).status == "deteriorating"
+    back = label([*events, event(10, Kind.PROCEDURE, "OR Received")])
+    assert (back.status, names(back.problems)) == (
+        "stable",
+        ["Postoperative mechanical ventilation"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [({"fio2": 100, "o2_flow": 15}, {"o2_flow": 15}), ({"o2_flow": 15}, {"fio2": 100})],
+)
+def test_an_unchanged_mask_is_no_change_however_it_is_charted(before, after):
+    events = [*CALM, *device(7, "Non-rebreather", **before), *device(11, "Non-rebreather", **after)]
+    found = label(events)
+    assert (found.status, dict(found.domains)["respiratory"]) == ("stable", "stable")
+
+
+def test_a_vasopressor_in_an_unknown_unit_is_shock_without_a_dose():
+    found = label([*CALM, *infusion("Norepinephrine", {10: 12}, unit="mL/hour")])
+    assert (found.status, names(found.problems)) == (
+        "deteriorating",
+        ["Shock requiring vasoactive drugs"],
+    )
+    assert "Give beta blockers" in names(found.red_flags)
+    reasons = [found.status_reason, *(f.reason for f in (*found.problems, *found.red_flags))]
+    assert "mcg/kg/min" not in " ".join(reasons)
+
+
+@pytest.mark.parametrize(
+    ("creatinine", "codes", "expected"),
+    [
+        ({-3: 6.2, 9: 5.1}, [], ["Renal failure"]),
+        ({9: 5.1}, [code("N179", 4)], ["Acute kidney injury"]),
+        ({-20: 4, 9: 5.1}, [code("5856", 2, version=9)], ["Renal failure"]),
+        ({-20: 0.2, 9: 0.3}, [], []),
+        ({-20: 0.4, 9: 0.6}, [], []),
+        ({-20: 0.4, 9: 0.9}, [], ["Acute kidney injury"]),
+    ],
+)
+def test_the_kidneys_and_their_red_flags(creatinine, codes, expected):
+    found = label([*CALM, *series("creatinine", creatinine), *codes])
+    assert names(found.problems) == expected
+    assert ("Give NSAIDs" in names(found.red_flags)) == bool(expected)
+
+
+CULTURE = event(2, Kind.CULTURE_SENT, "BLOOD CULTURE")
+SHOCK, SEPTIC = ["Shock requiring vasoactive drugs"], ["Septic shock"]
+
+
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [
+        ([*doses("Vancomycin", 11), event(1, Kind.PROCEDURE, "OR Received")], SHOCK),
+        ([*doses("Vancomycin", 11), *doses("Cefazolin", 4)], SHOCK),
+        ([*doses("Cefepime", 3, 11, 40, 70), code("I2510")], SHOCK),
+        (doses("Cefepime", 3, 11), SHOCK),  # given up after a day
+        (doses("Cefepime", 3, 11, 40, 70), SEPTIC),
+        ([*doses("Cefepime", 3, 11, 40, 70), code("I2510"), code("A419", 2)], SEPTIC),
+    ],
+)
+def test_prophylaxis_and_a_suspicion_that_was_dropped_are_no_sepsis(events, expected):
+    assert names(label([*CALM, *PRESSOR, LACTATE, CULTURE, *events], hours=96).problems) == expected
+
+
+HEPARIN = infusion("Heparin Sodium", {5: 900}, unit="units/hour")
+
+
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [
+        ([code("430", version=9)], ["Subarachnoid hemorrhage"]),
+        ([code("I63.411")], ["Acute ischemic stroke"]),
+        ([code("I6529")], []),
+        ([code("I2699")], ["Pulmonary embolism"]),
+        ([code("I2699", 5)], []),  # nothing shows that it has happened yet
+        ([code("I2699", 5), *HEPARIN], ["Pulmonary embolism"]),
+        (HEPARIN, []),
+        ([code("I5023", 3), *doses("Furosemide", 6)], ["Acute decompensated heart failure"]),
+        ([code("I5022", 3), *doses("Furosemide", 6)], []),  # chronic
+        ([code("I214"), event(-1, Kind.ADMISSION, "URGENT")], ["Acute myocardial infarction"]),
+        ([code("I214"), event(-200, Kind.ADMISSION, "URGENT")], []),
+    ],
+)
+def test_a_coded_diagnosis_is_a_problem_once_the_record_shows_it(events, expected):
+    assert names(label([*CALM, *events]).problems) == expected
+
+
+def test_a_brain_bleed_forbids_anticoagulants_and_the_baseline_is_not_told(tmp_path):
+    events = [*CALM, code("I609")]
+    assert "Give anticoagulants" in names(label(events).red_flags)
+    assert "Give anticoagulants" in names(label([*CALM, code("S065X0A", 6)]).red_flags)
+    api.run(benchmark(tmp_path / "bench", [stay(events)]), out=tmp_path / "run", system="rules")
+    said = [p.answer for p in read_predictions(tmp_path / "run" / prediction_file("rules"))]
+    assert len(said) == 24
+    assert not any(getattr(a, "problems", ()) or getattr(a, "red_flags", ()) for a in said)
+
+
+def test_fast_breathing_is_a_problem():
+    assert names(label(vitals(0, 24, resp_rate=29)).problems) == ["Tachypnea"]
+
+
+def mode(hour, text):
+    return measured(hour, "ventilator_mode", text=text)
+
+
+PAUSED = [
+    *infusion("Phenylephrine", {2: 2, 12.4: 0}),
+    *infusion("Phenylephrine", {12.8: 2}, link=2),
+]
+VENTILATED = [*tube(8, fio2=40, peep=5), mode(8, "CMV/ASSIST")]
+
+
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [
+        (PAUSED, []),
+        ([*infusion("Propofol", {2: 20, 11: 0}), *infusion("Propofol", {11.7: 20}, link=2)], []),
+        (infusion("Phenylephrine", {2: 2, 12.4: 0}), ["Stop phenylephrine"]),
+        (infusion("Norepinephrine", {2: 0.1, 11.7: 0.12}), []),
+        (infusion("Norepinephrine", {2: 0.01, 11.7: 0.03}), []),
+        (infusion("Insulin - Regular", {2: 2, 11.7: 6}, unit="units/hour"), []),
+        (doses("Cefepime", 11.7), ["Start cefepime"]),
+        (doses("Cefepime", 3.7, 11.7), []),
+        (doses("Cefazolin", 11.7), []),
+        ([measured(9, "potassium", 3.9), *doses("KCL (Bolus)", 11.7)], []),
+        ([measured(9, "potassium", 3.1), *doses("KCL (Bolus)", 11.7)], ["Give potassium"]),
+        ([*VENTILATED, *tube(12, fio2=70, peep=10)], ["Increase FiO2", "Increase PEEP"]),
+        ([*VENTILATED, *tube(12, fio2=100), *tube(12.7, fio2=40)], []),  # for suction
+        ([*VENTILATED, mode(12, "CPAP/PSV")], ["Wean to pressure support ventilation"]),
+        (
+            [*device(8, "Nasal cannula", o2_flow=2), *device(12, "Venti mask", o2_flow=10)],
+            ["Increase supplemental oxygen"],
+        ),
+    ],
+)
+def test_actions_are_decisions_and_not_routine(events, expected):
+    assert names(label([*CALM, *events]).actions) == expected
+
+
+def test_a_set_made_by_other_rules_is_neither_reused_nor_replaced(tmp_path, monkeypatch):
+    bench = benchmark(tmp_path / "bench", [stay(CALM)])
+    with monkeypatch.context() as earlier:
+        earlier.setattr(rule_labels, "_VERSION", 0)
+        api.realicu_label(bench, by="rules")
+    saved = {file: file.read_bytes() for file in (bench / "rules").rglob("*.json")}
+    with pytest.raises(InputError, match=r"made by other rules.*--name"):
+        api.realicu_label(bench, by="rules")
+    assert api.realicu_label(bench, by="rules", name="rules-2").data["windows"] == 12
+    assert saved == {file: file.read_bytes() for file in (bench / "rules").rglob("*.json")}
