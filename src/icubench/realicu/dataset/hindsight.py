@@ -1,8 +1,9 @@
 """Reading what only labellers and reports may know of a stay."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pyarrow as pa
 
@@ -18,6 +19,8 @@ from icubench.realicu.dataset.layout import (
 from icubench.realicu.windows import Hindsight
 from icubench.records.events import Event, Kind
 
+_STAY_ID = {"stay_id": pa.string()}
+_AUTHORS_ENDINGS = ["META_DEATH", "LEAVE_ICU"]
 _SUMMARY_WITHIN = timedelta(days=7)  # of leaving the ICU: the authors' rule for their dataset
 
 
@@ -33,22 +36,28 @@ def read_outcomes(benchmark: RealIcuDataset) -> Mapping[str, StayOutcome]:
     """Every stay's outcome and disease group by name, without reading its course."""
     if benchmark.manifest is None:
         return _authors_outcomes(benchmark)
-    rows = read_rows(benchmark.file(OUTCOMES), {"stay_id": pa.string()})
+    rows = read_rows(benchmark.file(OUTCOMES), _STAY_ID)
     return {row["stay_id"]: StayOutcome(row["died"], row["disease_group"]) for row in rows}
 
 
 def read_hindsight(benchmark: RealIcuDataset, name: BenchmarkStay | str | int) -> Hindsight:
     stay = benchmark.stay(name)
+    its_rows = ("stay_id", [stay.name])
     if benchmark.manifest is None:
+        events = read_events(benchmark.folder / EVENTS, stay.name)
         later = [
             event._replace(id=None)
-            for event in read_events(benchmark.folder / EVENTS, stay.name)
+            for event in events
             if stay.enter <= event.available <= stay.leave + _SUMMARY_WITHIN
             and (event.available >= stay.end or reveals_outcome(event))
         ]
+        (row,) = read_rows(benchmark.folder / STAYS, _STAY_ID, where=its_rows)
+        endings = [(event.code, event.time) for event in events if event.code in _AUTHORS_ENDINGS]
+        outcome = _authors_outcome(stay, row.get("survived"), endings)
     else:
         later = read_events(benchmark.file(LATER_EVENTS), stay.name)
-    outcome = read_outcomes(benchmark)[stay.name]
+        (row,) = read_rows(benchmark.file(OUTCOMES), _STAY_ID, where=its_rows)
+        outcome = StayOutcome(row["died"], row["disease_group"])
     return Hindsight(
         course=benchmark.course(stay),
         died=outcome.died,
@@ -64,24 +73,23 @@ def discharge_summary(later_events: Iterable[Event]) -> str | None:
 
 
 def _authors_outcomes(benchmark: RealIcuDataset) -> Mapping[str, StayOutcome]:
-    """From the `survived` column if there is one, else from the events that end each stay."""
-    survived = {
-        row["stay_id"]: row.get("survived")
-        for row in read_rows(benchmark.folder / STAYS, {"stay_id": pa.string()})
+    rows = read_rows(benchmark.folder / STAYS, _STAY_ID)
+    survived = {row["stay_id"]: row.get("survived") for row in rows}
+    endings = defaultdict(list)
+    columns = {"code": pa.string(), "time": pa.timestamp("us")}
+    for row in read_rows(benchmark.folder / EVENTS, columns, where=("code", _AUTHORS_ENDINGS)):
+        endings[row["stay_id"]].append((row["code"], row["time"]))
+    return {
+        stay.name: _authors_outcome(stay, survived[stay.name], endings[stay.name])
+        for stay in benchmark.stays
     }
-    endings = read_rows(
-        benchmark.folder / EVENTS,
-        {"code": pa.string(), "time": pa.timestamp("us")},
-        where=("code", ["META_DEATH", "LEAVE_ICU"]),
-    )
-    outcomes = {}
-    for stay in benchmark.stays:
-        codes = {
-            row["code"]
-            for row in endings
-            if row["stay_id"] == stay.name and stay.enter <= row["time"] <= stay.leave
-        }
-        died = "META_DEATH" in codes if codes else None
-        stated = survived[stay.name]
-        outcomes[stay.name] = StayOutcome(died if stated is None else not stated, None)
-    return outcomes
+
+
+def _authors_outcome(
+    stay: BenchmarkStay, survived: bool | None, endings: Iterable[tuple[str, datetime]]
+) -> StayOutcome:
+    """From the `survived` column if there is one, else from the events that end the stay."""
+    if survived is not None:
+        return StayOutcome(not survived, None)
+    codes = {code for code, time in endings if stay.enter <= time <= stay.leave}
+    return StayOutcome("META_DEATH" in codes if codes else None, None)
