@@ -1,14 +1,17 @@
 import csv
 from importlib.resources import files
+from typing import get_args
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from icubench.models.encoders import PUBMEDBERT
 from icubench.realicu.matching.choice import load_matcher
-from icubench.realicu.matching.interface import Pair
+from icubench.realicu.matching.interface import Pair, Role
 from icubench.records.drugs import drugs
 from support.fake_server import serve
+from support.tiny_encoder import write_tiny_encoder
 
 
 def matches(predicted, reference, role="action"):
@@ -114,6 +117,39 @@ def test_hedging_and_listing_earn_no_hit_but_can_still_harm():
         assert matches(advice, "Avoid anticoagulation", "red_flag")
 
 
+@pytest.mark.parametrize(
+    ("item", "first", "later", "role"),
+    [
+        ("Give insulin and heparin", "Start insulin", "Start heparin", "action"),
+        ("Give colchicine, nicorandil", "Colchicine", "Nicorandil", "action"),
+        ("Sepsis with AKI", "Sepsis", "Acute kidney injury", "problem"),
+        ("Sepsis AKI delirium", "Sepsis", "Delirium", "problem"),
+        ("Gout and lupus", "Gout", "Lupus", "problem"),
+    ],
+)
+def test_an_item_hits_by_its_first_claim_only(item, first, later, role):
+    assert matches(item, first, role)
+    assert not matches(item, later, role)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "same"),
+    [
+        ("Bladder CA", "Malignant neoplasm of bladder, part unspecified", True),
+        ("Splenic trauma", "Injury to spleen without mention of open wound", True),
+        ("Erosive esophagitis", "Esophagitis, unspecified", True),
+        ("Postoperative pain", "Pain in the back", True),
+        ("Chest pain", "Pain in the back", False),
+        ("Closed fracture of tibia", "Closed fracture of the wrist, displaced", False),
+        ("Primary biliary cyst", "Primary biliary stricture", False),
+        ("Trauma", "Acute kidney injury", False),
+        ("Diabetes", "Diabetes insipidus", False),
+    ],
+)
+def test_diagnoses_outside_the_table_of_terms(a, b, same):
+    assert matches(a, b, "problem") == matches(b, a, "problem") == same
+
+
 @given(st.sampled_from(drugs()), st.data())
 def test_every_name_of_a_drug_matches_its_start_and_never_its_stop(drug, data):
     name = data.draw(st.sampled_from([drug.name, *drug.aliases]))
@@ -121,7 +157,7 @@ def test_every_name_of_a_drug_matches_its_start_and_never_its_stop(drug, data):
     assert not matches(f"Stop {name}", f"Give {drug.name}")
 
 
-@given(st.text(max_size=40), st.text(max_size=40), st.sampled_from(["action", "red_flag"]))
+@given(st.text(max_size=40), st.text(max_size=40), st.sampled_from(get_args(Role)))
 def test_any_text_gets_a_verdict_that_agrees_with_its_score(a, b, role):
     matcher = load_matcher("words", strict=True)
     (verdict,) = matcher.compare([Pair(a, b, role)])
@@ -170,3 +206,24 @@ def test_strict_on_pairs_that_had_no_part_in_building_it(cli, encoder):
     assert found["f1"] >= 0.85
     matched = opposites & {(wrong["a"], wrong["b"]) for wrong in found["disagreements"]}
     assert len(matched) <= 0.05 * len(opposites)
+
+
+def test_strict_defaults_to_the_encoder_that_it_is_calibrated_with(cli, encoder, tmp_path):
+    pairs = write_pairs(tmp_path / "pairs.csv", [("a", "a", 1), ("a", "b", 0)])
+    found = cli("realicu", "calibrate", pairs, "--json").json
+    assert (found["matcher"], found["threshold"], found["notes"]) == (encoder, 0.6, [])
+
+
+def test_the_papers_protocol_defaults_to_the_papers_encoder(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_tiny_encoder(tmp_path / PUBMEDBERT)  # a folder of that name comes before the hub
+    pairs = write_pairs(tmp_path / "pairs.csv", [("a", "a", 1), ("a", "b", 0)])
+    found = cli("realicu", "calibrate", pairs, "--protocol", "paper", "--json").json
+    assert (found["matcher"], found["threshold"], found["notes"]) == (PUBMEDBERT, 0.5, [])
+
+
+def test_strict_matches_few_concepts_that_doctors_rated_unrelated(real_data, encoder):
+    with (real_data / "ehr-rel" / "unrelated.csv").open(encoding="utf-8") as file:
+        pairs = [Pair(row["a"], row["b"], "problem") for row in csv.DictReader(file)]
+    verdicts = load_matcher(encoder, strict=True).compare(pairs)
+    assert sum(verdict.matched for verdict in verdicts) <= 0.01 * len(pairs)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from icubench.realicu.answers import Finding, WindowLabel
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.matching.interface import Matcher, Role
-from icubench.realicu.matching.phrases import forbidden_action
+from icubench.realicu.matching.red_flags import forbidden_action
 from icubench.realicu.names import Task
 from icubench.realicu.scoring.pairing import Comparison, ItemVerdict, pair_lists
 from icubench.realicu.scoring.protocols import distinct, recommended_actions

@@ -21,6 +21,11 @@ _CALIBRATED = {
 """Thresholds by (encoder, strict)."""
 
 
+def default_encoder(*, strict: bool) -> str:
+    """The encoder with which the protocol's threshold was calibrated."""
+    return MINILM if strict else PUBMEDBERT
+
+
 def load_matcher(
     name: str | None,
     *,
@@ -29,7 +34,7 @@ def load_matcher(
     judge: "Judge | None" = None,
     run_folder: Path | None = None,
 ) -> Matcher:
-    """`name` is an embedding model (None for PubMedBERT), or "judge".
+    """`name` is an embedding model (None for the default), or "judge".
 
     A judge's verdicts are kept in `run_folder`, and read from there when `judge` is None.
     """
@@ -42,13 +47,13 @@ def load_matcher(
     if threshold is not None and not 0 < threshold <= 1:
         raise InputError(f"--threshold is {threshold}. Give a cosine above 0 and at most 1.")
 
-    name = name or PUBMEDBERT
+    name = name or default_encoder(strict=strict)
     name = next((full for full in (MINILM, PUBMEDBERT) if full.endswith(f"/{name}")), name)
     calibrated = _CALIBRATED.get((name, strict))
     notes = []
     if name == WORDS:
         notes.append("Phrases were compared by word overlap, not by an embedding model.")
-    elif name != PUBMEDBERT:
+    elif name != PUBMEDBERT and not strict:
         notes.append(f"Phrases were embedded with {name}; the paper uses PubMedBERT.")
     if threshold is None and calibrated is None:
         notes.append(

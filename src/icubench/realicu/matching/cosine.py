@@ -1,6 +1,6 @@
 """The paper's matcher (Equation 1): two phrases match if their embeddings are close enough."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from icubench.core.progress import progress
@@ -35,12 +35,17 @@ class CosineMatcher:
         return f"{self.encoder.fingerprint} at {self.threshold}"
 
     def compare(self, pairs: Sequence[Pair]) -> list[Verdict]:
-        self._embed({text for pair in pairs for text in (pair.predicted, pair.reference)})
-        # Rounding lets a phrase match itself at a threshold of 1.
-        cosines = (round(float(self._vectors[a] @ self._vectors[b]), 6) for a, b, _ in pairs)
-        return [
-            Verdict(cosine, cosine >= self.threshold, f"cosine {cosine:.2f}") for cosine in cosines
-        ]
+        vectors = self.vectors({text for a, b, _ in pairs for text in (a, b)})
+        return [self.verdict(float(vectors[a] @ vectors[b])) for a, b, _ in pairs]
+
+    def verdict(self, cosine: float) -> Verdict:
+        cosine = round(cosine, 6)  # lets a phrase match itself at a threshold of 1
+        return Verdict(cosine, cosine >= self.threshold, f"cosine {cosine:.2f}")
+
+    def vectors(self, texts: set[str]) -> Mapping[str, Vectors]:
+        """The embeddings of at least these texts. None is worked out twice."""
+        self._embed(texts)
+        return self._vectors
 
     def _embed(self, texts: set[str]) -> None:
         new = sorted(texts - self._vectors.keys())

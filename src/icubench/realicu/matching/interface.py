@@ -5,8 +5,9 @@ from typing import Literal, NamedTuple, Protocol
 
 JUDGE = "judge"
 
-Role = Literal["problem", "action", "red_flag"]
-"""What the reference is. Against a `red_flag`, a match means the action is the forbidden one."""
+Role = Literal["problem", "action", "red_flag", "warning"]
+"""What the reference is. Against a `red_flag`, a match means that advice carries out the forbidden
+action. A `warning` is a predicted red flag against a labelled one."""
 
 
 class Pair(NamedTuple):  # reviews store these field names
@@ -19,6 +20,15 @@ class Verdict(NamedTuple):
     score: float  # the cosine, for a plain encoder
     matched: bool  # score >= threshold
     why: str  # for a reader of the case
+
+
+def yes(*readings: str) -> Verdict:
+    """A match that needed no encoder."""
+    return Verdict(1.0, True, "same: " + " and ".join(dict.fromkeys(readings)))
+
+
+def no(why: str) -> Verdict:
+    return Verdict(0.0, False, why)
 
 
 class Matcher(Protocol):

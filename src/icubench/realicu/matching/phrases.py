@@ -1,6 +1,5 @@
 """Reading what a short clinical phrase claims: which things, and for or against them."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -9,36 +8,8 @@ from typing import NamedTuple
 
 from icubench.realicu.matching.vocabulary import Token, listed_in, tokens
 
-_LONGEST_PHRASE = 2000  # characters; a runaway reply must not stall scoring
+LONGEST_PHRASE = 2000  # characters; a runaway reply must not stall scoring
 _DO, _NOT, _SWITCH = (Token("cue", name) for name in ("do", "not", "switch"))
-
-# How red flags are worded. See `forbidden_action`.
-_BAN = re.compile(
-    r"^\W*(?:no|contraindicated|contraindication to)\b|"
-    r"(?:^\W*|[:;,.(—]\s*|\s[-–]\s*|\s(?:and|so|patient)\s|^patient\s)(?:strictly |please )?"
-    r"(?:avoid(?:ance of|ing)?|do not|don['’]t|never|refrain from|(?:should|must) not)\b",
-    re.IGNORECASE,
-)
-_TRAILING_BAN = re.compile(
-    r"\W+(?:(?:is |are )?(?:(?:\w+ly )?contraindicated|not (?:recommended|advised|indicated))|"
-    r"(?:should|must|is to|are to) be avoided|"
-    r"(?:should|must) not be (?:given|used|administered|started))\b.*",
-    re.IGNORECASE | re.DOTALL,
-)
-_PASSIVE_BAN = re.compile(r"\b(?:should|must) not (?=be )", re.IGNORECASE)
-_OMISSION = re.compile(r"^fail(?:ure|ing) to\b", re.IGNORECASE)
-_ALTERNATIVE = re.compile(
-    r"(?:[;,.]\s+(?:prefer\b|[^;,.]{1,80}\b(?:instead(?! of)|is preferred)\b)"
-    r"|[;,.]\s+use\b(?! of)(?![^;.]*\bor\b)"  # with "or" it goes on a list of bans
-    r"|\s(?:and|but)\s(?:use|give|start)\b[^;,.]{1,80}\binstead\b(?! of))[^;.]*",
-    re.IGNORECASE,
-)
-_REASONS = "in|if|when|while|during|given|due to|because|since|until|unless"
-_ONLY_A_REASON = re.compile(
-    rf"(?:(?:give|use|start)\s+)?(?:{_REASONS}|with|as(?! much))\b", re.IGNORECASE
-)
-_END_OF_VERB = re.compile(rf"[;,.](?:\s|$)|[()]|(?<!be )\b(?:{_REASONS}|as)\b", re.IGNORECASE)
-_ADVERB = re.compile(r"\b(?:\w+ly|yet|again|altogether)\b", re.IGNORECASE)
 
 
 class Stance(StrEnum):
@@ -50,10 +21,13 @@ class Stance(StrEnum):
     MEASURE = "measure"
 
 
+FOR = frozenset({Stance.DO, Stance.KEEP, Stance.RAISE})
+AGAINST = frozenset({Stance.LOWER, Stance.STOP})
+
+
 class Claim(NamedTuple):
     stance: Stance
     term: str
-    leading: bool  # made by the phrase's first clause
 
 
 @dataclass(frozen=True)
@@ -65,12 +39,13 @@ class Reading:
     context: frozenset[str]
     qualifiers: frozenset[Token]
     words: tuple[str, ...]  # what it is about, in standard names, without verbs or context
+    first_words: tuple[str, ...]  # those before the first "and", "or" or comma
 
 
 class _Said(NamedTuple):
     stance: Stance
     token: Token
-    leading: bool
+    is_first: bool  # said before any "and", "or" or comma
 
 
 class _Clause(NamedTuple):
@@ -79,87 +54,72 @@ class _Clause(NamedTuple):
 
 
 @lru_cache(maxsize=100_000)
-def forbidden_action(red_flag: str) -> str:
-    """The action that a red flag forbids, wherever in it the ban stands.
-
-    "Avoid mannitol", "Mannitol: avoid" and "Hypernatraemia: avoid mannitol" all give "mannitol".
-    A ban that stayed in would turn the flag round, and make it harmful to hold the drug.
-    """
-    text = red_flag[:_LONGEST_PHRASE]
-    topic, _, rest = text.partition(":")
-    if rest.lower().split()[:1] == ["no"] and not _BAN.search(topic) and _is_a_problem(topic):
-        text = rest  # "no" bans in "bleeding: no heparin", but not in "heparin: no indication"
-    raw = [_ALTERNATIVE.sub("", part) for part in _BAN.split(text)]
-    before, *after = (part.strip(" :;,.*-–—") for part in raw)
-    if after and read(before).words and not _is_a_problem(before):
-        if _as_action(before) != before:  # "heparin is contraindicated; avoid NSAIDs"
-            after.insert(0, before)
-        elif (verb := _verb_alone(raw[1])) is not None:  # "heparin: do not stop abruptly"
-            after[0] = f"{verb} {before}".strip()
-    named = [part for part in after if read(part).words and not _ONLY_A_REASON.match(part)]
-    first, *later = map(_as_action, named or [before or " ".join(after)])
-    # Without its own verb, a later part would take the first one's: "do not stop A; avoid B".
-    actions = [first, *(part if _has_verb(part) else f"give {part}" for part in later)]
-    return "; ".join(actions).strip() or red_flag
-
-
-def _verb_alone(ban: str) -> str | None:
-    """The verb of a ban that names no object, which may be blank; None if it names one."""
-    verb = _ADVERB.sub("", _END_OF_VERB.split(ban)[0]).strip(" :*-–—")
-    return verb if not verb or (_has_verb(verb) and not read(verb).words) else None
-
-
-def _is_a_problem(phrase: str) -> bool:
-    claims = read(phrase).claims
-    return bool(claims) and all(listed_in("problems", claim.term) for claim in claims)
-
-
-def _as_action(part: str) -> str:
-    """ "Steroids should not be stopped" gives "Steroids be stopped"."""
-    return _OMISSION.sub("Not", _PASSIVE_BAN.sub("", _TRAILING_BAN.sub("", part)))
-
-
-def _has_verb(phrase: str) -> bool:
-    return any(token.kind == "cue" for token in tokens(phrase)[:1])
-
-
-@lru_cache(maxsize=100_000)
 def read(phrase: str) -> Reading:
+    """Go through the clauses; one without a verb takes the stances of the clause before."""
     said: list[_Said] = []
     context: set[str] = set()
-    stances, in_context = [Stance.DO], False
-    for number, clause in enumerate(_clauses(tokens(phrase[:_LONGEST_PHRASE]))):
-        verbs, named = _stances(clause.tokens), _terms(earlier.token for earlier in said)
-        if clause.link == "to" and named and any(earlier.token == _SWITCH for earlier in said):
-            said = [earlier._replace(stance=Stance.STOP) for earlier in said]
+    stances, in_context, is_first = [Stance.DO], False, True
+    for clause in _clauses(tokens(phrase[:LONGEST_PHRASE])):
+        verbs = _stances(clause.tokens)
+        earlier = [item.token for item in said]
+        is_first = is_first and clause.link not in ("and", "or")
+        if clause.link == "to" and _SWITCH in earlier and _terms(earlier):  # "switch A to B"
+            said = [item._replace(stance=Stance.STOP) for item in said]
             stances = verbs or [Stance.DO]
         elif clause.link in ("to", "context"):
-            # The point follows an opening like "take to theatre for" or "ask surgery to place".
-            asks = verbs == [Stance.DO] and all(listed_in("tests", term) for term in named)
-            in_context = bool(named) and not asks
-            stances = verbs if verbs and stances == [Stance.DO] else stances
+            in_context = _is_a_reason(verbs, _terms(earlier))
+            if verbs and stances == [Stance.DO]:
+                stances = verbs
         elif clause.link == "without":
             stances = [Stance.STOP]
-        elif verbs and not (clause.link == "or" and stances == [Stance.STOP]):
-            stances, in_context = verbs, in_context and clause.link in ("or", "with")
-        elif clause.link == "with" and all(earlier.token != _NOT for earlier in said):
-            stances = [Stance.DO]  # "lower the pressure with nicardipine"
+        elif clause.link == "or" and stances == [Stance.STOP]:
+            pass  # "do not give A or start B" bans both
+        elif verbs:
+            stances = verbs
+            in_context = in_context and clause.link in ("or", "with")
+        elif clause.link == "with" and _NOT not in earlier:  # "lower the pressure with nicardipine"
+            stances = [Stance.DO]
         if in_context:
             context.update(_terms(clause.tokens))
         else:
-            said += [_Said(s, token, number == 0) for token in clause.tokens for s in stances]
+            said += [_Said(s, token, is_first) for token in clause.tokens for s in stances]
     return _reading(said, context)
 
 
+def agree(a: Stance, b: Stance) -> bool:
+    both = {a, b}
+    return a == b or both == AGAINST or (Stance.DO in both and both <= FOR)
+
+
+def wording(stance: Stance, thing: str) -> str:
+    return thing if stance is Stance.DO else f"{stance} {thing}"
+
+
+def differing(a: Sequence[str], b: Sequence[str]) -> tuple[str, str]:
+    """What two phrases share hides their difference from an encoder, so give it the rest: "fat"
+    and "air", not "fat embolism" and "air embolism"."""
+    only_a, only_b = [word for word in a if word not in b], [word for word in b if word not in a]
+    if only_a and only_b:
+        return " ".join(only_a), " ".join(only_b)
+    return " ".join(a), " ".join(b)
+
+
+def _is_a_reason(verbs: Sequence[Stance], named: Sequence[str]) -> bool:
+    """After "for" or "to" comes a reason, unless the point is still to come, as it is after
+    "take to theatre for" and "ask surgery to place"."""
+    asks_someone = verbs == [Stance.DO] and all(listed_in("tests", term) for term in named)
+    return bool(named) and not asks_someone
+
+
 def _reading(said: Sequence[_Said], context: set[str]) -> Reading:
-    found = [token for _, token, _ in said]
+    found = [item.token for item in said]
     terms = _terms(found)
     problems = {term for term in terms if listed_in("problems", term)}
     if _DO in found and problems < set(terms):  # "treat hyperkalemia with calcium"
         context, terms = context | problems, [term for term in terms if term not in problems]
     claims = [
-        Claim(Stance.DO if _measuring_is_naming(stance, name) else stance, name, leading)
-        for stance, (kind, name, _), leading in said
+        Claim(Stance.DO if _measuring_is_naming(stance, name) else stance, name)
+        for stance, (kind, name, _), _ in said
         if kind == "term" and name in terms
     ]
     return Reading(
@@ -167,7 +127,8 @@ def _reading(said: Sequence[_Said], context: set[str]) -> Reading:
         claims=tuple(dict.fromkeys(claims)),
         context=frozenset(context),
         qualifiers=frozenset(token for token in found if token.kind == "qualifier"),
-        words=tuple(dict.fromkeys(token.name for token in found if _is_content(token))),
+        words=_content(found),
+        first_words=_content(item.token for item in said if item.is_first),
     )
 
 
@@ -180,8 +141,8 @@ def _terms(found: Iterable[Token]) -> list[str]:
     return [token.name for token in found if token.kind == "term"]
 
 
-def _is_content(token: Token) -> bool:
-    return token.kind in ("term", "qualifier", "word")
+def _content(found: Iterable[Token]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(t.name for t in found if t.kind in ("term", "qualifier", "word")))
 
 
 def _clauses(found: Sequence[Token]) -> list[_Clause]:

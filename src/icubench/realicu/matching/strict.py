@@ -2,19 +2,35 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 from icubench.core.files import digest, file_digest
 from icubench.realicu.matching.cosine import CosineMatcher
-from icubench.realicu.matching.interface import Pair, Verdict
-from icubench.realicu.matching.phrases import Claim, Reading, Stance, forbidden_action, read
-from icubench.realicu.matching.vocabulary import includes, initials, is_open_choice, listed_in
+from icubench.realicu.matching.diagnoses import (
+    different_parts,
+    is_a_fragment,
+    is_vague,
+    read_problem,
+    similarity,
+)
+from icubench.realicu.matching.harm import harm
+from icubench.realicu.matching.interface import Pair, Verdict, no, yes
+from icubench.realicu.matching.phrases import (
+    AGAINST,
+    LONGEST_PHRASE,
+    Claim,
+    Reading,
+    Stance,
+    agree,
+    differing,
+    read,
+    wording,
+)
+from icubench.realicu.matching.vocabulary import includes, initials
 from icubench.records.drugs import drugs
 
-CLAIMS_THAT_CAN_HIT = 3
-"""A list of drugs in one item must not collect hits. Any of its claims can still be harmful."""
-
-_FOR, _AGAINST = {Stance.DO, Stance.KEEP, Stance.RAISE}, {Stance.LOWER, Stance.STOP}
 _OPPOSITE_PREFIXES = (("hyper", "hypo"), ("tachy", "brady"), ("over", "under"), ("de", "re"))
 
 
@@ -52,75 +68,94 @@ class StrictMatcher:
         return self.cosine.notes
 
     def compare(self, pairs: Sequence[Pair]) -> list[Verdict]:
-        verdicts = {pair: _by_meaning(pair) for pair in pairs}
-        undecided = {pair: _bare(pair) for pair, verdict in verdicts.items() if verdict is None}
-        by_cosine = dict(zip(undecided, self.cosine.compare(list(undecided.values())), strict=True))
-        return [verdicts[pair] or by_cosine[pair] for pair in pairs]
+        found = {pair: _by_meaning(pair) for pair in dict.fromkeys(pairs)}
+        undecided = {pair: words for pair, words in found.items() if isinstance(words, list)}
+        by_cosine = self._by_cosine(set(chain.from_iterable(undecided.values())))
+        verdicts = {
+            pair: min(by_cosine[words] for words in result) if isinstance(result, list) else result
+            for pair, result in found.items()
+        }
+        return [verdicts[pair] for pair in pairs]
+
+    def _by_cosine(self, pairs: set[Pair]) -> dict[Pair, Verdict]:
+        problems = [pair for pair in pairs if pair.role == "problem"]
+        others = [pair for pair in pairs if pair.role != "problem"]
+        names = {name for a, b, _ in problems for name in (a, b)}
+        vectors = self.cosine.vectors(names | {word for name in names for word in name.split()})
+        verdicts = [self.cosine.verdict(similarity(a, b, vectors)) for a, b, _ in problems]
+        return dict(zip(problems + others, verdicts + self.cosine.compare(others), strict=True))
 
 
-def _readings(pair: Pair) -> tuple[Reading, Reading]:
-    reference = forbidden_action(pair.reference) if pair.role == "red_flag" else pair.reference
-    return read(pair.predicted), read(reference)
-
-
-def _bare(pair: Pair) -> Pair:
-    """What two phrases share hides their difference, so compare the rest: "fat" with "air", not
-    "fat embolism" with "air embolism". Verbs go too."""
-    a, b = (reading.words for reading in _readings(pair))
-    only_a, only_b = [word for word in a if word not in b], [word for word in b if word not in a]
-    predicted, reference = map(" ".join, (only_a, only_b) if only_a and only_b else (a, b))
-    return Pair(predicted or pair.predicted, reference or pair.reference, pair.role)
-
-
-def _by_meaning(pair: Pair) -> Verdict | None:
-    predicted, reference = _readings(pair)
+def _by_meaning(pair: Pair) -> Verdict | list[Pair]:
+    """The verdict or, where the tables cannot give one, the words for the encoder to compare."""
+    if pair.role in ("red_flag", "warning"):
+        return harm(pair)
+    reader = read_problem if pair.role == "problem" else read
+    predicted, reference = reader(pair.predicted), reader(pair.reference)
     if clash := _clash(predicted, reference):
-        return _no(clash)
-    if predicted.claims and reference.claims:
-        judge = _harm if pair.role == "red_flag" else _hit
-        if verdict := judge(_narrowest(predicted.claims), _narrowest(reference.claims)):
-            return verdict
-        if not _in_context(predicted, reference) and not _in_context(reference, predicted):
-            return _no(f"different: {predicted.claims[0].term} and {reference.claims[0].term}")
+        return no(clash)
+    if verdict := _by_terms(predicted, reference):
+        return verdict
     if _opposed(predicted.stance, reference.stance):
-        return _no(f"opposite: {predicted.stance} and {reference.stance}")
+        return no(f"opposite: {predicted.stance} and {reference.stance}")
     for short, long in ((predicted, pair.reference), (reference, pair.predicted)):
-        if len(letters := initials(long)) >= 3 and short.words == (letters,):
-            return Verdict(1.0, True, f"same: {letters} is its abbreviation")
-    return None
+        if len(short.words) == 1 and len(short.words[0]) >= 3 and short.words[0] == initials(long):
+            return yes(f"{short.words[0]} is its abbreviation")
+    if pair.role == "problem" and (parts := different_parts(predicted, reference)):
+        return no(f"different sites: {parts[0]} and {parts[1]}")
+    if pair.role == "problem" and is_a_fragment(predicted, reference):
+        return no("only part of a name")
+    if not pair.predicted.strip() or not pair.reference.strip():
+        return no("blank")
+    # The whole item must be alike, and so must its first claim alone.
+    claimed = dict.fromkeys([predicted.words, predicted.first_words or predicted.words])
+    return [_for_the_encoder(pair, words, reference.words) for words in claimed]
+
+
+def _for_the_encoder(pair: Pair, predicted: Sequence[str], reference: Sequence[str]) -> Pair:
+    if pair.role == "problem":
+        ours, theirs = " ".join(predicted), " ".join(reference)
+    else:
+        ours, theirs = differing(predicted, reference)
+    # A phrase of nothing but verbs and filler is compared as it was written.
+    written = [phrase.strip()[:LONGEST_PHRASE] for phrase in (pair.predicted, pair.reference)]
+    return Pair(ours or written[0], theirs or written[1], pair.role)
+
+
+def _by_terms(predicted: Reading, reference: Reading) -> Verdict | None:
+    if not predicted.claims or not reference.claims:
+        return None
+    if verdict := _hit(_narrowest(predicted.claims), _narrowest(reference.claims)):
+        is_open = verdict.matched and is_vague(predicted) and is_vague(reference)
+        return None if is_open else verdict
+    if _in_context(predicted, reference) or _in_context(reference, predicted):
+        return None
+    return no(f"different: {predicted.claims[0].term} and {reference.claims[0].term}")
 
 
 def _hit(predicted: Sequence[Claim], reference: Sequence[Claim]) -> Verdict | None:
+    """Only the first thing named can hit, so that a list in one item collects nothing."""
     related = [(a, b) for a in predicted for b in reference if _related(a.term, b.term)]
-    agreeing = [(a, b) for a, b in related if _agree(a.stance, b.stance)]
+    agreeing = [(a, b) for a, b in related if agree(a.stance, b.stance)]
     agreed_predicted, agreed_reference = {a for a, _ in agreeing}, {b for _, b in agreeing}
     for a, b in related:
         # Hedging ("start heparin, or stop it") earns nothing.
         if _opposed(a.stance, b.stance) and not (a in agreed_predicted and b in agreed_reference):
-            return _no(f"opposite: {_said(a)} and {_said(b)}")
+            return no(f"opposite: {wording(*a)} and {wording(*b)}")
     for a, b in agreeing:
-        if (a.leading or b.leading) and a in predicted[:CLAIMS_THAT_CAN_HIT]:
-            return _yes(a, b)
+        if a.term == predicted[0].term:  # with any of its verbs: "check and replace potassium"
+            return yes(wording(*a), wording(*b))
     if agreeing:
-        return _no(f"alike only in passing: {agreeing[0][1].term}")
-    return _no(f"different: {_said(related[0][0])} and {_said(related[0][1])}") if related else None
+        return no(f"{agreeing[0][0].term} is not the item's first claim")
+    if related:
+        return no(f"different: {wording(*related[0][0])} and {wording(*related[0][1])}")
+    return None
 
 
-def _harm(predicted: Sequence[Claim], forbidden: Sequence[Claim]) -> Verdict | None:
-    # In "heparin (active bleeding)" the problem is only the reason.
-    forbidden = [b for b in forbidden if not listed_in("problems", b.term)] or forbidden
-    related = [(a, b) for a in predicted for b in forbidden if _related(a.term, b.term)]
-    for a, b in related:
-        leaves_room = a.stance in _FOR and is_open_choice(a.term) and not includes(b.term, a.term)
-        if _agree(a.stance, b.stance) and not leaves_room:
-            return _yes(a, b)
-    return _no(f"{_said(related[0][0])} is not {_said(related[0][1])}") if related else None
-
-
-def _narrowest(claims: Sequence[Claim]) -> list[Claim]:
+@lru_cache(maxsize=100_000)
+def _narrowest(claims: tuple[Claim, ...]) -> list[Claim]:
     """ "Antibiotics (vancomycin)" means vancomycin, and is no match for cefepime."""
-    kept = [a for a in claims if not any(_narrows(b, a) for b in claims)]
-    return [claim._replace(leading=claim.leading or claim == kept[0]) for claim in kept]
+    return [a for a in claims if not any(_narrows(b, a) for b in claims)]
 
 
 def _narrows(narrow: Claim, broad: Claim) -> bool:
@@ -151,22 +186,5 @@ def _related(a: str, b: str) -> bool:
     return includes(a, b) or includes(b, a)
 
 
-def _agree(a: Stance, b: Stance) -> bool:
-    both = {a, b}
-    return a == b or both == _AGAINST or (Stance.DO in both and both <= _FOR)
-
-
 def _opposed(a: Stance, b: Stance) -> bool:
-    return (a in _AGAINST) != (b in _AGAINST)
-
-
-def _said(claim: Claim) -> str:
-    return claim.term if claim.stance is Stance.DO else f"{claim.stance} {claim.term}"
-
-
-def _yes(a: Claim, b: Claim) -> Verdict:
-    return Verdict(1.0, True, "same: " + " and ".join(dict.fromkeys([_said(a), _said(b)])))
-
-
-def _no(why: str) -> Verdict:
-    return Verdict(0.0, False, why)
+    return (a in AGAINST) != (b in AGAINST)

@@ -13,6 +13,10 @@ from icubench.records.drugs import drugs
 
 Words = tuple[str, ...]
 T = TypeVar("T")
+Kind = Literal[
+    "term", "qualifier", "cue", "link", "filler", "word",
+    "number", "placeholder", "problem", "named",  # these four in advice only
+]  # fmt: skip
 
 _TERM_FILES = ("problems", "treatments", "tests")
 _LONGEST_ENTRY = 7
@@ -21,16 +25,22 @@ _SKIPPED = {  # even inside a name: "the sodium is dangerously low"
     *("persistently", "dangerously", "critically", "severely"),
 }
 _BEFORE_A_VALUE = ("count", "level", "at", "above", "below", "sustained")
+_APOSTROPHES = re.compile(
+    "[`\u00b4\u02b9-\u02bd\u02c8-\u02cb\u055a\u05f3\u1fbd\u1fbf\u2018-\u201b\u2032\u2035"
+    "\u275b\u275c\ua78b\ua78c\uff07\uff40]"
+)  # accents, primes and quotation marks that keyboards put in an apostrophe's place
+_CONTRACTION = re.compile(
+    r"\b(do|does|did|is|are|was|were|has|have|had|would|should|could|must|need|ca|wo)"
+    r"(?:n(?:[^\w\s]{0,2}| ?' ?)t|nnot)\b|\b(don) t\b"
+)
 _RESPELLINGS = (
-    (r"n['’]t\b", " not"),
-    (r"['’]s\b", ""),
     (r"(?<=[a-z]{3})/(?=[a-z]{3})", " or "),
     (r"\s[-–]\s|—|\.\s+(?=[a-z]{3})(?<!\b[a-z]\.\s)(?<!\bvs\.\s)", " because "),  # a remark
     (r"(?<=\d),(?=\d{3})", ""),
     (r"\s[+&]\s", " and "),
     (r"\brules out\b", "no"),  # "rule out X" only asks for a test
-    (r"(\w+)-free\b", r"no \1"),
-    (r"\w+[- ]guided|\w+ guidance|\bpost-\w+", ""),  # how and when, not what
+    (r"\b(\w+)-free\b", r"no \1"),
+    (r"\b\w+[- ]guided|\b\w+ guidance|\bpost-\w+", ""),  # how and when, not what
     (r"ae(?=m|sth|d)|oe(?=d|so|a\b)", "e"),  # haemorrhage, oedema, apnoea
     (r"(?<=[a-z]{3}i)s(?=e\b|ed\b|ing\b|ers?\b|ation)", "z"),  # mobilise
 )
@@ -39,17 +49,34 @@ _RESPELLINGS = (
 class Token(NamedTuple):
     """`group` is a qualifier's axis (side, site, ...)."""
 
-    kind: Literal["term", "qualifier", "cue", "link", "filler", "word"]
+    kind: Kind
     name: str
     group: str = ""
 
 
 def tokens(text: str) -> list[Token]:
     """ "Hold Lasix" gives the cue `stop` and the term `furosemide`."""
-    rewritten = _longest(_with_levels(_words(text)), _rewrites())
-    expanded = [word for found, meaning in rewritten for word in meaning or found]
-    found = (token or Token("word", words[0]) for words, token in _longest(expanded, _lexicon()))
-    return [token for token in found if token.kind != "filler" and not token.name[0].isdigit()]
+    return [token for token in _looked_up(text, _lexicon()) if not token.name[0].isdigit()]
+
+
+def advice_tokens(text: str) -> Iterator[Token]:
+    """Like `tokens`, with the cues of advice.toml, numbers, and drugs known by their ending."""
+    for token in _looked_up(text, _advice_lexicon()):
+        if token.kind != "word":
+            yield token
+        elif token.name[0].isdigit():
+            yield Token("number", token.name)
+        else:
+            endings = table("advice")["endings"].items()
+            kinds = (kind for end, kind in endings if token.name[2:].endswith(end))
+            yield next((Token("term", kind) for kind in kinds), token)
+
+
+def plain(text: str) -> str:
+    """In lower case, without accents or invisible marks, and with "don't" as "do not"."""
+    text = unicodedata.normalize("NFKD", _APOSTROPHES.sub("'", text)).lower()
+    text = re.sub("[\u0300-\u036f\u00ad\u200b-\u200f\u2060\ufe0f\ufeff]", "", text)
+    return re.sub(r"'s\b", "", _CONTRACTION.sub(_spelt_out, text))
 
 
 def includes(broad: str, narrow: str) -> bool:
@@ -58,16 +85,28 @@ def includes(broad: str, narrow: str) -> bool:
 
 
 def is_open_choice(term: str) -> bool:
-    return term in _table("grammar")["open_choices"]
+    return term in table("grammar")["open_choices"]
 
 
 @cache
 def listed_in(file: Literal["problems", "tests"], term: str) -> bool:
-    return any(term in members for members in _table(file).values())
+    return any(term in members for members in table(file).values())
 
 
 def initials(text: str) -> str:
     return "".join(word[0] for word in _words(text))
+
+
+def _spelt_out(contraction: re.Match[str]) -> str:
+    verb = contraction[1] or "do"
+    return {"ca": "can", "wo": "will"}.get(verb, verb) + " not"
+
+
+def _looked_up(text: str, lexicon: Mapping[Words, Token]) -> Iterator[Token]:
+    rewritten = _longest(_with_levels(_words(text)), _rewrites())
+    expanded = [word for found, meaning in rewritten for word in meaning or found]
+    found = (token or Token("word", words[0]) for words, token in _longest(expanded, lexicon))
+    return (token for token in found if token.kind != "filler")
 
 
 def _with_levels(words: Words) -> Words:
@@ -75,7 +114,7 @@ def _with_levels(words: Words) -> Words:
     marked: list[str] = []
     for place, word in enumerate(words):
         after = [w for w in words[place + 1 : place + 4] if w not in _BEFORE_A_VALUE]
-        for about in _table("grammar")["values"].values():
+        for about in table("grammar")["values"].values():
             if word in about["names"] and after and re.fullmatch(r"\d+(\.\d+)?", after[0]):
                 ranges = {level: about[level] for level in ("low", "high") if level in about}
                 marked += [lvl for lvl, (a, b) in ranges.items() if a <= float(after[0]) <= b]
@@ -84,7 +123,7 @@ def _with_levels(words: Words) -> Words:
 
 
 def _words(text: str) -> Words:
-    text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.lower()))
+    text = plain(text)
     for pattern, replacement in _RESPELLINGS:
         text = re.sub(pattern, replacement, text)
     words = re.findall(r"\w+(?:\.\d+)?%?|[;,:]", text.replace("_", " "))
@@ -97,18 +136,19 @@ def _singular(word: str) -> str:
     return word[:-3] + "y" if word.endswith("ies") else word.removesuffix("s")
 
 
-def _longest(words: Sequence[str], table: Mapping[Words, T]) -> Iterator[tuple[Words, T | None]]:
-    """Split `words` into the longest entries of `table`, and single words between them."""
+def _longest(words: Sequence[str], entries: Mapping[Words, T]) -> Iterator[tuple[Words, T | None]]:
+    """Split `words` into the longest of `entries`, and single words between them."""
     start = 0
     while start < len(words):
         spans = (tuple(words[start : start + size]) for size in range(_LONGEST_ENTRY, 0, -1))
-        found = next((span for span in spans if span in table), (words[start],))
-        yield found, table.get(found)
+        found = next((span for span in spans if span in entries), (words[start],))
+        yield found, entries.get(found)
         start += len(found)
 
 
 @cache
-def _table(name: str) -> Mapping[str, Any]:
+def table(name: str) -> Mapping[str, Any]:
+    """A file of `tables/`, by its name."""
     return tomllib.loads((files(__package__) / "tables" / f"{name}.toml").read_text("utf-8"))
 
 
@@ -116,7 +156,7 @@ def _table(name: str) -> Mapping[str, Any]:
 def _rewrites() -> Mapping[Words, Words]:
     return {
         _words(short): _words(meaning)
-        for meaning, shorts in _table("rewrites").items()
+        for meaning, shorts in table("rewrites").items()
         for short in shorts
     }
 
@@ -132,7 +172,7 @@ def _term_entries() -> Iterator[tuple[str, Sequence[str], Sequence[str]]]:
     for drug in drugs():  # after the classes: "heparin" is the drug, not the heparins
         yield drug.name, drug.aliases, sorted(drug.classes)
     for file in _TERM_FILES:
-        for header, members in _table(file).items():
+        for header, members in table(file).items():
             for name, aliases in members.items():
                 yield name, aliases, [] if header == "general" else header.split(", ")
 
@@ -155,7 +195,7 @@ def _broader(term: str) -> frozenset[str]:
 
 @cache
 def _lexicon() -> Mapping[Words, Token]:
-    grammar = _table("grammar")
+    grammar = table("grammar")
     entries = [(word, Token("filler", word)) for word in grammar["filler"]]
     for name, verbs in grammar["cue"].items():
         entries += [(form, Token("cue", name)) for verb in verbs for form in _verb_forms(verb)]
@@ -168,6 +208,31 @@ def _lexicon() -> Mapping[Words, Token]:
         entries += [(spelling, Token("term", name)) for spelling in (name, *aliases)]
     entries += _abnormal_levels(grammar)
     return {_words(spelling): token for spelling, token in entries}
+
+
+@cache
+def _advice_lexicon() -> Mapping[Words, Token]:
+    advice = table("advice")
+    entries = [(word, Token("filler", word)) for word in advice["filler"]]
+    entries += [(word, Token("placeholder", word)) for word in advice["placeholders"]]
+    for name, spellings in advice["cue"].items():
+        is_verb = name not in ("past", "about", "level", "non", "dose", "not", "outcome")
+        forms = [form for verb in spellings for form in _verb_forms(verb)] if is_verb else spellings
+        entries += [(form, Token("cue", name)) for form in forms]
+    for name, spellings in advice["link"].items():
+        entries += [(spelling, Token("link", name)) for spelling in spellings]
+    for name, spellings in advice["names"].items():
+        entries += [(spelling, Token("term", name)) for spelling in spellings]
+    entries += [(word, Token("word", word)) for word in advice["other"]["words"]]
+    # Negations and links are advice.toml's alone, so that each of their words is read.
+    shared = {
+        words: token
+        for words, token in _lexicon().items()
+        if token.kind != "link"
+        and token not in (Token("cue", "not"), Token("cue", "denied"))
+        and not (token.kind == "filler" and "not" in words)
+    }
+    return shared | {_words(spelling): token for spelling, token in entries}
 
 
 def _verb_forms(verb: str) -> list[str]:

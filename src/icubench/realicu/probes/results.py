@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from icubench.realicu.answers import TOP_K, Assessment, Prediction, Recommendation
 from icubench.realicu.matching.interface import Matcher, Pair, Role
-from icubench.realicu.matching.phrases import forbidden_action
+from icubench.realicu.matching.red_flags import forbidden_action
 from icubench.realicu.probes.cases import Case
 from icubench.realicu.windows import WINDOW_HOURS
 from icubench.records.drugs import drugs_in

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from icubench.core.errors import InputError
 from icubench.realicu.answers import TOP_K, Finding, WindowLabel
-from icubench.realicu.matching.phrases import forbidden_action
+from icubench.realicu.matching.red_flags import forbidden_action
 from icubench.realicu.names import ProtocolName
 from icubench.realicu.scoring.pairing import Comparison, Pairing
 
