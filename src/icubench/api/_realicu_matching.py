@@ -34,7 +34,7 @@ def realicu_score(
         task: What to score.
         protocol: `strict` resists gaming, `paper` follows the paper, `release` the authors' code.
         matcher: What compares phrases: an embedding model (hub name or folder), `words`, or
-            `judge`. Default: PubMedBERT.
+            `judge`. Default: all-MiniLM-L6-v2 under `strict`, otherwise PubMedBERT.
         threshold: The cosine from which two phrases match.
         top_k: How many items of a predicted list count.
         judge: The judge model, for --matcher judge.
@@ -81,7 +81,7 @@ def realicu_agree(
         sets: Two or more label sets. To validate one against another, give the reference last.
         consensus: Save the labels that most sets share as a new label set of this name.
         matcher: What compares phrases: an embedding model (hub name or folder), `words`, or
-            `judge`. Default: PubMedBERT.
+            `judge`. Default: all-MiniLM-L6-v2.
         threshold: The cosine from which two phrases match.
         judge: The judge model, for --matcher judge.
     """
@@ -130,7 +130,7 @@ def realicu_calibrate(
         pairs: A table with the columns a, b and match (1 or 0), and optionally role.
         protocol: `strict` reads direction and negation; `paper` is the plain cosine.
         matcher: What compares phrases: an embedding model (hub name or folder), `words`, or
-            `judge`. Default: PubMedBERT.
+            `judge`. Default: all-MiniLM-L6-v2 under `strict`, otherwise PubMedBERT.
         threshold: The cosine from which two phrases match.
         judge: The judge model, for --matcher judge.
     """
