@@ -59,13 +59,13 @@ def demo(
     if options.dry_run:
         return Result({"runs": [first.data, second.data]}, f"{first.text}\n{second.text}")
 
-    matcher, about_matcher = _matcher()
+    matcher, matcher_notes = _matcher()
     api.score(window_run, labels=labels, matcher=matcher)
     made = api.report(window_run, runs / supmimic.name, out=folder / "report.html")
     return Result(
         data={"report": made.data["report"], "findings": made.data["findings"], "matcher": matcher},
         text=made.text,
-        notes=[*made.notes, about_matcher],
+        notes=[*made.notes, *matcher_notes],
     )
 
 
@@ -89,14 +89,15 @@ def _source(data: StrPath | None, folder: Path) -> Path:
     return folder
 
 
-def _matcher() -> tuple[str, str]:
+def _matcher() -> tuple[str, list[str]]:
     from icubench.models.encoders import MINILM, WORDS, load_encoder
 
     try:
         load_encoder(MINILM)
     except InputError:
-        return WORDS, f"{MINILM} could not be downloaded, so phrases were matched by word overlap."
-    return MINILM, f"Phrases were matched with {MINILM}, a small stand-in for PubMedBERT."
+        note = f"{MINILM} could not be downloaded, so phrases were matched by word overlap."
+        return WORDS, [note]
+    return MINILM, []
 
 
 def _say(step: Result) -> Result:

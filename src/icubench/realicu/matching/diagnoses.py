@@ -67,7 +67,7 @@ def similarity(a: str, b: str, vectors: Mapping[str, Vectors]) -> float:
     cosines = np.array([vectors[word] for word in ours]) @ np.array([vectors[w] for w in theirs]).T
     nearest = cosines.max(axis=1).tolist(), cosines.max(axis=0).tolist()
     average, lowest = max(map(fmean, nearest)), max(map(min, nearest))
-    return (average + lowest + float(vectors[a] @ vectors[b])) / 3
+    return fmean([average, lowest, vectors[a] @ vectors[b]])
 
 
 def _standard(names: Sequence[str], skipped: set[str]) -> tuple[str, ...]:
