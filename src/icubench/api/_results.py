@@ -42,7 +42,8 @@ def score(
         protocol: RealICU: `strict` resists gaming, `paper` follows the paper, `release` the
             authors' code.
         matcher: RealICU and probes: what compares phrases. An embedding model (hub name or
-            folder), `words`, or `judge`. Default: PubMedBERT.
+            folder), `words`, or `judge`. Default: all-MiniLM-L6-v2 under `strict`, otherwise
+            PubMedBERT.
         threshold: RealICU and probes: the cosine from which two phrases match.
         top_k: RealICU: how many items of a predicted list count.
         breakdowns: RealICU: also score by hours since admission and by disease group.
@@ -65,7 +66,7 @@ def score(
     )
     uses_default_matcher = "matcher" in benchmark.score_options and not matcher
     if uses_default_matcher and (last := latest_matcher(opened.folder)):
-        note(f"Matching with the default, PubMedBERT. The last scores had --matcher {last}.")
+        note(f"Matching with the default. The last scores had --matcher {last}.")
 
     def scored(asked: "Judge | None") -> Result:
         scores = benchmark.score(opened, settings, asked)
@@ -203,7 +204,8 @@ def review(
         trial: Try the app. The answers are kept apart, and never pass as clinicians' work.
         labels: A run's label set. This and the next three default to those of the latest `score`.
         protocol: `strict`, `paper` or `release`.
-        matcher: Embedding model, by hub name or folder. Default: PubMedBERT.
+        matcher: Embedding model, by hub name or folder. Default: all-MiniLM-L6-v2 under `strict`,
+            otherwise PubMedBERT.
         threshold: The cosine from which two phrases match.
         host: The name by which reviewers reach this machine. Any but loopback needs TLS.
         port: Default: 8765, or a free one if that is taken.
