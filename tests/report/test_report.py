@@ -19,7 +19,7 @@ from icubench.realicu.dataset.label_sets import open_label_set
 from icubench.realicu.dataset.window_sets import write_windows
 from icubench.report import charts, packing
 from icubench.report.sharing import Sharing
-from support.damage import add_details
+from support.damage import add_details, without_digests
 from support.fake_server import serve
 from support.reported_runs import HOSTILE, make_runs, scripted
 from support.supmimic_tables import noisy_table, question, says
@@ -244,7 +244,9 @@ def test_hidden_counts_never_add_up_to_a_small_group(counts, shown):
 
 def test_an_unfinished_run_in_a_folder_is_named_and_left_out(cli, restricted_run, tmp_path):
     runs, flags = tmp_path / "runs", ("--out", tmp_path / "r.html", "--matcher", "words")
-    shutil.copytree(restricted_run, runs / "cut", ignore=shutil.ignore_patterns("summary.json"))
+    written_last = shutil.ignore_patterns("summary.json", "predictions", "memory")
+    shutil.copytree(restricted_run, runs / "cut", ignore=written_last)
+    without_digests(runs / "cut")
     assert "unfinished run" in cli("report", runs, *flags, expect=2).err
     shutil.copytree(restricted_run, runs / "whole")
     notes = cli("report", runs, *flags, "--json").json["notes"]

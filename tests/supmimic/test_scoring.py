@@ -19,6 +19,7 @@ from icubench.supmimic.scoring import score_run
 from icubench.supmimic.scoring.confidence import confidence_measures
 from icubench.supmimic.scoring.metrics import ItemResult, verdict_measures
 from icubench.supmimic.systems import Prediction
+from support.damage import without_digests
 from support.fake_server import serve
 from support.supmimic_tables import question, run_scripted, says
 
@@ -272,6 +273,7 @@ def test_a_benchmark_with_other_items_than_the_run_is_refused(made_up, tmp_path)
     items = pd.read_parquet(bench / "items.parquet")
     items.loc[0, "stay_id"] = 1
     items.to_parquet(bench / "items.parquet")
+    without_digests(bench)
     with pytest.raises(InputError, match="answers other items"):
         api.score(tmp_path / "run")
 

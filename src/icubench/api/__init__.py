@@ -4,7 +4,13 @@ Importing it loads no heavy library: each function imports what it needs when it
 """
 
 from icubench.api._demo import demo
-from icubench.api._realicu import realicu_build, realicu_label, realicu_probe, realicu_sample
+from icubench.api._realicu import (
+    realicu_amend,
+    realicu_build,
+    realicu_label,
+    realicu_probe,
+    realicu_sample,
+)
 from icubench.api._realicu_matching import realicu_agree, realicu_calibrate, realicu_score
 from icubench.api._records import fetch, ingest, timeline
 from icubench.api._results import report, review, score
@@ -32,6 +38,7 @@ __all__ = [
     "fetch",
     "ingest",
     "realicu_agree",
+    "realicu_amend",
     "realicu_build",
     "realicu_calibrate",
     "realicu_label",

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, ParamSpec, get_args, get_origin
 
 from icubench.core.calls import CURRENT_CALL, Call, holding
-from icubench.core.errors import InputError
+from icubench.core.errors import InputError, StoppedError, lack_of_room
 from icubench.core.result import Result
 
 StrPath = str | PathLike[str]
@@ -32,7 +32,7 @@ def as_names(names: Names) -> tuple[str, ...]:
 
 
 def command(function: Callable[_Arguments, Result]) -> Callable[_Arguments, Result]:
-    """Check a Python call's arguments, as the parser checks a command line's."""
+    """Check a Python call's arguments as the parser would, and make a full disk a clean stop."""
     parameters = inspect.signature(function).parameters
     positional = [p for p in parameters.values() if p.kind is p.POSITIONAL_ONLY]
     rest = [p for p in parameters.values() if p.kind is p.VAR_POSITIONAL]
@@ -43,8 +43,15 @@ def command(function: Callable[_Arguments, Result]) -> Callable[_Arguments, Resu
             _check(parameter, value)
         for name in kwargs.keys() & parameters.keys():
             _check(parameters[name], kwargs[name])
-        with holding(CURRENT_CALL, Call(function.__name__, args, kwargs)):
-            return function(*args, **kwargs)
+        try:
+            with holding(CURRENT_CALL, Call(function.__name__, args, kwargs)):
+                return function(*args, **kwargs)
+        except (InputError, StoppedError):
+            raise
+        except Exception as error:
+            if message := lack_of_room(error):
+                raise StoppedError(message) from error
+            raise
 
     return checked
 

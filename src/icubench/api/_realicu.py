@@ -195,6 +195,26 @@ def realicu_label(
 
 
 @command
+def realicu_amend(benchmark: StrPath, /, *, labels: str, reason: str) -> Result:
+    """Accept labels that you have edited. Every score and report then says so.
+
+    Args:
+        benchmark: A RealICU benchmark.
+        labels: The label set whose files you have changed, added or deleted.
+        reason: What was changed and why, in a few words. It is shown beside the scores.
+    """
+    from icubench.realicu.dataset.folder import open_benchmark
+    from icubench.realicu.dataset.label_sets import amend_label_set
+
+    amended, changed = amend_label_set(open_benchmark(as_path(benchmark)), labels, reason)
+    found = f"Files changed: {len(changed):,}." if changed else "No file has changed."
+    return Result(
+        {"name": amended.name, "changed": changed, "edits": list(amended.maker.edits)},
+        f"{found} The labels '{amended.name}' are {amended.maker.description}.",
+    )
+
+
+@command
 def realicu_probe(
     benchmark: StrPath,
     /,

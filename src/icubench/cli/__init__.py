@@ -52,8 +52,6 @@ def _ending(error: BaseException) -> tuple[int, str]:
             return STOPPED, str(error)
         case KeyboardInterrupt():
             return STOPPED, "Interrupted. Repeat the command to go on."
-        case OSError() if message := lack_of_room(error):
-            return STOPPED, message
         case OSError(filename=str() as path):
             return MISTAKE, f"{path}: {error.strerror}. Check the path and its permissions."
     raise error

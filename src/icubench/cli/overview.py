@@ -13,6 +13,7 @@ _SECTIONS: Mapping[str, tuple[Command, ...]] = {
         api.realicu_build,
         api.realicu_sample,
         api.realicu_label,
+        api.realicu_amend,
         api.realicu_agree,
         api.realicu_score,
         api.realicu_calibrate,

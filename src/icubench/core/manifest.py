@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
 
@@ -16,7 +16,6 @@ from icubench.core.seals import SEAL, is_broken, sealed
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
 
-_Saved = TypeVar("_Saved", bound=BaseModel)
 _CURE = (
     "Restore it from a copy, or make the folder again elsewhere and take that manifest. "
     "A run or a judge gets a new one, at no cost, if you delete it and repeat the command."
@@ -154,14 +153,6 @@ def read_manifest(folder: Path, *kinds: str) -> Manifest:
     if manifest.kind not in kinds:
         raise InputError(f"{folder} holds {describe(manifest.kind)}. Give the folder of {wanted}.")
     return manifest
-
-
-def read_saved(path: Path, model: type[_Saved], cure: str) -> _Saved | None:
-    """A JSON file that icubench keeps in a folder, or None if there is none."""
-    try:
-        return model.model_validate_json(path.read_bytes()) if path.is_file() else None
-    except ValidationError as error:
-        raise InputError(f"{path} is damaged ({first_problem(error)}). {cure}") from error
 
 
 def first_problem(error: ValidationError) -> str:

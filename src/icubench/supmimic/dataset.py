@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from icubench.core.errors import DamagedError
-from icubench.core.integrity import RESTORE, reading_parquet
+from icubench.core.integrity import RESTORE, checked, reading_parquet
 from icubench.core.manifest import Manifest, read_manifest
 
 Task = Literal["BA", "DDT", "DCT"]
@@ -178,7 +178,7 @@ class SupMimicDataset:
 
     @contextmanager
     def _open(self, name: str) -> Iterator[pq.ParquetFile]:
-        path = self.folder / f"{name}.parquet"
+        path = checked(self.folder, self.manifest, f"{name}.parquet")
         with reading_parquet(path), pq.ParquetFile(path) as file:
             yield file
 

@@ -115,7 +115,7 @@ def test_every_score_is_what_the_labels_and_answers_give_by_hand(score):
     }
     assert printed["settings"] == {
         **{"labels": "mine", "labels_made_by": "test", "protocol": "strict", "top_k": 5},
-        **{"matcher": "words", "threshold": 0.5, "judge": None},
+        **{"matcher": "words", "threshold": 0.5, "judge": None, "labels_edited": False},
     }
     assert has_note(printed, "1 of 4 labelled windows were not requested")
     assert has_note(printed, "test labels, not clinicians' work")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from icubench.core.errors import InputError
 from icubench.core.templates import load_templates
@@ -31,7 +31,7 @@ class _Judged(BaseModel):
 class JudgedMatches(Verdicts):
     FILE = "judged_matches.json"
 
-    pairs: list[_Judged]
+    pairs: list[_Judged] = Field(default_factory=list)
 
 
 class JudgedMatcher:
@@ -42,11 +42,15 @@ class JudgedMatcher:
     fingerprint = None  # the replies are cached already, and a failure must not stick
 
     def __init__(self, judge: Judge | None, run_folder: Path | None = None) -> None:
-        saved = JudgedMatches.saved(run_folder) if run_folder else None
+        saved = None
+        if run_folder and judge:
+            saved = JudgedMatches.so_far(judge.spec, run_folder)
+        elif run_folder:
+            saved = JudgedMatches.saved(run_folder)
         if not (spec := judge.spec if judge else saved and saved.judge):
             raise _needs_a_judge(run_folder)
         self._judge, self._spec, self._run_folder = judge, spec, run_folder
-        earlier = saved.pairs if saved and saved.judge == spec else []
+        earlier = saved.pairs if saved else []
         self._judged = {Pair(kept.predicted, kept.reference, kept.role): kept for kept in earlier}
         self._used: set[Pair] = set()
         self._answers: list[Answer[SameMeaning]] = []

@@ -21,6 +21,7 @@ from icubench.realicu.scoring.metrics import PAPER_METRICS, measures_of
 from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.realicu.scoring.results import QUESTION_OF_TASK, WindowResult, score_windows
 from icubench.realicu.scoring.trivial import TRIVIAL, trivial_predictions
+from icubench.runs.folder import open_run
 
 _AUTHORS_PROTOCOL = "realicu-v1"
 
@@ -34,7 +35,7 @@ def score_file(
 ) -> Result:
     """Every labelled window is expected, since a file does not say which were asked for."""
     question = QUESTION_OF_TASK[task]
-    _check_same_benchmark(labels, path)
+    _check_if_from_a_run(labels, path)
     made = [p for p in read_predictions(path, labels.sample_ids) if p.task == question]
     # The matcher is loaded last and only for lists, since it may mean a download.
     matcher = None if task == "patient_status" else get_matcher()
@@ -79,16 +80,19 @@ def score_file(
     )
 
 
-def _check_same_benchmark(labels: LabelSet, path: Path) -> None:
-    """A run's file would join labels of the same stays on another clock without a sign."""
+def _check_if_from_a_run(labels: LabelSet, path: Path) -> None:
+    """A run's file must be whole, and not join labels of the same stays on another clock."""
     for folder in path.resolve().parents[1:3]:  # RUN/predictions, or RUN/repeat-2/predictions
         try:
             run = find_manifest(folder)
         except InputError:  # another tool's manifest
             continue
-        if run is None or run.kind != "run" or labels.manifest is None:
+        if run is None or run.kind != "run":
             continue
-        if run.input_fingerprint != labels.manifest.input_fingerprint:
+        finished, name = open_run(folder), path.resolve().relative_to(folder).as_posix()
+        if name in finished.summary.files:
+            finished.checked(name)
+        if labels.manifest and run.input_fingerprint != labels.manifest.input_fingerprint:
             raise InputError(
                 f"The labels in {labels.folder} were made on another benchmark than the run in "
                 f"{folder}: its clock or its events differ. Give labels of the run's benchmark."

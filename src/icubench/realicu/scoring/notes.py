@@ -21,8 +21,9 @@ def settings_used(
 ) -> dict[str, str | float | None]:
     """What `method_notes` says, for a program."""
     about_labels = {"labels": labels.name, "labels_made_by": labels.maker.kind}
+    edited = {"labels_edited": labels.maker.edited}
     rules = {"protocol": protocol.name, "top_k": protocol.top_k}
-    return {**about_labels, **rules, **matcher_settings(matcher)}
+    return {**about_labels, **edited, **rules, **matcher_settings(matcher)}
 
 
 def method_notes(
