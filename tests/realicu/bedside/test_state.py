@@ -108,6 +108,12 @@ def test_vital_signs_outlast_an_empty_window_and_an_artefact_makes_no_trend():
     assert "Mean BP (line) 62 mmHg (62, 85)" in line(events, 12, "Vital signs")
 
 
+def test_a_spell_of_low_pressure_that_has_passed_is_still_told():
+    dip = [measured(hour, "mbp", value) for hour, value in ((5.5, 58), (5.6, 61))]
+    assert "(80, 80), after a spell at 58, 2 h ago" in line([*vitals(0, 8), *dip], 7.5, "Vital")
+    assert "spell" not in line([*vitals(0, 8), dip[0]], 7.5, "Vital")
+
+
 def test_the_latest_sample_counts_even_if_an_older_one_is_reported_later_or_it_is_off_scale():
     events = [measured(5, "sodium", 155), measured(4, "sodium", 149, known=7)]
     events += [measured(1, "platelets", 60), measured(5, "platelets", text="<5")]

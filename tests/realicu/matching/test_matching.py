@@ -29,6 +29,8 @@ def matches(predicted, reference, role="action"):
         ("Switch heparin to argatroban", "Discontinue heparin"),
         ("Monitor and replete K", "Give KCl"),
         ("Low serum sodium", "Hyponatraemia"),
+        ("Anuric AKI", "Acute kidney injury"),
+        ("Agitated delirium", "Delirium"),
         ("UGIB", "Gastrointestinal haemorrhage"),
         ("Portable CXR", "Repeat chest radiograph"),
     ],

@@ -46,6 +46,9 @@ def scripted(request):
         answer["problems"] = [item("Sepsis")]
     elif request.reply_type == "RecommendationReply":
         answer = {"actions": [item("Give insulin"), item("Start heparin")], "red_flags": []}
+    elif request.reply_type == "InsightReply":
+        idea = {"hypothesis": "Fluid-shy", "supporting": [], "counter": [], "trends": "support"}
+        return {"updates": [], "new": [idea]}
     else:
         return None
     return completion(request, json.dumps(answer), prompt_tokens=3000)

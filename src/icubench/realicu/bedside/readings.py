@@ -1,7 +1,9 @@
 """The latest vital signs, neurological checks and laboratory results, each with its trend."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
+from math import inf
 from statistics import median
 
 from icubench.realicu.bedside.state import HOUR, Earlier, Entry
@@ -11,6 +13,8 @@ from icubench.records.events import Event
 VITALS = ("heart_rate", "heart_rhythm", "sbp", "mbp", "resp_rate", "spo2", "temperature")
 _MONITORS = ("cvp", "cardiac_output", "icp")  # which come and go, so an old value says nothing
 MEDIAN_SPANS = ((1, 4), (4, 12))  # hours ago; a median, so that one artefact makes no trend
+_SAFE = {"mbp": (65, inf), "spo2": (90, inf), "heart_rate": (45, 130)}
+_SPELL_HOURS = 4
 _CONSCIOUSNESS = ("gcs_eyes", "gcs_verbal", "gcs_motor", "rass", "delirium")
 
 # Shown whatever their age, and with the last result that differed by this much.
@@ -65,7 +69,18 @@ def vitals(chart: Chart, now: datetime) -> Iterator[Entry]:
                 span = [n for e, n in measured if newest < (now - e.time) / HOUR <= oldest]
                 if span:
                     trend.append(Earlier(oldest, median(span)))
-            yield Entry.at(now, last, *trend)
+            yield replace(Entry.at(now, last, *trend), worst=_passing_danger(name, events, now))
+
+
+def _passing_danger(name: str, events: Sequence[Event], now: datetime) -> Earlier | None:
+    """The worst of a spell that the last value and medians would hide. One value is no spell."""
+    low, high = _SAFE.get(name, (-inf, inf))
+    values = (Earlier((now - e.time) / HOUR, e.value) for e in events if e.value is not None)
+    lately = [value for value in values if value.hours_old <= _SPELL_HOURS]
+    unsafe = [value for value in lately if not low <= value.value <= high]
+    if len(unsafe) < 2 or unsafe[-1] is lately[-1]:
+        return None
+    return max(unsafe, key=lambda value: max(low - value.value, value.value - high))
 
 
 def consciousness(chart: Chart, now: datetime) -> Iterator[Entry]:

@@ -24,6 +24,7 @@ class Entry:
     event: Event
     hours_old: float  # at the end of the window
     trend: tuple[Earlier, ...] = ()  # newest first
+    worst: Earlier | None = None  # of a vital sign that has lately been in danger, and is no longer
 
     @classmethod
     def at(cls, now: datetime, event: Event, *trend: Earlier) -> "Entry":

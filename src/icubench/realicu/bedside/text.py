@@ -140,7 +140,10 @@ def _vital(entry: Entry) -> str:
     digits = 1 if entry.event.concept in ("temperature", "cardiac_output") else 0
     medians = {hours: round(value, digits) for hours, value in entry.trend}
     shown = (_number(medians[oldest]) if oldest in medians else "-" for _, oldest in MEDIAN_SPANS)
-    return _cited(entry) + (f" ({', '.join(shown)})" if medians else "")
+    text = _cited(entry) + (f" ({', '.join(shown)})" if medians else "")
+    if worst := entry.worst:
+        return f"{text}, after a spell at {_number(worst.value)}, {_age(worst.hours_old)} ago"
+    return text
 
 
 def _score(entry: Entry) -> str:
