@@ -97,6 +97,12 @@ def test_status(events, expected):
     assert label(events).status == expected
 
 
+@pytest.mark.parametrize(("scores", "is_depressed"), [((4, 1, 6), False), ((4, 2, 5), True)])
+def test_a_patient_who_is_awake_and_obeys_is_not_comatose_for_want_of_words(scores, is_depressed):
+    problems = names(label([*CALM, *gcs(11, *scores)]).problems)
+    assert ("Depressed level of consciousness" in problems) == is_depressed
+
+
 def test_support_withdrawn_from_a_failing_patient_is_no_recovery():
     events = [*vitals(0, 13), *vitals(13, 24, mbp=50), *infusion("Norepinephrine", {0: 1, 12.5: 0})]
     assert label(events, end_hour=16).status == "deteriorating"
