@@ -56,14 +56,21 @@ def test_pumps_that_stop_before_death_are_no_improvement_and_no_decision(end_hou
 
 
 def test_a_later_recovery_does_not_turn_a_fall_into_an_improvement():
-    events = [*vitals(0, 10, mbp=68), *vitals(10, 13, mbp=50), *vitals(13, 24, mbp=85)]
+    events = [*vitals(0, 10, mbp=68), *vitals(10, 13, mbp=48), *vitals(13, 24, mbp=85)]
     assert label(events).status == "deteriorating"
     assert label(events, end_hour=16).status == "improving"
 
 
 def test_a_gain_that_does_not_last_is_left_unlabelled():
-    events = [*vitals(0, 10, mbp=52), *vitals(10, 12), *vitals(12, 24, mbp=50)]
+    events = [*vitals(0, 10, mbp=45), *vitals(10, 12), *vitals(12, 24, mbp=50)]
     assert label(events).status is None
+
+
+def test_a_swing_of_the_pressure_is_a_recovery_only_if_something_bears_it_out():
+    events = [*vitals(0, 10, mbp=57), *vitals(10, 24, mbp=68)]
+    assert label([*vitals(0, 10, mbp=57), *vitals(10, 24)]).status == "improving"
+    assert label(events).status is None
+    assert label([*events, *series("lactate", {7: 3.5, 11: 2})]).status == "improving"
 
 
 def test_nobody_is_improving_at_a_gravely_low_pressure():
@@ -202,6 +209,28 @@ def test_a_brain_bleed_forbids_anticoagulants_and_the_baseline_is_not_told(tmp_p
     assert not any(getattr(a, "problems", ()) or getattr(a, "red_flags", ()) for a in said)
 
 
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [
+        (infusion("Phenylephrine", {2: 0.3}), ["Hypotension"]),
+        ([*infusion("Phenylephrine", {2: 0.3}), LACTATE], SHOCK),
+        ([*PRESSOR, code("R570", 2)], ["Cardiogenic shock"]),
+        (
+            [measured(0, "weight", 100), measured(9, "creatinine", 0.6)]
+            + [measured(hour, "urine", 20) for hour in range(15)],
+            ["Oliguria"],
+        ),
+    ],
+)
+def test_a_problem_is_named_no_graver_than_it_is(events, expected):
+    assert names(label([*CALM, *events]).problems) == expected
+
+
+def test_a_slide_that_has_just_begun_is_not_called_stable():
+    events = [*vitals(0, 10), *vitals(10, 24, mbp=61), *infusion("Norepinephrine", {12.1: 0.05})]
+    assert label(events).status is None
+
+
 def test_fast_breathing_is_a_problem():
     assert names(label(vitals(0, 24, resp_rate=29)).problems) == ["Tachypnea"]
 
@@ -221,6 +250,8 @@ VENTILATED = [*tube(8, fio2=40, peep=5), mode(8, "CMV/ASSIST")]
     ("events", "expected"),
     [
         (PAUSED, []),
+        ([event(11.8, Kind.PROCEDURE, "OR Received"), *infusion("Propofol", {11.8: 50})], []),
+        ([*VENTILATED, *tube(12, fio2=40, peep=0)], []),
         ([*infusion("Propofol", {2: 20, 11: 0}), *infusion("Propofol", {11.7: 20}, link=2)], []),
         (infusion("Phenylephrine", {2: 2, 12.4: 0}), ["Stop phenylephrine"]),
         (infusion("Norepinephrine", {2: 0.1, 11.7: 0.12}), []),

@@ -23,12 +23,19 @@ from icubench.realicu.rules.hindsight import coded, without_implausible
 from icubench.realicu.rules.interventions import ReadingsAt, recorded_care
 from icubench.realicu.rules.moment import HOUR, Afterwards
 from icubench.realicu.rules.readings import Readings, filing
-from icubench.realicu.rules.status import NOTICEABLE, Direction, direction, recent_course_begins
+from icubench.realicu.rules.status import (
+    CHANGE_THAT_COUNTS,
+    NOTICEABLE,
+    Direction,
+    direction,
+    recent_course_begins,
+)
 from icubench.realicu.rules.tables import TABLES, table
 from icubench.realicu.windows import Hindsight, Window
 from icubench.records.events import Kind, Relevance
 
 _VERSION = 2  # raise it when the code gives other labels from the same tables
+_NEARLY_A_DECLINE = 0.8  # points
 _EMERGING = 2 * HOUR  # a problem that meets its criteria by then is already developing
 _HORIZON = HOUR  # from the window's start, for actions
 # How long before death or comfort care a status is not believed. Pumps and tubes are removed then.
@@ -119,12 +126,13 @@ def _status(
     def points_after(hours: float) -> float:
         return direction(at(begins), at(now + hours * HOUR)).points
 
-    if moved.status == "improving":  # a gain must last
-        confirmed = max(points_after(1), points_after(2)) <= -NOTICEABLE
+    if moved.status == "improving":  # half of the gain must last
+        confirmed = max(points_after(1), points_after(2)) <= moved.points / 2
     elif moved.status == "deteriorating":  # treatment may soon reverse a true decline
         confirmed = max(points_after(0.5), points_after(1)) >= NOTICEABLE
     else:  # a reading lags by one measurement, so a change that has just begun shows only next
-        confirmed = abs(moved.points) < NOTICEABLE or abs(points_after(1)) < 3 * NOTICEABLE
+        settles = moved.points < _NEARLY_A_DECLINE and abs(points_after(1)) < CHANGE_THAT_COUNTS
+        confirmed = abs(moved.points) < NOTICEABLE or settles
     return moved if confirmed else Direction(None, f"Not confirmed afterwards. {moved.reason}")
 
 

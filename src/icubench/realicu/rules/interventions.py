@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from icubench.realicu.answers import GradedAction
 from icubench.realicu.bedside.fluids import weight_kg
 from icubench.realicu.bedside.infusions import norepinephrine_equivalent
-from icubench.realicu.chart import DOSE_KINDS, INFUSION_KINDS, names_and_classes
+from icubench.realicu.chart import DOSE_KINDS, INFUSION_KINDS, Chart, names_and_classes
 from icubench.realicu.rules.criteria import RuleMatch, holds
 from icubench.realicu.rules.infection import is_prophylaxis
 from icubench.realicu.rules.moment import HOUR, value_of
@@ -52,9 +52,15 @@ def recorded_care(
         if against := next((flag for flag in flags if given.intersection(flag.rule.drugs)), None):
             why = against.finding.reason
             actions.setdefault(name, GradedAction(name, "potentially_harmful", why, event_id))
-        elif not done.routine:
+        elif not (done.routine or _came_from_theatre(done, at(start).chart)):
             actions.setdefault(name, GradedAction(name, "acceptable", "", event_id))
     return tuple(actions.values())
+
+
+def _came_from_theatre(done: _Done, chart: Chart) -> bool:
+    arrivals = chart.before("theatre", done.event.time + HOUR / 2, 1)
+    pattern = table("interventions")["set_up_in_theatre"]["pattern"]
+    return bool(arrivals and re.search(pattern, done.name))
 
 
 def _treatments(
@@ -135,7 +141,10 @@ def _breathing_changes(at: ReadingsAt, start: datetime, end: datetime) -> Iterat
         return  # the new settings belong to the intubation or extubation
     for name, row in table("interventions")["settings"].items():
         if (old := before[name]) and (new := after[name]) and new.events[0].time >= start:
-            moves = [new.value - old.value, (later[name] or new).value - old.value]
+            first, *then = (
+                max(r.value, row.get("from", 0)) for r in (old, new, later[name] or new)
+            )
+            moves = [value - first for value in then]
             if min(moves) >= row["step"]:
                 yield _Done(row["up"], new.events[0])
             elif max(moves) <= -row["step"]:

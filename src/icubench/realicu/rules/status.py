@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from icubench.realicu.answers import Status
 from icubench.realicu.chart import Chart
-from icubench.realicu.rules.criteria import evidence
+from icubench.realicu.rules.criteria import evidence, holds
 from icubench.realicu.rules.moment import HOUR, Moment, Reading
 from icubench.realicu.rules.readings import Readings, describe_reading
 from icubench.realicu.rules.tables import table
@@ -17,15 +17,17 @@ from icubench.records.events import Kind
 _LOOK_BACK = 4 * HOUR
 _SETTLING = HOUR  # the support that a patient arrives with is charted within this time
 _LATEST_ARRIVAL = 12 * HOUR  # after entry, which may be when the bed was booked from theatre
-_CHANGE_THAT_COUNTS = 1.0  # points
+CHANGE_THAT_COUNTS = 1.0  # points
 NOTICEABLE = 0.5
 _FEWEST_MEASUREMENTS = 2
-_GRAVE = 1.25  # points of blood pressure or saturation: a mean of 57, or 88%
+_VITAL_SIGNS = ("mbp", "sbp", "heart_rate", "resp_rate", "spo2")
+_BORDERLINE = "mbp < 75"  # such a pressure swings by a point from one hour to the next
+_OFF_TARGET = ("mbp < 65", "spo2 < 90")
 
 
 @dataclass(frozen=True)
 class Direction:
-    status: Status | None  # None if too little was measured, or the signs conflict
+    status: Status | None  # None if too little was measured, or the signs are unclear
     reason: str
     evidence: tuple[int, ...] = ()
     domains: tuple[tuple[str, Status], ...] = ()
@@ -81,9 +83,10 @@ def direction(before: Readings, after: Readings) -> Direction:
     largest = sorted(noticeable, key=lambda c: -c.points if total > 0 else c.points)[:3]
     moves = [describe_reading(c.name, c.before.value, c.after.value) for c in largest]
     reason = "; ".join([f"Organ dysfunction changes by {total:+.1f} points", *moves]) + "."
-    conflict = status != "deteriorating" and "deteriorating" in domains.values()
-    if conflict or (status == "improving" and _is_in_danger(after)):
+    if status != "deteriorating" and "deteriorating" in domains.values():
         return Direction(None, f"The signs conflict. {reason}", points=total)
+    if status == "improving" and not _is_recovery(changes, after):
+        return Direction(None, f"Too slight a gain to be sure of. {reason}", points=total)
     cited = evidence(change.after for change in largest or changes)
     return Direction(status, reason, cited, tuple(domains.items()), total)
 
@@ -108,13 +111,12 @@ def _tolerated(changes: list[_Change]) -> list[_Change]:
     return [change for change in changes if not change.support or change.points >= 0]
 
 
-def _is_in_danger(now: Readings) -> bool:
-    """Nobody calls a patient improving whose pressure or saturation is gravely low."""
-    return any(
-        (reading := now[name])
-        and _points(reading.value, table("organ_function")[domain][name]["points"]) >= _GRAVE
-        for domain, name in (("hemodynamics", "mbp"), ("respiratory", "spo2"))
-    )
+def _is_recovery(changes: Sequence[_Change], now: Readings) -> bool:
+    """Pressure and saturation are at their targets, and the gain is more than a swing."""
+    if any(holds(test, now) for test in _OFF_TARGET):
+        return False
+    others = [change for change in changes if change.name not in _VITAL_SIGNS]
+    return _total(others) <= -NOTICEABLE or not holds(_BORDERLINE, now)
 
 
 def _total(changes: Sequence[_Change]) -> float:
@@ -122,7 +124,7 @@ def _total(changes: Sequence[_Change]) -> float:
 
 
 def _status(changes: Sequence[_Change]) -> Status:
-    if abs(total := _total(changes)) >= _CHANGE_THAT_COUNTS:
+    if abs(total := _total(changes)) >= CHANGE_THAT_COUNTS:
         return "deteriorating" if total > 0 else "improving"
     return "stable" if any(change.after.events for change in changes) else "insufficient_data"
 
