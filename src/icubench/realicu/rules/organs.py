@@ -116,7 +116,9 @@ def _gcs(now: Moment) -> Reading | None:
         for time in (eyes.time - HOUR, eyes.time, now.time)
     ):
         return None
-    hidden = (verbal.text or "").endswith("ETT") or not verbal.value
+    # Open eyes and obeyed commands without words are aphasia, not a low level of consciousness.
+    is_aphasic = (eyes.value, motor.value) == (4, 6) and value_of(verbal) <= 2
+    hidden = (verbal.text or "").endswith("ETT") or not verbal.value or is_aphasic
     speech = 5 if hidden else value_of(verbal)
     return Reading(eyes.value + motor.value + speech, [motor, eyes, verbal], estimated=hidden)
 
