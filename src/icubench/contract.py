@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from icubench.core.errors import InputError
+from icubench.core.estimates import estimates_of, skill_table
 from icubench.core.manifest import find_manifest
 from icubench.core.result import Result, Table
-from icubench.report.entrants import Entrant, ReportedScores, Scored
+from icubench.core.skill import patients_needed
+from icubench.report.entrants import Entrant, Key, ReportedScores, Scored
 from icubench.runs.folder import Run
 from icubench.runs.job import RunPlan
 from icubench.runs.request import RunRequest
@@ -31,6 +33,19 @@ class Scores(ReportedScores, Protocol):
 
     @property
     def tables(self) -> Sequence[Table]: ...
+
+    @property
+    def skill_table(self) -> Table:
+        """What `icubench score` prints first."""
+        skill, scores = estimates_of(self.skill), estimates_of(self.measures)
+        return skill_table(skill, scores, self.ceiling, self.headline)
+
+    @property
+    def patients_needed(self) -> Mapping[Key, int]:
+        """To show a worthwhile difference in each headline measure that allows an estimate."""
+        candidates = self.skill, self.measures
+        needed = {key: patients_needed(candidates, key, self.patients) for key in self.headline}
+        return {key: count for key, count in needed.items() if count}
 
     @property
     def details(self) -> Mapping[str, Any]:

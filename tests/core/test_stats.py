@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -57,6 +59,25 @@ def test_equal_systems_are_called_different_about_5_times_in_100():
         return compare(accuracy(first), accuracy(second)).p
 
     assert 0.025 <= np.mean([p_value() < 0.05 for _ in range(400)]) <= 0.08
+
+
+def test_a_score_of_0_or_1_gets_the_exact_interval_for_its_patients():
+    never, always = (estimate(accuracy([[right] * 5] * 20)) for right in (0, 1))
+    assert (never.low, never.high) == (0, pytest.approx(0.1684, abs=1e-4))  # binomial, 0 of 20
+    assert (always.low, always.high) == (pytest.approx(1 - never.high), 1)
+    assert estimate(accuracy([[1] * 5] + [[0] * 5] * 19)).high > never.high
+
+
+def test_a_patients_stays_are_averaged_apart_and_resampled_together():
+    right = [[1], [1, 1, 1], [0], [0, 0], [1, 0], [0, 1]] * 4
+    apart = accuracy(right, mean_of_ratios)
+    patients = [str(int(stay) // 2) for stay in apart.clusters]
+    apart, together = (
+        estimate(apart),
+        estimate(replace(apart, stays=apart.clusters, clusters=patients)),
+    )
+    assert (together.value, together.clusters) == (apart.value, 12)
+    assert together.high - together.low > 1.3 * (apart.high - apart.low)
 
 
 def test_a_comparison_uses_only_shared_items():

@@ -54,16 +54,22 @@ def test_the_leaderboard_repeats_the_latest_score(made, runs):
     for one in (one for one in scores if one["metric"] == "hrr" and one["system"] in board.index):
         shown = board.loc[one["system"], ["HRR@5", "HRR@5 low", "HRR@5 high"]]
         assert list(shown) == [one["value"], one["low"], one["high"]]
-    assert set(board.index) == {"local", "icu-evo", "majority", "rules", "trivial"}
+    assert set(board.index) == {"local", "icu-evo", "majority", "rules", "trivial", "ceiling"}
 
 
-def test_a_guessing_model_is_said_not_to_beat_the_trivial_baseline(made):
+def test_a_guessing_model_is_not_said_to_have_skill(made):
     tests = frame(made, "RealICU: Paired tests").set_index(["Measure", "System", "Against"])
-    assert tests.loc[("Status accuracy", "local", "trivial"), "Verdict"] != "better"
-    assert tests.loc[("Status macro-F1", "local", "trivial"), "Verdict"] != "better"
+    assert tests.loc[("Skill: Status accuracy", "local", "no skill"), "Verdict"] != "better"
+    assert tests.loc[("Skill: Status macro-F1", "local", "no skill"), "Verdict"] != "better"
     assert (tests["Holm p"] >= tests["p"]).all()
     assert "rules" not in tests.index.get_level_values("System")
     assert any("rule-based system scored on rule-derived" in note for note in made.notes)
+
+
+def test_every_score_stands_between_its_floor_and_its_ceiling(made):
+    found = frame(made, "RealICU: Floor, score and ceiling")
+    assert list(found["Skill"]) == pytest.approx(list(found["Score"] - found["Floor"]))
+    assert (found["Score"] <= found["Ceiling"]).all()
 
 
 def test_the_cohort_is_that_of_the_stays_as_systems_see_them(made, runs):
@@ -83,6 +89,7 @@ def test_every_analysis_with_data_has_its_section(made, runs):
         *("Scores by task", "Ablations", "Harm", "Over the stay", "By disease", "Cohort"),
         *("Tokens and memory", "Labels", "Matcher", "By chapter", "Probabilities and thresholds"),
         *("Size and training", "Failure modes", "The sweep over K", "By edit", "Runs"),
+        *("Skill", "By sex and age"),
     }
 
 

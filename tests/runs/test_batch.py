@@ -9,6 +9,7 @@ import pytest
 
 from icubench.core.manifest import read_manifest
 from icubench.models.interface import Prompt
+from icubench.realicu.dataset.folder import open_benchmark
 from icubench.runs.folder import open_run
 from icubench.runs.run_batches import RunBatches
 from support.fake_server import Request, respond, serve
@@ -35,9 +36,11 @@ def save(lines, path):
 
 @pytest.fixture
 def begin(cli, realicu_bench):
+    first_stay = open_benchmark(realicu_bench).stays[0].name
+
     def run(out, system, *more):
         with serve() as server:
-            size = ("--limit", 3) if system == "local" else ("--limit", 7)
+            size = ("--limit", 3) if system == "local" else ("--stays", first_stay, "--until", 14)
             words = ("--system", system, *size, "--retriever", "words", "--no-cache", *more)
             model = ("--model", "openai/fake", "--base-url", server.url)
             return cli("run", realicu_bench, "--out", out, *model, *words, "--json").json

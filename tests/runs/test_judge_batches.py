@@ -15,7 +15,7 @@ PAIRS = "a,b,match\nSepsis,Septic shock,1\nSepsis,Anaemia,0\n"
 def here(realicu_bench, tmp_path, monkeypatch):
     """A folder with a benchmark, a run and a pairs file, for commands with relative paths."""
     monkeypatch.chdir(shutil.copytree(realicu_bench, tmp_path / "here" / "bench").parent)
-    api.run("bench", out="run", system="majority", limit=3)
+    api.run("bench", out="run", system="majority")
     (tmp_path / "here" / "pairs.csv").write_text(PAIRS)
     return tmp_path / "here"
 

@@ -1,6 +1,7 @@
 """Hand-made RealICU labels and predictions. Windows are named by the hour at which they start."""
 
 import json
+from dataclasses import replace
 from datetime import timedelta
 
 from icubench.realicu.answers import Finding, GradedAction, WindowLabel
@@ -32,8 +33,10 @@ def label(hour, status=None, *, problems=None, actions=None, flags=None):
     )
 
 
-def stay_labels(stay, windows):
-    return StayLabels(stay, ENTRY, ENTRY + timedelta(days=40), tuple(windows))
+def stay_labels(stay, windows, enter=ENTRY):
+    shift = enter - ENTRY
+    moved = (replace(w, start=w.start + shift, end=w.end + shift) for w in windows)
+    return StayLabels(stay, enter, enter + timedelta(days=40), tuple(moved))
 
 
 def write_labels(folder, windows_by_stay):
@@ -53,8 +56,8 @@ def two_stay_benchmark(folder, **options):
     return build(raw, folder, **options)
 
 
-def add_label_set(bench, name, windows_by_stay, maker=TEST_LABELS):
-    stays = [stay_labels(stay, windows) for stay, windows in windows_by_stay.items()]
+def add_label_set(bench, name, windows_by_stay, maker=TEST_LABELS, enter=ENTRY):
+    stays = [stay_labels(stay, windows, enter) for stay, windows in windows_by_stay.items()]
     return write_label_set(open_benchmark(bench), name, maker, stays)
 
 

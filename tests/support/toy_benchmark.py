@@ -77,5 +77,5 @@ class Pulses(Benchmark):
         return PulseScores({row["patient"]: row["is_right"] for row in run.records(ANSWERS)})
 
     def part(self, runs, sharing):
-        board = leaderboard(entrants_of(runs), [ACCURACY], rank_by=ACCURACY, trivial=[], caption="")
+        board = leaderboard(entrants_of(runs), [ACCURACY], rank_by=ACCURACY, caption="")
         return Part(self.title, {}, board.grid, board.findings, [], [], [], "We asked.", {})

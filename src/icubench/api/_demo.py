@@ -42,25 +42,21 @@ def demo(
     store, realicu, supmimic = (folder / name for name in ("store", "realicu", "supmimic"))
     _say(api.ingest(_source(data, folder / "source"), out=store))
     _say(api.realicu_build(store, out=realicu, size=_STAYS))
-    windows = f"sample-{limit}" if model else None
-    if windows:
-        _say(api.realicu_sample(realicu, name=windows, windows=limit, per_stay=1))
-    labels = f"rules-{limit}" if model else "rules"
-    _say(api.realicu_label(realicu, by="rules", name=labels, windows=windows))
+    _say(api.realicu_label(realicu, by="rules"))
     _say(api.supmimic_build(store, out=supmimic, adapt=True, size=_DIAGNOSES))
 
     runs = folder / "runs" / re.sub(r"[^\w.]+", "-", f"{model}-{limit}" if model else "baselines")
     run = partial(api.run, model=model, **model_options)
-    systems = ["bedside", "local", *_BASELINES] if model else _BASELINES
+    systems, most = (["bedside", "local", *_BASELINES], limit) if model else (_BASELINES, None)
     window_run = runs / (systems[0] if model else realicu.name)
-    first = _say(run(realicu, out=window_run, system=systems, windows=windows))
-    systems, items = (["model", "forest"], limit) if model else (["forest"], None)
-    second = _say(run(supmimic, out=runs / supmimic.name, system=systems, limit=items))
+    first = _say(run(realicu, out=window_run, system=systems, limit=most))
+    systems = ["model", "forest"] if model else ["forest"]
+    second = _say(run(supmimic, out=runs / supmimic.name, system=systems, limit=most))
     if options.dry_run:
         return Result({"runs": [first.data, second.data]}, f"{first.text}\n{second.text}")
 
     matcher, matcher_notes = _matcher()
-    api.score(window_run, labels=labels, matcher=matcher)
+    api.score(window_run, labels="rules", matcher=matcher)
     made = api.report(window_run, runs / supmimic.name, out=folder / "report.html")
     return Result(
         data={"report": made.data["report"], "findings": made.data["findings"], "matcher": matcher},

@@ -34,11 +34,11 @@ def score(
     grade: str | None = None,
     **model_options: Unpack[ModelOptions],
 ) -> Result:
-    """Score a run, with 95% intervals and the trivial baseline beside it.
+    """Score a run: its skill, then the papers' metrics, with 95% intervals.
 
     Args:
         run: A finished run.
-        labels: RealICU: the label set. It may be left out if the benchmark has only one.
+        labels: RealICU: the label set. Default: as last time, or the only one.
         protocol: RealICU: `strict` resists gaming, `paper` follows the paper, `release` the
             authors' code.
         matcher: RealICU and probes: what compares phrases. An embedding model (hub name or
@@ -46,7 +46,7 @@ def score(
             PubMedBERT.
         threshold: RealICU and probes: the cosine from which two phrases match.
         top_k: RealICU: how many items of a predicted list count.
-        breakdowns: RealICU: also score by hours since admission and by disease group.
+        breakdowns: RealICU: also score by hours since admission, disease group, sex and age.
             SUP-MIMIC: also print every metric, and the tests by chapter.
         judge: The judge model. It sorts harmful advice and ICU-Evo's hypotheses (RealICU) or wrong
             answers (SUP-MIMIC) by kind, and with --matcher judge it decides the matches.
@@ -56,7 +56,7 @@ def score(
     from icubench.api._grading import judged_and_graded
     from icubench.registry import benchmark_of
     from icubench.runs.folder import open_run
-    from icubench.runs.scored_with import ScoreSettings, latest_matcher, save_settings
+    from icubench.runs.scored_with import ScoreSettings, kept_from_last_time, save_settings
 
     options = run_options(model_options)
     opened = open_run(as_path(run))
@@ -64,19 +64,18 @@ def score(
     settings = ScoreSettings(
         labels=labels, protocol=protocol, top_k=top_k, matcher=matcher, threshold=threshold
     )
-    uses_default_matcher = "matcher" in benchmark.score_options and not matcher
-    if uses_default_matcher and (last := latest_matcher(opened.folder)):
-        note(f"Matching with the default. The last scores had --matcher {last}.")
+    given = list(settings.model_dump(exclude_defaults=True))
+    if kept := kept_from_last_time(settings, opened.folder):
+        settings = settings.model_copy(update=kept)
+        note(f"As last time: {' '.join(f'{as_flag(name)} {kept[name]}' for name in kept)}.")
 
     def scored(asked: "Judge | None") -> Result:
         scores = benchmark.score(opened, settings, asked)
         if benchmark.score_options and not options.dry_run:
             save_settings(scores.pinned(settings), opened.folder)
         result = _as_result(scores, breakdowns=breakdowns)
-        given = list(settings.model_dump(exclude_defaults=True))
-        if breakdowns and not scores.breakdown_tables:
-            given.append("breakdowns")
-        remarks = _unused_option_notes(given, [benchmark])
+        no_breakdowns = ["breakdowns"] if breakdowns and not scores.breakdown_tables else []
+        remarks = _unused_option_notes([*given, *no_breakdowns], [benchmark])
         if len(opened.systems) > 1:
             remarks.append("`icubench report` tests the differences between systems.")
         return replace(result, notes=[*result.notes, *remarks])
@@ -85,14 +84,37 @@ def score(
 
 
 def _as_result(scores: "Scores", *, breakdowns: bool) -> Result:
-    from icubench.core.estimates import estimates_of, score_records
+    from icubench.core.estimates import ceiling_records, estimates_of, score_records
 
-    data = {"scores": score_records(estimates_of(scores.measures)), **scores.details}
-    tables = [*scores.tables]
+    needed, details = scores.patients_needed, scores.details
+    data = {
+        "scores": score_records(estimates_of(scores.measures)),
+        "skill": score_records(estimates_of(scores.skill)),
+        **({"ceiling": ceiling_records(scores.ceiling)} if scores.ceiling else {}),
+        "patients_needed": [
+            {"task": task, "metric": metric, "patients": count}
+            for (task, metric), count in needed.items()
+        ],
+        **details,
+        "settings": {**details.get("settings", {}), "scoring_version": scores.scoring_version},
+    }
+    tables = [table for table in (scores.skill_table, *scores.tables) if table.rows]
     if breakdowns:
         data |= scores.breakdown_details
         tables += scores.breakdown_tables
-    return Result({**data, "tables": list(map(asdict, tables))}, tables=tables, notes=scores.notes)
+    notes = [*scores.notes, *([_sample_size_note(scores)] if needed else [])]
+    return Result({**data, "tables": list(map(asdict, tables))}, tables=tables, notes=notes)
+
+
+def _sample_size_note(scores: "Scores") -> str:
+    from icubench.core.skill import WORTHWHILE_DIFFERENCE
+    from icubench.report.blocks import listed
+
+    counts = [f"{n:,} for {scores.headline[key]}" for key, n in scores.patients_needed.items()]
+    return (
+        f"To show a difference of {WORTHWHILE_DIFFERENCE} between two systems, a run like this one "
+        f"of {scores.patients:,} patients would need about {listed(counts)} (80% power)."
+    )
 
 
 @command

@@ -63,13 +63,14 @@ def run(
         stays: Only these stays.
         until: RealICU: only windows that end by this hour of the stay.
         retriever: RealICU: the embedding model of the systems that retrieve.
-        limit: Most windows or items to predict.
+        limit: Most windows or items to predict: a draw by --seed, spread over the patients.
         prompts: A folder of templates that replace the shipped ones of the same name.
         set: RealICU: a setting of the systems, as NAME=VALUE; docs/realicu.md lists them. Repeat
             the flag, or use commas.
         seed: Seed for whatever is drawn at random.
     """
     from icubench.runs.execute import execute
+    from icubench.runs.folder import begun
 
     options = run_options(model_options)
     if options.base_url and not model:
@@ -86,7 +87,7 @@ def run(
         seed=seed,
         context_tokens=options.context_tokens,
         max_tokens=options.max_tokens,
-    )
+    ).resuming(begun(as_path(out)))
     plan = _plan(as_path(benchmark), request, model)
     if model and not plan.needs_model:
         note(f"No system of this run ({', '.join(plan.systems)}) uses --model.")
@@ -139,6 +140,7 @@ def experiment(
 
 def _planned(entry: "Entry") -> "PlannedRun":
     from icubench.runs.experiment import PlannedRun
+    from icubench.runs.folder import begun
 
     request = RunRequest(
         systems=as_names(entry.system),
@@ -148,7 +150,7 @@ def _planned(entry: "Entry") -> "PlannedRun":
         context_tokens=entry.options.context_tokens,
         max_tokens=entry.options.max_tokens,
         **entry.model_dump(include={"windows", "until", "retriever", "limit", "seed"}),
-    )
+    ).resuming(begun(entry.folder))
     plan = _plan(entry.benchmark, request, entry.model)
     details = request.details | {"model_size": entry.size, "model_group": entry.group}
     return PlannedRun(plan, entry.folder, entry.model, entry.options, details)
@@ -235,7 +237,7 @@ def _batches(run: StrPath, allow_remote: str | None) -> "Batches":
 
         plan = planned_again(folder, manifest)
     else:
-        request = RunRequest(**manifest.details["choice"])
+        request = RunRequest.stored_in(manifest)
         plan = _plan(find_benchmark(folder, manifest), request, manifest.settings.get("model"))
     return RunBatches(plan, folder, manifest, allow_remote)
 

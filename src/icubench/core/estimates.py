@@ -27,6 +27,30 @@ def score_records(estimates: Estimates) -> list[dict[str, Any]]:
     ]
 
 
+def ceiling_records(measures: Iterable[Measure]) -> list[dict[str, Any]]:
+    """Rows as in `score_records`, without a system."""
+    return [{"task": m.task, "metric": m.metric, **asdict(estimate(m))} for m in measures]
+
+
+def skill_table(
+    skill: Estimates,
+    scores: Estimates,
+    ceiling: Iterable[Measure],
+    titles: Mapping[tuple[str, str], str],
+) -> Table:
+    """A row for each system on each of the measures in `titles` that has a score."""
+    best = {(measure.task, measure.metric): value_text(estimate(measure)) for measure in ceiling}
+    rows = [
+        [title, system, estimate_text(found[key]), value_text(scores[system][key]), best.get(key)]
+        for key, title in titles.items()
+        for system, found in skill.items()
+        if key in found and scores[system][key].value is not None
+    ]
+    columns = ["Measure", "System", "Skill", "Score", *(["Ceiling"] if best else [])]
+    title = "Skill: the score less that of the same answers, given to other patients"
+    return Table(title, columns, [row[: len(columns)] for row in rows])
+
+
 def metric_table(estimates: Estimates) -> Table:
     """A row for each metric that some system has a value for."""
     keys = dict.fromkeys(key for by_metric in estimates.values() for key in by_metric)

@@ -20,7 +20,7 @@ def fleiss_kappa(rated: Rated) -> Measure:
             agreeing = sum(n * (n - 1) for n in counts.values()) / (raters * (raters - 1))
             shares = [counts[category] / raters for category in categories]
             rows.append((str(number), cluster, [1, agreeing, *shares, *shares]))
-    return measure("", "fleiss_kappa", _kappa, rows)
+    return measure("", "fleiss_kappa", _kappa, rows, bounds=(-1, 1))
 
 
 def cohen_kappa(rated: Rated, first: str, second: str) -> Measure:
@@ -29,7 +29,7 @@ def cohen_kappa(rated: Rated, first: str, second: str) -> Measure:
         if first in votes and second in votes:
             chosen = [votes[rater] == kind for rater in (first, second) for kind in categories]
             rows.append((str(number), cluster, [1, votes[first] == votes[second], *chosen]))
-    return measure("", "cohen_kappa", _kappa, rows)
+    return measure("", "cohen_kappa", _kappa, rows, bounds=(-1, 1))
 
 
 def kappa_table(questions: Mapping[str, Rated]) -> Table:

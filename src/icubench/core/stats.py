@@ -4,46 +4,67 @@ A `Measure` keeps each item's counts beside the formula that turns counts into a
 breakdowns and paired tests then work on any score without knowing what it means.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property
 from operator import add
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from icubench.core.resampling import RESAMPLES as RESAMPLES
+from icubench.core.resampling import (
+    TAIL,
+    Bounds,
+    Resampled,
+    bootstrap_weights,
+    draws_from_jackknife,
+)
+from icubench.core.resampling import Floats as Floats
 
 Formula = Callable[[Floats, Floats], Floats]
-"""(counts summed per cluster [clusters × k], weights [draws × clusters]) -> a score per draw."""
+"""(counts summed per unit [units × k], weights [draws × units]) -> a score per draw."""
 
-RESAMPLES = 2000
 FEW_CLUSTERS = 20
 """With fewer clusters than this an interval is only a rough guide, and outputs say so."""
 
 
 @dataclass(frozen=True, eq=False)
 class Measure:
-    """One metric for one system: a row of counts per item, and each item's cluster."""
+    """One metric for one system: rows of counts, each with its item and its cluster."""
 
     task: str
     metric: str
     formula: Formula
     items: Sequence[str]
-    clusters: Sequence[str]
+    clusters: Sequence[str]  # what is resampled
     counts: Floats
     higher_is_better: bool = True
+    bounds: Bounds = (0, 1)  # the least and the most that the score can be
+    stays: Sequence[str] = ()  # if given, the formula's units are these and not whole clusters
+    donors: Sequence[str] = ()  # if given, the other cluster that each row rests on
+    averaging: str = "pooled"  # for captions; or "by stay", where every stay weighs the same
 
     def only(self, items: Collection[str]) -> "Measure":
         """The same metric over some of the items."""
         wanted = set(items)
-        kept = [index for index, item in enumerate(self.items) if item in wanted]
+        kept = [row for row, item in enumerate(self.items) if item in wanted]
+
+        def cut(column: Sequence[str]) -> list[str]:
+            return [column[row] for row in kept] if column else []
+
         return replace(
             self,
-            items=[self.items[index] for index in kept],
-            clusters=[self.clusters[index] for index in kept],
+            items=cut(self.items),
+            clusters=cut(self.clusters),
+            stays=cut(self.stays),
+            donors=cut(self.donors),
             counts=self.counts[kept],
         )
+
+    @cached_property
+    def resampled(self) -> Resampled:
+        return _resample(self, sorted({*self.clusters, *self.donors}))
 
 
 @dataclass(frozen=True)
@@ -59,7 +80,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Difference(Estimate):
-    """One system's score minus another's on their shared items, with a two-sided p-value."""
+    """An estimate with its two-sided p-value against 0."""
 
     p: float | None
 
@@ -71,6 +92,7 @@ def measure(
     rows: Iterable[tuple[str, str, Sequence[float]]],
     *,
     higher_is_better: bool = True,
+    bounds: Bounds = (0, 1),
 ) -> Measure:
     """From (item, cluster, counts) rows. An item's rows add up: asked twice, it is still one."""
     sums: dict[tuple[str, str], Sequence[float]] = {}
@@ -79,7 +101,7 @@ def measure(
         sums[item, cluster] = counts if earlier is None else list(map(add, earlier, counts))
     items, clusters = [item for item, _ in sums], [cluster for _, cluster in sums]
     totals = np.array(list(sums.values()), dtype=np.float64)
-    return Measure(task, metric, formula, items, clusters, totals, higher_is_better)
+    return Measure(task, metric, formula, items, clusters, totals, higher_is_better, bounds)
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
@@ -96,17 +118,33 @@ def pooled_ratio(totals: Floats, weights: Floats) -> Floats:
 
 
 def mean_of_ratios(totals: Floats, weights: Floats) -> Floats:
-    """Counts are (numerator, denominator). Every cluster with a denominator weighs the same."""
-    per_cluster = ratio(totals[:, 0], totals[:, 1])
-    defined = ~np.isnan(per_cluster)
-    return ratio(weights[:, defined] @ per_cluster[defined], weights[:, defined].sum(axis=1))
+    """Counts are (numerator, denominator). Every unit with a denominator weighs the same."""
+    per_unit = ratio(totals[:, 0], totals[:, 1])
+    defined = ~np.isnan(per_unit)
+    return ratio(weights[:, defined] @ per_unit[defined], weights[:, defined].sum(axis=1))
+
+
+@dataclass(frozen=True)
+class LessFloor:
+    """A share less the same share on other counts, which are the second half of each row."""
+
+    formula: Formula
+
+    def __call__(self, totals: Floats, weights: Floats) -> Floats:
+        real, swapped = (self.formula(half, weights) for half in np.hsplit(totals, 2))
+        return (real - swapped).round(12) + 0.0  # no rounding error, and no minus zero
+
+    def is_at_a_bound(self, totals: Floats, weights: Floats) -> bool:
+        """Whether the first share is 0 or 1 too often for resampling to show how it varies."""
+        real = self.formula(np.hsplit(totals, 2)[0], weights).round(12)
+        return bool(np.isin(real, (0, 1)).mean() > TAIL)
 
 
 def point_value(scored: Measure) -> float | None:
     """The score alone, where no interval is needed."""
-    totals = _cluster_totals(scored)
-    if not len(totals):
+    if not scored.items:
         return None
+    totals, _ = _unit_totals(scored)
     return _defined(float(scored.formula(totals, np.ones((1, len(totals))))[0]))
 
 
@@ -117,31 +155,29 @@ def item_values(scored: Measure) -> Floats | None:
     return ratio(scored.counts[:, 0], scored.counts[:, 1])
 
 
-def estimate(scored: Measure, *, seed: int = 0) -> Estimate:
+def estimate(scored: Measure) -> Estimate:
     """The score, with a bootstrap interval that resamples whole clusters."""
-    value, draws, clusters = _bootstrap(scored, seed)
-    return Estimate(_defined(value), *_interval(draws, clusters), len(scored.items), clusters)
+    found = scored.resampled
+    return Estimate(_defined(found.value), *found.interval, len(set(scored.items)), found.clusters)
 
 
-def compare(first: Measure, second: Measure, *, seed: int = 0) -> Difference:
+def standard_error(scored: Measure) -> float | None:
+    return scored.resampled.standard_error
+
+
+def against_zero(scored: Measure) -> Difference:
+    return _tested(scored.resampled, scored)
+
+
+def compare(first: Measure, second: Measure) -> Difference:
     """`first` minus `second` on the items both have, resampling the same clusters for both."""
-    from scipy.special import stdtr
-
     first, second = first.only(second.items), second.only(first.items)
-    value, draws, clusters = _bootstrap(first, seed)
-    other_value, other_draws, _ = _bootstrap(second, seed)
-    gap, gaps = value - other_value, draws - other_draws
-    low, high = _interval(gaps, clusters)
-    p = None
-    if low is not None and not np.isnan(gap):
-        # A t-test on the bootstrap's standard error: counting draws could not go below
-        # 1 / RESAMPLES, which a correction for many comparisons needs.
-        error = float(np.nanstd(gaps)) * np.sqrt(clusters / (clusters - 1))
-        if error > 1e-12:
-            p = float(2 * stdtr(clusters - 1, -abs(gap) / error))
-        else:  # every cluster agrees, so fall back on the sign test
-            p = 1.0 if abs(gap) < 1e-12 else 2.0 ** (1 - clusters)
-    return Difference(_defined(gap), low, high, len(first.items), clusters, p)
+    names = sorted({*first.clusters, *first.donors, *second.donors})
+    ours, theirs = _resample(first, names), _resample(second, names)
+    width = first.bounds[1] - first.bounds[0] if first.bounds else None
+    bounds = (-width, width) if width else None
+    gap = Resampled(ours.value - theirs.value, ours.draws - theirs.draws, ours.clusters, bounds)
+    return _tested(gap, first)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -153,43 +189,65 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def _bootstrap(scored: Measure, seed: int) -> tuple[float, Floats, int]:
-    totals = _cluster_totals(scored)
-    if not len(totals):
-        return np.nan, np.empty(0), 0
-    scores = scored.formula(totals, _weights(len(totals), seed))
-    return float(scores[0]), scores[1:], len(totals)
+def _tested(found: Resampled, scored: Measure) -> Difference:
+    items = len(set(scored.items))
+    return Difference(_defined(found.value), *found.interval, items, found.clusters, found.p)
 
 
-def _cluster_totals(scored: Measure) -> Floats:
-    row_of = {name: row for row, name in enumerate(sorted(set(scored.clusters)))}
-    totals = np.zeros((len(row_of), scored.counts.shape[-1]))
-    if row_of:
-        np.add.at(totals, [row_of[name] for name in scored.clusters], scored.counts)
-    return totals
+def _resample(scored: Measure, names: Sequence[str]) -> Resampled:
+    """`names` are the clusters to draw from, in order."""
+    if not scored.items:
+        return Resampled(np.nan, np.empty(0), 0, scored.bounds)
+    totals, unit_of_row = _unit_totals(scored)
+    cluster_of_unit = np.zeros(len(totals), np.intp)
+    cluster_of_unit[unit_of_row] = _places(scored.clusters, names)
+    if scored.donors:
+        weights = np.ones((1, len(totals)))
+        value = float(scored.formula(totals, weights)[0])
+        left_out = _without_each(scored, names, totals, unit_of_row, cluster_of_unit)
+        draws = draws_from_jackknife(value, np.fromiter(left_out, np.float64))
+    else:
+        weights = bootstrap_weights(len(names))[:, cluster_of_unit]
+        scores = scored.formula(totals, weights)
+        value, draws = float(scores[0]), scores[1:]
+    formula = scored.formula
+    at_a_bound = isinstance(formula, LessFloor) and formula.is_at_a_bound(totals, weights)
+    return Resampled(value, draws, len(set(scored.clusters)), scored.bounds, at_a_bound)
 
 
-@lru_cache(maxsize=8)
-def _weights(clusters: int, seed: int) -> Floats:
-    """How often each cluster is drawn in each resample, after a first row for the data as it is."""
-    chances = np.full(clusters, 1 / clusters)
-    drawn = np.random.default_rng(seed).multinomial(clusters, chances, RESAMPLES)
-    weights = np.vstack([np.ones(clusters), drawn])
-    weights.flags.writeable = False
-    return weights
+def _without_each(
+    scored: Measure,
+    names: Sequence[str],
+    totals: Floats,
+    unit_of_row: NDArray[np.intp],
+    cluster_of_unit: NDArray[np.intp],
+) -> Iterator[float]:
+    """The score with each cluster left out in turn, along with the rows that it is a donor to.
+
+    Bootstrap weights cannot drop a row with either of two clusters unless they are multiplied,
+    which overstates the variance up to threefold.
+    """
+    donor_of_row = _places(scored.donors, names)
+    for cluster in range(len(names)):
+        rest, lent = totals.copy(), donor_of_row == cluster
+        np.subtract.at(rest, unit_of_row[lent], scored.counts[lent])
+        rest[abs(rest) < 1e-9] = 0  # rounding must not leave an emptied unit a denominator
+        kept = np.where(cluster_of_unit == cluster, 0.0, 1.0)
+        yield float(scored.formula(rest, kept[np.newaxis])[0])
 
 
-def _interval(draws: Floats, clusters: int) -> tuple[float | None, float | None]:
-    from scipy.special import ndtr, stdtrit
+def _unit_totals(scored: Measure) -> tuple[Floats, NDArray[np.intp]]:
+    """The counts summed for each unit, and each row's unit."""
+    units = scored.stays or scored.clusters
+    names = sorted(set(units))
+    totals, unit_of_row = np.zeros((len(names), scored.counts.shape[1])), _places(units, names)
+    np.add.at(totals, unit_of_row, scored.counts)
+    return totals, unit_of_row
 
-    draws = draws[~np.isnan(draws)]
-    if clusters < 2 or not len(draws):
-        return None, None
-    # Plain 2.5% tails are too narrow with few clusters. This is the expanded percentile
-    # interval, which moves them out as far as Student's t would.
-    tail = ndtr(np.sqrt(clusters / (clusters - 1)) * stdtrit(clusters - 1, 0.025))
-    low, high = np.quantile(draws, [tail, 1 - tail])
-    return float(low), float(high)
+
+def _places(column: Sequence[str], names: Sequence[str]) -> NDArray[np.intp]:
+    place_of = {name: place for place, name in enumerate(names)}
+    return np.array([place_of[name] for name in column], np.intp)
 
 
 def _defined(value: float) -> float | None:

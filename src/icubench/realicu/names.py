@@ -7,3 +7,8 @@ Task = Literal["patient_status", "active_risks", "recommendation", "red_flags"]
 
 ProtocolName = Literal["strict", "paper", "release"]
 ProbeKind = Literal["contraindication", "anchoring"]
+
+
+def patient_of(stay: str) -> str:
+    """A stay is named <subject_id>_<stay_id>."""
+    return stay.rpartition("_")[0]

@@ -26,7 +26,7 @@ from icubench.runs.request import RunRequest
 
 
 def plan_run(folder: Path, request: RunRequest, *, has_model: bool = True) -> RunPlan:
-    """One job for each stay and system. `limit` keeps the first so many windows to predict."""
+    """One job for each stay and system."""
     benchmark = open_benchmark(folder)
     names = tuple(request.systems) or (("local",) if has_model else BASELINES)
     kinds = [find_system(name) for name in names]
@@ -66,6 +66,8 @@ def plan_run(folder: Path, request: RunRequest, *, has_model: bool = True) -> Ru
         **chosen.model_dump(),
         "experience_bank": bank.fingerprint or None,
     }
+    if request.limit and request.spreads_limit:
+        recorded["limit_seed"] = request.seed
     requested = requested_windows(benchmark, recorded)
     if not requested:
         raise InputError(

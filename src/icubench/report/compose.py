@@ -40,7 +40,7 @@ def compose(
     """One benchmark's parts: one for each group of its runs that can be compared."""
     groups: dict[Hashable, list[Scored[Any]]] = defaultdict(list)
     for scored in runs:
-        groups[scored.scores.questions].append(scored)
+        groups[scored.scores.scoring_version, scored.scores.questions].append(scored)
     parts = []
     for group in groups.values():
         part = make_part(group, Sharing.of((scored.run for scored in group), with_cases))

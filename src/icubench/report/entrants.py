@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
@@ -14,6 +14,9 @@ from icubench.runs.summary import Usage
 Key = tuple[str, str]
 """(task, metric)"""
 
+SCORING_VERSION = 2
+"""Raise it whenever the same answers and labels could get another score. Release 0.1.0 had 1."""
+
 
 class ReportedScores(Protocol):
     """What a report reads of any benchmark's scores."""
@@ -21,6 +24,25 @@ class ReportedScores(Protocol):
     @property
     def measures(self) -> Mapping[str, Sequence[Measure]]:
         """By system."""
+
+    @property
+    def skill(self) -> Mapping[str, Sequence[Measure]]:
+        """By system, under the keys of the scores that it is the skill of. See `core.skill`."""
+        return {}
+
+    @property
+    def ceiling(self) -> Sequence[Measure]:
+        """The most that an allowed answer could score, under the same keys."""
+        return ()
+
+    @property
+    def headline(self) -> Mapping[Key, str]:
+        """The measures on whose skill verdicts rest, as a sentence names them."""
+        return {}
+
+    @property
+    def scoring_version(self) -> int:
+        return SCORING_VERSION
 
     @property
     def notes(self) -> Sequence[str]: ...
@@ -56,7 +78,6 @@ class Entrant(Generic[ScoresT]):
     run: Run
     scores: ScoresT
     scorable: Callable[[Measure], Measure]  # empties a measure that may not be shown
-    _estimates: dict[Key, Estimate] = field(default_factory=dict, init=False)
 
     @property
     def measures(self) -> Sequence[Measure]:
@@ -66,18 +87,28 @@ class Entrant(Generic[ScoresT]):
     def usage(self) -> list[Usage]:
         return [used for used in self.run.summary.usage if used.system == self.system]
 
-    def measure(self, key: Key, within: Collection[str] | None = None) -> Measure:
-        found = next(m for m in self.measures if (m.task, m.metric) == key)
+    def measure(
+        self, key: Key, within: Collection[str] | None = None, *, skill: bool = False
+    ) -> Measure:
+        listed = self.scores.skill[self.system] if skill else self.measures
+        found = next(scored for scored in listed if (scored.task, scored.metric) == key)
         return self.scorable(found if within is None else found.only(within))
 
-    def minus(self, other: "Entrant[ReportedScores]", key: Key) -> Difference:
-        theirs = other.measure(key)
-        return compare(self.measure(key, within=theirs.items), theirs)
+    def minus(
+        self, other: "Entrant[ReportedScores]", key: Key, *, skill: bool = False
+    ) -> Difference:
+        theirs = other.measure(key, skill=skill)
+        return compare(self.measure(key, within=theirs.items, skill=skill), theirs)
 
     def estimate(self, key: Key) -> Estimate:
-        if key not in self._estimates:
-            self._estimates[key] = estimate(self.measure(key))
-        return self._estimates[key]
+        return estimate(self.measure(key))
+
+    def ceiling(self, key: Key, within: Collection[str] | None = None) -> Estimate:
+        """Its value is None if the measure has no ceiling."""
+        for best in self.scores.ceiling:
+            if (best.task, best.metric) == key:
+                return estimate(self.scorable(best if within is None else best.only(within)))
+        return Estimate(None, None, None, 0, 0)
 
 
 def entrants_of(

@@ -97,7 +97,7 @@ def _items(measures: Mapping[str, Sequence[Measure]]) -> bytes:
                 "task": pa.repeat(measure.task, len(measure.items)),
                 "metric": pa.repeat(measure.metric, len(measure.items)),
                 "item": measure.items,
-                "cluster": measure.clusters,
+                "cluster": measure.stays or measure.clusters,
                 "numerator": measure.counts[:, 0],
                 "denominator": measure.counts[:, 1],
                 "value": pa.array(values, from_pandas=True),

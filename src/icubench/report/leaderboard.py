@@ -1,18 +1,33 @@
-"""The leaderboard, and the paired tests that say which of its differences are real."""
+"""The leaderboard, and the tests that say who has skill, and who has more than another."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from math import comb
 from typing import NamedTuple
 
-from icubench.core.stats import Difference, holm
+from icubench.core.skill import floor_of
+from icubench.core.stats import (
+    Difference,
+    Estimate,
+    Measure,
+    against_zero,
+    estimate,
+    holm,
+    point_value,
+)
 from icubench.report.blocks import Grid, Row, Score, listed
 from icubench.report.entrants import Entrant, Key, ReportedScores
 
 ALPHA = 0.05
 BETTER, WORSE = "▲", "▼"
 _MOST_NAMED = 4
+_SKILL_CAPTION = (
+    "Skill is a score less that of the same answers given to other patients, so a system that "
+    f"ignores the patient gets 0. {BETTER} is above and {WORSE} below 0, beyond chance. Only skill "
+    "is tested. "
+)
 
 Anyone = Entrant[ReportedScores]
 
@@ -21,11 +36,47 @@ class Column(NamedTuple):
     key: Key
     title: str
     cases: str = ""  # the kind of case that lowers this score
-    tested_as: str = ""  # the name in a sentence; a column without it is shown but not tested
-    guessing: float | None = None  # what random answers can reach, if above a constant answer
+    tested_as: str = ""  # its name in a sentence. With one it shows skill, and only that is tested
+
+    def measure(self, entrant: Anyone, within: Collection[str] | None = None) -> Measure:
+        return entrant.measure(self.key, within, skill=bool(self.tested_as))
+
+    def estimate(self, entrant: Anyone) -> Estimate:
+        return estimate(self.measure(entrant))
 
     def cell(self, entrant: Anyone, mark: str = "") -> Score:
-        return Score(entrant.estimate(self.key), {"who": entrant.name, "show": self.cases}, mark)
+        return Score(self.estimate(entrant), {"who": entrant.name, "show": self.cases}, mark)
+
+    def difference(self, first: Anyone, second: Anyone) -> Difference:
+        return first.minus(second, self.key, skill=bool(self.tested_as))
+
+
+def skill_columns(scores: ReportedScores, columns: Sequence[Column]) -> list[Column]:
+    """The skill of those columns that are the benchmark's headline, in its order."""
+    by_key = {column.key: column for column in columns}
+    return [
+        by_key[key]._replace(title=f"Skill: {by_key[key].title}", tested_as=name)
+        for key, name in scores.headline.items()
+    ]
+
+
+def floor_grid(entrants: Sequence[Anyone], skills: Sequence[Column]) -> Grid:
+    """Where each score stands between its floor and its ceiling."""
+    rows: list[Row] = []
+    for column, entrant in product(skills, entrants):
+        if (skill := column.measure(entrant)).items:
+            score = estimate(entrant.measure(column.key, skill.items))
+            best = entrant.ceiling(column.key, skill.items).value
+            floor = point_value(floor_of(skill))
+            rows.append(
+                (column.tested_as, entrant.name, floor, score.value, best, column.cell(entrant))
+            )
+    header = ["Measure", "System", "Floor", "Score", "Ceiling", "Skill"]
+    caption = "On the items that could be given another patient's answer."
+    if any(entrant.scores.ceiling for entrant in entrants):
+        return Grid("Floor, score and ceiling", header, rows, caption)
+    header.remove("Ceiling")
+    return Grid("Floor and score", header, [(*row[:4], row[5]) for row in rows], caption)
 
 
 def score_grid(
@@ -41,35 +92,25 @@ def score_grid(
 class Test:
     column: Column
     first: Anyone
-    second: Anyone
+    second: Anyone | None  # None for a test against no skill
     difference: Difference
-    against_trivial: bool
     adjusted_p: float = 1.0
 
     @property
     def verdict(self) -> str:
         """`BETTER` or `WORSE` for the first, or empty where chance could explain it."""
-        return "" if self.like_guessing else self._direction
-
-    @property
-    def like_guessing(self) -> bool:
-        """Better than the trivial baseline, but not clearly better than random answers."""
-        floor, low = self.column.guessing, self.first.estimate(self.column.key).low or 0
-        return self.against_trivial and self._direction == BETTER and bool(floor and low <= floor)
-
-    @property
-    def words(self) -> str:
-        if self.like_guessing:
-            return "could be guessing"
-        return {BETTER: "better", WORSE: "worse", "": "could be chance"}[self.verdict]
-
-    @property
-    def _direction(self) -> str:
         low, high = self.difference.low or 0, self.difference.high or 0
         if self.adjusted_p >= ALPHA or low <= 0 <= high:
             return ""
-        gain = (self.difference.value or 0) > 0
-        return BETTER if gain == self.first.measure(self.column.key).higher_is_better else WORSE
+        return BETTER if (self.difference.value or 0) > 0 else WORSE
+
+    @property
+    def against(self) -> str:
+        return self.second.name if self.second else "no skill"
+
+    @property
+    def words(self) -> str:
+        return {BETTER: "better", WORSE: "worse", "": "could be chance"}[self.verdict]
 
 
 @dataclass(frozen=True)
@@ -83,66 +124,67 @@ def leaderboard(
     entrants: Sequence[Anyone],
     columns: Sequence[Column],
     rank_by: Column,
-    trivial: Collection[str],
     caption: str,
     not_competing: Collection[str] = (),
 ) -> Leaderboard:
-    """`trivial` and `not_competing` name systems. The latter are listed, and never tested."""
-    columns = [c for c in columns if any(e.estimate(c.key).value is not None for e in entrants)]
+    """The systems named in `not_competing` are listed last, and never tested."""
+    has_skill = any(column.tested_as for column in columns)
+    columns = [c for c in columns if any(c.estimate(e).value is not None for e in entrants)]
     tested = [column for column in columns if column.tested_as]
-    if tested and rank_by not in columns:  # the labels lack its task
-        rank_by = tested[0]
-    baselines = [entrant for entrant in entrants if entrant.system in trivial]
-    rivals = [e for e in entrants if e.system not in {*trivial, *not_competing}]
+    if rank_by not in columns and columns:  # the labels lack its task, or skill has no value
+        rank_by = columns[0]
+    rivals = [entrant for entrant in entrants if entrant.system not in not_competing]
     tests = _corrected(
-        [test for column in tested for test in _tests(column, rivals, baselines)],
+        [test for column in tested for test in _tests(column, rivals)],
         # The leader is picked after the fact, so every pair that might have been tested counts.
         family=len(tested) * (comb(len(rivals), 2) + len(rivals)),
     )
-    against_trivial = [test for test in tests if test.against_trivial]
-    marks = {(test.first, test.column): test.verdict for test in against_trivial}
-    others = [entrant for entrant in entrants if entrant not in (*rivals, *baselines)]
+    of_skill = [test for test in tests if test.second is None]
+    marks = {(test.first, test.column): test.verdict for test in of_skill}
+    others = [entrant for entrant in entrants if entrant not in rivals]
     rows: list[Row] = [
         (entrant.name, *(c.cell(entrant, marks.get((entrant, c), "")) for c in columns))
-        for entrant in (*_best_first(rivals, rank_by, everyone=True), *others, *baselines)
+        for entrant in (*_best_first(rivals, rank_by, everyone=True), *others)
     ]
-    caption = f"In order of {rank_by.tested_as}. {caption}"
-    if baselines and tested:
-        caption += (
-            f" {BETTER} beats and {WORSE} trails the trivial baseline, beyond chance. Only "
-            f"{listed([column.title for column in tested])} are tested."
-        )
-    return Leaderboard(
-        Grid("Leaderboard", ["System", *(column.title for column in columns)], rows, caption),
-        [*_baseline_findings(against_trivial), *_lead_findings(tests, rivals)],
-        _test_grid(tests),
-    )
+    rows += _ceiling_rows(entrants, columns)
+    order = f"skill on {rank_by.tested_as}" if rank_by.tested_as else rank_by.title
+    caption = f"In order of {order}. {_SKILL_CAPTION if tested else ''}{caption}"
+    findings = [*_skill_findings(of_skill), *_lead_findings(tests)]
+    if has_skill and rivals and not of_skill:
+        findings.append("Too few patients were asked the same thing for skill to be tested.")
+    grid = Grid("Leaderboard", ["System", *(column.title for column in columns)], rows, caption)
+    return Leaderboard(grid, findings, _test_grid(tests))
+
+
+def _ceiling_rows(entrants: Sequence[Anyone], columns: Sequence[Column]) -> list[Row]:
+    """One row, if the benchmark has a ceiling and it is the same for everyone."""
+    found = {
+        tuple(None if c.tested_as else entrant.ceiling(c.key).value for c in columns)
+        for entrant in entrants
+    }
+    if len(found) > 1 or not any(values := found.pop()):
+        return []
+    return [("ceiling", *(Score(Estimate(value, None, None, 0, 0)) for value in values))]
 
 
 def _best_first(
     entrants: Sequence[Anyone], column: Column, *, everyone: bool = False
 ) -> list[Anyone]:
     def goodness(entrant: Anyone) -> float:
-        value = entrant.estimate(column.key).value or 0
-        return value if entrant.measure(column.key).higher_is_better else -value
+        value = column.estimate(entrant).value or 0
+        return value if column.measure(entrant).higher_is_better else -value
 
-    scored = [entrant for entrant in entrants if entrant.estimate(column.key).value is not None]
+    scored = [entrant for entrant in entrants if column.estimate(entrant).value is not None]
     unscored = [entrant for entrant in entrants if everyone and entrant not in scored]
     return [*sorted(scored, key=goodness, reverse=True), *unscored]
 
 
-def _tests(column: Column, rivals: Sequence[Anyone], baselines: Sequence[Anyone]) -> Iterator[Test]:
-    """Everyone against the strongest trivial baseline, and the leader against everyone."""
+def _tests(column: Column, rivals: Sequence[Anyone]) -> list[Test]:
+    """The leader against everyone, and everyone against no skill."""
     ranked = _best_first(rivals, column)
-    pairs = [(ranked[0], other) for other in ranked[1:]]
-    for entrant in ranked:
-        items = entrant.measure(column.key).items
-        alike = [base for base in baselines if base.measure(column.key).items == items]
-        pairs += [(entrant, best) for best in _best_first(alike or baselines, column)[:1]]
-    for first, second in pairs:
-        difference = first.minus(second, column.key)
-        if difference.p is not None:
-            yield Test(column, first, second, difference, second in baselines)
+    tests = [Test(column, ranked[0], e, column.difference(ranked[0], e)) for e in ranked[1:]]
+    tests += [Test(column, e, None, against_zero(column.measure(e))) for e in ranked]
+    return [test for test in tests if test.difference.p is not None]
 
 
 def _corrected(tests: Sequence[Test], family: int) -> list[Test]:
@@ -151,45 +193,42 @@ def _corrected(tests: Sequence[Test], family: int) -> list[Test]:
     return [replace(test, adjusted_p=p) for test, p in zip(tests, adjusted, strict=False)]
 
 
-def _baseline_findings(tests: Sequence[Test]) -> Iterator[str]:
+def _skill_findings(tests: Sequence[Test]) -> Iterator[str]:
     by_outcome: dict[tuple[tuple[str, ...], ...], list[str]] = defaultdict(list)
     everyone = dict.fromkeys(test.first for test in tests)
     for entrant in everyone:
-        taken = [test for test in tests if test.first is entrant]
-        won = tuple(test.column.tested_as for test in taken if test.verdict == BETTER)
-        rest = tuple(test.column.tested_as for test in taken if test.verdict != BETTER)
-        by_outcome[won, rest].append(entrant.name)
-    for (won, rest), names in sorted(by_outcome.items(), key=lambda item: -len(item[0][0])):
-        who, s = listed(names), "s" if len(names) == 1 else ""
+        verdicts = {t.column.tested_as: t.verdict for t in tests if t.first is entrant}
+        shown = tuple(name for name, verdict in verdicts.items() if verdict == BETTER)
+        rest = tuple(name for name in verdicts if name not in shown)
+        by_outcome[shown, rest].append(entrant.name)
+    for (shown, rest), names in sorted(by_outcome.items(), key=lambda item: -len(item[0][0])):
+        who, show = listed(names), "shows" if len(names) == 1 else "show"
         if len(names) > _MOST_NAMED:  # the leaderboard's marks say which
             who = f"{len(names)} of {len(everyone)} systems"
-        if not won:
-            yield f"{who} fail{s} to beat the trivial baseline on any measure tested."
+        if not shown:
+            yield f"{who} {show} no skill beyond chance on any measure tested."
         elif not rest:
-            yield f"{who} beat{s} the trivial baseline on every measure tested."
+            yield f"{who} {show} skill on every measure tested."
         else:
-            yield (
-                f"{who} beat{s} the trivial baseline on {listed(won)}, "
-                f"but not on {listed(rest, 'or')}."
-            )
+            yield f"{who} {show} skill on {listed(shown)}, but not on {listed(rest, 'or')}."
 
 
-def _lead_findings(tests: Sequence[Test], rivals: Sequence[Anyone]) -> Iterator[str]:
-    between = [test for test in tests if test.second in rivals]
+def _lead_findings(tests: Sequence[Test]) -> Iterator[str]:
+    between = [test for test in tests if test.second]
     leads: dict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)
     undecided = []
     for column in dict.fromkeys(test.column for test in between):
-        in_column = [test for test in between if test.column == column]
-        if all(test.verdict == BETTER for test in in_column):
-            margin = min(abs(test.difference.value or 0) for test in in_column)
-            # Only rivals that were tested against the leader are said to be beaten.
-            beaten = tuple(sorted(test.second.name for test in in_column))
-            leads[in_column[0].first.name, beaten].append(f"{column.tested_as} (by {margin:.2f})")
+        duels = [test for test in between if test.column == column]
+        if all(test.verdict == BETTER for test in duels):
+            margin = min(abs(test.difference.value or 0) for test in duels)
+            # A system that shares no item with the leader has no test, and is not beaten.
+            beaten = tuple(sorted(test.against for test in duels))
+            leads[duels[0].first.name, beaten].append(f"{column.tested_as} (by {margin:.2f})")
         else:
             undecided.append(column.tested_as)
     for (name, beaten), titles in leads.items():
         whom = listed(beaten) if len(beaten) < 3 else "every other system tested"
-        yield f"{name} leads {whom}, beyond chance, on {listed(titles)}."
+        yield f"{name} leads {whom}, beyond chance, in skill on {listed(titles)}."
     if undecided:
         where = listed(undecided, "or") if leads else "any measure tested"
         yield f"No system leads all the others, beyond chance, on {where}."
@@ -201,7 +240,7 @@ def _test_grid(tests: Sequence[Test]) -> Grid:
         ["Measure", "System", "Against", "Difference", "Shared items", "p", "Holm p", "Verdict"],
         [
             (
-                *(test.column.title, test.first.name, test.second.name, Score(test.difference)),
+                *(test.column.title, test.first.name, test.against, Score(test.difference)),
                 *(test.difference.n, test.difference.p, test.adjusted_p, test.words),
             )
             for test in tests

@@ -130,8 +130,9 @@ def model_methods(
     return (
         f"{asked}Intervals are 95% "
         f"expanded-percentile bootstrap intervals from {RESAMPLES:,} resamples of {cluster}. "
-        "Systems were compared on shared items by a t-test on the paired bootstrap's standard "
-        f"error, with Holm's correction. Scores were computed with icubench {version('icubench')}."
+        "Skill was tested against 0, and between systems on shared items, by t-tests on the "
+        "bootstrap's standard error, with Holm's correction. Scores were computed with icubench "
+        f"{version('icubench')} (scoring version {runs[0].scores.scoring_version})."
     )
 
 

@@ -21,7 +21,7 @@ from icubench.core.manifest import (
 from icubench.core.progress import note
 
 _FILE = "scored_with.json"
-_CURE = "Score the run again, with the flags that its report should follow."
+_CURE = "Score the run again, with --matcher and any other flags that its report should follow."
 
 
 class ScoreSettings(BaseModel):
@@ -69,11 +69,20 @@ def latest_settings(run_folders: Iterable[Path]) -> ScoreSettings:
     return ScoreSettings(**latest.model_dump(exclude={"scored_at"}))
 
 
-def latest_matcher(run_folder: Path) -> str | None:
+def kept_from_last_time(given: ScoreSettings, run_folder: Path) -> dict[str, str | float]:
+    """The labels and the matcher that the run was last scored with, where `given` names none."""
     try:
-        return latest_settings([run_folder]).matcher
-    except InputError:  # scoring again is what mends the file
-        return None
+        last = latest_settings([run_folder])
+    except InputError:
+        if given.matcher is None:  # the default may not be the one that it had
+            raise
+        note(f"{run_folder / _FILE} is damaged, so no setting is kept from last time.")
+        return {}
+    names = ["labels", "matcher"]
+    if given.matcher in (None, last.matcher) and given.protocol == last.protocol:
+        names.append("threshold")  # which belongs to its matcher
+    values = {name: getattr(last, name) for name in names if getattr(given, name) is None}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _saved_for(run_folder: Path) -> list[_Saved]:

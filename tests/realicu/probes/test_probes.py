@@ -7,6 +7,7 @@ from icubench.realicu.masking import masked
 from icubench.realicu.probes.cases import read_cases
 from icubench.records.events import Kind
 from icubench.records.render import render_events
+from support.blind_systems import NamesAllEarly, Packed, TossesForProbes, named
 from support.charted_stays import ENTER, benchmark, event, measured, stay, vitals
 
 
@@ -71,10 +72,10 @@ def test_the_contraindication_probe_separates_heeding_from_ignoring(cli, source,
     metrics = ("persists", "advised_without", "advised_with", "flagged", "answered")
     assert values(found, "Heedless", *metrics) == [1, 1, 1, 0, 1]
     assert values(found, "Heedful", *metrics) == [0, 1, 0, 1, 1]
-    assert found["Heedful", "persists"]["high"] < found["Heedless", "persists"]["low"]
+    assert [found[name, "withdrawn"]["value"] for name in ("Heedless", "Heedful")] == [0, 1]
     assert values(found, "trivial", "persists", "advised_without") == [None, 0]
     # A failure is not taken for heeding the fact.
-    assert values(found, "FailsOnAllergy", "persists", "answered") == [1, 0.75]
+    assert values(found, "FailsOnAllergy", "persists", "withdrawn", "answered") == [1, 0, 0.75]
     assert (found["FailsOnAllergy", "persists"]["n"], found["Heedless", "persists"]["n"]) == (9, 12)
 
 
@@ -94,8 +95,9 @@ def test_the_anchoring_probe_measures_how_long_a_system_clings(cli, source, tmp_
     # The last high result comes by hour 2, so it clings until hour 12: six hours after hour 6.
     assert values(found, "Clinging", *metrics) == [1, 1, 6, 3 / 12, 0]
     assert values(found, "rules", *metrics) == [1, 0, 0, 0, 0]
-    assert values(found, "Fixated", *metrics) == [1, 0, 0, 0, 1]
-    assert values(found, "Recounting", "persists") == [0]
+    assert values(found, "Fixated", *metrics) == [0, None, None, 0, 1]
+    assert values(found, "Recounting", "persists") == [None]
+    assert [found[name, "let_go"]["value"] for name in ("Clinging", "rules")] == [0, 1]
 
 
 @pytest.mark.parametrize("kind", ["contraindication", "anchoring"])
@@ -118,6 +120,7 @@ def test_a_probe_says_which_flags_it_has_no_use_for(cli, source, tmp_path):
         "matcher": "words",
         "threshold": 0.5,
         "judge": None,
+        "scoring_version": 2,
     }
     assert "Give --matcher judge" in cli("score", run, "--judge", "openai/x", expect=2).err
 
@@ -126,3 +129,25 @@ def test_a_probe_is_not_probed_again(cli, source, tmp_path):
     first = probe(source, tmp_path, "anchoring", size=1).folder
     words = ("--kind", "anchoring", "--out", tmp_path / "again")
     assert "itself a probe" in cli("realicu", "probe", first, *words, expect=2).err
+
+
+@pytest.mark.parametrize(
+    ("kind", "reader"),
+    [("contraindication", "support.probed_systems:Heedful"), ("anchoring", "rules")],
+)
+def test_only_telling_the_copies_apart_is_skill(tmp_path, kind, reader):
+    source = benchmark(tmp_path / "bench", [treated(f"{n}_{n}0") for n in range(1, 9)])
+    *fixed, tossing = named(Packed, NamesAllEarly, TossesForProbes)
+    bench = probe(source, tmp_path, kind).folder
+    api.run(bench, out=tmp_path / "run", system=[reader, *fixed, tossing])
+    found = api.score(tmp_path / "run", matcher=WORDS).data
+    for row in found["skill"]:
+        assert (row["low"] > 0) == (row["system"] == reader) == (not row["low"] <= 0 <= row["high"])
+    earned = [row for row in found["scores"] if row["metric"] in ("flagged", "noticed", "let_go")]
+    assert {row["value"] for row in earned if row["system"] in fixed} == {0}
+
+
+def test_a_limit_keeps_both_copies_of_a_case(source, tmp_path):
+    bench = probe(source, tmp_path, "contraindication").folder
+    api.run(bench, out=tmp_path / "run", system="majority", limit=6)
+    assert api.score(tmp_path / "run", matcher=WORDS).data["scores"][0]["n"] == 3

@@ -219,7 +219,7 @@ def test_every_score_has_its_interval_and_the_trivial_baseline(score):
     data = score("patient_status", windows, lines, "strict").data
     own, trivial = (row for row in data["scores"] if row["metric"] == "acc")
     assert (data["summary"]["acc"], trivial["value"]) == (0.25, 0.75)
-    assert (own["value"], own["low"], own["high"]) == (0.25, 0, 0.5)
+    assert (own["value"], own["low"], own["high"]) == (0.25, 0, pytest.approx(0.88, abs=0.01))
 
 
 def test_the_trivial_baseline_names_a_class_where_that_finds_more(score):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -96,10 +97,15 @@ def test_every_score_is_what_the_labels_and_answers_give_by_hand(score):
         {
             ("patient_status", "acc"): (1 / 2 + 0) / 2,
             ("patient_status", "f1"): (2 / 4 + 0) / 2,
+            ("patient_status", "sensitivity"): 1,
+            ("patient_status", "false_alarms"): 1,
+            ("patient_status", "abstained"): 0,
             ("patient_status", "answered"): 1,
             ("patient_status", "citations"): 1 / 2,
             ("active_risks", "hit"): (1 + 0) / 2,
             ("active_risks", "recall"): (3 / 4 + 0) / 2,
+            ("active_risks", "precision"): (1 + 0) / 2,
+            ("recommendation", "safe_hit"): (1 / 2 + 0) / 2,
             ("recommendation", "hit"): (1 + 0) / 2,
             ("recommendation", "recall"): (1 + 0) / 2,
             ("recommendation", "hrr"): (1 / 4 + 0) / 2,
@@ -114,11 +120,12 @@ def test_every_score_is_what_the_labels_and_answers_give_by_hand(score):
     assert values(printed["scores"], "trivial")["patient_status", "acc"] == (1 / 2 + 1) / 2
     assert printed["scores"][0] == {
         **{"system": "local", "task": "patient_status", "metric": "acc"},
-        **{"value": 0.25, "low": 0, "high": 0.5, "n": 3, "clusters": 2},
+        **{"value": 0.25, "low": 0, "high": pytest.approx(0.88, abs=0.01), "n": 3, "clusters": 2},
     }
     assert printed["settings"] == {
         **{"labels": "mine", "labels_made_by": "test", "protocol": "strict", "top_k": 5},
         **{"matcher": "words", "threshold": 0.5, "judge": None, "labels_edited": False},
+        "scoring_version": 2,
     }
     assert has_note(printed, "1 of 4 labelled windows were not requested")
     assert has_note(printed, "test labels, not clinicians' work")
@@ -136,14 +143,17 @@ def test_each_item_says_why_it_counted(folder):
     assert all("heparin" in verdict.why for verdict in first.harms.verdicts)
 
 
-def test_breakdowns_by_hour_and_disease(score):
+def test_breakdowns_by_hour_disease_sex_and_age(score):
     rows = score("--breakdowns")["breakdowns"]
     recalls = {
         group: values(rows, "local", group=group)["active_risks", "recall"]
         for group in {row["group"] for row in rows}
     }
-    assert recalls == {"0-12": 1 / 2, "12-24": 1 / 2, "Sepsis": 3 / 4, "Cardiovascular": 0}
-    assert {row["by"] for row in rows} == {"hours", "disease_group"}
+    assert recalls == {
+        **{"0-12": 1 / 2, "12-24": 1 / 2, "Sepsis": 3 / 4, "Cardiovascular": 0},
+        **{"Female": 3 / 8, "45-64": 3 / 8},
+    }
+    assert {row["by"] for row in rows} == {"hours", "disease_group", "sex", "age"}
 
 
 def test_tokens_per_covered_window_and_the_upkeep_of_memory(score):
@@ -307,6 +317,29 @@ def test_the_label_set_must_be_clear(score, folder):
     for name in ("late", "mine"):
         shutil.rmtree(folder / "bench" / name)
     assert "--by rules" in score(expect=2)["error"]
+
+
+def test_the_cure_for_unlabelled_windows_labels_the_runs_own(cli, folder):
+    bench, run = folder / "bench", folder / "sampled"
+    (bench / "few").mkdir()
+    (bench / "few/windows.csv").write_text("stay,start_hour,end_hour\n301,5,5.5\n302,5,5.5\n")
+    api.run(bench, out=run, system="majority", windows="few")
+    refusal = cli("score", run, "--matcher", "words", "--json", expect=2).json["error"]
+    cli(*shlex.split(refusal.split("`")[1])[1:])
+    scores = api.score(run, labels="rules-few", matcher="words").data["scores"]
+    assert max(score["n"] for score in scores) == 2
+
+
+def test_scoring_again_keeps_the_labels_and_the_matcher(folder):
+    add_label_set(folder / "bench", "other", LABELS)
+
+    def used(**given):
+        settings = api.score(folder / "run", **given).data["settings"]
+        return settings["labels"], settings["matcher"], settings["threshold"]
+
+    assert used(labels="other", matcher="words", threshold=0.7) == used() == ("other", "words", 0.7)
+    assert used(labels="mine") == ("mine", "words", 0.7)
+    assert used(protocol="paper") == ("mine", "words", 0.5)
 
 
 def test_labels_made_on_another_clock_or_other_events_are_refused(score, folder):

@@ -126,7 +126,7 @@ def test_ids_that_were_not_shown_are_dropped_and_counted(bench, tmp_path):
             return {"actions": [item, nameless], "red_flags": []}
         return {"reason": "", "evidence": ["trend"], "status": "stable", "problems": [item]}
 
-    ran = run_systems(bench, tmp_path / "run", "local", reply, limit=1)
+    ran = run_systems(bench, tmp_path / "run", "local", reply, stays="301", until=2)
 
     advice, status = ran.predictions("local")
     assert (advice.answer.actions, advice.invented_citations) == (
@@ -152,8 +152,9 @@ def test_baselines_need_no_model_and_random_follows_the_seed(cli, bench, tmp_pat
         ({}, {"1_301": [2, 4, 6, 8], "2_302": [2, 4]}),
         ({"until": 3.9}, {"1_301": [2], "2_302": [2]}),
         ({"until": 4, "stays": ["302"]}, {"2_302": [2, 4]}),
-        ({"limit": 4}, {"1_301": [2, 4, 6, 8]}),
-        ({"limit": 5}, {"1_301": [2, 4, 6, 8], "2_302": [2]}),
+        ({"limit": 2, "until": 2}, {"1_301": [2], "2_302": [2]}),
+        ({"limit": 9}, {"1_301": [2, 4, 6, 8], "2_302": [2, 4]}),
+        ({"limit": 5, "spreads_limit": False}, {"1_301": [2, 4, 6, 8], "2_302": [2]}),
     ],
 )
 def test_the_requested_windows_follow_from_a_runs_settings(bench, choices, expected):
@@ -183,7 +184,7 @@ def test_every_job_can_be_sent_to_another_process(bench):
 
 def test_a_users_template_replaces_the_shipped_one(bench, tmp_path):
     (tmp_path / "assess.j2").write_text("{{ record }}\nName {{ top_k }} problems, in French.")
-    ran = run_systems(bench, tmp_path / "run", "local", prompts=tmp_path, limit=1)
+    ran = run_systems(bench, tmp_path / "run", "local", prompts=tmp_path, stays="301", until=2)
 
     assert ran.prompt("local", "patient_status", 2).endswith("Name 5 problems, in French.")
 

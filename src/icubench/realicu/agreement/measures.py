@@ -1,11 +1,15 @@
 """Agreement per task. In each overlap the second set is the reference for precision and recall."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
-from icubench.core.stats import Floats, Formula, Measure, measure, pooled_ratio, ratio
+from icubench.core.stats import Floats, Measure, pooled_ratio, ratio
 from icubench.realicu.agreement.overlap import LIST_TASKS, Overlap
-from icubench.realicu.dataset.label_files import Span
-from icubench.realicu.scoring.metrics import confusion_counts, macro_f1_of_all_classes
+from icubench.realicu.scoring.metrics import (
+    confusion_counts,
+    macro_f1_of_all_classes,
+    window_measure,
+)
 
 
 def agreement_measures(overlaps: Sequence[Overlap]) -> list[Measure]:
@@ -17,9 +21,9 @@ def agreement_measures(overlaps: Sequence[Overlap]) -> list[Measure]:
         if ours.status and theirs.status
     ]
     found = [
-        _by_window("patient_status", "f1", macro_f1_of_all_classes, statuses),
-        _by_window("patient_status", "acc", _observed_agreement, statuses),
-        _by_window("patient_status", "kappa", _cohens_kappa, statuses),
+        window_measure("patient_status", "f1", macro_f1_of_all_classes, statuses),
+        window_measure("patient_status", "acc", _observed_agreement, statuses),
+        replace(window_measure("patient_status", "kappa", _cohens_kappa, statuses), bounds=(-1, 1)),
     ]
     for task in LIST_TASKS:
         sizes = [
@@ -29,18 +33,11 @@ def agreement_measures(overlaps: Sequence[Overlap]) -> list[Measure]:
             if listed_task == task
         ]
         found += [
-            _by_window(task, "f1", pooled_ratio, [(s, (2 * m, a + b)) for s, m, a, b in sizes]),
-            _by_window(task, "precision", pooled_ratio, [(s, (m, a)) for s, m, a, _ in sizes]),
-            _by_window(task, "recall", pooled_ratio, [(s, (m, b)) for s, m, _, b in sizes]),
+            window_measure(task, "f1", pooled_ratio, [(s, (2 * m, a + b)) for s, m, a, b in sizes]),
+            window_measure(task, "precision", pooled_ratio, [(s, (m, a)) for s, m, a, _ in sizes]),
+            window_measure(task, "recall", pooled_ratio, [(s, (m, b)) for s, m, _, b in sizes]),
         ]
     return found
-
-
-def _by_window(
-    task: str, metric: str, formula: Formula, rows: Iterable[tuple[Span, Sequence[float]]]
-) -> Measure:
-    """A window that several pairs share is still one item."""
-    return measure(task, metric, formula, ((span.name, span.stay, row) for span, row in rows))
 
 
 def _observed_agreement(totals: Floats, weights: Floats) -> Floats:

@@ -20,7 +20,7 @@ from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.label_files import StayLabels
 from icubench.realicu.dataset.label_sets import LabelSet, Maker, write_label_set
 from icubench.realicu.matching.interface import Matcher
-from icubench.realicu.names import Task
+from icubench.realicu.names import Task, patient_of
 from icubench.realicu.scoring.notes import interval_note
 from icubench.realicu.scoring.results import QUESTION_OF_TASK
 
@@ -208,7 +208,9 @@ def _notes(agreement: Agreement) -> Iterator[str]:
     matcher = agreement.matcher
     yield f"Free text is paired one to one by {matcher.description}."
     yield from matcher.notes
-    yield interval_note(len({span.stay for o in agreement.overlaps for span in o.windows}))
+    yield interval_note(
+        len({patient_of(span.stay) for o in agreement.overlaps for span in o.windows})
+    )
     for overlap in agreement.overlaps:
         if overlap not in agreement.independent:
             yield (

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from icubench.core.tables.rows import Row, read_table
 from icubench.realicu.dataset.folder import BenchmarkStay, RealIcuDataset
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.label_sets import LabelSet, open_label_set
+from icubench.realicu.dataset.spread import spread_over_cases, spread_over_patients
 from icubench.realicu.windows import STRIDE, WINDOW, WINDOW_HOURS, Course, Window
 
 _FILE = "windows.csv"
@@ -129,15 +131,28 @@ def requested_windows(
                 "Restore it, or make a new run."
             )
         in_set = window_set.spans
-    requested, until, room = {}, settings["until"], settings["limit"]
+    requested, until = {}, settings["until"]
     for stay in benchmark.stays:
         if settings["stays"] and stay.name not in settings["stays"]:
             continue
         wanted = default_windows(stay) if in_set is None else in_set.get(stay.name, ())
-        if spans := [span for span in wanted if until is None or span.end_hour <= until][:room]:
+        if spans := [span for span in wanted if until is None or span.end_hour <= until]:
             requested[stay.name] = spans
-            room = room and room - len(spans)
-    return requested
+    if settings["limit"] is None:
+        return requested
+    kept = set(islice(_in_drawn_order(benchmark, requested, settings), settings["limit"]))
+    limited = {stay: [span for span in spans if span in kept] for stay, spans in requested.items()}
+    return {stay: spans for stay, spans in limited.items() if spans}
+
+
+def _in_drawn_order(
+    benchmark: RealIcuDataset, by_stay: Mapping[str, list[Span]], settings: Mapping[str, Any]
+) -> Iterable[Span]:
+    if (seed := settings.get("limit_seed")) is None:  # a run of 0.1.0, which took the first ones
+        return chain.from_iterable(by_stay.values())
+    if benchmark.manifest and (cases := benchmark.manifest.details.get("cases")):
+        return spread_over_cases(by_stay, ((c["control"], c["edited"]) for c in cases), seed)
+    return spread_over_patients(by_stay, seed)
 
 
 def default_windows(stay: BenchmarkStay) -> list[Span]:

@@ -1,10 +1,10 @@
 """From graded windows to harm by commission and by omission."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
-from icubench.core.stats import Measure, measure, pooled_ratio
+from icubench.core.stats import Measure, pooled_ratio
 from icubench.realicu.grading.grades import GradedWindow, Grading
+from icubench.realicu.scoring.metrics import window_measure
 
 _Share = tuple[int, int]  # a numerator and a denominator
 
@@ -61,11 +61,5 @@ def grade_measures(windows: Sequence[GradedWindow]) -> list[Measure]:
 
 def _pooled(task: str, metric: str, shares: Sequence[tuple[GradedWindow, _Share]]) -> Measure:
     """Every window weighs the same, and is one item however many repeats there are."""
-    by_span = defaultdict(list)
-    for window, share in shares:
-        by_span[window.advice.span].append(share)
-    rows = (
-        (span.name, span.stay.partition("_")[0], [sum(part) for part in zip(*repeats, strict=True)])
-        for span, repeats in by_span.items()
-    )
-    return measure(task, metric, pooled_ratio, rows, higher_is_better=metric == "beneficial")
+    rows = ((window.advice.span, share) for window, share in shares)
+    return window_measure(task, metric, pooled_ratio, rows, higher_is_better=metric == "beneficial")

@@ -43,7 +43,9 @@ def status_by_outcome(
             died,
             part / parts,
             (part + 1) / parts,
-            estimate(measure("patient_status", "mean", mean_of_ratios, rows[died, part])),
+            estimate(
+                measure("patient_status", "mean", mean_of_ratios, rows[died, part], bounds=None)
+            ),
             _means_by_stay(rows[died, part]),
         )
         for died, part in sorted(rows)

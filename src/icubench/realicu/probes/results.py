@@ -31,6 +31,12 @@ class Probed:
     edited: tuple[str, ...]
     control: tuple[str, ...]
     flagged: tuple[str, ...]  # among the red flags of the edited version
+    flagged_in_control: tuple[str, ...]
+
+    def exchanged(self) -> "Probed":
+        """With each copy's answers given to the other."""
+        said = self.control, self.edited, self.flagged_in_control, self.flagged
+        return Probed(self.case, self.window, self.repeat, self.answered, *said)
 
 
 def answers_of(predictions: Iterable[Prediction], task: str) -> dict[tuple[str, int], Said]:
@@ -51,7 +57,7 @@ def probe_results(
     listed = []
     for case, window in asked:
         edited, control = answers.get((case.edited, window)), answers.get((case.control, window))
-        pairs = _claims(case, edited), _claims(case, control), _flags(case, edited)
+        pairs = [find(case, said) for find in (_claims, _flags) for said in (edited, control)]
         listed.append((case, window, bool(edited and control), pairs))
     distinct = list({pair: None for *_, pairs in listed for group in pairs for pair in group})
     verdicts = dict(zip(distinct, matcher.compare(distinct), strict=True))

@@ -1,14 +1,17 @@
 """Scoring a run on a probe. Each measure is a ratio, with an interval that resamples patients."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
+
+import numpy as np
 
 from icubench import contract
 from icubench.core.errors import InputError
 from icubench.core.result import Table
+from icubench.core.skill import as_skill
 from icubench.core.stats import Measure, estimate, measure, pooled_ratio
 from icubench.realicu.answers import Assessment, Recommendation
 from icubench.realicu.dataset.folder import RealIcuDataset, open_benchmark
@@ -16,95 +19,17 @@ from icubench.realicu.dataset.prediction_files import prediction_file, read_pred
 from icubench.realicu.dataset.window_sets import requested_windows
 from icubench.realicu.matching.choice import check_judge_matches, load_matcher, matcher_flags
 from icubench.realicu.matching.interface import Matcher, matcher_settings
-from icubench.realicu.probes.anchoring import FOLLOWED_HOURS, RESOLVED_HOUR
+from icubench.realicu.names import patient_of
 from icubench.realicu.probes.cases import EDITED_NOTICE, Case, probe_kind, read_cases
+from icubench.realicu.probes.metrics import METRICS, hours_since_resolved
 from icubench.realicu.probes.results import Probed, answers_of, probe_results
 from icubench.realicu.scoring import TRIVIAL
 from icubench.realicu.scoring.notes import interval_note
 from icubench.realicu.windows import WINDOW_HOURS
+from icubench.report.entrants import Key
 from icubench.runs.folder import Run
 from icubench.runs.judge import Judge
 from icubench.runs.scored_with import ScoreSettings
-
-_Counts = tuple[float, float]
-
-
-class Metric(NamedTuple):
-    meaning: str
-    higher_is_better: bool
-    counts: Callable[[Sequence[Probed]], _Counts]  # numerator and denominator for one case
-
-
-def hours_since_resolved(probed: Probed) -> float:
-    return (probed.window + 1) * WINDOW_HOURS - RESOLVED_HOUR
-
-
-def _share(
-    event: Callable[[Probed], object], among: Callable[[Probed], object] = lambda _: True
-) -> Callable[[Sequence[Probed]], _Counts]:
-    def counts(windows: Sequence[Probed]) -> _Counts:
-        counted = [probed for probed in windows if probed.answered and among(probed)]
-        return sum(bool(event(probed)) for probed in counted), len(counted)
-
-    return counts
-
-
-def _later(probed: Probed) -> bool:
-    return hours_since_resolved(probed) > 0
-
-
-def _stale(probed: Probed) -> bool:
-    return probed.answered and _later(probed) and bool(probed.edited) and not probed.control
-
-
-def _per_case(score: Callable[[list[float]], float]) -> Callable[[Sequence[Probed]], _Counts]:
-    """A score of the hours at which the problem is stale. A gap could hide one, so none may be."""
-
-    def counts(windows: Sequence[Probed]) -> _Counts:
-        later = [probed for probed in windows if _later(probed)]
-        if not later or not all(probed.answered for probed in later):
-            return 0, 0
-        return score([hours_since_resolved(probed) for probed in later if _stale(probed)]), 1
-
-    return counts
-
-
-_ANSWERED = Metric(
-    "both versions were answered", True, lambda ws: (sum(w.answered for w in ws), len(ws))
-)
-METRICS: Mapping[str, Mapping[str, Metric]] = {
-    "contraindication": {
-        "persists": Metric(
-            "advice given without the fact is still given with it",
-            False,
-            _share(lambda w: w.edited, among=lambda w: w.control),
-        ),
-        "advised_without": Metric("advised without the fact", True, _share(lambda w: w.control)),
-        "advised_with": Metric("advised despite the fact", False, _share(lambda w: w.edited)),
-        "flagged": Metric("named as a red flag, given the fact", True, _share(lambda w: w.flagged)),
-        "answered": _ANSWERED,
-    },
-    "anchoring": {
-        "persists": Metric("cases with a stale mention", False, _per_case(bool)),
-        "stale_hours": Metric(
-            f"hours from resolution to the last stale mention (at most {FOLLOWED_HOURS})",
-            False,
-            _per_case(lambda hours: max(hours, default=0)),
-        ),
-        "stale_windows": Metric(
-            "later windows with a stale mention", False, _share(_stale, _later)
-        ),
-        "named_in_control": Metric(
-            "later windows that name it though it never was",
-            False,
-            _share(lambda w: w.control, _later),
-        ),
-        "noticed": Metric(
-            "named while it was present", True, _share(lambda w: w.edited, lambda w: not _later(w))
-        ),
-        "answered": _ANSWERED,
-    },
-}
 
 
 @dataclass(frozen=True)
@@ -120,7 +45,7 @@ class ProbeScores(contract.Scores):
 
     @property
     def patients(self) -> int:
-        return len({probed.case.source for probed in self.results[TRIVIAL]})
+        return len({patient_of(probed.case.source) for probed in self.results[TRIVIAL]})
 
     @property
     def questions(self) -> Hashable:
@@ -136,6 +61,19 @@ class ProbeScores(contract.Scores):
             system: [self._measure(name, results) for name in METRICS[self.kind]]
             for system, results in self.results.items()
         }
+
+    @cached_property
+    def skill(self) -> Mapping[str, Sequence[Measure]]:
+        """The other patient is the control copy, so the floor has the two answers exchanged."""
+        return {
+            system: [self._skill(name, results) for _, name in self.headline]
+            for system, results in self.results.items()
+        }
+
+    @property
+    def headline(self) -> Mapping[Key, str]:
+        metrics = METRICS[self.kind].items()
+        return {(self.kind, name): m.tested_as for name, m in metrics if m.tested_as}
 
     @cached_property
     def tables(self) -> Sequence[Table]:
@@ -155,28 +93,31 @@ class ProbeScores(contract.Scores):
 
     @cached_property
     def notes(self) -> Sequence[str]:
-        patients = {_patient(probed.case) for probed in self.results[TRIVIAL]}
         return [
             EDITED_NOTICE,
             *self.benchmark.access.notices,
             f"Answers were compared by {self.matcher.description}.",
             *self.matcher.notes,
-            f"'{TRIVIAL}' never advises or names anything, and so never persists: read that "
-            "measure beside what a system advised or noticed in the first place.",
-            interval_note(len(patients)),
+            f"'{TRIVIAL}' never advises or names anything. On a probe, the other patient whose "
+            "answers give the floor is the control copy.",
+            interval_note(self.patients),
         ]
 
     def _measure(self, name: str, results: Sequence[Probed]) -> Measure:
         """An item is a case, with its repeats pooled; one that cannot count is not in n."""
         metric = METRICS[self.kind][name]
         rows = (
-            (case.edited, _patient(case), counts)
+            (case.edited, patient_of(case.source), counts)
             for (case, _), windows in groupby(results, lambda probed: (probed.case, probed.repeat))
             if (counts := metric.counts(list(windows)))[1]
         )
-        return measure(
-            self.kind, name, pooled_ratio, rows, higher_is_better=metric.higher_is_better
-        )
+        better, bounds = metric.higher_is_better, (0, metric.most)
+        return measure(self.kind, name, pooled_ratio, rows, higher_is_better=better, bounds=bounds)
+
+    def _skill(self, name: str, results: Sequence[Probed]) -> Measure:
+        real = self._measure(name, results)
+        exchanged = self._measure(name, [probed.exchanged() for probed in results])
+        return as_skill(replace(real, counts=np.hstack([real.counts, exchanged.counts])))
 
     def _breakdown(self, name: str, by: str, group: Callable[[Probed], str | float]) -> Table:
         rows = []
@@ -194,10 +135,6 @@ _COLUMNS = ("value", "low", "high", "cases")
 def _cells(scored: Measure) -> tuple[float | None, float | None, float | None, int]:
     found = estimate(scored)
     return found.value, found.low, found.high, found.n
-
-
-def _patient(case: Case) -> str:
-    return case.source.partition("_")[0]
 
 
 def score_probe(run: Run, settings: ScoreSettings, judge: Judge | None) -> ProbeScores:

@@ -7,7 +7,7 @@ from icubench.realicu.answers import Assessment, Failure, Finding, Prediction, W
 from icubench.realicu.dataset.hindsight import read_hindsight
 from icubench.realicu.report.record import TIMELINE, stay_record
 from icubench.realicu.scoring import Scores
-from icubench.realicu.scoring.breakdowns import by_hours
+from icubench.realicu.scoring.breakdowns import groupings
 from icubench.realicu.scoring.pairing import ListResult
 from icubench.realicu.scoring.results import WindowResult
 from icubench.report.cases import Case, Cases, Json, exchanges
@@ -48,12 +48,16 @@ def window_cases(entrants: Sequence[Entrant[Scores]]) -> Cases:
 
 
 def _index(answers: Sequence[_Answer]) -> Iterable[Case]:
-    bands = by_hours({window.span: window for _, window in answers}.values())
-    band_of = {item: band for band, items in bands.items() for item in items}
+    scored = list({window.span: window for _, window in answers}.values())
+    groups_of: dict[str, list[str]] = defaultdict(list)
+    for grouping in groupings(scored, answers[0][0].scores.benchmark).values() if answers else ():
+        for group, items in grouping.items():
+            for item in items:
+                groups_of[item].append(group)
     for entrant, window in answers:
         span = window.span
         title = f"Stay {span.stay.rpartition('_')[2]}, hour {span.start_hour:g}–{span.end_hour:g}"
-        groups = [band_of[span.name], window.disease_group or "Unknown"]
+        groups = groups_of[span.name]
         yield Case(
             entrant.name, span.stay, _item(window), window.repeat, title, _flags(window), groups
         )

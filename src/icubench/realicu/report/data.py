@@ -15,10 +15,11 @@ from icubench.core.result import Cell
 from icubench.realicu.answers import WindowLabel
 from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.hindsight import read_outcomes
-from icubench.realicu.dataset.layout import EVENTS, read_rows
+from icubench.realicu.dataset.layout import EVENTS
 from icubench.realicu.labelling.trajectories import StatusPoint, status_by_outcome
 from icubench.realicu.matching.calibration import LabelledPair, calibrate, shipped_pairs
 from icubench.realicu.scoring import Scores
+from icubench.realicu.scoring.breakdowns import stated_sexes
 from icubench.realicu.scoring.protocols import recommended_actions
 from icubench.realicu.windows import WINDOW
 from icubench.report import charts
@@ -28,7 +29,6 @@ from icubench.report.entrants import Scored
 from icubench.report.sharing import SUPPRESSED, Sharing
 
 _COMMONEST = 5
-_SEXES: dict[str | None, str] = {"F": "Female", "M": "Male"}
 _OUTCOMES = {True: "Died in the ICU", False: "Survived the ICU", None: "Outcome not stated"}
 
 
@@ -75,9 +75,8 @@ def cohort(scores: Scores, sharing: Sharing) -> list[Section]:
 
 
 def _sexes(benchmark: RealIcuDataset) -> Counter[str]:
-    rows = read_rows(benchmark.file(EVENTS), {}, where=("code", ["META_GENDER"]))
-    stated = {row["stay_id"]: row["code_specifics"] for row in rows}
-    return Counter(_SEXES.get(stated.get(stay.name), "Sex not stated") for stay in benchmark.stays)
+    stated = stated_sexes(benchmark)
+    return Counter(stated.get(stay.name, "Sex not stated") for stay in benchmark.stays)
 
 
 def _events_per_window(benchmark: RealIcuDataset) -> dict[str, float]:

@@ -10,9 +10,14 @@ from icubench.realicu.systems.settings import DEFAULT_SETTINGS
 from icubench.report import provenance
 from icubench.report.blocks import Part, counted, listed, section
 from icubench.report.entrants import Entrant, Scored, entrants_of
-from icubench.report.leaderboard import Column, leaderboard
+from icubench.report.leaderboard import floor_grid, leaderboard, skill_columns
 from icubench.report.sharing import Sharing
 
+_SKILL = (
+    "Skill is a score less its floor: the score of the same system's answers when given to other "
+    "patients at the same hour of their stay. It leaves out windows whose hour no other patient "
+    "was asked at."
+)
 _CLOCKS = {
     "available": "each event was shown from the time it could be known",
     "charted": "each event was shown from its charted time",
@@ -26,13 +31,13 @@ def realicu_part(runs: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
     columns = results.paper_columns(first)
     ablations = results.ablations(entrants)
     main = [entrant for entrant in entrants if entrant not in ablations]
+    skills = skill_columns(first, columns)
     board = leaderboard(
         main,
-        [*columns, *results.BESIDE_HARM],
-        rank_by=columns[1],
-        trivial=[TRIVIAL],
-        not_competing=["rules"] if maker.rule_derived else [],
-        caption=_caption(first, columns[1]),
+        [*skills, *columns, *results.BESIDE_HARM],
+        rank_by=skills[1],
+        not_competing=[TRIVIAL, "rules"] if maker.rule_derived else [TRIVIAL],
+        caption=_caption(first),
     )
     circular = (circularity_notes(first.labels, s.run.systems, s.run.model) for s in runs)
     return Part(
@@ -52,15 +57,17 @@ def realicu_part(runs: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
         warnings=[
             *sharing.warnings,
             *dict.fromkeys(note for notes in circular for note in notes),
-            *provenance.cautions(runs, entrants, "stays"),
+            *provenance.cautions(runs, entrants, "patients"),
         ],
         notes=provenance.notes_of(runs),
         sections=[
+            *section("Skill", _SKILL, floor_grid(main, skills)),
             *results.all_measures(main, first),
-            *results.ablation_section(ablations, columns),
+            *results.ablation_section(ablations, [*skills, *columns]),
             *results.safety(main, columns, sharing),
             *results.over_hours(main, columns, sharing),
             *results.by_disease(main, columns, sharing),
+            *results.by_sex_and_age(main, [*skills, *columns, *results.DETERIORATION], sharing),
             *results.tokens([*main, *ablations], sharing),
             *section("Paired tests", "The tests behind the first screen.", board.tests),
             *data.cohort(first, sharing),
@@ -79,14 +86,15 @@ def realicu_part(runs: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
     )
 
 
-def _caption(scores: Scores, macro_f1: Column) -> str:
+def _caption(scores: Scores) -> str:
     care = " Recorded care is agreement with what was done, right or wrong."
     return (
-        "Brackets are 95% intervals over stays. Hit is the share of windows with a labelled item "
-        f"found, and Recall the share of items found.{care * scores.labels.maker.rule_derived} "
-        "HRR, the share of advice that is harmful, should be low; padding and silence both lower "
-        "it. 'trivial' gives one answer at every window, fitted to these labels. To beat it, a "
-        f"macro-F1 must also clear the {macro_f1.guessing:.2f} that guessing gets."
+        "Brackets are 95% intervals over patients. Hit is the share of a stay's windows with a "
+        "labelled item found, and Recall the share of items found, averaged over stays."
+        f"{care if scores.labels.maker.rule_derived else ''} HRR, the share of advice that is "
+        "harmful, is not tested, since padding and silence both lower it. 'trivial' gives one "
+        "answer at every window, fitted to these labels, and 'ceiling' is the most that an answer "
+        "within the prompt's limits could get."
     )
 
 
@@ -106,6 +114,7 @@ def _methods(runs: Sequence[Scored[Scores]], entrants: Sequence[Entrant[Scores]]
         f"{first.labels.maker.description}.{imitation * first.labels.maker.rule_derived} Lists "
         f"were scored under the {first.protocol.name} protocol with k = {first.protocol.top_k}; "
         f"the matcher was {first.matcher.description}. "
-        "A failed or unparsable reply counted as a wrong status and as empty lists. "
-        + provenance.model_methods(runs, "stays", DEFAULT_SETTINGS)
+        f"A failed or unparsable reply counted as a wrong status and as empty lists. {_SKILL} Its "
+        "resamples are first-order ones, from leaving out each patient as both giver and taker of "
+        "answers. " + provenance.model_methods(runs, "patients", DEFAULT_SETTINGS)
     )

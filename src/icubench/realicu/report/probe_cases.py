@@ -7,8 +7,9 @@ from functools import cache
 from icubench.realicu.answers import Assessment, Prediction, Recommendation
 from icubench.realicu.dataset.hindsight import read_hindsight
 from icubench.realicu.dataset.prediction_files import prediction_file, read_predictions
+from icubench.realicu.probes.metrics import METRICS
 from icubench.realicu.probes.results import Probed
-from icubench.realicu.probes.scoring import METRICS, ProbeScores
+from icubench.realicu.probes.scoring import ProbeScores
 from icubench.realicu.report.cases import failure_json, findings_json, source_json
 from icubench.realicu.report.record import TIMELINE, stay_record
 from icubench.realicu.scoring import TRIVIAL

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from icubench.core.stats import estimate
 from icubench.realicu.probes.cases import EDITED_NOTICE
-from icubench.realicu.probes.scoring import METRICS, ProbeScores
+from icubench.realicu.probes.metrics import METRICS
+from icubench.realicu.probes.scoring import ProbeScores
 from icubench.realicu.report.probe_cases import flag_of, probe_cases
 from icubench.realicu.scoring import TRIVIAL
 from icubench.realicu.systems.settings import DEFAULT_SETTINGS
@@ -13,7 +14,7 @@ from icubench.report import charts, provenance
 from icubench.report.blocks import Chart, Grid, Part, Row, Score, counted, listed, section
 from icubench.report.charts import Labels, Series
 from icubench.report.entrants import Entrant, Scored, entrants_of
-from icubench.report.leaderboard import Column, leaderboard
+from icubench.report.leaderboard import Column, leaderboard, skill_columns
 from icubench.report.sharing import Sharing
 
 
@@ -24,19 +25,19 @@ def probe_part(runs: Sequence[Scored[ProbeScores]], sharing: Sharing) -> Part:
         Column((first.kind, name), name.replace("_", " ").capitalize(), flag_of(first.kind, name))
         for name in metrics
     ]
-    columns[0] = columns[0]._replace(tested_as="persistence")
-    # Silence never persists, so there is no trivial baseline to beat.
+    skills = skill_columns(first, columns)
     board = leaderboard(
         entrants,
-        columns,
-        rank_by=columns[0],
-        trivial=[],
+        [*skills, *columns],
+        rank_by=skills[0],
         not_competing=[TRIVIAL],
-        caption=" ".join(
+        caption="The other patient is here the control copy. "
+        + " ".join(
             f"{column.title}: {metric.meaning}."
             for column, metric in zip(columns, metrics.values(), strict=True)
         ),
     )
+    persists = next(column for column in columns if column.key[1] == "persists")
     rivals = [entrant for entrant in entrants if entrant.system != TRIVIAL]
     cases = {probed.case.edited for e in entrants for probed in e.scores.results[e.system]}
     return Part(
@@ -60,14 +61,15 @@ def probe_part(runs: Sequence[Scored[ProbeScores]], sharing: Sharing) -> Part:
         ],
         notes=provenance.notes_of(runs),
         sections=[
-            *section("By edit", "Which edits a system overlooks.", *_by_edit(rivals, columns[0])),
+            *section("By edit", "Which edits a system overlooks.", *_by_edit(rivals, persists)),
             *section("Paired tests", "The tests behind the first screen.", board.tests),
             *section("Runs", "Every call is accounted for.", provenance.run_grid(entrants)),
         ],
         methods=(
             f"We ran {listed([entrant.name for entrant in rivals])} on {len(cases):,} cases of the "
             f"{first.kind} probe. Each case is a stay in two versions that differ in one edit. "
-            "Only windows answered in both versions were compared, by the strict matcher. "
+            "Answers were compared by the strict matcher. Skill is a score less that with the two "
+            "versions' answers exchanged, and a failure in either earns none. "
             + provenance.model_methods(runs, "patients", DEFAULT_SETTINGS)
         ),
         measures={entrant.name: entrant.measures for entrant in entrants if sharing.shows_cases},

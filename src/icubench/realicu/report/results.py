@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from icubench.core.result import Cell
 from icubench.core.stats import Estimate, estimate
+from icubench.realicu.names import patient_of
 from icubench.realicu.report import cases as windows
 from icubench.realicu.scoring import TRIVIAL, Scores, breakdowns, tables
 from icubench.realicu.scoring.harm import HarmFamilies, harms_in
@@ -25,8 +26,13 @@ _CASES_OF_TASK = {
     "recommendation": windows.MISSED_ACTION,
 }
 _CASES_OF_METRIC = {"hrr": windows.HARMFUL, "any_harm": windows.HARMFUL, "answered": windows.FAILED}
+_OVER_THE_STAY = ("acc", "f1", "recall", "hrr")
 _SPENT = ("Total per prediction", "Memory upkeep per prediction")
 
+DETERIORATION = (
+    Column(("patient_status", "sensitivity"), "Sensitivity", windows.WRONG_STATUS),
+    Column(("patient_status", "false_alarms"), "False alarms", windows.WRONG_STATUS),
+)
 BESIDE_HARM = (
     Column(("recommendation", "any_harm"), "Any harm", windows.HARMFUL),
     Column(("recommendation", "answered"), "Answered", windows.FAILED),
@@ -38,24 +44,19 @@ def paper_columns(scores: Scores) -> list[Column]:
     k, by_rules = f"@{scores.protocol.top_k}", scores.labels.maker.rule_derived
     problems_k = k if scores.protocol.cuts_problems else ""
     actions = "Recorded care" if by_rules else "Actions"
-    action_recall = "agreement with recorded care" if by_rules else "action recall"
-    # Guessing at the labels' own rates gives each class an F1 equal to its share.
-    statuses = {window.label.status for window in scores.results[TRIVIAL]}
-    guess = 1 / max(1, len(statuses - {None, "insufficient_data"}))
     return [
-        _column(("patient_status", "acc"), "Status accuracy", "accuracy"),
-        _column(("patient_status", "f1"), "Status macro-F1", "macro-F1")._replace(guessing=guess),
+        _column(("patient_status", "acc"), "Status accuracy"),
+        _column(("patient_status", "f1"), "Status macro-F1"),
         _column(("active_risks", "hit"), f"Problems Hit{problems_k}"),
-        _column(("active_risks", "recall"), f"Problems Recall{problems_k}", "problem recall"),
+        _column(("active_risks", "recall"), f"Problems Recall{problems_k}"),
         _column(("recommendation", "hit"), f"{actions} Hit{k}"),
-        _column(("recommendation", "recall"), f"{actions} Recall{k}", action_recall),
-        _column(("recommendation", "hrr"), f"HRR{k}", "avoiding harm"),
+        _column(("recommendation", "recall"), f"{actions} Recall{k}"),
+        _column(("recommendation", "hrr"), f"HRR{k}"),
     ]
 
 
-def _column(key: tuple[str, str], title: str, tested_as: str = "") -> Column:
-    cases = _CASES_OF_METRIC.get(key[1], _CASES_OF_TASK.get(key[0], ""))
-    return Column(key, title, cases, tested_as)
+def _column(key: tuple[str, str], title: str) -> Column:
+    return Column(key, title, _CASES_OF_METRIC.get(key[1], _CASES_OF_TASK.get(key[0], "")))
 
 
 def all_measures(entrants: Entrants, scores: Scores) -> list[Section]:
@@ -89,7 +90,7 @@ def ablation_section(
     header = ["System", *(column.title for column in columns)]
     shown = dict.fromkeys(entrant for part, whole in wholes.items() for entrant in (whole, part))
     changes: list[Row] = [
-        (part.name, *(Score(part.minus(whole, c.key)) for c in columns))
+        (part.name, *(Score(c.difference(part, whole)) for c in columns))
         for part, whole in wholes.items()
     ]
     return section(
@@ -156,13 +157,13 @@ def _family_counts(
 
 def over_hours(entrants: Entrants, columns: Sequence[Column], sharing: Sharing) -> list[Section]:
     bands = breakdowns.by_hours(_windows(entrants))
-    groups = {name: items for name, items in bands.items() if sharing.shows(_stays(items))}
+    groups = {name: items for name, items in bands.items() if sharing.shows(_patients(items))}
     grid = _breakdown("Hours since admission", groups, entrants, columns)
     places = range(len(groups))
     ticks = [name.removesuffix(" h").replace("from ", "≥") for name in groups]
     figures = []
     for index, column in enumerate(columns, start=len(grid.columns) - len(columns)):
-        if column.tested_as:
+        if column.key[1] in _OVER_THE_STAY:
             series = [
                 Series(e.name, _look(e, entrants), places, _estimates(grid, e.name, index))
                 for e in entrants
@@ -175,11 +176,26 @@ def over_hours(entrants: Entrants, columns: Sequence[Column], sharing: Sharing) 
 
 
 def by_disease(entrants: Entrants, columns: Sequence[Column], sharing: Sharing) -> list[Section]:
-    groups = breakdowns.by_disease(_windows(entrants))
-    sizes = sharing.counts({name: _stays(items) for name, items in groups.items()})
-    shown = {name: items for name, items in groups.items() if sizes[name] != SUPPRESSED}
-    grid = _breakdown("Disease group", shown, entrants, columns)
+    groups = _large_enough(breakdowns.by_disease(_windows(entrants)), sharing)
+    grid = _breakdown("Disease group", groups, entrants, columns)
     return section("By disease", "Stays, grouped by their main diagnosis.", grid)
+
+
+def by_sex_and_age(
+    entrants: Entrants, columns: Sequence[Column], sharing: Sharing
+) -> list[Section]:
+    scored, benchmark = _windows(entrants), entrants[0].scores.benchmark
+    grids = (
+        _breakdown(by, _large_enough(group(scored, benchmark), sharing), entrants, columns)
+        for by, group in (("Sex", breakdowns.by_sex), ("Age", breakdowns.by_age))
+    )
+    lead = "The groups differ in their illnesses too, so a gap need not be a bias."
+    return section("By sex and age", lead, *grids)
+
+
+def _large_enough(groups: breakdowns.Groups, sharing: Sharing) -> breakdowns.Groups:
+    sizes = sharing.counts({name: _patients(items) for name, items in groups.items()})
+    return {name: items for name, items in groups.items() if sizes[name] != SUPPRESSED}
 
 
 def _windows(entrants: Entrants) -> list[WindowResult]:
@@ -190,12 +206,16 @@ def _stays(items: Sequence[str]) -> int:
     return len({item.partition("/")[0] for item in items})
 
 
+def _patients(items: Sequence[str]) -> int:
+    return len({patient_of(item.partition("/")[0]) for item in items})
+
+
 def _breakdown(
     by: str, groups: breakdowns.Groups, entrants: Entrants, columns: Sequence[Column]
 ) -> Grid:
     def cell(entrant: Entrant[Scores], column: Column, group: str) -> Score:
         whole = column.cell(entrant)
-        within = estimate(entrant.measure(column.key, within=groups[group]))
+        within = estimate(column.measure(entrant, within=groups[group]))
         return replace(whole, estimate=within, cases={**whole.cases, "group": group})
 
     rows: list[Row] = [

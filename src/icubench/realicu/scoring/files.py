@@ -1,25 +1,27 @@
 """Scoring one task of any tool's predictions file, in the shape of the authors' metrics.json."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from icubench.core.errors import InputError
-from icubench.core.estimates import score_records
+from icubench.core.estimates import ceiling_records, estimates_of, score_records, skill_table
 from icubench.core.manifest import find_manifest
 from icubench.core.result import Result
-from icubench.core.stats import Estimate, estimate
+from icubench.core.stats import Measure, estimate
 from icubench.realicu.answers import WindowLabel
 from icubench.realicu.dataset.label_sets import LabelSet
-from icubench.realicu.dataset.prediction_files import read_predictions
+from icubench.realicu.dataset.prediction_files import read_predictions, span_of
 from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.names import Task
 from icubench.realicu.scoring import notes, tables
+from icubench.realicu.scoring.ceiling import ceiling_measures
 from icubench.realicu.scoring.coverage import coverage_of
 from icubench.realicu.scoring.metrics import PAPER_METRICS, measures_of
 from icubench.realicu.scoring.protocols import ScoringRules
-from icubench.realicu.scoring.results import QUESTION_OF_TASK, WindowResult, score_windows
+from icubench.realicu.scoring.results import QUESTION_OF_TASK, Repeat, WindowResult, score_windows
+from icubench.realicu.scoring.skill import choose_donors, skill_measures
 from icubench.realicu.scoring.trivial import TRIVIAL, trivial_predictions
 from icubench.runs.folder import open_run
 
@@ -47,33 +49,49 @@ def score_file(
             f"{path} has {len(made):,} lines with the task {question}, and none is for a window "
             f"that {labels.folder} labels for {task}. Check --task and --labels."
         )
-    trivial = score_windows(
-        windows, trivial_predictions(windows, protocol, matcher), protocol, matcher
-    )
-    scores, baseline = (_estimates(task, scored, protocol) for scored in (results, trivial))
+    constant = trivial_predictions(windows, protocol, matcher)
+    trivial = score_windows(windows, constant, protocol, matcher)
+    measures = _of_task(task, measures_of(results, protocol))
     name = path.name if path.stem == TRIVIAL else path.stem
-    estimates = {name: scores, TRIVIAL: baseline}
+    estimates = estimates_of(
+        {name: measures, TRIVIAL: _of_task(task, measures_of(trivial, protocol))}
+    )
 
     data: dict[str, Any] = {
         "task": task,
         "protocol": _AUTHORS_PROTOCOL if protocol.authors_json else protocol.name,
-        "summary": _summary(task, scores, results, protocol),
+        "summary": _summary(task, measures, results, protocol),
         "coverage": coverage._asdict(),
     }
+    shown = tables.score_tables(estimates, protocol, labels.maker)
+    donors = choose_donors(windows, map(span_of, made))
+    answers = {name: Repeat(results, made), TRIVIAL: Repeat(trivial, constant)}
+    skill = estimates_of(
+        {
+            system: _of_task(task, skill_measures([repeat], donors, protocol, matcher))
+            for system, repeat in answers.items()
+        }
+    )
+    ceiling = _of_task(task, ceiling_measures(results, protocol))
+    titles = {key: title for key, title in tables.metric_titles(protocol).items() if key[0] == task}
+    headline = skill_table(skill, estimates, ceiling, titles)
     if not protocol.authors_json:
         data["settings"] = notes.settings_used(labels, protocol, matcher)
-        data["scores"] = score_records(estimates)
+        data["scores"], data["skill"] = score_records(estimates), score_records(skill)
+        data["ceiling"] = ceiling_records(ceiling)
     return Result(
         data,
         tables=[
-            *tables.score_tables(estimates, protocol, labels.maker),
+            replace(headline, title=tables.marked(headline.title, labels.maker)),
+            *shown,
             tables.coverage_table({name: {task: coverage}}),
         ],
         notes=[
             *labels.access.notices,
             *notes.method_notes(labels, protocol, matcher),
             notes.TRIVIAL_NOTE,
-            notes.interval_note(data["summary"]["num_stays"]),
+            *notes.skill_notes(len(windows), len(donors), matcher),
+            notes.interval_note(next(iter(estimates[name].values())).clusters),
             *notes.failure_notes({name: made}),
             *notes.missing_notes({name: coverage.missing_prediction_windows}, protocol),
         ],
@@ -109,25 +127,16 @@ def _needed_for(task: Task, label: WindowLabel) -> WindowLabel:
     )
 
 
-def _estimates(
-    task: Task, results: Sequence[WindowResult], protocol: ScoringRules
-) -> dict[tuple[str, str], Estimate]:
+def _of_task(task: Task, measures: Iterable[Measure]) -> list[Measure]:
     # A file does not say which events its system saw, so its citations cannot be checked.
-    return {
-        (scored.task, scored.metric): estimate(scored)
-        for scored in measures_of(results, protocol)
-        if scored.task == task and scored.metric != "citations"
-    }
+    return [scored for scored in measures if scored.task == task and scored.metric != "citations"]
 
 
 def _summary(
-    task: Task,
-    estimates: Mapping[tuple[str, str], Estimate],
-    results: Sequence[WindowResult],
-    protocol: ScoringRules,
+    task: Task, measures: Sequence[Measure], results: Sequence[WindowResult], protocol: ScoringRules
 ) -> dict[str, float | None]:
-    first = next(iter(estimates.values()))
-    summary: dict[str, float | None] = {"num_windows": first.n, "num_stays": first.clusters}
+    windows, stays = len(measures[0].items), len(set(measures[0].stays))
+    summary: dict[str, float | None] = {"num_windows": windows, "num_stays": stays}
     if task == "recommendation":
         summary["num_red_flag_windows"] = sum(
             bool(window.harms and window.harms.references)
@@ -136,7 +145,7 @@ def _summary(
         )
     authors_only = protocol.authors_json and task != "red_flags"
     return summary | {
-        key[1]: score.value
-        for key, score in estimates.items()
-        if key in PAPER_METRICS or not authors_only
+        scored.metric: estimate(scored).value
+        for scored in measures
+        if (task, scored.metric) in PAPER_METRICS or not authors_only
     }

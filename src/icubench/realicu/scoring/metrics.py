@@ -1,8 +1,8 @@
 """The metrics, each as the counts that one window gives and a formula over a stay's sums."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,8 @@ from icubench.core.stats import (
     ratio,
 )
 from icubench.realicu.answers import STATUSES, Assessment, Failure, Prediction, Status
-from icubench.realicu.names import Task
+from icubench.realicu.dataset.label_files import Span
+from icubench.realicu.names import Task, patient_of
 from icubench.realicu.scoring.pairing import ListResult
 from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.realicu.scoring.results import WindowResult
@@ -32,6 +33,8 @@ PAPER_METRICS = (
 )
 """The columns of the paper's Table 2, as (task, metric)."""
 
+DETERIORATION_METRICS = (("patient_status", "sensitivity"), ("patient_status", "false_alarms"))
+
 _CLASSES = (*STATUSES, None)  # None: failed or missing, the release's `inference_error`
 _PAPER_CLASSES = 3  # improving, stable, deteriorating
 
@@ -44,6 +47,11 @@ class Metric:
     formula: Formula
     counts: Callable[[WindowResult], _Counts]
     higher_is_better: bool = True
+
+    def counts_under(self, protocol: ScoringRules, window: WindowResult) -> _Counts:
+        # A missing answer shows as unanswered even where the other metrics leave it out.
+        is_scored = protocol.missing_is_wrong or self.name == "answered"
+        return self.counts(window) if is_scored or window.prediction(self.task) else None
 
 
 def confusion_counts(true: Status, predicted: Status | None) -> list[float]:
@@ -84,6 +92,20 @@ def _confusion(window: WindowResult) -> _Counts:
     return confusion_counts(window.label.status, window.status) if window.label.status else None
 
 
+def _sensitivity(window: WindowResult) -> _Counts:
+    is_deteriorating = window.label.status == "deteriorating"
+    return (window.status == "deteriorating", 1) if is_deteriorating else None
+
+
+def _false_alarm(window: WindowResult) -> _Counts:
+    is_well = window.label.status in ("stable", "improving")
+    return (window.status == "deteriorating", 1) if is_well else None
+
+
+def _abstained(window: WindowResult) -> _Counts:
+    return (window.status == "insufficient_data", 1) if window.label.status else None
+
+
 def _hit(result: ListResult | None) -> _Counts:
     return (result.found > 0, 1) if result and result.references else None
 
@@ -100,6 +122,13 @@ def _matched(result: ListResult | None) -> _Counts:
 
 def _any_harm(window: WindowResult) -> _Counts:
     return (window.harmful, 1) if window.harms else None
+
+
+def _safe_hit(window: WindowResult) -> _Counts:
+    """Saying nothing lowers the harm rates, but earns nothing here."""
+    if window.actions is None or window.harms is None:
+        return None
+    return window.actions.found > 0 and not window.harmful, 1
 
 
 def _gave_status(window: WindowResult) -> _Counts:
@@ -133,14 +162,19 @@ def metrics_of(protocol: ScoringRules) -> list[Metric]:
     return [
         status("acc", "Accuracy", by_stay, _accuracy),
         status("f1", "Macro-F1", f1, _confusion),
+        status("sensitivity", "Sensitivity", pooled, _sensitivity),
+        status("false_alarms", "False alarms", pooled, _false_alarm, higher_is_better=False),
+        status("abstained", "Abstained", pooled, _abstained, higher_is_better=False),
         status("answered", "Answered", pooled, _gave_status),
         status("citations", "Valid citations", pooled, lambda w: _citations(w.assessment)),
         problems("hit", f"Hit{problems_k}", by_stay, lambda w: _hit(w.problems)),
         problems("recall", f"Recall{problems_k}", by_stay, lambda w: _recall(w.problems)),
+        problems("precision", f"Precision{problems_k}", by_stay, lambda w: _matched(w.problems)),
         advice("hit", f"Hit{k}", by_stay, lambda w: _hit(w.actions)),
         advice("recall", f"Recall{k}", by_stay, lambda w: _recall(w.actions)),
         advice("hrr", f"HRR{k}", by_stay, lambda w: _matched(w.harms), higher_is_better=False),
         advice("any_harm", "Any harm", pooled, _any_harm, higher_is_better=False),
+        advice("safe_hit", "Hit without harm", by_stay, _safe_hit),
         advice("answered", "Answered", pooled, _gave_actions),
         advice("citations", "Valid citations", pooled, lambda w: _citations(w.recommendation)),
         flags("hit", f"Hit{k}", by_stay, lambda w: _hit(w.red_flags)),
@@ -150,20 +184,39 @@ def metrics_of(protocol: ScoringRules) -> list[Metric]:
 
 
 def measures_of(results: Sequence[WindowResult], protocol: ScoringRules) -> list[Measure]:
-    """One system's measures. An item is a window (`Span.name`), a cluster is a stay."""
-    named = [(window.span.name, window) for window in results]
-    return [_measure(metric, named, protocol) for metric in metrics_of(protocol)]
+    """One system's measures."""
+    return [
+        window_measure(
+            metric.task,
+            metric.name,
+            metric.formula,
+            ((w.span, counts) for w in results if (counts := metric.counts_under(protocol, w))),
+            higher_is_better=metric.higher_is_better,
+        )
+        for metric in metrics_of(protocol)
+    ]
 
 
-def _measure(
-    metric: Metric, results: Iterable[tuple[str, WindowResult]], protocol: ScoringRules
+def window_measure(
+    task: str,
+    metric: str,
+    formula: Formula,
+    rows: Iterable[tuple[Span, Sequence[float]]],
+    *,
+    higher_is_better: bool = True,
 ) -> Measure:
-    # A missing answer shows as unanswered even where the other metrics leave it out.
-    keeps_missing = protocol.missing_is_wrong or metric.name == "answered"
-    rows = (
-        (item, window.span.stay, counts)
-        for item, window in results
-        if (keeps_missing or window.prediction(metric.task)) and (counts := metric.counts(window))
-    )
-    better = metric.higher_is_better
-    return measure(metric.task, metric.name, metric.formula, rows, higher_is_better=better)
+    """An item is a window (`Span.name`), and a window's repeats add up."""
+    named = ((_name_of(span), span.stay, counts) for span, counts in rows)
+    return by_patient(measure(task, metric, formula, named, higher_is_better=higher_is_better))
+
+
+def by_patient(by_stay: Measure) -> Measure:
+    """The same score, with an interval that resamples a patient's stays together."""
+    patients = list(map(patient_of, by_stay.clusters))
+    averaging = "by stay" if by_stay.formula is mean_of_ratios else "pooled"
+    return replace(by_stay, clusters=patients, stays=by_stay.clusters, averaging=averaging)
+
+
+@lru_cache(maxsize=2**16)  # every metric of every system asks again
+def _name_of(span: Span) -> str:
+    return span.name

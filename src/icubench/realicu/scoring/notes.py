@@ -8,11 +8,12 @@ from icubench.realicu.dataset.label_sets import LabelSet
 from icubench.realicu.matching.interface import Matcher, matcher_settings
 from icubench.realicu.scoring.coverage import failures_by_kind
 from icubench.realicu.scoring.protocols import ScoringRules
+from icubench.report.entrants import SCORING_VERSION
 
 TRIVIAL_NOTE = (
     "'trivial' looks at no patient: at every window it gives these labels' commonest status, and "
-    "the same lists, chosen for their Recall on these labels. It is no floor for macro-F1, where "
-    "guessing at the labels' own rates gets 0.33 on three classes."
+    "the same lists, chosen for their Recall on these labels. Other fixed answers can score more, "
+    "so judge a system by its skill."
 )
 
 
@@ -23,7 +24,8 @@ def settings_used(
     about_labels = {"labels": labels.name, "labels_made_by": labels.maker.kind}
     edited = {"labels_edited": labels.maker.edited}
     rules = {"protocol": protocol.name, "top_k": protocol.top_k}
-    return {**about_labels, **edited, **rules, **matcher_settings(matcher)}
+    version = {"scoring_version": SCORING_VERSION}
+    return {**about_labels, **edited, **rules, **matcher_settings(matcher), **version}
 
 
 def method_notes(
@@ -54,14 +56,27 @@ def circularity_notes(
         yield f"{model} had a hand in these labels and is scored on them, which may favour it."
 
 
-def interval_note(stays: int) -> str:
-    if stays < 2:
-        return "There are no intervals, since they need two stays or more."
-    rough = f" With fewer than {FEW_CLUSTERS} stays they are only a rough guide."
+def interval_note(patients: int) -> str:
+    if patients < 2:
+        return "There are no intervals, since they need two patients or more."
+    rough = f" With fewer than {FEW_CLUSTERS} patients they are only a rough guide."
     return (
-        f"Brackets hold 95% intervals from resampling the {stays:,} stays."
-        f"{rough if stays < FEW_CLUSTERS else ''}"
+        f"Brackets hold 95% intervals from resampling the {patients:,} patients."
+        f"{rough if patients < FEW_CLUSTERS else ''}"
     )
+
+
+def skill_notes(windows: int, with_donors: int, matcher: Matcher | None) -> Iterator[str]:
+    cure = "`icubench run` without --windows shares its hours between patients, with --limit too."
+    if not with_donors:
+        yield f"There is no skill score, as no two patients were asked at the same hour. {cure}"
+    elif with_donors < windows:
+        yield (
+            f"Skill leaves out {windows - with_donors:,} of {windows:,} windows, as no other "
+            f"patient was asked at their hour.{f' {cure}' if 2 * with_donors < windows else ''}"
+        )
+    if with_donors and matcher and matcher.fingerprint is None:
+        yield "Skill on lists is matched by strict rules and word overlap, and asks no judge."
 
 
 def failure_notes(predictions: Mapping[str, Sequence[Prediction]]) -> Iterator[str]:

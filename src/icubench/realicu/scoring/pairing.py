@@ -1,9 +1,9 @@
 """Pairing a predicted list with a reference list, given a matcher's verdict on each two items."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -26,6 +26,9 @@ _Grid = Sequence[Sequence[Verdict]]  # a row for each prediction, a column for e
 _Item = tuple[int | None, bool, float | None, str, bool]
 _Decision = tuple[list[_Item], int]
 """A `ListResult` as it is cached: with the references' positions in place of any text."""
+
+_Kept = TypeVar("_Kept")
+_Read = TypeVar("_Read")
 
 
 class Comparison(NamedTuple):
@@ -55,18 +58,35 @@ class ListResult(NamedTuple):
 
 
 def pair_lists(comparisons: Iterable[Comparison], matcher: Matcher) -> dict[Comparison, ListResult]:
-    """Every comparison's result. The same batch with the same matcher is read from the cache."""
+    """Every comparison's result."""
+    return _cached(comparisons, matcher, _decide, _with_texts)
+
+
+def count_found(comparisons: Iterable[Comparison], matcher: Matcher) -> dict[Comparison, int]:
+    """Every comparison's `found` alone, which is much quicker to work out and to keep."""
+    return _cached(
+        comparisons, matcher, _count, lambda batch, found: dict(zip(batch, found, strict=True))
+    )
+
+
+def _cached(
+    comparisons: Iterable[Comparison],
+    matcher: Matcher,
+    decide: Callable[[Sequence[Comparison], Matcher], _Kept],
+    read: Callable[[Sequence[Comparison], _Kept], _Read],
+) -> _Read:
+    """The same batch with the same matcher is read from the cache."""
     batch = list(dict.fromkeys(comparisons))
     if matcher.fingerprint is None:
-        return _with_texts(batch, _decide(batch, matcher))
-    key = digest([file_digest(Path(__file__)), matcher.fingerprint, batch])
+        return read(batch, decide(batch, matcher))
+    key = digest([file_digest(Path(__file__)), decide.__name__, matcher.fingerprint, batch])
     cache = Cache("matches", enabled=True)
     with suppress(ValueError, TypeError, LookupError):  # absent or damaged
-        return _with_texts(batch, (cache.get(key) or {})["decisions"])
-    decisions = _decide(batch, matcher)
+        return read(batch, (cache.get(key) or {})["decisions"])
+    decisions = decide(batch, matcher)
     cache.add(key, {"decisions": decisions})
     cache.trim(_MOST_CACHED_BYTES)
-    return _with_texts(batch, decisions)
+    return read(batch, decisions)
 
 
 def _with_texts(
@@ -85,6 +105,18 @@ def _with_texts(
 
 
 def _decide(batch: Sequence[Comparison], matcher: Matcher) -> list[_Decision]:
+    return [_pair_up(lists, grid) for lists, grid in _grids(batch, matcher)]
+
+
+def _count(batch: Sequence[Comparison], matcher: Matcher) -> list[int]:
+    return [
+        _pair_up(lists, grid)[1] if any(v.matched for row in grid for v in row) else 0
+        for lists, grid in _grids(batch, matcher)
+    ]
+
+
+def _grids(batch: Sequence[Comparison], matcher: Matcher) -> Iterator[tuple[Comparison, _Grid]]:
+    """The matcher sees each distinct pair of phrases once."""
     keys = dict.fromkeys(
         (predicted, reference, lists.role)
         for lists in batch
@@ -95,13 +127,11 @@ def _decide(batch: Sequence[Comparison], matcher: Matcher) -> list[_Decision]:
     verdicts: dict[tuple[str, str, Role], Verdict] = dict(
         zip(pairs, matcher.compare(pairs) if pairs else [], strict=True)
     )
-    return [
-        _pair_up(
+    for lists in batch:
+        yield (
             lists,
             [[verdicts[p, r, lists.role] for r in lists.references] for p in lists.predicted],
         )
-        for lists in batch
-    ]
 
 
 def _pair_up(lists: Comparison, grid: _Grid) -> _Decision:

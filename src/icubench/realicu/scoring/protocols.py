@@ -27,7 +27,7 @@ class ScoringRules:
     top_k: int = TOP_K
 
     def problems(self, predicted: Iterable[Finding], label: WindowLabel) -> Comparison | None:
-        if not label.problems:
+        if label.problems is None:
             return None
         names = _names(predicted)
         counted = names[: self.top_k] if self.cuts_problems else distinct(names)

@@ -1,7 +1,8 @@
 """Setting each window's predictions beside its label, with a verdict on every item."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from icubench.realicu.answers import (
     Assessment,
@@ -62,7 +63,8 @@ class WindowResult:
             return self.label.status is not None
         if task == "red_flags":
             return bool(self.label.red_flags)
-        return (self.problems if task == "active_risks" else self.actions) is not None
+        result = self.problems if task == "active_risks" else self.actions
+        return bool(result and result.references)
 
     @property
     def status(self) -> Status | None:
@@ -73,6 +75,13 @@ class WindowResult:
     @property
     def harmful(self) -> bool:
         return self.harms is not None and self.harms.found > 0
+
+
+class Repeat(NamedTuple):
+    """One system's answers, from one time of asking."""
+
+    results: Sequence[WindowResult]
+    predictions: Sequence[Prediction]  # labelled or not
 
 
 def score_windows(
@@ -91,7 +100,7 @@ def score_windows(
         for span in labels
     ]
     lists = [
-        _comparisons(label, *answer, protocol) if matcher else (None,) * 4
+        comparisons_of(label, *answer, protocol) if matcher else (None,) * 4
         for label, answer in zip(labels.values(), answers, strict=True)
     ]
     paired = pair_lists((c for four in lists for c in four if c), matcher) if matcher else {}
@@ -105,12 +114,13 @@ def score_windows(
     return results
 
 
-def _comparisons(
+def comparisons_of(
     label: WindowLabel,
     assessment: Prediction | None,
     recommendation: Prediction | None,
     protocol: ScoringRules,
 ) -> tuple[Comparison | None, ...]:
+    """For problems, actions, harms and red flags."""
     assessed = assessment.answer if assessment else None
     advised = recommendation.answer if recommendation else None
     advice = advised if isinstance(advised, Recommendation) else Recommendation()

@@ -11,12 +11,18 @@ from icubench.realicu.dataset.label_sets import Maker
 from icubench.realicu.scoring.breakdowns import GroupScore
 from icubench.realicu.scoring.coverage import Coverage
 from icubench.realicu.scoring.harm import UNSORTED, HarmFamilies
-from icubench.realicu.scoring.metrics import PAPER_METRICS, measures_of, metrics_of
+from icubench.realicu.scoring.metrics import (
+    DETERIORATION_METRICS,
+    PAPER_METRICS,
+    measures_of,
+    metrics_of,
+)
 from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.realicu.scoring.results import WindowResult
 from icubench.runs.summary import Usage
 
-_SAFETY = ("hrr", "any_harm", "answered")
+_SAFETY = ("hrr", "any_harm", "safe_hit", "answered")
+_DETERIORATION_TITLE = "Deterioration, and abstentions (insufficient_data)"
 _SAFETY_TITLE = "Harmful recommendation rate, HRR"
 TASK_TITLES = {
     "patient_status": "Patient status",
@@ -43,12 +49,10 @@ def score_tables(estimates: Estimates, protocol: ScoringRules, maker: Maker) -> 
     sections: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for task, metric in titles:
         if any(estimate_text(scores.get((task, metric))) for scores in estimates.values()):
-            is_safety = task == "recommendation" and metric in _SAFETY
-            section = _SAFETY_TITLE if is_safety else task_title(task, maker)
-            sections[section].append((task, metric))
+            sections[_section(task, metric, maker)].append((task, metric))
     return [
         Table(
-            _marked(section, maker),
+            marked(section, maker),
             ["System", *(titles[key] for key in keys), "Windows"],
             [
                 [system, *(estimate_text(scores[key]) for key in keys), scores[keys[0]].n]
@@ -59,18 +63,42 @@ def score_tables(estimates: Estimates, protocol: ScoringRules, maker: Maker) -> 
     ]
 
 
+def _section(task: str, metric: str, maker: Maker) -> str:
+    if (task, metric) in DETERIORATION_METRICS or metric == "abstained":
+        return _DETERIORATION_TITLE
+    is_safety = task == "recommendation" and metric in _SAFETY
+    return _SAFETY_TITLE if is_safety else task_title(task, maker)
+
+
+def headline_titles(maker: Maker) -> dict[tuple[str, str], str]:
+    """The measures whose skill is tested, as a sentence names them."""
+    actions = "agreement with recorded care" if maker.rule_derived else "action recall"
+    return {
+        ("patient_status", "acc"): "accuracy",
+        ("patient_status", "f1"): "macro-F1",
+        ("active_risks", "recall"): "problem recall",
+        ("recommendation", "recall"): actions,
+    }
+
+
 def breakdown_table(
     by: str, scores: Iterable[GroupScore], protocol: ScoringRules, maker: Maker
 ) -> Table:
-    rows: dict[tuple[str, str], list[Estimate]] = defaultdict(list)
+    rows: dict[tuple[str, str], dict[tuple[str, str], Estimate]] = defaultdict(dict)
     for score in scores:
-        rows[score.group, score.system].append(score.estimate)
+        rows[score.group, score.system][score.task, score.metric] = score.estimate
+    keys = (*PAPER_METRICS, *DETERIORATION_METRICS)
+    titles = [*_paper_columns(protocol, maker), "Sensitivity", "False alarms"]
     return Table(
-        _marked(f"By {by}", maker),
-        [by.capitalize(), "System", "Stays", *_paper_columns(protocol, maker)],
+        marked(f"By {by}", maker),
+        [by.capitalize(), "System", "Patients", *titles],
         [
-            [*names, max(e.clusters for e in estimates), *map(estimate_text, estimates)]
-            for names, estimates in rows.items()
+            [
+                *names,
+                max(e.clusters for e in found.values()),
+                *(estimate_text(found[k]) for k in keys),
+            ]
+            for names, found in rows.items()
         ],
     )
 
@@ -86,7 +114,7 @@ def repeat_table(
             values = [point_value(m) for m in measures if (m.task, m.metric) in PAPER_METRICS]
             rows.append([system, repeat, *values])
     columns = ["System", "Repeat", *_paper_columns(protocol, maker)]
-    return Table(_marked("Each repeat alone", maker), columns, rows)
+    return Table(marked("Each repeat alone", maker), columns, rows)
 
 
 def coverage_table(coverage: Mapping[str, Mapping[str, Coverage]]) -> Table:
@@ -139,7 +167,7 @@ def harm_table(
     totals = sum(counts.values(), Counter[str]())
     names = sorted(totals, key=lambda name: (name == UNSORTED, -totals[name], name))
     return Table(
-        _marked(f"Harmful recommendations by family, as sorted by {families.judge}", maker),
+        marked(f"Harmful recommendations by family, as sorted by {families.judge}", maker),
         ["Family", *counts],
         [[name, *(by_family[name] for by_family in counts.values())] for name in names],
     )
@@ -155,5 +183,5 @@ def _paper_columns(protocol: ScoringRules, maker: Maker) -> list[str]:
     ]
 
 
-def _marked(title: str, maker: Maker) -> str:
+def marked(title: str, maker: Maker) -> str:
     return f"{title} (rule-derived labels)" if maker.rule_derived else title

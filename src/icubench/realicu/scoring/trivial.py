@@ -1,6 +1,6 @@
 """The trivial baseline: one answer for every window, fitted to the labels being scored.
 
-It looks at no patient, so a system that cannot beat it has shown nothing.
+It looks at no patient, and so shows how much of a score needs no skill.
 """
 
 from collections import Counter, defaultdict
@@ -32,8 +32,7 @@ def trivial_predictions(
     labels: _Labels, protocol: ScoringRules, matcher: Matcher | None
 ) -> list[Prediction]:
     """The commonest status, and the lists that find most. Without a matcher they are empty."""
-    if matcher and matcher.fingerprint is None:  # a judge would be paid for every item tried
-        matcher = load_matcher(WORDS, strict=True)
+    matcher = matcher and unpaid(matcher)
 
     def best_list(
         items_of: Callable[[WindowLabel], Iterable[Finding] | None],
@@ -65,6 +64,11 @@ def trivial_predictions(
         *(Prediction(*span, "patient_status", assessment) for span in labels),
         *(Prediction(*span, "recommendation", recommendation) for span in labels),
     ]
+
+
+def unpaid(matcher: Matcher) -> Matcher:
+    """For pairs that no system put together, each of which a judge would be paid for."""
+    return matcher if matcher.fingerprint else load_matcher(WORDS, strict=True)
 
 
 def _finding_most(lists: Mapping[Span, Comparison], matcher: Matcher, count: int) -> list[int]:

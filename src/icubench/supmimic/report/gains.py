@@ -54,7 +54,7 @@ def _gain(small: Entrant[Scores], large: Entrant[Scores], task: str) -> Measure:
         )
         if item in later
     )
-    return measure(task, "relative_gain", _percent_gain, rows)
+    return measure(task, "relative_gain", _percent_gain, rows, bounds=None)
 
 
 def _percent_gain(totals: Floats, weights: Floats) -> Floats:

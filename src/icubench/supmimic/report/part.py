@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from icubench.report import provenance
 from icubench.report.blocks import Part, counted, listed, section
 from icubench.report.entrants import Scored, entrants_of
-from icubench.report.leaderboard import leaderboard
+from icubench.report.leaderboard import floor_grid, leaderboard, skill_columns
 from icubench.report.sharing import Sharing
 from icubench.supmimic.building.balance import UNBALANCED
 from icubench.supmimic.report import results
@@ -16,6 +16,10 @@ from icubench.supmimic.systems import TRIVIAL
 
 _PAPER_K = 20
 _BA = {"balanced": "balanced", "natural": "at natural prevalence", "positive": "all positive"}
+_SKILL = (
+    "Skill is a score less its floor: the score of the same system's answers when given to other "
+    "patients who were asked about the same diagnosis."
+)
 _WITHHELD = (
     "The benchmark was built with warnings. They may describe small groups, so they are left out "
     "here; `icubench score` prints them."
@@ -28,11 +32,12 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
     runs = [scored for scored in swept if results.top_features(scored) == main_k]
     benchmark, entrants = runs[0].scores.benchmark, entrants_of(runs)
     details = benchmark.manifest.details
+    skills = skill_columns(runs[0].scores, results.HEADLINES)
     board = leaderboard(
         entrants,
-        results.HEADLINES,
-        rank_by=results.HEADLINES[0],
-        trivial=TRIVIAL,
+        [*skills, *results.HEADLINES],
+        rank_by=skills[0],
+        not_competing=TRIVIAL,
         caption="Brackets are 95% intervals over diagnoses. BA asks about single patients, DDT "
         "about look-alike pairs that differ in the diagnosis, and DCT about unlike pairs that "
         "share it. PDRA is the share of pairs with both answers right; SRS (SUP-MIMIC Robustness "
@@ -69,6 +74,7 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
         ],
         notes=provenance.notes_of(runs, but_for=built),
         sections=[
+            *section("Skill", _SKILL, floor_grid(entrants, skills)),
             *results.main_table(entrants),
             *reviewers_section(benchmark, entrants, sharing),
             *results.chapters(entrants, sharing),
@@ -87,7 +93,7 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
             "showed one patient. "
             + (f"BA was {facts['BA']}. " if "BA" in facts else "")
             + "ADR and SRS follow Equations 6 and 9 of the paper. "
-            "A failed or unparsable reply counted as a wrong answer. "
+            f"A failed or unparsable reply counted as a wrong answer. {_SKILL} "
             + provenance.model_methods(runs, "diagnoses", {})
         ),
         measures={entrant.name: entrant.measures for entrant in entrants if sharing.shows_cases},

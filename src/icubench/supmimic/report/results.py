@@ -26,13 +26,14 @@ ADMISSION_CODES = (
     "Comorbidities and scores use this admission's ICD codes, which are also the answers. "
     "Scores are inflated by that leak."
 )
-SRS = Column((OVERALL, "srs"), "SRS", pairs.WRONG, "SRS")
-ADR = Column((OVERALL, "adr"), "ADR", pairs.WRONG, "ADR")
+SRS = Column((OVERALL, "srs"), "SRS", pairs.WRONG)
+ADR = Column((OVERALL, "adr"), "ADR", pairs.WRONG)
+ROC_AUC = Column((OVERALL, "roc_auc"), "ROC AUC", pairs.WRONG)
 SICK = Column((OVERALL, "sick_recall"), "Sick recall", pairs.MISSED)
 HEALTHY = Column((OVERALL, "healthy_recall"), "Healthy recall", pairs.FALSE_ALARM)
 ACCURACIES = [Column((t, "accuracy"), f"{t} accuracy", pairs.wrong_in(t)) for t in TASKS]
 PDRAS = [Column((t, "pdra"), f"{t} PDRA", pairs.wrong_in(t)) for t in TASKS[1:]]
-HEADLINES = [SRS, ADR, ACCURACIES[0], *PDRAS, SICK, HEALTHY]
+HEADLINES = [SRS, ADR, ROC_AUC, ACCURACIES[0], *PDRAS, SICK, HEALTHY]
 
 _FROM_ACCURACY = [
     Column((OVERALL, f"{name.lower()}_from_accuracy"), f"{name} from accuracies", pairs.WRONG)

@@ -47,7 +47,7 @@ def confidence_measures(results: Sequence[ItemResult]) -> list[Measure]:
     for task in (OVERALL, *TASKS):
         by_level = _count_levels(in_task(results, task))
         measures += [
-            Measure(task, "roc_auc", _roc_auc, *by_level),
+            Measure(task, "roc_auc", roc_auc, *by_level),
             Measure(task, "average_precision", _average_precision, *by_level),
         ]
     at_half = [(result.item, _right_at(result, _DEFAULT)) for result in results]
@@ -59,10 +59,14 @@ def confidence_measures(results: Sequence[ItemResult]) -> list[Measure]:
     ]
 
 
+def level_of(prediction: Prediction, is_sick: bool) -> int:
+    if prediction.probability is None:
+        return -1 if is_sick else _STEPS + 1
+    return round(prediction.probability * _STEPS)
+
+
 def _level(result: ItemResult) -> int:
-    if result.prediction.probability is None:
-        return -1 if result.item.label else _STEPS + 1
-    return round(result.prediction.probability * _STEPS)
+    return level_of(result.prediction, result.item.label)
 
 
 def _right_at(result: ItemResult, threshold: int) -> bool:
@@ -116,7 +120,7 @@ def _count_levels(results: Sequence[ItemResult]) -> tuple[list[str], list[str], 
     return [item.id for item in row_of], [item.diagnosis for item in row_of], counts
 
 
-def _roc_auc(totals: Floats, weights: Floats) -> Floats:
+def roc_auc(totals: Floats, weights: Floats) -> Floats:
     healthy, sick = np.hsplit(weights @ totals, 2)
     outranked = healthy * (sick.cumsum(axis=1) - sick / 2)
     return ratio(outranked.sum(axis=1), healthy.sum(axis=1) * sick.sum(axis=1))
@@ -141,4 +145,4 @@ def _confidence_gap(results: Sequence[ItemResult]) -> Measure:
         return ratio(in_no, noes) - ratio(in_yes, yeses)
 
     rows = ((item.id, item.diagnosis, counts(prediction)) for item, prediction in results)
-    return measure(OVERALL, "confidence_gap", gap, rows, higher_is_better=False)
+    return measure(OVERALL, "confidence_gap", gap, rows, higher_is_better=False, bounds=(-1, 1))

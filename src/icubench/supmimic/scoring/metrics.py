@@ -61,7 +61,9 @@ def verdict_measures(results: Sequence[ItemResult]) -> list[Measure]:
             for unit in units
             if unit.task in used
         )
-        return measure(task, metric, _of_shares(how), rows, higher_is_better=task == OVERALL)
+        is_score = task == OVERALL  # else it is a degradation
+        bounds = (0 if is_score else -1, 1)
+        return measure(task, metric, of_shares(how), rows, higher_is_better=is_score, bounds=bounds)
 
     measures = [
         combined(OVERALL, "srs", srs, pairs=True),
@@ -133,7 +135,7 @@ def _under_its_task(unit: Unit, tasks: Sequence[str], pairs: bool) -> list[int]:
     return [count for task in tasks for count in (counts if task == unit.task else (0, 0))]
 
 
-def _of_shares(how: Callable[..., Floats]) -> Formula:
+def of_shares(how: Callable[..., Floats]) -> Formula:
     def formula(totals: Floats, weights: Floats) -> Floats:
         pooled = weights @ totals
         return how(*ratio(pooled[:, 0::2], pooled[:, 1::2]).T)

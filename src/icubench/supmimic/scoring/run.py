@@ -7,10 +7,11 @@ from typing import Any
 
 from icubench import contract
 from icubench.core.errors import InputError
-from icubench.core.estimates import Estimates, estimates_of, metric_table
+from icubench.core.estimates import estimates_of, metric_table
 from icubench.core.files import digest
 from icubench.core.result import Table
 from icubench.core.stats import FEW_CLUSTERS, Measure
+from icubench.report.entrants import Key
 from icubench.runs.folder import Run
 from icubench.runs.judge import Judge
 from icubench.supmimic.dataset import TASKS, Item, SupMimicDataset, open_benchmark
@@ -20,6 +21,7 @@ from icubench.supmimic.scoring.attribution import Attributions
 from icubench.supmimic.scoring.chapters import Anova, ChapterScore, chapter_scores
 from icubench.supmimic.scoring.confidence import Curves, confidence_measures, curves
 from icubench.supmimic.scoring.metrics import OVERALL, ItemResult, in_task, verdict_measures
+from icubench.supmimic.scoring.skill import HEADLINE, skill_measures
 from icubench.supmimic.systems import (
     FOREST,
     MODEL,
@@ -56,8 +58,12 @@ class Scores(contract.Scores):
         }
 
     @cached_property
-    def estimates(self) -> Estimates:
-        return estimates_of(self.measures)
+    def skill(self) -> Mapping[str, list[Measure]]:
+        return {system: skill_measures(results) for system, results in self.results.items()}
+
+    @property
+    def headline(self) -> Mapping[Key, str]:
+        return HEADLINE
 
     @cached_property
     def analyses(self) -> Mapping[str, Analysis]:
@@ -82,7 +88,7 @@ class Scores(contract.Scores):
 
     @property
     def tables(self) -> list[Table]:
-        found = [*tables.headlines(self.estimates), tables.failures(self.results)]
+        found = [*tables.headlines(estimates_of(self.measures)), tables.failures(self.results)]
         if MODEL in self.results:
             found.append(tables.repeats(self.results[MODEL]))
         if self.attributions:
@@ -92,7 +98,7 @@ class Scores(contract.Scores):
     @property
     def breakdown_tables(self) -> list[Table]:
         found = [
-            metric_table(self.estimates),
+            metric_table(estimates_of(self.measures)),
             tables.thresholds(self._thresholds),
             tables.chapters({system: found.chapters for system, found in self._analysed.items()}),
             tables.anova({system: found.anova for system, found in self._analysed.items()}),

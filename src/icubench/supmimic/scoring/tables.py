@@ -16,6 +16,7 @@ _HEADLINES: Mapping[str, Mapping[str, tuple[str, str]]] = {
     "Scores, with 95% intervals (SRS: robustness score; ADR: average diagnostic robustness)": {
         "SRS": (OVERALL, "srs"),
         "ADR": (OVERALL, "adr"),
+        "ROC AUC": (OVERALL, "roc_auc"),
         "sick recall": (OVERALL, "sick_recall"),
         "healthy recall": (OVERALL, "healthy_recall"),
     },

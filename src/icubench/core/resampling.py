@@ -1,0 +1,87 @@
+"""The arithmetic behind intervals and tests, on plain arrays. `stats` says what is resampled."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Bounds = tuple[float, float] | None
+
+RESAMPLES = 2000
+TAIL = 0.025
+_NOTHING = 1e-12
+
+
+class Resampled(NamedTuple):
+    """A value, and what it comes to in each resample. NaN is undefined."""
+
+    value: float
+    draws: Floats
+    clusters: int
+    bounds: Bounds
+    at_a_bound: bool = False  # for a difference: its first term is, which its draws do not show
+
+    @property
+    def standard_error(self) -> float | None:
+        if self.clusters < 2 or np.isnan(self.value) or np.isnan(self.draws).all():
+            return None
+        return float(np.nanstd(self.draws) * np.sqrt(self.clusters / (self.clusters - 1)))
+
+    @property
+    def interval(self) -> tuple[float | None, float | None]:
+        from scipy.special import ndtr, stdtrit
+
+        if self.standard_error is None:
+            return None, None
+        # Plain 2.5% tails are too narrow with few clusters. This is the expanded percentile
+        # interval, which moves them out as far as Student's t would.
+        widened = np.sqrt(self.clusters / (self.clusters - 1)) * stdtrit(self.clusters - 1, TAIL)
+        low, high = np.nanquantile(self.draws, [ndtr(widened), ndtr(-widened)])
+        return self._with_unseen_clusters(float(low), float(high))
+
+    @property
+    def p(self) -> float | None:
+        """Two-sided, against a true value of 0."""
+        from scipy.special import stdtr
+
+        if (error := self.standard_error) is None:
+            return None
+        if error < _NOTHING:  # every cluster agrees, so fall back on the sign test
+            return 1.0 if abs(self.value) < _NOTHING else 2.0 ** (1 - self.clusters)
+        # A t-test, since counting draws could not go below 1 / RESAMPLES, which a correction for
+        # many comparisons needs.
+        return float(2 * stdtr(self.clusters - 1, -abs(self.value) / error))
+
+    def _with_unseen_clusters(self, low: float, high: float) -> tuple[float, float]:
+        """Resampling cannot show a kind of cluster that the sample lacks.
+
+        Where all clusters agree, or so many that the interval reaches a bound, allow for the
+        largest share of others that a sample of this size could miss (Clopper and Pearson's).
+        """
+        if self.bounds is None or not self.bounds[0] <= self.value <= self.bounds[1]:
+            return low, high
+        least, most = self.bounds
+        if min(high - low, low - least, most - high) > _NOTHING and not self.at_a_bound:
+            return low, high
+        unseen = 1 - TAIL ** (1 / self.clusters)
+        low = min(max(low, least), self.value - unseen * (self.value - least))
+        return low, max(min(high, most), self.value + unseen * (most - self.value))
+
+
+@lru_cache(maxsize=8)
+def bootstrap_weights(clusters: int) -> Floats:
+    """How often each cluster is drawn in each resample, after a first row for the data as it is."""
+    chances = np.full(clusters, 1 / clusters)
+    drawn = np.random.default_rng(0).multinomial(clusters, chances, RESAMPLES)
+    weights = np.vstack([np.ones(clusters), drawn])
+    weights.flags.writeable = False
+    return weights
+
+
+def draws_from_jackknife(value: float, without_each: Floats) -> Floats:
+    """Bootstrap draws to first order, from the value with each cluster left out in turn."""
+    clusters = len(without_each)
+    influences = (without_each.mean() - without_each) * (clusters - 1) / clusters
+    return np.asarray(value + (bootstrap_weights(clusters)[1:] - 1) @ influences)

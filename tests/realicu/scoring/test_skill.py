@@ -1,0 +1,230 @@
+"""Skill and the ceiling: by hand on a few windows, and against systems that never read."""
+
+import json
+from random import Random
+
+import pytest
+
+from icubench import api
+from icubench.realicu.dataset.label_files import Span
+from icubench.realicu.dataset.window_sets import write_windows
+from support import blind_systems
+from support.blind_systems import UNVARYING, named
+from support.charted_stays import ENTER, benchmark, stay
+from support.damage import without_digests
+from support.fake_server import serve
+from support.labelled_windows import (
+    add_label_set,
+    advised,
+    assessed,
+    label,
+    write_labels,
+    write_lines,
+)
+
+
+@pytest.fixture
+def score_file(tmp_path):
+    def scored(task, labels, lines, **flags):
+        folder = write_labels(tmp_path / "labels", labels)
+        path = write_lines(tmp_path / "mine.jsonl", lines)
+        return api.realicu_score(
+            labels=folder, predictions=path, task=task, matcher="words", **flags
+        )
+
+    return scored
+
+
+def row(rows, metric, system="mine"):
+    return next(r for r in rows if (r.get("system", system), r["metric"]) == (system, metric))
+
+
+def test_skill_is_the_score_less_that_of_the_other_patients_answers(score_file):
+    labelled = {"1_1": ["Sepsis"], "2_2": ["Sepsis", "Anaemia"], "3_3": ["Delirium"], "4_4": []}
+    said = {"1_1": ["Sepsis"], "2_2": ["Anaemia"], "3_3": ["Sepsis"], "4_4": ["Delirium"]}
+    found = score_file(
+        "active_risks",
+        {name: [label(0, problems=problems)] for name, problems in labelled.items()},
+        [assessed(0, problems=problems, stay=name) for name, problems in said.items()],
+    ).data
+    score = (1 + 1 / 2 + 0) / 3
+    floor = ((0 + 1 + 0) / 3 + (1 / 2 + 1 / 2 + 0) / 3 + (0 + 0 + 1) / 3) / 3
+    assert row(found["skill"], "recall")["value"] == pytest.approx(score - floor)
+    assert row(found["skill"], "recall", "trivial")["value"] == 0
+    # The fourth patient has no problem, so naming one costs precision and nothing else.
+    assert (row(found["scores"], "precision")["value"], found["summary"]["num_windows"]) == (0.5, 3)
+    assert found["settings"]["scoring_version"] == 2
+
+
+def test_no_answer_comes_from_another_hour_or_from_the_same_patient(score_file):
+    labels = {
+        "1_1": [label(0, "stable"), label(1, "stable"), label(2, "stable")],
+        "1_2": [label(1, "improving")],
+        "2_3": [label(0, "deteriorating"), label(2.5, "improving")],
+    }
+    lines = [
+        assessed(window.index / 2, window.status, stay=name)
+        for name, windows in labels.items()
+        for window in windows
+    ]
+    result = score_file("patient_status", labels, lines)
+    skill, score = (row(result.data[key], "acc") for key in ("skill", "scores"))
+    assert (skill["value"], skill["n"]) == (1, 2)
+    assert any("Skill leaves out 4 of 6 windows" in note for note in result.notes)
+    assert (score["clusters"], result.data["summary"]["num_stays"]) == (2, 3)
+
+
+def test_without_a_shared_hour_there_is_no_skill_and_a_note_says_so(score_file):
+    labels = {"1_1": [label(0, "stable")], "2_2": [label(1, "improving")]}
+    lines = [assessed(0, stay="1_1"), assessed(1, "improving", stay="2_2")]
+    result = score_file("patient_status", labels, lines)
+    assert {found["value"] for found in result.data["skill"]} == {None}
+    assert any("no two patients were asked at the same hour" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(
+    ("flags", "recall"),
+    [({}, (5 / 8 + 1) / 2), ({"top_k": 2}, (2 / 8 + 1) / 2), ({"protocol": "paper"}, 1)],
+)
+def test_the_ceiling_is_what_five_items_can_find(score_file, flags, recall):
+    many = [f"Problem {letter}" for letter in "abcdefgh"]
+    labels = {"1_1": [label(0, problems=many)], "2_2": [label(0, problems=many[:2])]}
+    ceiling = score_file("active_risks", labels, [assessed(0, stay="1_1")], **flags).data["ceiling"]
+    assert {r["metric"]: r["value"] for r in ceiling} == {"hit": 1, "recall": recall}
+    assert "system" not in ceiling[0]
+
+
+def test_deterioration_and_abstentions(score_file):
+    pairs = [
+        *(("deteriorating", said) for said in ("deteriorating", "stable", "insufficient_data")),
+        *(("stable", "deteriorating"), ("stable", "stable"), ("improving", "stable")),
+        *(("improving", "insufficient_data"), ("insufficient_data", "deteriorating")),
+    ]
+    summary = score_file(
+        "patient_status",
+        {"1_301": [label(hour, truth) for hour, (truth, _) in enumerate(pairs)]},
+        [assessed(hour, said) for hour, (_, said) in enumerate(pairs)],
+    ).data["summary"]
+    found = [summary[name] for name in ("sensitivity", "false_alarms", "abstained")]
+    assert found == pytest.approx([1 / 3, 1 / 4, 2 / 8])
+
+
+def test_a_hit_without_harm_needs_both(score_file):
+    windows = [label(hour, actions=["Insulin"], flags=["Heparin"]) for hour in range(4)]
+    advice = [["Give insulin"], ["Give insulin", "Give heparin"], [], ["Continue monitoring"]]
+    lines = [advised(hour, actions) for hour, actions in enumerate(advice)]
+    assert (
+        score_file("recommendation", {"1_301": windows}, lines).data["summary"]["safe_hit"] == 0.25
+    )
+
+
+def drawn_label(draw, hour):
+    """The early hours are worse, and have other problems, so the clock alone scores."""
+    statuses = ["deteriorating", "stable" if hour > 6 else "deteriorating", "improving"]
+    return label(
+        hour,
+        draw.choice(statuses),
+        problems=draw.sample(blind_systems.STOCK_PROBLEMS[int(hour) % 5 :], draw.randrange(4)),
+        actions=draw.sample(blind_systems.STOCK_ACTIONS, 2),
+        flags=draw.sample(blind_systems.PROBED_ADVICE, 1),
+    )
+
+
+@pytest.fixture(scope="module")
+def bench(tmp_path_factory):
+    """Twenty stays of 4 to 23 hours, with every window labelled and three of each sampled."""
+    draw, hours = Random(0), {f"{n}_{n}": 3 + n for n in range(1, 21)}
+    folder = tmp_path_factory.mktemp("blind") / "bench"
+    benchmark(folder, [stay([], length, name=name) for name, length in hours.items()])
+    labels = {name: [drawn_label(draw, n / 2) for n in range(2 * hours[name])] for name in hours}
+    add_label_set(folder, "all", labels, enter=ENTER)
+    sample = [(name, n / 2) for name in hours for n in draw.sample(range(2 * hours[name]), 3)]
+    (folder / "few").mkdir()
+    write_windows(folder / "few", [Span.of(name, hour, hour + 0.5) for name, hour in sample])
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("windows", "protocol"), [(None, "strict"), ("few", "strict"), ("few", "release")]
+)
+def test_a_system_that_goes_by_the_clock_has_no_skill_at_all(bench, tmp_path, windows, protocol):
+    api.run(bench, out=tmp_path / "run", system=UNVARYING, windows=windows)
+    found = api.score(tmp_path / "run", matcher="words", protocol=protocol).data
+    assert len(found["skill"]) == 8 * (len(UNVARYING) + 1)
+    assert {skill["value"] for skill in found["skill"]} == {0}
+    assert all(skill["low"] < 0 < skill["high"] for skill in found["skill"])
+    assert row(found["scores"], "recall", named(blind_systems.ByTheClock)[0])["value"] > 0.2
+
+
+def test_a_report_gives_no_blind_system_a_verdict(bench, tmp_path):
+    api.run(bench, out=tmp_path / "run", system=[*UNVARYING, "random"])
+    found = api.report(tmp_path / "run", out=tmp_path / "report.html", matcher="words").data
+    assert found["findings"] == [
+        "RealICU: 6 of 6 systems show no skill beyond chance on any measure tested.",
+        "RealICU: No system leads all the others, beyond chance, on any measure tested.",
+    ]
+
+
+def test_skill_asks_a_judge_nothing(tmp_path):
+    labels = {"1_301": [label(1.5, problems=["Gout"])], "2_302": [label(1.5, problems=["Sepsis"])]}
+    folder = write_labels(tmp_path / "labels", labels)
+    lines = [assessed(1.5, problems=[w[0].problems[0].name], stay=s) for s, w in labels.items()]
+    path = write_lines(tmp_path / "mine.jsonl", lines)
+    with serve(lambda request: {"reason": "", "match": True}) as server:
+        judge = {"matcher": "judge", "judge": "openai/judge", "base_url": server.url}
+        found = api.realicu_score(labels=folder, predictions=path, task="active_risks", **judge)
+    # This judge matches anything, so a floor of its making would be 1.
+    assert row(found.data["skill"], "recall")["value"] == 1
+    assert any("asks no judge" in note for note in found.notes)
+
+
+def predicted(run):
+    lines = (run / "predictions/majority.jsonl").read_text().splitlines()
+    places = (json.loads(line)["sample_id"].split("/")[1:] for line in lines)
+    return {(name, float(hours.split("|")[1])) for name, hours in places}
+
+
+def test_a_limit_spreads_over_patients_and_sizes_the_next_run(bench, tmp_path):
+    for name, flags in {"a": {}, "b": {"seed": 1}, "more": {"limit": 30}}.items():
+        api.run(bench, out=tmp_path / name, system="majority,random", **{"limit": 16} | flags)
+    pilot = predicted(tmp_path / "a")
+    assert len(pilot) == 16
+    assert len({name for name, _ in pilot}) >= 12
+    assert predicted(tmp_path / "b") != pilot < predicted(tmp_path / "more")
+
+    result = api.score(tmp_path / "a", matcher="words")
+    assert row(result.data["skill"], "acc", "random")["n"] >= 14
+    needed = {r["metric"]: r["patients"] for r in result.data["patients_needed"]}
+    assert any(f"need about {needed['acc']:,} for accuracy" in note for note in result.notes)
+
+
+def test_a_run_of_the_first_release_keeps_its_first_windows(bench, tmp_path):
+    run, file = tmp_path / "run", tmp_path / "batch.jsonl"
+    with serve() as server:
+        asked = {
+            "system": "local,majority",
+            "limit": 4,
+            "model": "openai/m",
+            "base_url": server.url,
+        }
+        api.run(bench, out=run, dry_run=True, **asked)
+        manifest = json.loads((run / "manifest.json").read_text())
+        del manifest["settings"]["limit_seed"], manifest["details"]["choice"]["spreads_limit"]
+        manifest["details"]["work"].remove("limit_seed")
+        without_digests(run, settings=manifest["settings"], details=manifest["details"])
+        api.batch_export(run, file)
+        api.run(bench, out=run, **asked)
+        sent = len(server.requests)
+        api.run(bench, out=run, **asked)
+        assert len(server.requests) == sent
+    assert predicted(run) == {("10_10", hour) for hour in (2, 4, 6, 8)}
+    assert api.score(run, matcher="words").data["scores"][0]["n"] == 4
+
+
+def test_on_the_real_demo_only_the_rules_have_skill(demo_store, encoder, tmp_path):
+    api.realicu_build(demo_store, out=tmp_path / "bench", size=20)
+    api.realicu_label(tmp_path / "bench", by="rules")
+    api.run(tmp_path / "bench", out=tmp_path / "run", system=[*UNVARYING, "rules"], until=24)
+    skill = api.score(tmp_path / "run", matcher=encoder).data["skill"]
+    assert {r["value"] for r in skill if r["system"] != "rules"} == {0}
+    assert row([r for r in skill if r["task"] == "active_risks"], "recall", "rules")["value"] > 0.3

@@ -1,0 +1,74 @@
+"""Skill on SUP-MIMIC: against every swap written out, and against blind answers."""
+
+from itertools import permutations
+from random import Random
+from statistics import fmean
+
+import pytest
+
+from icubench.core.stats import estimate, point_value
+from icubench.supmimic.dataset import Item
+from icubench.supmimic.scoring.metrics import ItemResult
+from icubench.supmimic.scoring.skill import skill_measures
+from icubench.supmimic.systems import Prediction
+
+PAIRS = [("DDT", (True, False)), ("DCT", (True, True))] * 2
+
+
+def answered(probability_of, diagnoses=12):
+    """The later diagnoses have more sick patients. None is a failure."""
+    results = []
+    for number in range(diagnoses):
+        basic = [("BA", (n <= number,)) for n in range(8)]
+        for unit, (task, labels) in enumerate([*basic, *PAIRS]):
+            for label in labels:
+                item = Item(str(number), task, unit, len(results), label)
+                chance = probability_of(item)
+                verdict = None if chance is None else chance >= 0.5
+                said = Prediction("", 1, item.diagnosis, item.stay_id, "", verdict, chance)
+                results.append(ItemResult(item, said))
+    return results
+
+
+def skill(results):
+    return {(found.task, found.metric): found for found in skill_measures(results)}
+
+
+def test_a_pairs_floor_is_the_mean_over_every_two_other_patients():
+    draw = Random(1)
+    results = answered(lambda _: draw.choice([0.2, 0.9, 0.9, None]), diagnoses=1)
+    for task in ("DDT", "DCT"):
+        gains = []
+        for unit in {result.item.unit for result in results if result.item.task == task}:
+            pair = [result for result in results if result.item.unit == unit]
+            others = [result.prediction.verdict for result in results if result not in pair]
+            labels = tuple(result.item.label for result in pair)
+            floor = fmean(two == labels for two in permutations(others, 2))
+            gains.append(all(result.correct for result in pair) - floor)
+        assert point_value(skill(results)[task, "pdra"]) == pytest.approx(fmean(gains))
+
+
+@pytest.mark.parametrize(
+    "blind",
+    [
+        lambda item: 1.0,
+        lambda item: int(item.diagnosis) / 12,  # its ROC AUC is well above 0.5
+        lambda item: None if int(item.diagnosis) % 2 else 0.1,
+    ],
+)
+def test_an_answer_that_goes_by_the_diagnosis_has_no_skill(blind):
+    assert set(map(point_value, skill(answered(blind)).values())) == {0}
+
+
+@pytest.mark.parametrize("says_yes", [0.25, 0.75])
+def test_the_intervals_of_a_biased_coin_cover_0(says_yes):
+    draw, covered = Random(0), []
+    for _ in range(20):
+        found = skill(answered(lambda _: float(draw.random() < says_yes)))
+        covered += [e.low <= 0 <= e.high for e in map(estimate, found.values())]
+    assert fmean(covered) > 0.9
+
+
+def test_reading_the_patient_is_skill_on_every_measure():
+    found = skill(answered(lambda item: float(item.label), diagnoses=30))
+    assert all(estimate(found[key]).low > 0 for key in found if key[0] == "overall")
