@@ -8,8 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from icubench.core.manifest import read_manifest
 from icubench.records.first_day import first_day_features
 from icubench.records.store import Store, open_store, shard_path
+from support.damage import without_digests
 from support.raw_tables import RawTables
 
 # Each rewrites the `late` events: those that became known after the chosen stay's hour 24.
@@ -52,7 +54,8 @@ def with_another_future(store, folder, change, seed):
             ) FROM stays JOIN chosen USING (subject_id)
         """).write_parquet(str(folder / "metadata" / "stays.parquet"))
         chosen = [stay_id for (stay_id,) in db.sql("SELECT id FROM chosen").fetchall()]
-    return Store(folder, store.manifest), chosen
+    without_digests(folder)
+    return Store(folder, read_manifest(folder, "store")), chosen
 
 
 def stays_that_change(store, change, seed, **options):
