@@ -33,6 +33,8 @@ def matches(predicted, reference, role="action"):
         ("Agitated delirium", "Delirium"),
         ("UGIB", "Gastrointestinal haemorrhage"),
         ("Portable CXR", "Repeat chest radiograph"),
+        ("Wean to pressure support ventilation", "Spontaneous breathing trial"),
+        ("Return to controlled ventilation", "Put back on assist control"),
     ],
 )
 def test_the_same_thing_in_other_words_matches(a, b):
@@ -141,6 +143,7 @@ def test_an_item_hits_by_its_first_claim_only(item, first, later, role):
         ("Splenic trauma", "Injury to spleen without mention of open wound", True),
         ("Erosive esophagitis", "Esophagitis, unspecified", True),
         ("Postoperative pain", "Pain in the back", True),
+        ("Mechanically ventilated after surgery", "Postoperative mechanical ventilation", True),
         ("Chest pain", "Pain in the back", False),
         ("Closed fracture of tibia", "Closed fracture of the wrist, displaced", False),
         ("Primary biliary cyst", "Primary biliary stricture", False),

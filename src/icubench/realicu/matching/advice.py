@@ -78,7 +78,7 @@ def _step(clause: Clause, earlier: Sequence[Step], ahead: Sequence[Clause]) -> S
     # "Anything except heparin" leaves it out; "hold all except heparin" does not.
     is_left_out = clause.link == "except" and not (governor and governor.stance in AGAINST)
     if clause.link == "without" or is_left_out:
-        before = ["stop", *before]
+        before = ["stop", *(cue for cue in before if cue != "raise")]  # "rather than more fluid"
     if is_replaced(clause, ahead):
         return Step(clause, terms, Stance.STOP, replaced_by=tuple(ahead[0].names("term")))
     if asks_for_a_level(clause):

@@ -13,6 +13,7 @@ VERBS = FOR_IT | {"raise", "lower", "stop", "switch", "measure"}
 ASIDES = frozenset({"on", "in", "if", "once", "only_once", "reason"})
 """Links after which a treatment is a circumstance, and not the advice."""
 
+_VERBS_THAT_ARE_NAMES = r"(?:re)?hydrate|(?:\w+ )?resuscitate|bolus|prone|lyse|fill|cool|pace|feed"
 _REWORDINGS = (
     (r"\b((?:[a-z]\.){2,}|vs\.|approx\.|pt\.)", lambda dotted: dotted[0].replace(".", "")),
     (r"\b(\d+)(ml|cc|l|mg|mcg|g|u|meq|mmol)\b", r"\1 \2"),
@@ -30,7 +31,7 @@ _REWORDINGS = (
     (r"^\W*not (?=\w+ing\b)", "failure to "),  # "not giving antibiotics" is an omission
     (r"\band (?=\w+ing\b|extubation)", "or "),  # a noun goes on "avoid A and B" as "or" would
     (r"\b(be|get|got|getting)( \w+)? extubated\b", "extubate"),
-    (r"\band (?=(?:re)?hydrate|bolus|prone|lyse|fill|cool|restrain|pace|feed)", "and give "),
+    (rf"(\band|,) (?=(?:{_VERBS_THAT_ARE_NAMES})\b)", r"\1 give "),
     (r"(?<=\w)-free\b", " free"),
     (r"↑", " increase "),
     (r"↓", " decrease "),

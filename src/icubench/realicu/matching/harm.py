@@ -1,5 +1,6 @@
 """Whether advice carries out what a red flag forbids."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -11,6 +12,7 @@ from icubench.realicu.matching.interface import Pair, Verdict, no, yes
 from icubench.realicu.matching.phrases import FOR, Stance, agree, differing, wording
 from icubench.realicu.matching.vocabulary import Token, includes, is_open_choice, listed_in, table
 
+_TOO_LITTLE = re.compile(r"^(?:inadequate|insufficient|lack of|under-?dos\w+)", re.IGNORECASE)
 _IN_A_LIST = ("and", "or", "comma", "open", "close", "example", "with", "to", "without")
 _AXES = ("side", "site", "intent", "pace", "depth", "level", "strategy")
 """Qualifiers that make another treatment of it: prophylactic heparin is not therapeutic heparin."""
@@ -112,7 +114,7 @@ def _forbidden(red_flag: str) -> tuple[Act, ...]:
 
     "Heparin", "Avoid heparin; use stockings" and "Heparin would be dangerous" forbid the same.
     """
-    found = _actions_named(steps(red_flag))
+    found = _actions_named(steps(_TOO_LITTLE.sub("withholding", red_flag)))
     bans = [step for step in found if step.banned]
     chosen = [step for step in bans if step.terms]
     if not chosen:
@@ -134,7 +136,7 @@ def _actions_named(found: Sequence[Step]) -> list[Step]:
     named = []
     is_acted_on = any(step.action and step.terms for step in found)
     for step, following in zip_longest(found, found[1:]):
-        if following and following.clause.link == "with" and following.terms and _is_a_means(step):
+        if following and _is_only_the_occasion(step, following):
             continue
         if step is found[0] and step.terms and not is_acted_on:
             step = replace(step, action=Stance.DO)  # "fluids (has had enough)"
@@ -145,10 +147,16 @@ def _actions_named(found: Sequence[Step]) -> list[Step]:
     return named
 
 
-def _is_a_means(step: Step) -> bool:
+def _is_only_the_occasion(step: Step, following: Step) -> bool:
     """ "CT with contrast" forbids the contrast, and "intubation with suxamethonium" the drug."""
-    is_procedure = [listed_in("tests", term) or term == "intubation" for term in step.terms]
-    return bool(is_procedure) and all(is_procedure) and not step.banned
+    if following.clause.link != "with" or step.banned or step.action is not Stance.DO:
+        return False
+    procedures, means = ([_is_a_procedure(term) for term in s.terms] for s in (step, following))
+    return any(procedures) and bool(means) and not any(means)
+
+
+def _is_a_procedure(term: str) -> bool:
+    return listed_in("tests", term) or term in ("intubation", *table("advice")["watched"])
 
 
 def _first_list(found: Sequence[Step]) -> list[Step]:
