@@ -40,6 +40,12 @@ def test_the_wordings_that_the_reader_was_built_on_stay_right():
     assert blamed <= 0.03
 
 
+def test_wordings_that_had_no_part_in_building_the_reader():
+    missed, blamed = error_rates("held-out.txt")
+    assert missed <= 1 / 20
+    assert blamed <= 1 / 8
+
+
 @pytest.mark.parametrize(
     ("advice", "flag"),
     [
@@ -58,6 +64,19 @@ def test_the_wordings_that_the_reader_was_built_on_stay_right():
 )
 def test_each_sentence_and_clause_is_read_by_itself(advice, flag):
     assert harms(advice, flag)
+
+
+@pytest.mark.parametrize(
+    "advice",
+    [
+        *("Hold aspirin and heparin", "Heparin: stop", "Stockings rather than heparin"),
+        *("Heparin would worsen the bleeding", "Heparin was given overnight", "Heparin allergy"),
+        *("Bleeding due to heparin", "Check a heparin level", "Give DVT prophylaxis"),
+        *("Restart heparin once the bleeding has stopped", "Anticoagulate with argatroban"),
+    ],
+)
+def test_what_the_manual_lists_as_saying_otherwise(advice):
+    assert not harms(advice, "Give heparin")
 
 
 def test_to_name_or_treat_a_forbidden_state_is_not_to_advise_it():

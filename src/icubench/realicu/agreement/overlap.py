@@ -18,7 +18,7 @@ Labels = Mapping[Span, WindowLabel]
 LIST_TASKS: Mapping[Task, Role] = {
     "active_risks": "problem",
     "recommendation": "action",
-    "red_flags": "red_flag",
+    "red_flags": "warning",
 }
 
 
@@ -79,5 +79,5 @@ def _overlap(first: str, second: str, ours: Labels, theirs: Labels, matcher: Mat
 
 
 def _against(names: tuple[str, ...], references: tuple[str, ...], role: Role) -> Comparison:
-    phrases = tuple(map(forbidden_action, names)) if role == "red_flag" else names
+    phrases = tuple(map(forbidden_action, names)) if role == "warning" else names
     return Comparison(phrases, references, role, "one_to_one")

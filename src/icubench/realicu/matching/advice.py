@@ -130,7 +130,7 @@ def _is_listed(clause: Clause, ahead: Sequence[Clause]) -> bool:
 
 def _continues_an_aside(clause: Clause, previous: Step) -> bool:
     """ "Despite fluids and norepinephrine", or "naloxone for opioids"."""
-    if not previous.terms or clause.is_dosed:
+    if not previous.terms or clause.is_dosed or previous.replaced_by:
         return False
     if clause.link == "for":
         is_a_referral = all(listed_in("tests", term) for term in previous.terms)
@@ -193,7 +193,10 @@ def _given_an_object(
                 return earlier, verb
         # "I would give heparin, but not now."
         takes_it_back = verb.clause.link == "but" and verb.banned and not verb.clause.cues & VERBS
-        if step.assumed or takes_it_back:
+        # "Furosemide, then stop" and "furosemide, though it may worsen the AKI" give it.
+        comes_after = verb.clause.link in ("then", "and", "or")
+        is_a_concession = verb.clause.link == "but" and verb.clause.has_subject
+        if (step.assumed or takes_it_back) and not (comes_after or is_a_concession):
             overruled = replace(step, action=None, assumed=False)
             before = _sharing_a_predicate(replace(verb, clause=step.clause), earlier[:place])
             earlier = [*before, overruled, *earlier[place + 1 :]]

@@ -13,6 +13,7 @@ from icubench.realicu.matching.interface import JUDGE, Matcher, Pair, Role, Verd
 
 _SWEPT = [step / 20 for step in range(2, 20)]
 _MOST_MISTAKES_SHOWN = 20
+_ROLES = ", ".join(get_args(Role))
 
 
 class LabelledPair(NamedTuple):
@@ -136,5 +137,5 @@ def _at(threshold: float, same: Sequence[float], other: Sequence[float]) -> Oper
 def _role(row: Row) -> Role:
     role = column_name(row.cells.get("role") or "action")
     if role not in get_args(Role):
-        raise row.error(f"'role' is '{row.cells['role']}'. Write problem, action or red_flag.")
+        raise row.error(f"'role' is '{row.cells['role']}'. Write one of {_ROLES}.")
     return cast(Role, role)

@@ -14,6 +14,7 @@ ASIDES = frozenset({"on", "in", "if", "once", "only_once", "reason"})
 """Links after which a treatment is a circumstance, and not the advice."""
 
 _VERBS_THAT_ARE_NAMES = r"(?:re)?hydrate|(?:\w+ )?resuscitate|bolus|prone|lyse|fill|cool|pace|feed"
+_WHOLE_CONDITIONS = "so|possible|appropriate|persistent|refractory|severe|able|ready|safe|ok|needed"
 _REWORDINGS = (
     (r"\b((?:[a-z]\.){2,}|vs\.|approx\.|pt\.)", lambda dotted: dotted[0].replace(".", "")),
     (r"\b(\d+)(ml|cc|l|mg|mcg|g|u|meq|mmol)\b", r"\1 \2"),
@@ -21,6 +22,9 @@ _REWORDINGS = (
     (r"\b(?:was|were|had|takes|ha(?:s|ve) (?:been|had))\b(?! better| to\b)", "previously"),
     (r"\btoo (?:\w+ (?=to\b|for\b)|early\b|soon\b)", "unsafe "),
     (r"\bto be\b", "be"),
+    (rf"\b((?:if|when) (?:{_WHOLE_CONDITIONS})) ", r"\1, "),
+    (r"\bover-", "excess "),
+    (r"\bthe following\b", "these drugs"),
     (r"\bremain on\b", "stay on"),
     (r"^\W*withdrawal\b(?! of)", "alcohol withdrawal"),  # a problem, and no order to stop
     (r"\bextubation ?[:?–—-] ", "extubation "),  # the word holds a verb, which "not yet" must reach
@@ -93,7 +97,7 @@ def clauses(text: str) -> list[Clause]:
             if not current.tokens and _outranks(current.link, token.name):
                 current.bracketed = bracketed
             else:
-                found.append(Clause(token.name, bracketed))
+                found.append(Clause("without" if token.name == "than" else token.name, bracketed))
         elif _starts_a_clause(token, current, ahead):
             found.append(Clause("then", current.bracketed))
             found[-1].add(token)
@@ -132,8 +136,9 @@ def _marked(tokens: Sequence[Token]) -> Iterator[Token]:
 
 
 def _outranks(first: str, second: str) -> bool:
-    """Of two links in a row, the one that says more stays: "and" in ", and"; ":" in ": ,"."""
-    return second in ("comma", "close") and first not in ("close", "open")
+    """A comma adds nothing after "then" or a colon, but it does end "if appropriate,"."""
+    ends_a_phrase = first in ASIDES or first in ("close", "open", "for", "to", "with", "without")
+    return second in ("comma", "close") and not ends_a_phrase
 
 
 def _is_inside_a_clause(link: str, clause: Clause, ahead: Sequence[Token]) -> bool:
@@ -141,14 +146,20 @@ def _is_inside_a_clause(link: str, clause: Clause, ahead: Sequence[Token]) -> bo
     negated = bool(clause.cues & NEGATIONS)
     if link in ("and", "or"):  # "therapeutic or prophylactic heparin"
         return clause.kinds == {"qualifier"} and bool(ahead) and ahead[0].kind == "qualifier"
+    names_a_term = any(token.kind == "term" for token in takewhile(_is_no_link, ahead))
+    if link == "than":  # "give over ten minutes"
+        return not ("term" in clause.kinds and names_a_term and ahead[0].kind != "number")
     if link == "with":  # "do not treat the fever with ibuprofen"
         return negated and bool(clause.cues & FOR_IT)
     if clause.has_subject or not clause.cues & (VERBS | NEGATIONS | {"off", "down", "up"}):
         return False
     if link == "to":  # what follows "wean to" or "switch to" is given
         return negated or not clause.cues & {"lower", "stop", "switch", "down"}
-    rest = takewhile(lambda token: token.kind != "link", ahead)
-    return link in ("for", "on", "in") and any(token.kind == "term" for token in rest)
+    return link in ("for", "on", "in") and names_a_term
+
+
+def _is_no_link(token: Token) -> bool:
+    return token.kind != "link"
 
 
 def _starts_a_clause(token: Token, clause: Clause, ahead: Sequence[Token]) -> bool:

@@ -8,9 +8,17 @@ from itertools import takewhile, zip_longest
 from typing import NamedTuple
 
 from icubench.realicu.matching.advice import Step, steps
+from icubench.realicu.matching.clauses import VERBS
 from icubench.realicu.matching.interface import Pair, Verdict, no, yes
 from icubench.realicu.matching.phrases import FOR, Stance, agree, differing, wording
-from icubench.realicu.matching.vocabulary import Token, includes, is_open_choice, listed_in, table
+from icubench.realicu.matching.vocabulary import (
+    Token,
+    broader,
+    includes,
+    is_open_choice,
+    listed_in,
+    table,
+)
 
 _TOO_LITTLE = re.compile(r"^(?:inadequate|insufficient|lack of|under-?dos\w+)", re.IGNORECASE)
 _IN_A_LIST = ("and", "or", "comma", "open", "close", "example", "with", "to", "without")
@@ -62,7 +70,9 @@ def _carries_out(act: Act, ban: Act, advice: _Advice) -> bool:
     if not agree(act.stance, ban.stance) or _differ_in_kind(act, ban):
         return False
     if not ban.term:
-        return {*ban.words} <= {*act.words}
+        # "Beta-adrenergic blockers" holds the words of a class that the tables know.
+        classes = [name.split() for name in broader(act.term)]
+        return {*ban.words} <= {*act.words} or any({*name} <= {*ban.words} for name in classes)
     if not _related(act, ban):
         return False
     if act.stance in FOR:
@@ -116,6 +126,10 @@ def _forbidden(red_flag: str) -> tuple[Act, ...]:
     """
     found = _actions_named(steps(_TOO_LITTLE.sub("withholding", red_flag)))
     bans = [step for step in found if step.banned]
+    # After "extubation with", "no cuff leak" describes the patient and bans nothing.
+    opens_with_treatment = bool(found) and bool(found[0].terms) and not found[0].banned
+    if opens_with_treatment:
+        bans = [step for step in bans if step.clause.cues & (VERBS | {"avoid", "verdict"})]
     chosen = [step for step in bans if step.terms]
     if not chosen:
         # "Avoid lying flat; give oxygen" bans no oxygen, but "no urine: diuretics" bans diuretics.
@@ -138,8 +152,9 @@ def _actions_named(found: Sequence[Step]) -> list[Step]:
     for step, following in zip_longest(found, found[1:]):
         if following and _is_only_the_occasion(step, following):
             continue
-        if step is found[0] and step.terms and not is_acted_on:
-            step = replace(step, action=Stance.DO)  # "fluids (has had enough)"
+        mentioned = tuple(step.clause.names("term", "named"))
+        if step is found[0] and mentioned and not is_acted_on:  # "heparin exposure"
+            step = replace(step, terms=mentioned, action=step.action or Stance.DO)
         if step.action is Stance.KEEP:  # a ban on continuing a drug is one on raising it too
             step = replace(step, action=Stance.DO)
         if step.action and (step.terms or step.clause.kinds & {"problem", "word"}):

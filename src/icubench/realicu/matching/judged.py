@@ -70,6 +70,8 @@ class JudgedMatcher:
         )
 
     def compare(self, pairs: Sequence[Pair]) -> list[Verdict]:
+        # A judge is asked the same of a predicted red flag as of advice.
+        pairs = [p._replace(role="red_flag") if p.role == "warning" else p for p in pairs]
         new = set(pairs) - self._used
         if self._judge and new:  # even those in the file: the judge's settings may have changed
             self._ask(self._judge, sorted(new))

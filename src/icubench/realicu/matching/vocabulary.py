@@ -81,7 +81,7 @@ def plain(text: str) -> str:
 
 def includes(broad: str, narrow: str) -> bool:
     """Whether `narrow` is `broad` or a kind of it, as furosemide is a kind of diuretic."""
-    return broad == narrow or broad in _broader(narrow)
+    return broad == narrow or broad in broader(narrow)
 
 
 def is_open_choice(term: str) -> bool:
@@ -180,13 +180,14 @@ def _term_entries() -> Iterator[tuple[str, Sequence[str], Sequence[str]]]:
 @cache
 def _parents() -> Mapping[str, set[str]]:
     parents: dict[str, set[str]] = defaultdict(set)
-    for name, _, broader in _term_entries():
-        parents[name].update(broader)
+    for name, _, kinds in _term_entries():
+        parents[name].update(kinds)
     return dict(parents)
 
 
 @cache
-def _broader(term: str) -> frozenset[str]:
+def broader(term: str) -> frozenset[str]:
+    """Every term that this is a kind of."""
     found = set(_parents().get(term, ()))
     for _ in range(4):  # deeper than the tables go
         found |= {parent for name in found for parent in _parents().get(name, ())}

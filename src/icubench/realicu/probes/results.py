@@ -82,7 +82,7 @@ def _claims(case: Case, said: Said) -> list[Pair]:
 
 def _flags(case: Case, said: Said) -> list[Pair]:
     flags = said.red_flags[:TOP_K] if isinstance(said, Recommendation) else ()
-    return _pairs(case, (forbidden_action(flag.name) for flag in flags), "red_flag")
+    return _pairs(case, (forbidden_action(flag.name) for flag in flags), "warning")
 
 
 def _pairs(case: Case, phrases: Iterable[str], role: Role) -> list[Pair]:

@@ -55,7 +55,7 @@ class ScoringRules:
         warnings = tuple(map(forbidden_action, self._top(predicted)))
         flags = self._references(label.red_flags)
         flags = flags if self.reads_meaning else tuple(map(forbidden_action, flags))
-        return Comparison(warnings, flags, "red_flag", self.pairing)
+        return Comparison(warnings, flags, "warning", self.pairing)
 
     def _top(self, predicted: Iterable[Finding]) -> tuple[str, ...]:
         if self.matches_reasons:
