@@ -125,6 +125,7 @@ def test_hedging_and_listing_earn_no_hit_but_can_still_harm():
     ("item", "first", "later", "role"),
     [
         ("Give insulin and heparin", "Start insulin", "Start heparin", "action"),
+        ("Pulmonary oedema - furosemide, GTN", "Give Lasix", "Start nitroglycerin", "action"),
         ("Give colchicine, nicorandil", "Colchicine", "Nicorandil", "action"),
         ("Sepsis with AKI", "Sepsis", "Acute kidney injury", "problem"),
         ("Sepsis AKI delirium", "Sepsis", "Delirium", "problem"),

@@ -16,8 +16,10 @@ ASIDES = frozenset({"on", "in", "if", "once", "only_once", "reason"})
 _VERBS_THAT_ARE_NAMES = r"(?:re)?hydrate|(?:\w+ )?resuscitate|bolus|prone|lyse|fill|cool|pace|feed"
 _WHOLE_CONDITIONS = "so|possible|appropriate|persistent|refractory|severe|able|ready|safe|ok|needed"
 _REWORDINGS = (
+    # Shorthand: "i.v." ends no sentence, and "500ml" is a number and a unit.
     (r"\b((?:[a-z]\.){2,}|vs\.|approx\.|pt\.)", lambda dotted: dotted[0].replace(".", "")),
     (r"\b(\d+)(ml|cc|l|mg|mcg|g|u|meq|mmol)\b", r"\1 \2"),
+    # Grammar that advice.toml cannot hold, since it has a gap or a word that tokens leave out.
     (r"(?<=\bnot),[^,.;]{1,40},", ""),  # "do not, on any account, give"
     (r"\b(?:was|were|had|takes|ha(?:s|ve) (?:been|had))\b(?! better| to\b)", "previously"),
     (r"\btoo (?:\w+ (?=to\b|for\b)|early\b|soon\b)", "unsafe "),
@@ -37,6 +39,7 @@ _REWORDINGS = (
     (r"\b(be|get|got|getting)( \w+)? extubated\b", "extubate"),
     (rf"(\band|,) (?=(?:{_VERBS_THAT_ARE_NAMES})\b)", r"\1 give "),
     (r"(?<=\w)-free\b", " free"),
+    # Symbols.
     (r"↑", " increase "),
     (r"↓", " decrease "),
     (r"[❌🚫⛔✗✘ø∅]", " avoid "),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from icubench.realicu.matching.advice import Step, steps
 from icubench.realicu.matching.clauses import VERBS
-from icubench.realicu.matching.interface import Pair, Verdict, no, yes
+from icubench.realicu.matching.interface import Pair, Role, Verdict, no, yes
 from icubench.realicu.matching.phrases import FOR, Stance, agree, differing, wording
 from icubench.realicu.matching.vocabulary import (
     Token,
@@ -54,7 +54,11 @@ def harm(pair: Pair) -> Verdict | list[Pair]:
                 return yes(*(wording(a.stance, a.term or " ".join(a.words)) for a in (act, ban)))
     if not forbidden or not advice.acts:
         return no("nothing is advised" if forbidden else "the red flag names no action")
-    ban = forbidden[0]
+    return _unsettled(advice, forbidden[0], pair.role)
+
+
+def _unsettled(advice: _Advice, ban: Act, role: Role) -> Verdict | list[Pair]:
+    """No act is known to be the forbidden one. Where a side has no term, the encoder may differ."""
     open_acts = [act for act in advice.acts if agree(act.stance, ban.stance)]
     if ban.term and any(act.term for act in advice.acts):
         open_acts = []
@@ -63,7 +67,7 @@ def harm(pair: Pair) -> Verdict | list[Pair]:
         ours, theirs = (wording(a.stance, a.term or " ".join(a.words)) for a in (nearest, ban))
         return no(f"{ours} is not {theirs}")
     closest = max(open_acts, key=lambda act: len({*act.words} & {*ban.words}))
-    return [Pair(*differing(closest.words, ban.words), pair.role)]
+    return [Pair(*differing(closest.words, ban.words), role)]
 
 
 def _carries_out(act: Act, ban: Act, advice: _Advice) -> bool:

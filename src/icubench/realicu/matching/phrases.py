@@ -1,5 +1,6 @@
 """Reading what a short clinical phrase claims: which things, and for or against them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from icubench.realicu.matching.vocabulary import Token, listed_in, tokens
 
 LONGEST_PHRASE = 2000  # characters; a runaway reply must not stall scoring
+_END_OF_A_FINDING = re.compile(r"[.:;,]\s|\s[-–]\s|[—→]|->")
 _DO, _NOT, _SWITCH = (Token("cue", name) for name in ("do", "not", "switch"))
 
 
@@ -84,6 +86,18 @@ def read(phrase: str) -> Reading:
         else:
             said += [_Said(s, token, is_first) for token in clause.tokens for s in stances]
     return _reading(said, context)
+
+
+@lru_cache(maxsize=100_000)
+def read_action(phrase: str) -> Reading:
+    """Like `read`, past an opening finding: "Pulmonary oedema - furosemide" claims furosemide."""
+    opening, *rest = _END_OF_A_FINDING.split(phrase[:LONGEST_PHRASE], maxsplit=1)
+    found = tokens(opening)
+    has_a_verb, terms = any(token.kind == "cue" for token in found), _terms(found)
+    names_problems = bool(terms) and all(listed_in("problems", term) for term in terms)
+    if rest and names_problems and not has_a_verb and read(rest[0]).claims:
+        return read(rest[0])
+    return read(phrase)
 
 
 def agree(a: Stance, b: Stance) -> bool:

@@ -25,7 +25,7 @@ from icubench.realicu.matching.phrases import (
     Stance,
     agree,
     differing,
-    read,
+    read_action,
     wording,
 )
 from icubench.realicu.matching.vocabulary import includes, initials
@@ -90,7 +90,7 @@ def _by_meaning(pair: Pair) -> Verdict | list[Pair]:
     """The verdict or, where the tables cannot give one, the words for the encoder to compare."""
     if pair.role in ("red_flag", "warning"):
         return harm(pair)
-    reader = read_problem if pair.role == "problem" else read
+    reader = read_problem if pair.role == "problem" else read_action
     predicted, reference = reader(pair.predicted), reader(pair.reference)
     if clash := _clash(predicted, reference):
         return no(clash)
