@@ -177,6 +177,19 @@ def test_a_formula_needs_its_saved_result(tmp_path, saved, dose):
             read(tmp_path / "t.xlsx")
 
 
+def test_a_merged_title_is_read_past_but_a_cell_merged_across_rows_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["Doses"], ("stay_id", "name", "dose"), *ROWS]:
+        book.active.append(row)
+    book.active.merge_cells("A1:C1")
+    book.save(tmp_path / "t.xlsx")
+    assert read(tmp_path / "t.xlsx") == ROWS
+    book.active.merge_cells("C3:C4")
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="line 3: a cell is merged"):
+        read(tmp_path / "t.xlsx")
+
+
 def test_a_list_needs_no_header_in_a_workbook(tmp_path):
     book = openpyxl.Workbook()
     for row in [[38], [], [None, 428]]:

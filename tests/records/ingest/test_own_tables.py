@@ -309,7 +309,7 @@ def only_events(source, *rows, mapped=""):
 
 def test_a_number_with_a_flag_or_its_unit_is_a_number_and_damage_is_counted(source):
     numbers = ["ABG lactate,4.2 H,mmol/L", "Hb,68 L,g/L", "Sats,94%,%", "MAP,56 mmHg,mmHg"]
-    numbers += ["Crea,177 (H),µmol/L", "ABG pO2,6.4L,kPa", "Urine out,1.2 L,ml"]
+    numbers += ["Crea,177 (H),µmol/L", "ABG pO2,6.4L,kPa", "Urine out,1.2 L,ml", "PCT,Dec,µg/L"]
     damaged = ["Pulse,#DIV/0!,bpm", "Pulse,2031-03-14,bpm", "Temp,01-Sep,°C"]
     events, rows = only_events(source, *numbers, *damaged)
     assert {event.concept: event.value or event.text for event in events.values()} == {
@@ -320,6 +320,7 @@ def test_a_number_with_a_flag_or_its_unit_is_a_number_and_damage_is_counted(sour
         "creatinine": pytest.approx(2, abs=0.01),
         "po2": pytest.approx(48, abs=0.01),
         "urine": "1.2 L",
+        None: "Dec",
     }
     assert rows["dropped"] == {"a spreadsheet's error": 1, "a date in place of a number": 2}
 
@@ -344,6 +345,11 @@ def test_offsets_go_onto_one_clock(store, source, zoned):
             text = text.replace(f"{local}:00+01:00", other)
         path.write_text(text, encoding="utf-8")
     assert record(ingest(source)) == record(store)
+
+
+def test_typed_stays_may_leave_out_their_last_separators(source):
+    edit(source / "stays.csv", ",2031-04-02 19:05,2031-04-03 11:25", "")
+    assert [stay.admitted for stay in ingest(source).stays] == [march("05:30"), None]
 
 
 def test_zoned_parquet_in_parts(store, source):

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, time
@@ -55,6 +56,12 @@ def open_workbook(
 
     def records() -> Iterator[Record]:
         with _damage_named(file):
+            for line, place in book.merged_downwards(fitting[0]) if fitting else ():
+                if line > header.line and place in places:  # its lower rows would read as empty
+                    raise InputError(
+                        f"{file}, line {line}: a cell is merged with those below it. "
+                        "Unmerge them, and write the value in each."
+                    )
             for line, cells in book.rows(fitting[0]) if fitting else ():
                 if is_list:
                     cells = [", ".join(filter(None, cells))]
@@ -105,6 +112,16 @@ class _Workbook:
                 if line == SHEET_ROWS:
                     raise cut_off_by_a_spreadsheet(self._file)
                 yield line, cells
+
+    def merged_downwards(self, title: str) -> Iterator[tuple[int, int]]:
+        """The line and column where each merge of rows starts, which openpyxl does not stream."""
+        from openpyxl.utils import column_index_from_string
+
+        with self._load(data_only=False)[title]._get_source() as xml:
+            ending = b"".join(deque(iter(partial(xml.read, MIB), b""), maxlen=2))
+        for column, first, last in re.findall(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)', ending):
+            if first != last:
+                yield int(first), column_index_from_string(column.decode()) - 1
 
     def _cells(self, title: str, *, results: bool) -> Iterator[tuple[int, Any]]:
         sheet = self._load(data_only=results)[title]

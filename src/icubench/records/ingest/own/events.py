@@ -56,7 +56,7 @@ def _completed(file: UserFile, stays: pa.Table, mapping: pa.Table, chunk: Chunk)
     events = chunk.load()
     value, unit = (without_gaps(events[name], among_numbers=False) for name in ("value", "unit"))
     keys = _keys(events["name"], unit)
-    meant = mapping.select(["meaning", "to_unit", "factor", "midnight"])
+    meant = mapping.select(["meaning", "high", "to_unit", "factor", "midnight"])
     meant = meant.take(pc.index_in(keys, mapping["key"]))
     is_read = pc.invert(pc.is_in(meant["meaning"], _KINDS_WITHOUT_TIME_OR_NUMBER))
     _check_midnights(file, events.filter(pc.and_(is_read, meant["midnight"].is_null())))
@@ -96,7 +96,9 @@ def _numbers(
 ) -> pa.ChunkedArray:
     """The values that are numbers, also those written with a flag (4.2 H) or their unit (94%)."""
     units = pc.utf8_lower(units.fill_null(""))
-    is_measured = pc.is_in(meant["meaning"], pa.array(["lab", "chart"]))
+    is_measured = pc.or_kleene(
+        pc.equal(meant["meaning"], "lab"), meant["high"].is_valid()
+    ).fill_null(False)
     may_be_litres = pc.and_(
         pc.match_substring_regex(units, r"^[mcd]?l(/|$)"), pc.ends_with(values, "L")
     )

@@ -38,12 +38,16 @@ judged AS (
             WHEN end_time < time THEN 'ends before it starts'
             WHEN meaning IN ('chart', 'lab', 'output', 'note', 'study', 'culture_result')
                 AND plain(value) IS NULL THEN 'no value'
-            WHEN regexp_full_match(value, '#[A-Z/0]+[!?]|##+') THEN 'a spreadsheet''s error'
-            -- A spreadsheet turns 3-14 and 1.5 into dates. A charted date can be meant.
+            WHEN high IS NOT NULL AND lower(value) IN ('none', '-') THEN 'no value'
+            WHEN meaning NOT IN ('procedure', 'end_of_life')
+                AND regexp_full_match(value, '#[A-Z/0]+[!?]|##+') THEN 'a spreadsheet''s error'
+            -- A spreadsheet turns 3-14 and 1.5 into dates. Only a charted date can be meant.
             WHEN (meaning IN ('lab', 'output', 'infusion', 'bolus') OR high IS NOT NULL)
-                AND number IS NULL AND regexp_matches(value, '(?i)^(\d+[-./]\d+[-./]\d+'
-                    || '|\d\d?:\d\d:\d\d|(\d+[-. ]*)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)'
-                    || '([-. ]*\d+|$))')
+                AND number IS NULL
+                AND regexp_matches(
+                    regexp_replace(value, '(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec', '@'),
+                    '^(\d+[-./]\d+[-./]\d+|\d\d?:\d\d:\d\d|\d+[-. ]*@([-. ]*\d|$)|@[-. ]*\d)'
+                )
                 THEN 'a date in place of a number'
             WHEN amount NOT BETWEEN low AND high THEN 'out of bounds'
         END AS dropped

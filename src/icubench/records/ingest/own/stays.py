@@ -1,24 +1,26 @@
 """A hospital's table of stays."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from icubench.core.errors import InputError
 from icubench.core.tables.cells import without_gaps
-from icubench.core.tables.layout import layout_of
+from icubench.core.tables.layout import LINE, layout_of
 from icubench.core.tables.reading import read_header, read_whole
 from icubench.core.tables.rows import FLAGS
 from icubench.core.user_files import UserFile
 from icubench.records.ingest.own import tables
 
-_LAYOUT = layout_of(
+_COLUMNS = layout_of(
     "stay_id subject_id hadm_id?",
     written_times="enter leave admitted? discharged?",
     numbers="age?",
     texts="died_in_icu died_in_hospital? sex? care_unit?",
 )
+_LAYOUT = replace(_COLUMNS, numbered=True)
 _OLDEST = 120
 _SEXES = {"f": "F", "female": "F", "m": "M", "male": "M", "u": None, "unknown": None}
 _NO_ADMISSION = (
@@ -37,7 +39,7 @@ def read_stays(file: UserFile) -> tuple[pa.Table, list[str]]:
     if not len(listed):
         raise InputError(f"{file} has no rows. Add one for each ICU stay.")
     _check(file, listed)
-    columns = dict(zip(listed.column_names, listed.columns, strict=True)) | _times(listed)
+    columns = {name: listed[name] for name in _LAYOUT.columns} | _times(listed)
     columns["care_unit"] = without_gaps(listed["care_unit"], among_numbers=False)
     columns["sex"] = _chosen(file, listed, "sex", _SEXES, "Write F or M, or leave it empty.")
     for name in ("died_in_icu", "died_in_hospital"):
@@ -53,8 +55,7 @@ def read_stays(file: UserFile) -> tuple[pa.Table, list[str]]:
 
 def _check(file: UserFile, stays: pa.Table) -> None:
     for name in ("stay_id", "subject_id"):
-        if stays[name].null_count:
-            raise InputError(f"{file} has a row whose '{name}' is empty. Fill it in or delete it.")
+        _refuse(file, stays, stays[name].is_null(), f"'{name}' is empty. Fill it in.")
     for name in ("enter", "leave"):  # windows are counted from entry and stop at exit
         midnights = pc.sum(tables.is_midnight(stays[name])).as_py()
         is_undated = tables.is_date(stays[name])
@@ -64,7 +65,7 @@ def _check(file: UserFile, stays: pa.Table) -> None:
         _refuse(file, stays, is_undated, cause)
     first_patient = stays["subject_id"].take(pc.index_in(stays["stay_id"], stays["stay_id"]))
     is_shared = pc.not_equal(first_patient, stays["subject_id"])
-    _refuse(file, stays, is_shared, "it belongs to two patients. Give each stay its own id.")
+    _refuse(file, stays, is_shared, "the stay belongs to two patients. Give it its own id.")
     is_no_age = pc.or_(pc.less(stays["age"], 0), pc.greater(stays["age"], _OLDEST))
     _refuse(
         file, stays, is_no_age, f"'age' is not 0 to {_OLDEST}. Write it in years, or not at all."
@@ -100,5 +101,5 @@ def _chosen(
 
 
 def _refuse(file: UserFile, stays: pa.Table, wrong: pa.ChunkedArray, cause_and_cure: str) -> None:
-    if ids := stays["stay_id"].filter(wrong):
-        raise InputError(f"{file}, stay {ids[0]}: {cause_and_cure}")
+    if lines := stays[LINE].filter(wrong):
+        raise InputError(f"{file}, line {lines[0]}: {cause_and_cure}")
