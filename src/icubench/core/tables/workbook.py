@@ -117,7 +117,8 @@ class _Workbook:
         """The line and column where each merge of rows starts, which openpyxl does not stream."""
         from openpyxl.utils import column_index_from_string
 
-        with self._load(data_only=False)[title]._get_source() as xml:
+        sheet: Any = self._load(data_only=False)[title]
+        with sheet._get_source() as xml:
             ending = b"".join(deque(iter(partial(xml.read, MIB), b""), maxlen=2))
         for column, first, last in re.findall(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)', ending):
             if first != last:

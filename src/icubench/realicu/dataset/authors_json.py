@@ -17,7 +17,7 @@ from pydantic import (
     field_validator,
 )
 
-from icubench.core.user_json import AnyText, Items, Text, Time, one_of, trimmed_text
+from icubench.core.json_checks import AnyText, Items, Text, Time, one_of, trimmed_text
 from icubench.realicu.answers import STATUSES, Finding, Grade, Status
 
 Question = Literal["patient_status", "recommendation"]

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from icubench.core.errors import InputError
+from icubench.core.json_checks import PlacedError, mistakes_located
 from icubench.core.user_files import MIB, read_text
-from icubench.core.user_json import PlacedError, mistakes_located, parse_json
+from icubench.core.user_json import parse_json
 from icubench.realicu.answers import Finding, GradedAction, WindowLabel
 from icubench.realicu.dataset.authors_json import LabelFile, LabelledWindow
 from icubench.realicu.windows import WINDOW

@@ -9,8 +9,9 @@ from typing import Any
 from urllib.parse import quote
 
 from icubench.core.errors import InputError
+from icubench.core.json_checks import PlacedError, mistakes_located
 from icubench.core.user_files import read_lines
-from icubench.core.user_json import PlacedError, mistakes_located, parse_json
+from icubench.core.user_json import parse_json
 from icubench.realicu.answers import Assessment, Failure, Finding, Prediction, Recommendation
 from icubench.realicu.dataset.authors_json import Assessed, PredictionLine
 from icubench.realicu.dataset.authors_json import Question as Question
