@@ -80,7 +80,7 @@ def test_an_earlier_release_has_only_its_damaged_file_mended(out, server):
     before = answers(out)
     without_digests(out)
     keep_lines(out / "answers.jsonl", 1)
-    with pytest.raises(InputError, match="no longer holds the 2 records"):
+    with pytest.raises(InputError, match=r"no longer holds the 2 records.* with icubench"):
         answers(out)
 
     run_toy([*questions(2), Baseline("today")], out, server.url)

@@ -90,11 +90,11 @@ class Run:
 
     def checked(self, name: str) -> Path:
         """The same, for a name in `summary.files`."""
-        path = checked(self.folder, self.manifest, name, _CURE)
+        path = checked(self.folder, self.manifest, name, _cure(self.manifest))
         expected = self.summary.files.get(name, 0)
         if self.manifest.files is None and _count_lines(path) != expected:
             problem = f"no longer holds the {expected:,} records that the run wrote"
-            raise DamagedError(path, problem, _CURE)
+            raise DamagedError(path, problem, _cure(self.manifest))
         return path
 
     def records(self, name: str, repeat: int = 1) -> Iterator[Json]:
@@ -106,7 +106,7 @@ class Run:
             with path.open("rb") as file:
                 yield from map(json.loads, file)
         except ValueError:
-            raise DamagedError(path, "has a garbled line", _CURE) from None
+            raise DamagedError(path, "has a garbled line", _cure(self.manifest)) from None
 
     def exchange(self, key: str) -> Exchange | None:
         """The request and the reply behind an `Answer.key`; None if the log has lost them."""
@@ -121,7 +121,7 @@ def open_run(path: Path) -> Run:
     if has_lost_its_manifest(path):
         raise DamagedError(path / MANIFEST, "is missing", _CURE)
     manifest = read_manifest(path, "run")
-    cure = f"{_CURE} If it is the manifest that was replaced, delete that first."
+    cure = f"{_cure(manifest)} If it is the manifest that was replaced, delete that first."
     summary = checked(path, manifest, SUMMARY, cure)
     if manifest.files == {} or not (summary.exists() or has_finished_before(path)):
         raise InputError(
@@ -131,7 +131,16 @@ def open_run(path: Path) -> Run:
     try:
         return Run(path, manifest, _SUMMARY.validate_json(summary.read_bytes()))
     except (FileNotFoundError, ValidationError):
-        raise DamagedError(summary, "is missing or damaged", _CURE) from None
+        raise DamagedError(summary, "is missing or damaged", _cure(manifest)) from None
+
+
+def _cure(manifest: Manifest) -> str:
+    if not is_outdated(manifest):
+        return _CURE
+    return (
+        f"Repeat the run's command with icubench {manifest.icubench_version}, whose prompts its "
+        "saved replies answer. That writes it again at no cost."
+    )
 
 
 def has_lost_its_manifest(folder: Path) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from icubench.core.errors import DamagedError, InputError
 from icubench.core.files import digest, write_text
 from icubench.core.integrity import check_count, checked
-from icubench.core.manifest import find_manifest
+from icubench.core.manifest import MANIFEST, read_manifest
 from icubench.core.tables.rows import Row, read_table
 from icubench.realicu.dataset.folder import BenchmarkStay, RealIcuDataset
 from icubench.realicu.dataset.label_files import Span
@@ -55,14 +55,15 @@ class WindowSet:
 def open_window_set(benchmark: RealIcuDataset, name: str) -> WindowSet:
     """The window set called `name`, or else the windows of the label set of that name."""
     folder = benchmark.folder / name
-    manifest = find_manifest(folder)  # a list written by hand has none
-    if (folder / "labels").is_dir() or (manifest and manifest.kind == "labels"):
+    if (folder / "labels").is_dir():
         labels = open_label_set(benchmark, name)
         _check_on_grid(labels)
         return WindowSet.of(name, labels.windows)
+    # A list written by hand has no manifest.
+    manifest = read_manifest(folder, "windows") if (folder / MANIFEST).exists() else None
     benchmark.file(f"{name}/{_FILE}")  # a probe's set is a part of its benchmark
     if not checked(folder, manifest, _FILE, _CURE).is_file():
-        if manifest and manifest.kind == "windows":
+        if manifest:
             raise DamagedError(folder / _FILE, "is missing", _CURE)
         found = [*benchmark.folder.glob(f"[!.]*/{_FILE}"), *benchmark.folder.glob("[!.]*/labels")]
         raise InputError(
