@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 
 from icubench.core.errors import DamagedError, InputError, NoLabelsError
 from icubench.core.files import digest
-from icubench.core.integrity import check_count, checked, digests_in
+from icubench.core.integrity import REMAKE, RESTORE, check_count, checked, digests_in
 from icubench.core.manifest import (
     MANIFEST,
     Access,
@@ -108,7 +108,7 @@ class LabelSet:
     def stays(self) -> tuple[StayLabels, ...]:
         if self.manifest is None:
             return read_label_folder(self.folder)
-        cure = _cure(self.home)
+        cure = _cure(self.home, RESTORE if self.manifest.files is None else REMAKE)
         for name in self.manifest.files or ():
             checked(self.home, self.manifest, name, cure)
         stays = read_label_folder(self.folder)
@@ -203,7 +203,7 @@ def existing_label_set(
     except DamagedError as error:
         if error.path.name == MANIFEST:
             raise
-        raise DamagedError(error.path, error.problem, _cure(out)) from error
+        raise DamagedError(error.path, error.problem, _cure(out, REMAKE)) from error
     except InputError as error:
         raise InputError(f"{error} For another folder, give the set another name.") from error
     return LabelSet(name, out / _FILES, manifest) if manifest else None
@@ -255,12 +255,9 @@ def _counts(stays: Sequence[StayLabels]) -> dict[str, int]:
     return {"stays": len(stays), "windows": sum(len(stay.windows) for stay in stays)}
 
 
-def _cure(home: Path) -> str:
+def _cure(home: Path, if_damaged: str) -> str:
     amend = f"icubench realicu amend {shlex.quote(str(home.parent))} --labels {home.name}"
-    return (
-        "Restore the set from a copy, or repeat the command that made it, with any damaged file "
-        f'deleted. If you edited the labels on purpose, run: {amend} --reason "WHY"'
-    )
+    return f'{if_damaged} If you edited the labels on purpose, run: {amend} --reason "WHY"'
 
 
 def _check_made_on(benchmark: RealIcuDataset, folder: Path, manifest: Manifest) -> None:
