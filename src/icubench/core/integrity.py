@@ -107,7 +107,7 @@ def discard_saved(path: Path) -> None:
 def editing_manifest(folder: Path) -> Iterator[Manifest | None]:
     """The manifest, which no other process changes until the block ends."""
     try:
-        with FileLock(folder / f".{MANIFEST}.lock", timeout=_SECONDS_FOR_THE_LOCK):
+        with FileLock(folder / f".{MANIFEST}.lock", timeout=_SECONDS_FOR_THE_LOCK, mode=0o600):
             yield find_manifest(folder)
     except Timeout:
         raise StoppedError(
