@@ -1,3 +1,4 @@
+import json
 import shutil
 import sys
 
@@ -47,3 +48,36 @@ def test_word_overlap_is_the_cosine_of_word_sets():
     vectors = load_encoder(WORDS).encode([*PHRASES[:2], ""])
     assert vectors[0] @ vectors[1] == pytest.approx(2 / np.sqrt(2 * 4))
     assert not vectors[2].any()
+
+
+def described(folder, pooling, *more_modules):
+    write_tiny_encoder(folder)
+    modules = {"": "Transformer", "pool": "Pooling", **{name: name for name in more_modules}}
+    listed = [{"path": path, "type": f"st.models.{kind}"} for path, kind in modules.items()]
+    (folder / "modules.json").write_text(json.dumps(listed))
+    (folder / "pool").mkdir()
+    (folder / "pool" / "config.json").write_text(json.dumps(pooling))
+    return str(folder)
+
+
+@pytest.mark.parametrize("pooling", [{"pooling_mode": "cls"}, {"pooling_mode_cls_token": True}])
+def test_both_spellings_of_pooling_are_read(tmp_path, pooling):
+    by_first = load_encoder(described(tmp_path / "first", pooling))
+    by_mean = load_encoder(described(tmp_path / "mean", {"pooling_mode": ["mean"]}))
+    # Without layers, every text's first token has the same state.
+    assert np.prod(by_first.encode(PHRASES[1:3]), axis=0).sum() == pytest.approx(1)
+    assert np.prod(by_mean.encode(PHRASES[1:3]), axis=0).sum() < 0.7
+    assert by_first.fingerprint != by_mean.fingerprint
+
+
+def test_max_pooling_of_a_text_is_that_of_its_words_in_any_number(tmp_path):
+    encode = load_encoder(described(tmp_path / "max", {"pooling_mode": "max"})).encode
+    np.testing.assert_allclose(*encode(["start heparin", "heparin heparin heparin start"]), 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("mode", "modules", "cause"), [("latent", [], "pools by 'latent'"), ("cls", ["Dense"], "Dense")]
+)
+def test_what_cannot_be_computed_is_refused(tmp_path, mode, modules, cause):
+    with pytest.raises(InputError, match=cause):
+        load_encoder(described(tmp_path / "model", {"pooling_mode": mode}, *modules))

@@ -1,6 +1,5 @@
 """Sentence embeddings on this machine, by hub name or folder, without torch."""
 
-import json
 import os
 import re
 import zlib
@@ -8,15 +7,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from icubench.core.errors import InputError
-from icubench.core.files import file_digest
+from icubench.core.files import digest, file_digest
 from icubench.core.progress import note
 from icubench.models.interface import Vectors
+from icubench.models.pooling import POOLINGS, UnusableError, pooling_modes, settings_in
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -29,7 +29,7 @@ WORDS = "words"
 Network = Callable[[NDArray[np.int64]], NDArray[np.float32]]
 """Token ids [texts × tokens] -> hidden states [texts × tokens × width]."""
 
-_SETTINGS = ["config.json", "tokenizer.json", "sentence_bert_config.json", "1_Pooling/config.json"]
+_SETTINGS = ["*config.json", "tokenizer.json", "modules.json"]
 _SAFETENSORS, _ONNX = "model.safetensors", "onnx/model.onnx"
 _TOKENS_PER_BATCH = 2048
 _WORD_BUCKETS = 2048
@@ -40,11 +40,12 @@ class Encoder:
     name: str
     encode: Callable[[Sequence[str]], Vectors]
     weights: Path | None = None
+    pooling: tuple[str, ...] = ()
 
     @cached_property
     def fingerprint(self) -> str:
         """Keys caches: a name or a folder can come to hold other weights."""
-        return file_digest(self.weights) if self.weights else self.name
+        return digest([file_digest(self.weights), self.pooling]) if self.weights else self.name
 
 
 @cache
@@ -54,23 +55,20 @@ def load_encoder(name: str, flag: str = "--matcher") -> Encoder:
         return Encoder(name, _count_words)
     try:
         folder = _model_folder(name)
-        return Encoder(name, _sentence_encoder(folder), _weights(folder))
-    except _UnusableError as error:
+        pooling = pooling_modes(folder)
+        return Encoder(name, _sentence_encoder(folder, pooling), _weights(folder), pooling)
+    except UnusableError as error:
         raise InputError(
             f"Cannot load the embedding model {name}: {error}. {flag} takes a folder that holds a "
             f"model, a hub name such as {MINILM}, or '{WORDS}' for word overlap."
         ) from error
 
 
-class _UnusableError(Exception):
-    pass
-
-
 def _model_folder(name: str) -> Path:
     if (folder := Path(name).expanduser()).is_dir():
         return folder
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
-        raise _UnusableError("it is neither a folder nor a hub name (OWNER/MODEL)")
+        raise UnusableError("it is neither a folder nor a hub name (OWNER/MODEL)")
 
     from huggingface_hub import try_to_load_from_cache
 
@@ -93,7 +91,7 @@ def _download(name: str, files: list[str]) -> Path:
     try:
         return Path(snapshot_download(name, allow_patterns=files))
     except Exception as error:  # the client's errors share no base class
-        raise _UnusableError(
+        raise UnusableError(
             f"the download failed ({type(error).__name__}). Check its name and the network, or "
             "download it on another machine and give its folder"
         ) from error
@@ -105,27 +103,19 @@ def _weights(folder: Path) -> Path | None:
 
 
 def _is_bert(folder: Path) -> bool:
-    config = _settings(folder / "config.json")
+    config = settings_in(folder / "config.json")
     return (config.get("model_type"), config.get("hidden_act")) == ("bert", "gelu")
 
 
-def _settings(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes())) if path.is_file() else {}
-    except ValueError as error:
-        raise _UnusableError(f"{path} is damaged") from error
-
-
-def _sentence_encoder(folder: Path) -> Callable[[Sequence[str]], Vectors]:
+def _sentence_encoder(folder: Path, pooling: Sequence[str]) -> Callable[[Sequence[str]], Vectors]:
     tokenizer, network = _load(folder)
-    first_token_only = _settings(folder / "1_Pooling/config.json").get("pooling_mode_cls_token")
 
     def encode(texts: Sequence[str]) -> Vectors:
         ids = [tokenizer.encode(text.strip()).ids for text in texts]
         vectors: dict[int, NDArray[np.float32]] = {}
         for batch in _equal_length_batches(ids):
             states = network(np.array([ids[index] for index in batch]))
-            pooled = states[:, 0] if first_token_only else states.mean(axis=1)
+            pooled = np.hstack([POOLINGS[mode](states) for mode in pooling])
             vectors.update(zip(batch, pooled, strict=True))
         return _unit_rows([vectors[index] for index in range(len(texts))])
 
@@ -139,20 +129,25 @@ def _load(folder: Path) -> tuple["Tokenizer", Network]:
 
     weights = _weights(folder)
     if weights is None or not (folder / "tokenizer.json").is_file():
-        raise _UnusableError(f"it needs tokenizer.json, and {_SAFETENSORS} (BERT) or {_ONNX}")
-    config = _settings(folder / "config.json")
+        raise UnusableError(f"it needs tokenizer.json, and {_SAFETENSORS} (BERT) or {_ONNX}")
+    config = settings_in(folder / "config.json")
     try:
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         network = _load_onnx(weights) if weights.suffix == ".onnx" else load_bert(weights, config)
     except ModuleNotFoundError as error:  # it has no wheel for the newest Python at first
-        raise _UnusableError(
+        raise UnusableError(
             "it is an ONNX model, and onnxruntime is not installed (pip install onnxruntime)"
         ) from error
     except Exception as error:  # these libraries raise plain exceptions
-        raise _UnusableError(f"its files in {folder} are damaged ({error})") from error
+        raise UnusableError(f"its files in {folder} are damaged ({error})") from error
     tokenizer.no_padding()
-    longest = _settings(folder / "sentence_bert_config.json").get("max_seq_length")
-    tokenizer.enable_truncation(longest or min(config.get("max_position_embeddings", 512), 512))
+    # Newer releases of sentence-transformers keep the length with the tokenizer.
+    longest = settings_in(folder / "sentence_bert_config.json").get("max_seq_length") or min(
+        settings_in(folder / "tokenizer_config.json").get("model_max_length", 512),
+        config.get("max_position_embeddings", 512),
+        512,
+    )
+    tokenizer.enable_truncation(int(longest))
     return tokenizer, network
 
 
