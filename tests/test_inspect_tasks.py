@@ -1,5 +1,6 @@
 """On the same replies, the Inspect AI tasks give the scores of `icubench score`."""
 
+import json
 import runpy
 import sys
 
@@ -66,6 +67,22 @@ def test_realicu_scores_are_equal(simulated_store, tmp_path, system):
     assert 0 < theirs.pop("failed_replies") < len(task.dataset) / 2
     assert theirs == ours
     assert any(0 < value < 1 for name, value in ours.items() if name.startswith(f"{system}/"))
+
+
+@pytest.mark.parametrize("outcome", ["refused", "overflow"])
+def test_a_marked_refusal_or_a_cut_prompt_is_counted_at_once(simulated_store, tmp_path, outcome):
+    def reply(request):
+        if outcome == "refused":
+            return completion(request, None, refusal="Not for me.")
+        return completion(request, json.dumps(request.answer()), prompt_tokens=130)
+
+    api.supmimic_build(simulated_store, out=tmp_path / "bench", adapt=True, size=2)
+    task = inspect_tasks.supmimic(str(tmp_path / "bench"), limit=4)
+    with serve(reply) as server:
+        (log,) = evaluate(task, model=served(server), log_dir=str(tmp_path), display="none")
+    assert {sample.metadata["outcome"] for sample in log.samples} == {outcome}
+    tests_of_the_server = 1 if outcome == "overflow" else 0
+    assert len(server.requests) == len(task.dataset) + tests_of_the_server
 
 
 def test_supmimic_scores_are_equal(simulated_store, tmp_path):

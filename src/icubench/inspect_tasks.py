@@ -4,8 +4,10 @@ Inspect only asks the model. The prompts come from icubench's own jobs, and the 
 through those jobs and through `icubench score`, so there is no second scorer to drift apart.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,11 +15,13 @@ from typing import Any
 from icubench import api
 from icubench.core.errors import InputError, missing_extra
 from icubench.core.files import digest
+from icubench.models.cut_prompts import CutDetector
 from icubench.models.encoders import load_encoder
 from icubench.models.exchange import Reply, Request
 from icubench.models.interface import Answer, Model, Outcome, Prompt, ReplyT, Vectors
 from icubench.models.parsing import parse_reply
 from icubench.models.policy import Policy
+from icubench.models.rewordings import worded
 from icubench.models.schemas import reply_schema
 from icubench.registry import benchmark_of
 from icubench.runs.asking import MOST_TRIES, asked_again
@@ -33,7 +37,11 @@ try:
         ChatMessage,
         ChatMessageSystem,
         ChatMessageUser,
+        ContentReasoning,
+        ContentText,
         GenerateConfig,
+        ModelOutput,
+        ModelUsage,
         ResponseSchema,
         get_model,
     )
@@ -165,6 +173,8 @@ def _messages(prompt: Prompt) -> list[ChatMessage]:
 
 
 def _asking(questions: Mapping[str, Request]) -> Solver:
+    cuts: defaultdict[str, CutDetector] = defaultdict(CutDetector)  # by model
+
     @solver
     def ask_for_json() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
@@ -177,14 +187,19 @@ def _asking(questions: Mapping[str, Request]) -> Solver:
             )
             prompt, config = request.prompt, GenerateConfig(response_schema=wanted)
             for number in range(1, MOST_TRIES + 1):
-                state.messages = _messages(prompt)
+                sent = worded(replace(request, prompt=prompt), frozenset())
+                state.messages = _messages(sent)
                 state.output = await get_model().generate(state.messages, config=config)
                 state.messages.append(state.output.message)
-                answer = parse_reply(_reply(state), request.reply_type)
+                reply = await cuts[str(state.model)].checked(
+                    sent, _reply(state.output), None, partial(_count_tokens, config)
+                )
+                answer = parse_reply(reply, request.reply_type)
                 if answer.outcome is not Outcome.UNPARSABLE:
                     break
                 prompt = asked_again(request.prompt, number + 1, answer.detail)
             state.metadata["outcome"] = answer.outcome.value
+            state.metadata["answer"] = reply.text or reply.reasoning
             return state
 
         return solve
@@ -192,8 +207,22 @@ def _asking(questions: Mapping[str, Request]) -> Solver:
     return ask_for_json()
 
 
-def _reply(state: TaskState) -> Reply:
-    return Reply(_ENDINGS.get(state.output.stop_reason, Outcome.OK), state.output.completion)
+def _reply(output: ModelOutput) -> Reply:
+    parts = output.message.content if isinstance(output.message.content, list) else []
+    is_refusal = any(isinstance(part, ContentText) and part.refusal for part in parts)
+    usage = output.usage or ModelUsage()
+    cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
+    return Reply(
+        _ENDINGS.get(output.stop_reason, Outcome.REFUSED if is_refusal else Outcome.OK),
+        output.completion,
+        "".join(part.reasoning for part in parts if isinstance(part, ContentReasoning)),
+        input_tokens=usage.input_tokens + cached,
+    )
+
+
+async def _count_tokens(config: GenerateConfig, prompt: Prompt) -> int:
+    brief = config.merge(GenerateConfig(max_tokens=1))
+    return _reply(await get_model().generate(_messages(prompt), config=brief)).input_tokens
 
 
 def _scored_reply(score: Score) -> Reply:
@@ -219,7 +248,7 @@ def _scoring(count: int, scores_of: Callable[[dict[str, Reply]], dict[str, float
         async def score(state: TaskState, target: Target) -> Score:
             outcome = state.metadata.get("outcome", Outcome.MISSING.value)
             read = int(outcome == Outcome.OK)
-            return Score(value=read, answer=state.output.completion, explanation=outcome)
+            return Score(value=read, answer=state.metadata.get("answer"), explanation=outcome)
 
         return score
 

@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from icubench.core.errors import StoppedError
-from icubench.models.cut_prompts import CutDetector
 from icubench.models.exchange import Reply
 from icubench.models.interface import Outcome, Prompt, estimate_tokens
 from icubench.models.parsing import parse_reply
@@ -76,7 +75,7 @@ def says(text, finish_reason="stop", **more):
         (says([{"type": "thinking"}, {"type": "text", "text": GOOD}]), "ok"),
         (says(GOOD, "length"), "truncated"),
         (says(None, "length", reasoning="so"), "truncated"),
-        (says(None, reasoning_content=DRAFT), "truncated"),
+        (says(None, reasoning_content=f"{DRAFT} Or is it"), "truncated"),
         (says(None, refusal="No."), "refused"),
         (says(None, "content_filter"), "filtered"),
         (error(400, "The prompt triggered a policy.", code="content_filter"), "filtered"),
@@ -126,19 +125,6 @@ def test_tokens_are_estimated_for_digits_as_well_as_prose():
     assert estimate_tokens("the patient is comfortable") == 7
 
 
-def test_a_mild_cut_shows_against_the_servers_other_counts():
-    cuts = CutDetector()
-    assert not cuts.was_cut(7500, 3000)
-    assert not cuts.was_cut(10240, 4096)  # it just happens to be that long
-    assert cuts.was_cut(13000, 4096)
-
-
-def test_prose_among_tables_is_not_cut_on_a_server_that_has_read_more():
-    cuts = CutDetector()
-    assert not cuts.was_cut(7500, 3000)
-    assert not cuts.was_cut(8200, 2048)
-
-
 def test_a_complaint_that_quotes_the_prompt_keeps_the_temperature(tmp_path):
     def reply(request):
         if request.reply_type:
@@ -172,7 +158,7 @@ def test_refused_parameters_are_adapted_once_and_recorded(tmp_path):
     assert server.requests[4].body["response_format"] == {"type": "json_object"}
     sent = open_run(tmp_path / "run").exchange(answers(tmp_path / "run")[3]["key"]).sent
     assert sent == server.requests[-1].body
-    assert sent.keys() == {"model", "messages", "max_completion_tokens"}
+    assert sent.keys() == {"model", "messages", "max_completion_tokens", "store"}
     assert sent["max_completion_tokens"] == 77
     assert '"required": ["sick", "reason"]' in server.requests[-1].user
     assert any("no temperature was sent" in note for note in summary.as_result().notes)

@@ -8,11 +8,21 @@ import pytest
 from icubench.core.errors import InputError, StoppedError
 from icubench.core.manifest import Access
 from icubench.models.interface import Prompt
-from icubench.runs.folder import open_run
+from icubench.runs.folder import open_run, paid_for
 from icubench.runs.judge import Judge
 from icubench.runs.options import RunOptions
 from support.fake_server import HANG_UP, Response, completion, error, serve
-from support.toy_work import GOOD, PROMPT, Verdict, answers, ask_one, in_turn, questions, run_toy
+from support.toy_work import (
+    GOOD,
+    PROMPT,
+    Questions,
+    Verdict,
+    answers,
+    ask_one,
+    in_turn,
+    questions,
+    run_toy,
+)
 
 KEY = "dummy-key-0123456789"
 KEY_VARIABLES = ("OPENAI_API_KEY", "AZURE_OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY")
@@ -56,7 +66,7 @@ PROTOCOLS = {
         "api-key",
     ),
     "anthropic": (claude(), "/v1/messages", "authorization"),
-    "google": (gemini(), "/v1/models/m:generateContent", "x-goog-api-key"),
+    "google": (gemini(), "/v1beta/models/m:generateContent", "x-goog-api-key"),
 }
 
 
@@ -72,7 +82,8 @@ def test_a_call_after_passing_faults(tmp_path, provider):
     (answer,) = answers(tmp_path / "run")
     exchange = open_run(tmp_path / "run").exchange(answer["key"])
     assert (answer["reason"], exchange.reply.reasoning) == ("lactate", "hm")
-    assert (exchange.prompt.system, exchange.prompt.user) == (PROMPT.system, "stay0 step 0 ")
+    assert exchange.prompt.system == PROMPT.system
+    assert exchange.prompt.user.startswith("stay0 step 0 ")
 
 
 @pytest.mark.parametrize("provider", PROTOCOLS)
@@ -173,7 +184,42 @@ def test_anthropic_gets_a_schema_and_an_effort_and_falls_back(tmp_path):
         {"effort": "low"},
         {"type": "adaptive"},
     )
-    assert "fits this schema" in second["system"]
+    assert "fits this schema" in second["system"][0]["text"]
+
+
+def test_anthropic_is_asked_to_keep_only_what_prompts_share(tmp_path):
+    def record(lines):
+        return "".join(f"[{n}] Heart rate {60 + n % 50} bpm\n" for n in range(lines))
+
+    texts = [record(300), record(600), record(900), f"Another patient.\n{record(900)}"]
+    with serve(in_turn(claude())) as server:
+        options = RunOptions(base_url=server.url, concurrency=1)
+        judge = Judge("anthropic/m", options, Access.OPEN, tmp_path)
+        judge.ask_all([Prompt("Judge.", text) for text in texts], Verdict, "verdict")
+    assert all("cache_control" in request.body["system"][0] for request in server.requests)
+    first, second, third, other = (r.body["messages"][0]["content"] for r in server.requests)
+    assert (type(first), type(other)) == (str, str)
+    for blocks, text, earlier in ((second, texts[1], texts[0]), (third, texts[2], texts[1])):
+        assert "".join(block["text"] for block in blocks).startswith(text)
+        assert ["cache_control" in block for block in blocks][-2:] == [True, False]
+        kept = "".join(block["text"] for block in blocks[:-1])
+        assert earlier.startswith(kept)
+        assert len(kept) > len(earlier) - 2100
+    # The third finds what the second had kept only if that still ends a block.
+    assert [block["text"] for block in second[:-1]] == [b["text"] for b in third[: len(second) - 1]]
+
+
+@pytest.mark.parametrize(
+    ("model", "price"), [("anthropic/m", "3,15"), ("anthropic/claude-sonnet-4-5", None)]
+)
+def test_cache_writes_are_priced_and_stay_within_a_budget(tmp_path, model, price):
+    usage = {"input_tokens": 0, "cache_creation_input_tokens": 1000, "output_tokens": 1}
+    reply = Response(claude().body | {"usage": usage})
+    jobs = [Questions(f"{number} {'word ' * 790}") for number in range(9)]  # 1,000 tokens each
+    with serve(in_turn(reply)) as server, pytest.raises(StoppedError, match="budget"):
+        run_toy(jobs, tmp_path / "run", server.url, model, price=price, budget=0.0147, max_tokens=1)
+    assert len(server.requests) == 3  # a fourth fits only at the plain price
+    assert paid_for(tmp_path / "run") == pytest.approx(3 * (1000 * 3.75 + 15) / 1e6)
 
 
 def test_gemini_gets_a_schema_and_a_thinking_level(tmp_path):

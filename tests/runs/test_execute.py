@@ -20,7 +20,7 @@ from icubench.runs.execute import execute
 from icubench.runs.folder import open_run
 from icubench.runs.judge import Judge
 from icubench.runs.options import RunOptions
-from support.fake_server import completion, error, serve
+from support.fake_server import completion, error, ollama, serve
 from support.toy_work import GOOD, Questions, Verdict, answers, in_turn, questions, run_toy, work_of
 
 
@@ -58,7 +58,7 @@ def test_systems_that_ask_the_same_pay_once_and_each_gets_the_tokens(out):
 
 def test_the_cache_frees_other_runs_but_not_repeats_settings_or_servers(tmp_path):
     jobs = questions(2)
-    with serve() as server, serve() as other:
+    with serve(tells=ollama()) as server, serve(tells=ollama()) as other:
         paid = run_toy(jobs, tmp_path / "a", server.url, price="1,1")
         free = run_toy(jobs, tmp_path / "b", server.url, price="1,1")
         assert (free.calls, free.cached, free.cost, free.usage) == (0, 2, 0, paid.usage)
@@ -78,7 +78,7 @@ def test_each_repeat_has_its_own_replies(out):
 
 
 def test_a_filtered_reply_is_not_shared_and_a_damaged_cache_is_a_miss(tmp_path):
-    with serve(in_turn(error(400, "No.", code="content_filter"), GOOD)) as server:
+    with serve(in_turn(error(400, "No.", code="content_filter"), GOOD), ollama()) as server:
         run_toy(questions(1), tmp_path / "a", server.url)
         assert run_toy(questions(1), tmp_path / "b", server.url).outcomes == {"ok": 1}
         (kept,) = Path(os.environ["ICUBENCH_CACHE"]).glob("replies/*/*")
@@ -212,7 +212,7 @@ def test_the_benchmark_is_found_after_a_move_and_never_mistaken(tmp_path):
 
 def test_a_judge_answers_in_order_and_keeps_one_account(tmp_path):
     prompts = [Prompt("", word) for word in ("one", "two", "three")]
-    with serve(lambda request: {"sick": True, "reason": request.user}) as server:
+    with serve(lambda request: {"sick": True, "reason": request.user.split()[0]}) as server:
         judge = Judge("openai/fake", RunOptions(base_url=server.url), Access.RESTRICTED, tmp_path)
         judge.ask_all(prompts[:2], Verdict, "match")
         verdicts = judge.ask_all(prompts, Verdict, "harm")
@@ -228,7 +228,7 @@ class Retrieval(Questions):
 
 def test_an_endpoints_vectors_are_unit_length_and_fetched_once(tmp_path):
     work = work_of([Retrieval("x"), Retrieval("y")], retriever="openai/vectors")
-    with serve() as server:
+    with serve(tells=ollama("vectors")) as server:
         for name, dry_run in (("dry", True), ("a", False), ("b", False)):
             options = RunOptions(base_url=server.url, dry_run=dry_run)
             execute(work, tmp_path / name, "openai/fake", options)
@@ -239,6 +239,34 @@ def test_an_endpoints_vectors_are_unit_length_and_fetched_once(tmp_path):
     assert first == third != second
     assert np.linalg.norm(first) == pytest.approx(1)
     assert answers(tmp_path / "a") == answers(tmp_path / "b")
+
+
+def test_vectors_of_unknown_weights_are_not_shared(tmp_path):
+    work = work_of([Retrieval("x")], retriever="openai/vectors")
+    with serve() as server:
+        for name in "ab":
+            execute(work, tmp_path / name, "openai/fake", RunOptions(base_url=server.url))
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize(
+    "refusal", [error(500, "input is too large to process"), error(400, "Bad input.")]
+)
+def test_a_text_that_is_too_long_to_embed_is_shortened(out, refusal):
+    class Long(Questions):
+        async def run(self, model, repeat):
+            vectors = await model.embed(["short", "long " * 900, "brief"])
+            return {"answers.jsonl": [{"count": len(vectors)}]}
+
+    def small(request):
+        return refusal if max(map(len, request.body["input"])) > 500 else None
+
+    with serve(small) as server:
+        work = work_of([Long("x")], retriever="openai/vectors")
+        execute(work, out, "openai/fake", RunOptions(base_url=server.url))
+    served = [text for r in server.requests if not small(r) for text in r.body["input"]]
+    assert answers(out) == [{"count": 3}]
+    assert (served[0], served[2], 375 <= len(served[1]) <= 500) == ("short", "brief", True)
 
 
 def test_a_run_resumes_after_its_embeddings_endpoint_has_moved(out):

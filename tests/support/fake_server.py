@@ -10,6 +10,7 @@
 
 import json
 import random
+import re
 import socket
 import threading
 from contextlib import contextmanager, suppress
@@ -48,7 +49,9 @@ class Request:
 
     def answer(self):
         """A valid answer that depends on the prompt alone."""
-        return example(self.schema, random.Random(self.text))
+        asked = self.user.rpartition("Most characters in a text: ")[2].partition(". ")[0]
+        lengths = {path: int(most) for path, most in re.findall(r"([\w.]+) (\d+)", asked)}
+        return example(_with_lengths(self.schema, lengths), random.Random(self.text))
 
     @property
     def _format(self):
@@ -56,6 +59,16 @@ class Request:
 
     def _said_by(self, role):
         return "\n".join(m["content"] for m in self.body.get("messages", []) if m["role"] == role)
+
+
+def _with_lengths(schema, lengths, path=""):
+    """The schema with the lengths that the prompt asks for, in place of its own loose ones."""
+    if fields := schema.get("properties"):
+        inner = {n: _with_lengths(f, lengths, f"{path}.{n}".lstrip(".")) for n, f in fields.items()}
+        return schema | {"properties": inner}
+    if "items" in schema:
+        return schema | {"items": _with_lengths(schema["items"], lengths, path)}
+    return schema | {"maxLength": lengths[path]} if path in lengths else schema
 
 
 @dataclass(frozen=True)
@@ -90,6 +103,16 @@ def error(status, message, headers=None, **fields):
     return Response({"error": {"message": message, **fields}}, status, headers or {})
 
 
+def ollama(name="fake", digest="a" * 64, context=None, **shown):
+    """What Ollama tells of a model. Its digest lets runs share replies."""
+    row = {"name": name if ":" in name else f"{name}:latest", "digest": digest}
+    return {
+        "/api/tags": {"models": [row]},
+        "/api/show": {"model_info": {}, **shown},
+        "/api/ps": {"models": [{**row, "context_length": context}]},
+    }
+
+
 def respond(request, scripted=None):
     if isinstance(scripted, Response):
         return scripted
@@ -117,8 +140,21 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         is_json = "json" in headers.get("content-type", "")
         request = Request(self.path, headers, json.loads(content) if is_json else {})
+        if self.path.endswith("/api/show"):
+            return self._tell(request)
         self.server.requests.append(request)
-        response = respond(request, self.server.reply(request))
+        return self._send(respond(request, self.server.reply(request)))
+
+    def do_GET(self):
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        self._tell(Request(self.path, headers, {}))
+
+    def _tell(self, request):
+        self.server.questions.append(request)
+        told = self.server.tells.get(request.path, error(404, "Not found"))
+        self._send(told if isinstance(told, Response) else Response(told))
+
+    def _send(self, response):
         if response is HANG_UP:
             raise ConnectionError
         body = response.body
@@ -137,10 +173,12 @@ class _Handler(BaseHTTPRequestHandler):
 class Server(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, reply):
+    def __init__(self, reply, tells):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.reply = reply or (lambda request: None)
+        self.tells = tells or {}
         self.requests = []
+        self.questions = []  # about the server itself
         self.connections = []
         self.origin = f"http://127.0.0.1:{self.server_port}"
         self.url = f"{self.origin}/v1"
@@ -154,8 +192,9 @@ class Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def serve(reply=None):
-    server = Server(reply)
+def serve(reply=None, tells=None):
+    """`tells` is what it says of itself, by path."""
+    server = Server(reply, tells)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     try:
         yield server

@@ -14,7 +14,7 @@ from icubench.api._realicu import (
 from icubench.api._realicu_matching import realicu_agree, realicu_calibrate, realicu_score
 from icubench.api._records import fetch, ingest, timeline
 from icubench.api._results import report, review, score
-from icubench.api._running import batch_export, batch_import, experiment, run
+from icubench.api._running import batch_export, batch_import, check, experiment, run
 from icubench.api._supmimic import (
     supmimic_build,
     supmimic_export,
@@ -33,6 +33,7 @@ __all__ = [
     "Table",
     "batch_export",
     "batch_import",
+    "check",
     "demo",
     "experiment",
     "fetch",

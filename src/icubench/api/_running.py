@@ -1,4 +1,4 @@
-"""Asking a model on any benchmark: `run`, `experiment` and `batch`."""
+"""Asking a model on any benchmark: `check`, `run`, `experiment` and `batch`."""
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -165,16 +165,23 @@ def batch_export(
     Args:
         run: An unfinished run, the Oracle's BENCHMARK/NAME.replies, or a judge's or grader's
             folder. A command that asks a model makes its folder with --dry-run.
-        file: The JSON Lines file to write.
-        limit: Most requests in the file, for services that cap a batch.
+        file: The JSON Lines file to write. Past 200 MB or 50,000 requests, NAME.part2.jsonl and
+            more follow it.
+        limit: Most requests to export.
         allow_remote: Give `batch` to let restricted data into the file.
     """
     if limit is not None and limit < 1:
         raise InputError(f"--limit is {limit}. Give a number above 0.")
     done = _batches(run, allow_remote).export(as_path(file), limit)
     none_open = "No request is open. If the work is unfinished, repeat it without --dry-run."
-    text = f"Wrote {done.requests:,} requests to {file}." if done.requests else none_open
+    text = (
+        f"Wrote {done.requests:,} requests to {', '.join(done.files)}." if done.files else none_open
+    )
     notes = []
+    if done.over_budget:
+        notes.append(
+            f"The budget leaves out {done.over_budget:,}, since each may use all of --max-tokens."
+        )
     if done.waiting:
         notes.append(f"About {done.waiting:,} more follow: import the replies, then export again.")
     if done.repeated:
@@ -220,6 +227,18 @@ def batch_import(run: StrPath, file: StrPath, /, *, allow_remote: str | None = N
         run_result = finished(as_path(run), run_result)
     text += f" {run_result.text}"
     return Result({**run_result.data, **data}, text, run_result.tables, [*notes, *run_result.notes])
+
+
+@command
+def check(*, model: str, **model_options: Unpack[ModelOptions]) -> Result:
+    """Try a model service on invented text, and say which flags to use with it.
+
+    Args:
+        model: The model, named as for `icubench run`.
+    """
+    from icubench.runs.service_check import check_service
+
+    return check_service(model, run_options(model_options))
 
 
 def _batches(run: StrPath, allow_remote: str | None) -> "Batches":

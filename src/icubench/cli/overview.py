@@ -7,7 +7,7 @@ from icubench import api
 Command = Callable[..., api.Result]
 
 _SECTIONS: Mapping[str, tuple[Command, ...]] = {
-    "Start here": (api.demo,),
+    "Start here": (api.demo, api.check),
     "Records": (api.fetch, api.ingest, api.timeline),
     "RealICU": (
         api.realicu_build,

@@ -7,17 +7,19 @@ import random
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from datetime import UTC, datetime
+from typing import Generic, TypeVar
 
 from icubench.core.errors import InputError, StoppedError
 from icubench.core.progress import note
 from icubench.models.cut_prompts import CutDetector
 from icubench.models.exchange import Exchange, Json, Reply, Request
-from icubench.models.faults import COUNTED, FaultError, Kind
+from icubench.models.faults import COUNTED, KEY_REFUSED, FaultError, Kind
 from icubench.models.interface import Outcome, Prompt, estimate_tokens
 from icubench.models.pacing import Rate, Replicas
 from icubench.models.providers.base import Provider, understood
 from icubench.models.rewordings import Rewordings, next_rewording
+from icubench.models.servers import ServerFacts
 from icubench.models.spec import IN_PROCESS
 
 T = TypeVar("T")
@@ -29,6 +31,7 @@ _SECONDS_BETWEEN_NOTES = 5
 _REJECTIONS_ON_TRUST = 5  # after a good reply; any more in a row, and the server is tried
 _PASSING = (Kind.BUSY, Kind.BROKEN, Kind.TIMED_OUT, Kind.UNREACHABLE)
 _REWORDABLE = (Kind.INVALID, Kind.BROKEN)  # llama.cpp sends a template's complaint as 500
+_OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens")
 _TRIAL = Prompt("Reply in JSON.", "This is a test of the connection. Keep your reply short.")
 
 
@@ -39,6 +42,16 @@ class Limits:
     tokens: Rate
     on_busy: Callable[[], None]
     on_timeout: Callable[[int], None]  # given the prompt's tokens; it may stop the run
+    on_test: Callable[[Reply], None]  # given the reply to a test of our own, which is paid for too
+
+
+@dataclass(frozen=True)
+class _Served(Generic[T]):
+    value: T
+    received: object
+    server: str
+    facts: ServerFacts
+    seconds: float
 
 
 class Client:
@@ -48,7 +61,9 @@ class Client:
         self.provider, self._limits, self._stopping = provider, limits, stopping
         self._rewordings: Rewordings = frozenset()
         self._replicas = Replicas(provider.spec.servers)
-        self._cuts = CutDetector() if provider.may_cut_prompts else None
+        self._cuts = {server: CutDetector() for server in provider.spec.servers}
+        self._facts: dict[str, ServerFacts] = {}
+        self._asking_for_facts = asyncio.Lock()
         self.on_the_wire = 0
         self._reached = self._served = False
         self._rejections_on_trust = 0
@@ -60,7 +75,7 @@ class Client:
         while True:  # each turn adds a rewording, and there are few
             body = self.provider.body(request, rewordings)
             try:
-                exchange = await self._exchange(request, body, name, self._limits.retries)
+                served = await self._serve(request, body, name, self._limits.retries)
             except FaultError as fault:
                 if fault.kind in _REWORDABLE and (
                     rewording := next_rewording(fault.body, rewordings)
@@ -69,43 +84,102 @@ class Client:
                     continue
                 outcome = await self._outcome_of(fault, request, rewordings, name)
                 reply = self.failed(request.prompt, outcome, fault)
-                return Exchange(reply, body, fault.body, self._replicas.choose(name))
-            self._rewordings |= (
-                rewordings  # only now, since a complaint can mention a word by chance
-            )
-            return self.checked(replace(exchange, rewordings=tuple(sorted(rewordings))))
+                return Exchange(
+                    replace(reply, at=now()), body, fault.body, self._replicas.choose(name)
+                )
+            # Only now, since a complaint can mention a word by chance.
+            self._rewordings |= rewordings
+            reply = await self._checked(served, request, rewordings)
+            return Exchange(reply, body, served.received, served.server, tuple(sorted(rewordings)))
 
-    async def send(self, body: Json, read: Callable[[object], T]) -> T:
-        """A request that must succeed, such as one for embeddings."""
+    async def send(self, body: Json, read: Callable[[object], T], *, may_refuse: bool) -> T | None:
+        """A request such as one for embeddings. With `may_refuse`, None if its input is refused."""
         try:
-            return (await self._retried(body, read, "", 0, self._limits.retries))[0]
+            return (await self._retried(body, read, "", 0, self._limits.retries)).value
         except FaultError as fault:
+            if may_refuse and fault.kind in (Kind.OVERFLOW, Kind.INVALID):
+                return None
             raise self._stopped(fault) from None
 
-    async def _exchange(self, request: Request, body: Json, name: str, retries: int) -> Exchange:
-        booked = request.estimated_tokens
-        reply, received, server = await self._retried(
-            body, self.provider.read, name, booked, retries
+    async def facts(self, server: str) -> ServerFacts:
+        """Asked before the first prompt, which they may forbid."""
+        async with self._asking_for_facts:
+            if server not in self._facts:
+                self._facts[server] = await self.provider.facts(server)
+            return self._facts[server]
+
+    async def known_weights(self) -> str:
+        """What shows that another run had the same weights; nothing, if nothing does."""
+        self.provider.prepare()
+        try:
+            digests = {(await self.facts(server)).digest for server in self.provider.spec.servers}
+        except FaultError:  # the request that follows will say so, or try again
+            return ""
+        return self.provider.known_weights() or (digests.pop() if len(digests) == 1 else "")
+
+    async def _checked(
+        self, served: _Served[Reply], request: Request, rewordings: Rewordings
+    ) -> Reply:
+        """The reply with its author, after a look at the token counts that the server reported."""
+        server, reply = served.server, served.value
+        facts = await self.provider.facts(server, served.facts)
+        if server in self._facts:
+            self._facts[server] = facts
+
+        async def count_tokens(prompt: Prompt) -> int:
+            test = self.provider.body(replace(request, prompt=prompt), rewordings)
+            test |= {limit: 1 for limit in _OUTPUT_LIMITS if limit in test}
+            try:
+                answered = understood(self.provider.read, await self._post(server, test))
+            except FaultError:
+                return 0
+            self._limits.on_test(answered)
+            return answered.input_tokens
+
+        if facts.context or self.provider.may_cut_prompts(server):
+            reply = await self._cuts[server].checked(
+                request.prompt, reply, facts.context, count_tokens
+            )
+        reply = replace(
+            reply,
+            model=self.provider.author() or reply.model,
+            weights=facts.digest or facts.weights_file,
+            seconds=round(served.seconds, 3),
+            at=now(),
         )
-        self._limits.tokens.correct((reply.input_tokens or booked) + reply.output_tokens - booked)
+        return counted(reply, request.prompt)
+
+    async def _serve(self, request: Request, body: Json, name: str, retries: int) -> _Served[Reply]:
+        booked = request.estimated_tokens
+        served = await self._retried(body, self.provider.read, name, booked, retries)
+        used = (served.value.input_tokens or booked) + served.value.output_tokens
+        self._limits.tokens.correct(used - booked)
         self._rejections_on_trust = _REJECTIONS_ON_TRUST
-        return Exchange(reply, body, received, server)
+        return served
 
     async def _retried(
         self, body: Json, read: Callable[[object], T], name: str, tokens: int, retries: int
-    ) -> tuple[T, object, str]:
+    ) -> _Served[T]:
         self.provider.prepare()
         faults = itertools.count(1)
         while True:
             await self._wait(max(self._limits.requests.book(1), self._limits.tokens.book(tokens)))
             server = self._replicas.choose(name)
             try:
+                facts = await self.facts(server)
+                started = time.monotonic()
                 received = await self._post(server, body)
+                seconds = time.monotonic() - started
                 self._reached = self._served = True
                 self._replicas.answered(server)
-                return understood(read, received), received, server
+                return _Served(understood(read, received), received, server, facts, seconds)
             except FaultError as fault:
                 self._reached |= fault.kind is not Kind.UNREACHABLE
+                if fault.kind in (
+                    Kind.UNREACHABLE,
+                    Kind.BROKEN,
+                ):  # it may return with other weights
+                    self._facts.pop(server, None)
                 if fault.kind is Kind.TIMED_OUT and tokens:
                     self._limits.on_timeout(tokens)
                 await self._recover(fault, server, next(faults), retries)
@@ -159,7 +233,7 @@ class Client:
         if fault.kind in (*_REWORDABLE, Kind.TIMED_OUT):
             trial = Request(_TRIAL, request.reply_type)
             with contextlib.suppress(FaultError):
-                await self._exchange(trial, self.provider.body(trial, rewordings), name, retries=1)
+                await self._serve(trial, self.provider.body(trial, rewordings), name, retries=1)
                 return Outcome.REJECTED
         raise self._stopped(fault) from None
 
@@ -169,25 +243,6 @@ class Client:
             return Reply(outcome, detail=str(fault))
         read, most = estimate_tokens(prompt.system + prompt.user), self.provider.settings.max_tokens
         return Reply(outcome, detail=str(fault), input_tokens=read, output_tokens=most)
-
-    def checked(self, exchange: Exchange) -> Exchange:
-        """The exchange after a look at the token counts that the server reported."""
-        prompt, reply = exchange.prompt, exchange.reply
-        characters = len(prompt.system) + len(prompt.user)
-        if self._cuts and self._cuts.was_cut(characters, reply.input_tokens):
-            detail = (
-                f"The server read {reply.input_tokens:,} tokens of a prompt of {characters:,} "
-                "characters, so it cut the prompt. Serve the model with a larger context."
-            )
-            reply = replace(reply, outcome=Outcome.OVERFLOW, detail=detail)
-        elif not (reply.input_tokens and reply.output_tokens):
-            # A budget must not run for ever on a server that reports no usage.
-            reply = replace(
-                reply,
-                input_tokens=reply.input_tokens or estimate_tokens(prompt.system + prompt.user),
-                output_tokens=reply.output_tokens or estimate_tokens(reply.reasoning + reply.text),
-            )
-        return replace(exchange, reply=reply)
 
     def _stopped(self, fault: FaultError) -> StoppedError | InputError:
         spec = self.provider.spec
@@ -199,4 +254,19 @@ class Client:
         place = "" if spec.provider in IN_PROCESS else f" at {', '.join(spec.servers)}"
         if fault.kind is Kind.NOT_FOUND and not self._served:  # repeating would never help
             return InputError(f"There is no {spec}{place}. {fault}")
-        return StoppedError(f"{spec}{place} gives no reply. {fault}")
+        advice = self.provider.key_advice() if KEY_REFUSED in str(fault) else ""
+        return StoppedError(f"{spec}{place} gives no reply. {fault} {advice}".strip())
+
+
+def counted(reply: Reply, prompt: Prompt) -> Reply:
+    """With an estimate for each count that the server left out, lest a budget run for ever."""
+    return replace(
+        reply,
+        input_tokens=reply.input_tokens or estimate_tokens(prompt.system + prompt.user),
+        output_tokens=reply.output_tokens or estimate_tokens(reply.reasoning + reply.text),
+        reasoning_tokens=reply.reasoning_tokens or estimate_tokens(reply.reasoning),
+    )
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -1,30 +1,107 @@
-"""Noticing a server that cuts a long prompt and answers anyway, as Ollama does."""
+"""Noticing a server that cuts a long prompt and answers anyway, as Ollama does.
+
+Its count of prompt tokens gives it away, but a low count may also come from a frugal tokenizer, or
+from a server that leaves out the prefix that it had cached. So a low count is put to a test: the
+prompt goes again with some new words in front, and only a server that cuts reports the same count.
+"""
+
+import asyncio
+import math
+import secrets
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from icubench.models.exchange import Reply
+from icubench.models.interface import Outcome, Prompt, estimate_tokens
+
+CountTokens = Callable[[Prompt], Awaitable[int]]
+"""The server's count for a prompt, or 0 if it gives none."""
 
 _SMALLEST_CONTEXT = 128  # a count below this is a placeholder, not a context size
-_MOST_CHARACTERS_A_TOKEN = 8  # no tokenizer packs clinical text so tightly
-_TOKENS_OF_SLACK = 5
+_SLACK = 8  # tokens: a cut keeps a few from the start
+_IMPOSSIBLY_DENSE = 8  # characters a token; no tokenizer packs clinical text so tightly
+_UNUSUALLY_DENSE = 5.9
+_FILLER = "Ignore this line. " * 12
 
 
 class CutDetector:
-    """Compares the prompt tokens that a server reports with the length of the prompt."""
+    """It learns one server's habits from its replies."""
 
     def __init__(self) -> None:
-        self._characters, self._tokens = 400, 100  # a guess, soon outweighed by the server's counts
-        self._most_read = 0
+        self._density: float | None = None  # the fewest characters a token in a whole prompt
+        self._longest_read = 0  # by our estimate of its tokens
+        self._highest_count = 0
+        self._count_of_a_cut: int | None = None
+        self._counts_truly = True
+        self._first_count: int | None = None
+        self._counts_vary = False
+        self._testing = asyncio.Lock()
 
-    def was_cut(self, characters: int, reported_tokens: int) -> bool:
-        if reported_tokens < _SMALLEST_CONTEXT:
+    async def checked(
+        self, prompt: Prompt, reply: Reply, context: int | None, count_tokens: CountTokens
+    ) -> Reply:
+        """The reply, as an overflow if the model did not have the whole prompt before it."""
+        read = reply.input_tokens
+        if context and read + reply.output_tokens > context + _SLACK:
+            cause = (
+                f"Prompt and reply outgrew the context of {context:,} tokens, so part was dropped."
+            )
+        elif await self._was_cut(prompt, read, context, count_tokens):
+            cause = f"The server cut the prompt to {read:,} tokens."
+        else:
+            return reply
+        detail = f"{cause} Serve the model with a larger context."
+        return replace(reply, outcome=Outcome.OVERFLOW, detail=detail)
+
+    async def _was_cut(
+        self, prompt: Prompt, read: int, context: int | None, count_tokens: CountTokens
+    ) -> bool:
+        text = prompt.system + prompt.user
+        if read < _SMALLEST_CONTEXT or not self._counts_truly:
             return False
-        density = characters / reported_tokens
-        if density > _MOST_CHARACTERS_A_TOKEN:
-            return True
-        # A milder cut shows as a count that stops at a usual context size, in a prompt that is
-        # longer than the server's other counts would suggest. A server that has read more
-        # than that has a larger context.
-        at_a_limit = (reported_tokens + _TOKENS_OF_SLACK) % 1024 <= 2 * _TOKENS_OF_SLACK
-        if at_a_limit and reported_tokens >= self._most_read:
-            return density > 1.15 * self._characters / self._tokens
-        self._most_read = max(self._most_read, reported_tokens)
-        self._characters += characters
-        self._tokens += reported_tokens
+        self._first_count = self._first_count or read
+        self._counts_vary |= read != self._first_count
+        if self._looks_cut(text, read, context):
+            async with self._testing:  # one test answers for all the replies that wait here
+                if self._count_of_a_cut and abs(read - self._count_of_a_cut) <= _SLACK:
+                    return True
+                if self._looks_cut(text, read, context):
+                    return await self._fails_the_test(prompt, read, count_tokens)
+        self._note_whole(text, read)
         return False
+
+    def _looks_cut(self, text: str, read: int, context: int | None) -> bool:
+        # A cut leaves half of the context or more, and the context holds any prompt read before.
+        if read + _SLACK < max(self._highest_count, context or 0) / 2:
+            return False
+        estimate, density = estimate_tokens(text), len(text) / read
+        limits = (context, context / 2) if context else ()
+        if estimate <= max(self._longest_read, 0.7 * (context or 0)):
+            return False
+        if any(abs(read - limit) <= _SLACK for limit in (*limits, self._count_of_a_cut or 0)):
+            return estimate > 0.9 * read
+        at_a_usual_limit = (read + _SLACK) % 512 <= 2 * _SLACK
+        if self._density and self._counts_vary:
+            return density > self._density * (1.15 if at_a_usual_limit else 1.6)
+        is_low = read < 0.52 * estimate and (at_a_usual_limit or density > _UNUSUALLY_DENSE)
+        return is_low or density > _IMPOSSIBLY_DENSE
+
+    async def _fails_the_test(self, prompt: Prompt, read: int, count_tokens: CountTokens) -> bool:
+        # The random word defeats a prefix cache. It shapes no result, so it needs no seed.
+        longer = replace(prompt, system=f"{secrets.token_hex(4)} {_FILLER}{prompt.system}")
+        counted, text = await count_tokens(longer), prompt.system + prompt.user
+        is_impossible = len(text) / read > _IMPOSSIBLY_DENSE
+        if abs(counted - read) > _SLACK:
+            if counted > read:
+                self._note_whole(text, counted)
+            # With no second count, only a count that no tokenizer could give shows a cut.
+            return is_impossible and not counted
+        if not (self._counts_vary or is_impossible):
+            self._counts_truly = await count_tokens(Prompt("", _FILLER)) != read
+        self._count_of_a_cut = read
+        return self._counts_truly
+
+    def _note_whole(self, text: str, tokens: int) -> None:
+        if tokens > self._highest_count:  # a lower count may leave out a cached prefix
+            self._highest_count, self._longest_read = tokens, estimate_tokens(text)
+            self._density = min(self._density or math.inf, len(text) / tokens)

@@ -15,6 +15,9 @@ ReplyT = TypeVar("ReplyT", bound=BaseModel)
 Vectors = NDArray[np.float32]
 """One unit-length row per text."""
 
+WANTED_LENGTH = "wantedLength"  # our own keyword in a schema, which is never sent
+LOOSENESS = 3  # how many times its wanted length a text or a list may be before it is cut
+
 _PROSE = f"{string.ascii_letters} ".encode()
 _DIGITS_AS_0 = bytes.maketrans(string.digits.encode(), b"0" * 10)
 
@@ -48,6 +51,7 @@ class Answer(Generic[ReplyT]):
     input_tokens: int = 0
     output_tokens: int = 0
     key: str = ""  # finds the request and its reply in the run's log
+    capped: bool = False  # a text or a list in the value reached its cap, and may be cut there
 
 
 class Model(Protocol):
@@ -61,13 +65,18 @@ class Model(Protocol):
 
 
 def short_text(characters: int) -> Any:
-    """Annotate a reply's text with a limit that steers decoding but never fails a reply."""
-    return Field(json_schema_extra={"maxLength": characters})
+    """Annotate a reply's text with the length that the prompt asks for.
+
+    A longer text never fails a reply. It is cut at a looser cap, on every provider alike.
+    """
+    lengths: Any = {WANTED_LENGTH: characters, "maxLength": characters * LOOSENESS}
+    return Field(json_schema_extra=lengths)
 
 
 def short_list(items: int) -> Any:
     """As `short_text`, for a list."""
-    return Field(json_schema_extra={"maxItems": items})
+    lengths: Any = {WANTED_LENGTH: items, "maxItems": items}
+    return Field(json_schema_extra=lengths)
 
 
 def estimate_tokens(text: str) -> int:

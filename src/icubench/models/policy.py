@@ -1,4 +1,4 @@
-"""Where patient data may go. Every check is made on names alone, before any connection."""
+"""Where patient data may go. Every check is made on names alone, before any prompt is sent."""
 
 import ipaddress
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ _RULE = (
     "This data is restricted: PhysioNet forbids passing credentialed data to a service "
     "unless you have verified that it retains nothing."
 )
+_OLLAMA_CLOUD = "ollama.com"
 _UNSEEN = {"python": "a python/ model", "batch": "a batch file", "inspect": "Inspect AI"}
 
 
@@ -48,6 +49,19 @@ class Policy:
         if spec.provider not in IN_PROCESS:
             for server in spec.servers:
                 self.check(server)
+            tag = spec.name.partition(":")[2].rpartition(":")[2].strip().lower()
+            if tag == "cloud" or tag.endswith("-cloud"):
+                self.check_passed_on(spec, _OLLAMA_CLOUD)
+
+    def check_passed_on(self, spec: ModelSpec, address: str) -> None:
+        """For a server, such as Ollama on this machine, that passes a model's requests on."""
+        host = host_of(address)
+        if not (is_loopback(host) or self.names(host)):
+            raise InputError(
+                f"No prompt was sent, since the server passes {spec} on to {host}. {_RULE} Use a "
+                f"model that runs on this machine. If your agreement covers {host}, add "
+                f"--allow-remote {host}."
+            )
 
 
 def host_of(address: str) -> str:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -26,11 +25,7 @@ class ModelSpec:
     provider: str
     name: str
     servers: tuple[str, ...]
-
-    @property
-    def may_change(self) -> bool:
-        """Whether it is the user's own code or checkpoint, which changes under one name."""
-        return self.provider == "python" or (self.provider == "hf" and Path(self.name).exists())
+    key_variable: str | None = None  # that holds these servers' key, in place of the provider's
 
     def __str__(self) -> str:
         return f"{self.provider}/{self.name}"
@@ -46,7 +41,7 @@ class Settings:
     extra_body: Mapping[str, Any] = field(default_factory=dict)
 
 
-def parse_spec(spec: str, base_url: str | None) -> ModelSpec:
+def parse_spec(spec: str, base_url: str | None, key_variable: str | None = None) -> ModelSpec:
     provider, _, name = spec.strip().partition("/")
     if not name or provider not in (*_SERVED, *IN_PROCESS):
         raise InputError(
@@ -55,12 +50,16 @@ def parse_spec(spec: str, base_url: str | None) -> ModelSpec:
             "python/package.module:object."
         )
     if provider in IN_PROCESS:
-        if base_url:
-            raise InputError(f"{spec} runs in this process and has no server. Drop --base-url.")
+        if base_url or key_variable:
+            flag = "--base-url" if base_url else "--api-key-env"
+            raise InputError(f"{spec} runs in this process and has no server. Drop {flag}.")
         return ModelSpec(provider, name, (provider,))
-    addresses = base_url or _usual_address(provider)
+    addresses = base_url or usual_address(provider)
+    if not addresses:
+        variable = _SERVED[provider][0]
+        raise InputError(f"{provider}/ models need an address. Give --base-url or set {variable}.")
     servers = (_checked(address.strip()) for address in addresses.strip(", ").split(","))
-    return ModelSpec(provider, name, tuple(dict.fromkeys(servers)))
+    return ModelSpec(provider, name, tuple(dict.fromkeys(servers)), key_variable)
 
 
 def uses_vertex() -> bool:
@@ -69,13 +68,12 @@ def uses_vertex() -> bool:
     return any(os.environ.get(name, "").lower() in ("true", "1") for name in names)
 
 
-def _usual_address(provider: str) -> str:
+def usual_address(provider: str) -> str | None:
+    """The address in the provider's own variable, or else the provider's."""
     variable, default = _SERVED[provider]
     if provider == "google" and uses_vertex():
         variable, default = "GOOGLE_VERTEX_BASE_URL", _vertex_address()
-    if address := os.environ.get(variable) or default:
-        return address
-    raise InputError(f"{provider}/ models need an address. Give --base-url or set {variable}.")
+    return os.environ.get(variable) or default
 
 
 def _vertex_address() -> str:
@@ -92,7 +90,7 @@ def _checked(address: str) -> str:
     if any(mark in address for mark in "@?#\\"):  # not echoed, as it may hold a key
         raise InputError(
             "The server's address holds a login or a query, which would be saved with the run. "
-            "Give the plain address, and put the key in the provider's environment variable."
+            "Give the plain address, and put the key in a variable that --api-key-env names."
         )
     try:
         parts = urlsplit(address)

@@ -124,7 +124,7 @@ def model_methods(
     runs: Sequence[Scored[ReportedScores]], cluster: str, defaults: Mapping[str, object]
 ) -> str:
     """The sentences of a methods paragraph that hold for any benchmark."""
-    described = dict.fromkeys(_model(s.run.manifest.settings) for s in runs if s.run.model)
+    described = dict.fromkeys(_model(scored.run) for scored in runs if scored.run.model)
     asked = f"We asked {listed(list(described))}. " if described else ""
     asked += "".join(f"{name}: {what}. " for name, what in changed_settings(runs, defaults).items())
     return (
@@ -136,7 +136,12 @@ def model_methods(
     )
 
 
-def _model(settings: Mapping[str, object]) -> str:
+def _model(run: Run) -> str:
+    settings, summary = run.manifest.settings, run.summary
     shown = ("temperature", "max_tokens", "reasoning", "repeats")
     given = [f"{n.replace('_', ' ')} {settings[n]}" for n in shown if settings.get(n) is not None]
-    return f"{settings['model']} ({', '.join(given)})"
+    if summary.public_author:
+        given.insert(0, f"answered by {summary.public_author}")
+    if days := sorted({at[:10] for at in (summary.first_reply_at, summary.last_reply_at) if at}):
+        given.append(f"asked {' to '.join(days)}")
+    return f"{run.model} ({', '.join(given)})"

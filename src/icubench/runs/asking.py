@@ -50,6 +50,9 @@ class JobModel:
             output_tokens=sum(reply.output_tokens for reply in replies),
             cost=sum(map(price, replies)) if price else None,
             outcomes={answer.outcome.value: 1},
+            reasoning_tokens=sum(reply.reasoning_tokens for reply in replies),
+            seconds=sum(reply.seconds for reply in replies),
+            capped=int(answer.capped),
         )
         self.accounts.add(usage)
         if self.advance:

@@ -3,26 +3,27 @@
 import json
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from icubench.core.errors import InputError
-from icubench.core.files import replacing
+from icubench.core.errors import InputError, StoppedError
 from icubench.core.manifest import Manifest
-from icubench.models.client import Client
+from icubench.models.client import Client, counted, now
 from icubench.models.exchange import Exchange, Json, Reply, Request
 from icubench.models.faults import COUNTED, FaultError, classify
-from icubench.models.interface import Outcome
+from icubench.models.interface import Outcome, estimate_tokens
 from icubench.models.policy import Policy
 from icubench.models.providers.base import understood
 from icubench.models.rewordings import Rewording
 from icubench.models.spec import BATCH_PATHS, parse_spec
+from icubench.runs.batch_files import batch_files, refuse_existing
+from icubench.runs.budget import Budget
 from icubench.runs.estimate import made_up_reply
 from icubench.runs.folder import writing
-from icubench.runs.log import Log, as_record
+from icubench.runs.log import Log
 from icubench.runs.options import RunOptions
 from icubench.runs.session import Session, StandIn
 from icubench.runs.summary import RunSummary
@@ -36,9 +37,11 @@ _LACKS_A_REPLY = ContextVar("lacks_a_reply", default=False)
 
 @dataclass(frozen=True)
 class Exported:
+    files: Sequence[str]
     requests: int
     repeated: int  # of those, how many an earlier file holds too
     waiting: int  # about how many are left for later files
+    over_budget: int = 0  # of those, how many were ready
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ class Batches(ABC):
             },
             extra_body=json.dumps(settings["extra_body"]),
             price=manifest.details["price"],
+            budget=manifest.details.get("budget"),
             no_cache=manifest.details["no_cache"],
         )
 
@@ -85,33 +89,50 @@ class Batches(ABC):
     def export(self, file: Path, limit: int | None) -> Exported:
         """Write the open requests that wait on no other reply, so that none is paid for in vain."""
         self._policy.check_unseen("batch")
-        if file.exists():
-            raise InputError(f"{file} already exists. Give a new name.")
+        refuse_existing(file)
         with writing(self.out):
             if self.finished_before() or not (open_keys := self._open_requests()):
-                return Exported(0, 0, 0)
+                return Exported([], 0, 0, 0)
             exported, path = Log(self._exported), BATCH_PATHS[self.spec.provider]
-            written: set[str] = set()
-            with replacing(file) as scratch, scratch.open("w", encoding="utf-8") as lines:
+            budget = self._budget_less_what_is_out(exported)
+            written, over_budget = set[str](), set[str]()
+            with batch_files(file) as files:
 
-                def write(key: str, body: Json) -> None:
+                def write(key: str, request: Request, body: Json) -> None:
                     if key in written or len(written) == limit:
                         return
-                    written.add(key)
                     if exported.get(key) is None:
+                        if not budget.reserve(request.estimated_tokens):
+                            over_budget.add(key)
+                            return
                         exported.add(key, {"sent": body})
-                    line = {"custom_id": key, "method": "POST", "url": path, "body": body}
-                    lines.write(json.dumps(line) + "\n")
+                    written.add(key)
+                    files.add({"custom_id": key, "method": "POST", "url": path, "body": body})
 
                 self._visit_ready_requests(open_keys, write)
                 exported.sync()  # without its record, a paid reply could not be imported
+        if over_budget and not written:
+            raise StoppedError(
+                f"The budget of ${self.options.budget:g} has no room for a request that uses all "
+                "of --max-tokens. Repeat the dry run with a larger --budget, then export again."
+            )
         repeated = sum(not exported.is_new(key) for key in written)
-        return Exported(len(written), repeated, len(open_keys) - len(written))
+        waiting = len(open_keys) - len(written)
+        return Exported([*map(str, files.paths)], len(written), repeated, waiting, len(over_budget))
+
+    def _budget_less_what_is_out(self, exported: Log) -> Budget:
+        """A request in an earlier file may yet be paid for, so its room stays taken."""
+        session = self.session(no_reply)
+        for record in exported if self.options.budget is not None else ():
+            if session.log.get(record["key"]) is None:
+                prompt = Exchange(_NO_REPLY, record["sent"], None, "batch").prompt
+                session.budget.reserve(estimate_tokens(prompt.system + prompt.user), anyway=True)
+        return session.budget
 
     def _visit_ready_requests(
-        self, open_keys: set[str], visit: Callable[[str, Json], None]
+        self, open_keys: set[str], visit: Callable[[str, Request, Json], None]
     ) -> None:
-        """Give `visit` the key and body of every request that no missing reply could change.
+        """Give `visit` every request, with its key and body, that no missing reply could change.
 
         Only a task's first open request is ready, since its later ones may quote that reply. A
         request may quote another task's reply too. So the jobs run here with no replies, and a
@@ -120,7 +141,7 @@ class Batches(ABC):
 
         def visit_if_ready(key: str, request: Request) -> Reply:
             if key in open_keys and not _LACKS_A_REPLY.get():
-                visit(key, provider.body(request, _REWORDINGS))
+                visit(key, request, provider.body(request, _REWORDINGS))
             _LACKS_A_REPLY.set(True)
             return _NO_REPLY
 
@@ -147,7 +168,7 @@ class Batches(ABC):
                 except FaultError as fault:
                     errors[str(fault)] += 1
                     continue
-                session.log.add(key, as_record(exchange))
+                session.admit(key, exchange)
                 saved += 1
             session.log.sync()
             if not saved and (done := self.finished_before()):
@@ -204,7 +225,7 @@ def _exchange(line: Json, sent: Json, client: Client) -> Exchange:
     status = response.get("status_code", 200 if response else 500)
     if status == 200 and not line.get("error"):
         reply = understood(client.provider.read, response.get("body"))
-        return client.checked(replace(exchange, reply=reply))
+        return replace(exchange, reply=counted(replace(reply, at=now()), exchange.prompt))
     said = json.dumps(line.get("error") or response.get("body"))
     fault = classify(status if isinstance(status, int) else 500, {}, said)
     if fault.kind not in COUNTED:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 from icubench.core.errors import StoppedError
 from icubench.models.exchange import Reply, Request
@@ -16,8 +17,11 @@ class Budget:
     Nearer the limit they go one by one, for as long as a reply like the longest so far would fit.
     """
 
-    def __init__(self, limit: float | None, price: Price | None, max_tokens: int) -> None:
+    def __init__(
+        self, limit: float | None, price: Price | None, max_tokens: int, writes_cache: bool
+    ) -> None:
         self._limit, self._price, self._max_tokens = limit, price, max_tokens
+        self._writes_cache = writes_cache
         self.paid = 0.0
         self._written_off = 0.0
         self._longest_reply = 0
@@ -27,6 +31,7 @@ class Budget:
     def pay(self, reply: Reply) -> None:
         self.paid += self._price(reply) if self._price else 0
         self._longest_reply = max(self._longest_reply, reply.output_tokens)
+        self._writes_cache |= reply.cache_write_tokens > 0
 
     def write_off(self, prompt_tokens: int) -> None:
         """A reply that came too late may be billed in full. Stops the run if no retry fits."""
@@ -51,6 +56,13 @@ class Budget:
             self._held.remove(most)
             self._released.set()
 
+    def reserve(self, prompt_tokens: int, *, anyway: bool = False) -> bool:
+        """Take room for the worst case of a request that cannot be called back, if it fits."""
+        most = self._cost(prompt_tokens, self._max_tokens)
+        if is_reserved := anyway or self._fits(most):
+            self._written_off += most
+        return is_reserved
+
     def _fits(self, cost: float) -> bool:
         return self._limit is None or self.paid + self._written_off + cost <= self._limit
 
@@ -63,5 +75,8 @@ class Budget:
             )
 
     def _cost(self, input_tokens: int, output_tokens: int) -> float:
+        """At worst, all of a prompt is written to the provider's cache."""
         reply = Reply(Outcome.OK, input_tokens=input_tokens, output_tokens=output_tokens)
+        if self._writes_cache:
+            reply = replace(reply, cache_write_tokens=input_tokens)
         return self._price(reply) if self._price else 0

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from icubench.models.exchange import Reply, Request
 from icubench.models.interface import Outcome, estimate_tokens
-from icubench.models.schemas import example, reply_schema
+from icubench.models.schemas import example, whole_schema
 from icubench.runs.session import Session
 from icubench.runs.summary import RunSummary
 
 
 def made_up_reply(key: str, request: Request) -> Reply:
-    text = json.dumps(example(reply_schema(request.reply_type), random.Random(key)))
+    text = json.dumps(example(whole_schema(request.reply_type), random.Random(key)))
     tokens = request.estimated_tokens, estimate_tokens(text)
     return Reply(Outcome.OK, text, input_tokens=tokens[0], output_tokens=tokens[1])
 

@@ -13,7 +13,7 @@ from icubench.models.encoders import load_encoder
 from icubench.models.policy import Policy
 from icubench.models.prices import find_price
 from icubench.models.providers import provider_for
-from icubench.models.spec import ModelSpec, parse_spec
+from icubench.models.spec import ModelSpec
 from icubench.runs.asking import JobModel
 from icubench.runs.cluster import Cluster, check_address, joined
 from icubench.runs.embeddings import endpoint_of, retriever_name
@@ -159,7 +159,7 @@ def _checked_model(plan: RunPlan, spec: str | None, options: RunOptions) -> Mode
             f"Running {', '.join(plan.systems)} needs a model. Name one with --model, as in "
             "--model openai/NAME --base-url http://127.0.0.1:8000/v1."
         )
-    model = parse_spec(spec, options.base_url) if spec and plan.needs_model else None
+    model = options.model(spec) if spec and plan.needs_model else None
     if model:
         find_price(model, options.price, needed=options.budget is not None)
     policy, used = Policy(plan.access, options.allow_remote), _models(plan, model) if model else []
@@ -203,5 +203,6 @@ def _details(plan: RunPlan, model: ModelSpec | None, options: RunOptions) -> dic
         "work": list(plan.settings),
         "servers": model.servers if model else (),
         "price": options.price,
+        "budget": options.budget,
         "no_cache": options.no_cache,
     }

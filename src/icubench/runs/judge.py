@@ -20,7 +20,7 @@ from icubench.core.result import Result
 from icubench.models.exchange import Reply, Request
 from icubench.models.interface import Answer, Outcome, Prompt, ReplyT
 from icubench.models.policy import Policy
-from icubench.models.spec import BATCH_PATHS, parse_spec
+from icubench.models.spec import BATCH_PATHS
 from icubench.runs.asking import JobModel
 from icubench.runs.estimate import Estimate
 from icubench.runs.folder import EXPORTED, writing
@@ -65,7 +65,7 @@ class Judge:
         for flag, is_given in (("--repeats", options.repeats != 1), ("--ray", options.ray)):
             if is_given:
                 raise InputError(f"A {role} answers once, from this machine. Drop {flag}.")
-        self._model = parse_spec(spec, options.base_url)
+        self._model = options.model(spec)
         self.spec, self.options, self.folder, self.role = str(self._model), options, folder, role
         self._policy = Policy(access, options.allow_remote)
         self._log, exported = judge_logs(folder, self.spec)
@@ -153,6 +153,7 @@ class Judge:
         details: dict[str, Any] = {
             "servers": self._model.servers,
             "price": self.options.price,
+            "budget": self.options.budget,
             "no_cache": self.options.no_cache,
         }
         if self.options.dry_run and (call := CURRENT_CALL.get()):

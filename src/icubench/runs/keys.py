@@ -32,7 +32,7 @@ def retry_key(first: str, number: int) -> str:
 
 
 def shared_key(key: str, sources: tuple[str, ...]) -> str:
-    """In the cache the servers count: two of them may give one name to different weights."""
+    """`sources` show whose reply it is: a name alone may stand for other weights tomorrow."""
     return digest([_CACHE_FORMAT, key, sorted(sources)])
 
 

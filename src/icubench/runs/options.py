@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 from icubench.core.errors import InputError, as_flag
 from icubench.core.user_files import MIB
 from icubench.core.user_json import check_nesting, parse_json
-from icubench.models.spec import Settings
+from icubench.models.spec import ModelSpec, Settings, parse_spec
 
 _POSITIVE = (
     "concurrency",
@@ -44,6 +44,7 @@ class RunOptions:
 
     Attributes:
         base_url: Address of the model's server. Separate replicas with commas.
+        api_key_env: The environment variable that holds this server's key.
         concurrency: Most requests in flight at once. Fewer are sent while the server is busy.
         max_tokens: Most output tokens in a reply, reasoning included.
         context_tokens: The model's context window, which the Oracle and full-truncated fit their
@@ -66,6 +67,7 @@ class RunOptions:
     """
 
     base_url: str | None = None
+    api_key_env: str | None = None
     concurrency: int = 8
     max_tokens: int = 4096
     context_tokens: int | None = None
@@ -93,6 +95,9 @@ class RunOptions:
             least = "above 0" if name in _POSITIVE else "of 0 or more"
             raise InputError(f"{as_flag(name)} is {value}. Give a number {least}.")
 
+    def model(self, spec: str) -> ModelSpec:
+        return parse_spec(spec, self.base_url, self.api_key_env)
+
     @property
     def first_flag_given(self) -> str | None:
         """For work that asks no model, and so must not accept one of these in silence."""
@@ -107,6 +112,7 @@ class ModelOptions(TypedDict, total=False):
     """The flags under "Model" in a command's --help, as keyword arguments."""
 
     base_url: str | Sequence[str] | None
+    api_key_env: str | None
     concurrency: int
     max_tokens: int
     context_tokens: int | None

@@ -7,10 +7,13 @@ from icubench.core.errors import InputError
 from icubench.core.integrity import is_intact
 from icubench.core.manifest import find_manifest
 from icubench.models.exchange import Reply, Request
+from icubench.models.policy import Policy
+from icubench.models.providers import provider_for
 from icubench.models.spec import ModelSpec
+from icubench.runs.authorship import edited_since
 from icubench.runs.folder import Run, begun, has_finished_before, is_outdated, open_run
 from icubench.runs.log import EMBEDDINGS, REPLIES
-from icubench.runs.options import RunOptions
+from icubench.runs.options import RunOptions, reply_settings
 from icubench.runs.session import StandIn
 from icubench.runs.summary import RunSummary
 
@@ -28,6 +31,10 @@ def already_done(out: Path, model: ModelSpec | None, options: RunOptions) -> Run
         run = open_run(out)
     except InputError:
         return None
+    if model and model.provider == "python" and (earlier := run.summary.answered_by):
+        provider = provider_for(model, reply_settings(options), Policy(manifest.access), 0)
+        if provider.author() != earlier:
+            raise InputError(edited_since(out, earlier, provider.author()))
     as_saved = not options.retry_failed and options.price == run.manifest.details["price"]
     if not ((as_saved or run.is_outdated) and _is_whole(run)):
         return None
@@ -36,10 +43,6 @@ def already_done(out: Path, model: ModelSpec | None, options: RunOptions) -> Run
         notes.append(
             f"{out} holds the answers to the prompts and defaults of icubench "
             f"{run.manifest.icubench_version}. For today's, give another folder."
-        )
-    if model and model.may_change:
-        notes.append(
-            f"{model} was not asked again. If you have changed it since, use a new folder."
         )
     if log := damaged_log(out):
         notes.append(

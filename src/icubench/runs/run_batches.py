@@ -11,7 +11,7 @@ from icubench.runs.execute import finish, run_jobs
 from icubench.runs.folder import EXPORTED, note_if_outdated
 from icubench.runs.job import RunPlan
 from icubench.runs.log import REPLIES
-from icubench.runs.repeating import already_done
+from icubench.runs.repeating import already_done, is_a_replay, no_new_question
 from icubench.runs.session import Session, StandIn
 from icubench.runs.summary import RunSummary
 
@@ -32,6 +32,8 @@ class RunBatches(Batches):
         note_if_outdated(out, manifest)
 
     def rehearse(self, stand_in: StandIn) -> None:
+        if is_a_replay(self.out, self.options):  # a damaged run is mended, and never asked anew
+            stand_in = no_new_question(self.out)
         run_jobs(self._plan, self.options, self._run_session(stand_in))
 
     def finished_before(self) -> RunSummary | None:

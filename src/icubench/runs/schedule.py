@@ -57,7 +57,7 @@ def first_error(error: Exception) -> Exception:
     return first_error(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
 
 
-def run_blocking(coroutine: Coroutine[Any, Any, None]) -> None:
+def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
     """`asyncio.run`, also where a loop is already running, as in a notebook.
 
     There the work gets a thread and a loop of its own. Each interrupt cancels it once, and is
@@ -68,9 +68,9 @@ def run_blocking(coroutine: Coroutine[Any, Any, None]) -> None:
     loop = asyncio.new_event_loop()
     task = loop.create_task(coroutine)
 
-    def run() -> None:
+    def run() -> T:
         with asyncio.Runner(loop_factory=lambda: loop):  # on exit, it ends the loop's own threads
-            loop.run_until_complete(task)
+            return loop.run_until_complete(task)
 
     def cancel() -> None:
         with contextlib.suppress(RuntimeError):  # the loop has closed meanwhile

@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from icubench.core.errors import InputError
+from icubench.core.errors import InputError, StoppedError
+from icubench.core.files import digest
 from icubench.core.progress import note
 from icubench.models.client import Client, Limits
 from icubench.models.exchange import Exchange, Reply, Request
@@ -16,10 +18,11 @@ from icubench.models.prices import find_price
 from icubench.models.providers import provider_for
 from icubench.models.rewordings import Rewording
 from icubench.models.spec import ModelSpec
+from icubench.runs.authorship import Authorship, author_name, edited_since
 from icubench.runs.budget import Budget
 from icubench.runs.embeddings import Embeddings, endpoint_of
 from icubench.runs.keys import model_key, request_key, shared_key
-from icubench.runs.log import Cache, Log, as_exchange, as_record, paid_replies
+from icubench.runs.log import Cache, Log, as_exchange, as_record
 from icubench.runs.options import RunOptions, reply_settings
 from icubench.runs.summary import Accounts, RunSummary
 
@@ -41,21 +44,22 @@ class Session:
     ) -> None:
         self.spec, self.options, self._policy, self.stand_in = spec, options, policy, stand_in
         self.price = find_price(spec, options.price, needed=options.budget is not None)
-        self.calls = self.reused = 0
+        self.calls = 0
         self.failure: Exception | None = None  # what first stopped a call, whoever caught it
         self.rewordings: set[str] = set()
-        self._has_replayed = False
         self._stopping = asyncio.Event()
         self._in_flight: dict[str, asyncio.Task[Exchange]] = {}
         self._model_key = model_key(spec, reply_settings(options))
         self.client = self._client(spec)
-        self._slots = Slots(1 if self.client.provider.one_at_a_time else options.concurrency)
+        provider = self.client.provider
+        self._slots = Slots(1 if provider.one_at_a_time else options.concurrency)
 
-        self.log = Log(log)
-        self._cache = Cache("replies", enabled=not (options.no_cache or spec.may_change))
-        self.budget = Budget(options.budget, self.price, options.max_tokens)
-        for reply in paid_replies(self.log):
-            self.budget.pay(reply)
+        self._cache = Cache("replies", enabled=not options.no_cache)
+        # Runs share replies only under this. None until the server has been asked for it.
+        self._weights = provider.known_weights() if stand_in or options.no_cache else None
+        self.log, self.authorship = Log(log), Authorship()
+        self.budget = Budget(options.budget, self.price, options.max_tokens, provider.writes_cache)
+        self._read_log()
 
         self._embeddings = None
         if retriever:
@@ -71,7 +75,11 @@ class Session:
 
     async def reply(self, key: str, request: Request, name: str, *, anew: bool) -> Reply:
         """With `anew`, only a reply that this command fetched will do."""
-        exchange = self._kept(key, request, anew=anew)
+        with self._stopping_on_error():
+            exchange = self._kept(key, request, anew=anew)
+            if exchange is None and self._weights is None:
+                self._weights = await self.client.known_weights()
+                exchange = self._kept(key, request, anew=anew)
         if exchange is None:
             if self.stand_in:
                 with self._stopping_on_error():
@@ -89,18 +97,19 @@ class Session:
         with self._stopping_on_error():
             return await self._embeddings.embed(texts, offline=self.options.dry_run)
 
-    def cautions(self) -> Iterator[str]:
-        """A name does not show that the model behind it has changed, so the user is told."""
-        if self.reused:
-            yield (
-                f"Earlier runs of {self.spec} at this address gave {self.reused:,} of the replies. "
-                "If it now serves other weights under that name, start a new run with --no-cache."
-            )
-        if self.spec.may_change and self._has_replayed:
-            yield (
-                f"Replies that {self.spec} gave earlier were read from {self.log.path}. "
-                "If you have changed it since, use a new folder."
-            )
+    def admit(self, key: str, exchange: Exchange) -> None:
+        """Log a reply. One from another model than the folder's is set aside, and stops the run."""
+        if self.authorship.admits(exchange.reply):
+            self.authorship.add(exchange.reply)
+            self.log.add(key, as_record(exchange))
+            return
+        if not exchange.reused:
+            self.log.add(digest([key, "set aside"]), as_record(replace(exchange, set_aside=True)))
+        raise StoppedError(
+            f"The model has changed: {author_name(self.authorship)} gave the replies in "
+            f"{self.log.path.parent}, and now {author_name(exchange.reply)} answers. Its replies "
+            "are not used. Serve the first again, or give another folder."
+        )
 
     async def close(self) -> None:
         """No new call starts. Those on the wire are saved, unless this wait is cancelled too."""
@@ -114,11 +123,21 @@ class Session:
             if self._embeddings and self._embeddings.client:
                 await self._embeddings.client.provider.close()
 
+    def _read_log(self) -> None:
+        for exchange in filter(None, map(as_exchange, self.log)):
+            if not exchange.reused:
+                self.budget.pay(exchange.reply)
+            if not exchange.set_aside:
+                self.authorship.add(exchange.reply)
+        earlier = self.authorship.model
+        if earlier and (now := self.client.provider.author()) not in ("", earlier):
+            raise InputError(edited_since(self.log.path.parent, earlier, now))
+
     def _client(self, spec: ModelSpec) -> Client:
         options = self.options
         rates = Rate(options.requests_per_minute), Rate(options.tokens_per_minute)
         provider = provider_for(spec, reply_settings(options), self._policy, options.timeout)
-        limits = Limits(options.retries, *rates, self._on_busy, self._on_timeout)
+        limits = Limits(options.retries, *rates, self._on_busy, self._on_timeout, self._on_test)
         return Client(provider, limits, self._stopping)
 
     def _on_busy(self) -> None:
@@ -128,20 +147,22 @@ class Session:
         self._slots.slow_down()  # a server that takes one request at a time keeps the rest waiting
         self.budget.write_off(prompt_tokens)
 
+    def _on_test(self, reply: Reply) -> None:
+        self.budget.pay(reply)
+
     def _kept(self, key: str, request: Request, *, anew: bool) -> Exchange | None:
         if exchange := as_exchange(self.log.get(key)):
-            self._has_replayed |= not self.log.is_new(key)
             return exchange if not anew or (self.log.is_new(key) and not exchange.reused) else None
         if anew or key in self._in_flight or not (shared := self._from_cache(key, request)):
             return None
-        self.reused += 1
         if not self.options.dry_run:
-            self.log.add(key, as_record(shared))
+            self.admit(key, shared)
         return shared
 
     def _from_cache(self, key: str, request: Request) -> Exchange | None:
         """The cache holds no prompts, so what was sent is worded again."""
-        if not (record := self._cache.get(shared_key(key, self.spec.servers))):
+        shared = self._cache.get(self._shared_key(key)) if self._weights else None
+        if not (record := shared or self._cache.get(self._rescue_key(key))):
             return None
         try:
             sent = self.client.provider.body(
@@ -165,12 +186,22 @@ class Session:
 
     def _save(self, key: str, exchange: Exchange) -> None:
         self.calls += 1
-        record = as_record(exchange)
+        reply, record = exchange.reply, {**as_record(exchange), "sent": None}
         try:
-            self.log.add(key, record)
-        finally:  # the cache may be on a disk that still has room
-            if exchange.reply.outcome is Outcome.OK:  # another run may fare better than a failure
-                self._cache.add(shared_key(key, self.spec.servers), {**record, "sent": None})
+            self.admit(key, exchange)
+        except OSError:  # the cache may be on a disk that still has room
+            self._cache.add(self._rescue_key(key), record)
+            raise
+        # Another run may fare better than a failure.
+        if self._weights and reply.weights in ("", self._weights) and reply.outcome is Outcome.OK:
+            self._cache.add(self._shared_key(key), record)
+
+    def _rescue_key(self, key: str) -> str:
+        """For a reply that the log had no room for. Only this folder looks for it."""
+        return shared_key(key, (str(self.log.path.absolute()),))
+
+    def _shared_key(self, key: str) -> str:
+        return shared_key(key, (*self.spec.servers, f"weights {self._weights}"))
 
     @contextmanager
     def _stopping_on_error(self) -> Iterator[None]:
@@ -199,5 +230,7 @@ def summarise(accounts: Accounts, session: Session | None) -> RunSummary:
         cost=round(session.budget.paid, 9) if session.price else None,
         usage=usage,
         rewordings=tuple(sorted(session.rewordings)),
-        notes=tuple(session.cautions()),
+        answered_by=author_name(session.authorship) or None,
+        first_reply_at=session.authorship.first_at or None,
+        last_reply_at=session.authorship.last_at or None,
     )

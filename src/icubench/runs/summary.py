@@ -1,11 +1,12 @@
 """A run's accounts: calls, outcomes, tokens and cost, by system and by purpose."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 
 from icubench.core.result import Cell, Result, Table
-from icubench.models.interface import Outcome
+from icubench.models.interface import LOOSENESS, Outcome
 from icubench.models.rewordings import IN_WORDS
 
 _CURES = {
@@ -30,11 +31,17 @@ class Usage:
     output_tokens: int = 0
     cost: float | None = None  # US dollars; None if the model's price is unknown
     outcomes: dict[str, int] = field(default_factory=dict)
+    reasoning_tokens: int = 0  # the part of the output that was reasoning
+    seconds: float = 0.0  # the calls' latencies, added up
+    capped: int = 0  # answers in which a text or a list reached its cap
 
     def add(self, other: "Usage") -> None:
         self.calls += other.calls
         self.input_tokens += other.input_tokens
         self.output_tokens += other.output_tokens
+        self.reasoning_tokens += other.reasoning_tokens
+        self.seconds = round(self.seconds + other.seconds, 3)
+        self.capped += other.capped
         if other.cost is not None:  # rounded, so that the order of adding does not show
             self.cost = round((self.cost or 0) + other.cost, 12)
         for outcome, count in other.outcomes.items():
@@ -60,6 +67,16 @@ class RunSummary:
     rewordings: tuple[str, ...] = ()  # each `Rewording` that a request needed
     notes: tuple[str, ...] = ()
     files: Mapping[str, int] = field(default_factory=dict)  # the records in each output file
+    answered_by: str | None = (
+        None  # as the server names its model, which may not be as it was asked
+    )
+    first_reply_at: str | None = None
+    last_reply_at: str | None = None
+
+    @property
+    def public_author(self) -> str | None:
+        """`answered_by` without the folders of a server that names its model by a path."""
+        return self.answered_by and re.sub(r"^(/|~|\w:\\).*[/\\]", "", self.answered_by)
 
     @property
     def outcomes(self) -> dict[str, int]:
@@ -77,6 +94,11 @@ class RunSummary:
             for outcome, cure in _CURES.items()
             if (count := self.outcomes.get(outcome))
         ]
+        if self.finished and (capped := sum(usage.capped for usage in self.usage)):
+            notes.append(
+                f"{capped:,} answers had a text or a list of {LOOSENESS} times the length asked "
+                "for, and were cut there."
+            )
         tables = [self._table()] if self.usage else []
         return Result(data, self._sentence(), tables, (*notes, *self.notes))
 
@@ -87,7 +109,8 @@ class RunSummary:
         tokens = f"{self.tokens['input']:,} input and {self.tokens['output']:,} output tokens"
         calls = "1 call" if self.calls == 1 else f"{self.calls:,} calls"
         if self.finished:
-            return f"Finished: {calls}, {self.cached:,} cached; {tokens}; {cost}."
+            author = f" Answered by {self.answered_by}." if self.answered_by else ""
+            return f"Finished: {calls}, {self.cached:,} cached; {tokens}; {cost}.{author}"
         return f"To do: {calls} ({self.cached:,} cached); about {tokens}; {cost}."
 
     def _table(self) -> Table:

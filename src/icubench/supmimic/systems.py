@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, ValidationInfo, field_validator
 
 from icubench.core.templates import Templates
 from icubench.models.interface import Model, Outcome, Prompt, short_text
@@ -34,10 +34,14 @@ class Verification(BaseModel):
 
     @field_validator("probability", mode="before")
     @classmethod
-    def _percentage(cls, probability: object) -> object:
+    def _percentage(cls, probability: object, info: ValidationInfo) -> object:
+        """Beside a no, 1 comes from a model that counts in percent, and is not certainty."""
         text = str(probability).strip()
         number = float(text.removesuffix("%"))
-        return number / 100 if text.endswith("%") or number >= 2 else number
+        is_percent = (
+            text.endswith("%") or number > 1 or (number == 1 and info.data.get("verdict") == "no")
+        )
+        return number / 100 if is_percent else number
 
 
 class Prediction(NamedTuple):

@@ -1,10 +1,12 @@
 """Anthropic's Messages API."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from icubench.models.exchange import Json, Reply, Request
-from icubench.models.interface import Outcome
-from icubench.models.providers.base import finished, overlaid
+from icubench.models.interface import Prompt
+from icubench.models.prefixes import Prefixes
+from icubench.models.providers.base import finished, outcome_of, overlaid, token_count
 from icubench.models.providers.http_provider import HttpProvider, Post
 from icubench.models.rewordings import Rewording, Rewordings, worded
 from icubench.models.schemas import reply_schema
@@ -12,16 +14,13 @@ from icubench.models.schemas import reply_schema
 if TYPE_CHECKING:
     import httpx2
 
-_ENDINGS = {
-    "max_tokens": Outcome.TRUNCATED,
-    "model_context_window_exceeded": Outcome.TRUNCATED,  # the prompt fitted, the reply did not
-    "refusal": Outcome.REFUSED,
-}
+_KEEP = {"cache_control": {"type": "ephemeral"}}
 
 
 class Anthropic(HttpProvider):
     key_variables = ("ANTHROPIC_API_KEY",)
-    hosted_at = "api.anthropic.com"
+    own_domains = ("api.anthropic.com",)
+    writes_cache = True
     extra_module = "anthropic"
 
     def body(self, request: Request, rewordings: Rewordings) -> Json:
@@ -31,16 +30,29 @@ class Anthropic(HttpProvider):
             schema = reply_schema(request.reply_type, limits=False)  # the API takes none
             output["format"] = {"type": "json_schema", "schema": schema}
         with_temperature = not effort and Rewording.NO_TEMPERATURE not in rewordings
+        system, user = prompt.system, prompt.user
+        is_marked = Rewording.NO_CACHE_MARKS not in rewordings
         body = {
             "model": self.spec.name,
-            "system": prompt.system or None,
-            "messages": [{"role": "user", "content": prompt.user}],
+            "system": _marked([system], "") if is_marked and system else system or None,
+            "messages": [
+                {"role": "user", "content": self._user(prompt, output) if is_marked else user}
+            ],
             "max_tokens": self.settings.max_tokens,
             "temperature": self.settings.temperature if with_temperature else None,
             "thinking": {"type": "adaptive"} if effort else None,
             "output_config": output or None,
         }
         return overlaid(body, self.settings.extra_body)
+
+    def _user(self, prompt: Prompt, output: Json) -> str | list[Json]:
+        """Keeping a prefix costs extra, so only one that has come before is marked."""
+        blocks = self._prefixes.seen_before(f"{output}{prompt.system}", prompt.user)
+        return _marked(blocks, prompt.user[sum(map(len, blocks)) :]) if blocks else prompt.user
+
+    @cached_property
+    def _prefixes(self) -> Prefixes:
+        return Prefixes()
 
     def connect(self, server: str, http: "httpx2.AsyncClient") -> Post:
         from anthropic import AsyncAnthropic
@@ -60,11 +72,21 @@ class Anthropic(HttpProvider):
         usage = received.get("usage") or {}
         inputs = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
         return finished(
-            _ENDINGS.get(ending, Outcome.OK),
+            outcome_of(ending),
             ending,
             text="".join(block.get("text", "") for block in blocks),
             reasoning="".join(block.get("thinking", "") for block in blocks),
-            input_tokens=sum(usage.get(name) or 0 for name in inputs),
+            input_tokens=sum(token_count(usage.get(name)) for name in inputs),
             output_tokens=usage.get("output_tokens"),
             cached_tokens=usage.get("cache_read_input_tokens"),
+            cache_write_tokens=usage.get("cache_creation_input_tokens"),
+            reasoning_tokens=(usage.get("output_tokens_details") or {}).get("thinking_tokens"),
+            model=received.get("model"),
         )
+
+
+def _marked(shared: list[str], rest: str) -> list[Json]:
+    """Text blocks, of which the service is to keep those that are `shared`."""
+    blocks: list[Json] = [{"type": "text", "text": text} for text in filter(None, (*shared, rest))]
+    blocks[len(shared) - 1] |= _KEEP
+    return blocks

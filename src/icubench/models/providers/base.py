@@ -1,5 +1,7 @@
 """What a provider does: word a request, post it once, and read the reply."""
 
+import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from importlib.util import find_spec
@@ -9,19 +11,29 @@ from pydantic import TypeAdapter
 
 from icubench.core.errors import missing_extra
 from icubench.models.exchange import Json, Reply, Request
-from icubench.models.faults import FaultError, Kind
+from icubench.models.faults import FaultError, Kind, quoted
 from icubench.models.interface import Outcome, Prompt
 from icubench.models.policy import Policy
 from icubench.models.rewordings import Rewordings
+from icubench.models.servers import ServerFacts
 from icubench.models.spec import ModelSpec, Settings
 
 T = TypeVar("T")
 
 _REPLY = TypeAdapter(Reply)
+_GAVE_UP = "error|abort|fail|cancel|time.?out|interrupt|insufficient|overload|rate.?limit|terminat"
+_ENDINGS = {
+    Outcome.REFUSED: "refus",
+    Outcome.FILTERED: (
+        "filter|safe|sensitive|block|prohibit|recitation|guardrail|moderat|policy|censor|flagged"
+    ),
+    Outcome.TRUNCATED: "length|max|limit|exceed|truncat|incomplete|repetition",
+}
 
 
 class Provider(ABC):
     one_at_a_time = False
+    writes_cache = False  # whether it asks for prompts to be kept, which costs extra
 
     def __init__(self, spec: ModelSpec, settings: Settings, policy: Policy, timeout: float) -> None:
         self.spec, self.settings, self.policy, self.timeout = spec, settings, policy, timeout
@@ -44,10 +56,29 @@ class Provider(ABC):
     def prepare(self) -> None:
         """Load what calls will need, or say what is missing."""
 
-    @property
-    def may_cut_prompts(self) -> bool:
+    def is_hosted(self, server: str) -> bool:
+        """Whether the server is the provider's own."""
+        return False
+
+    def may_cut_prompts(self, server: str) -> bool:
         """Whether the server may be one that answers the part of a prompt that fits."""
         return False
+
+    def known_weights(self) -> str:
+        """What shows, without asking a server, that two runs had the same weights; or nothing."""
+        return ""
+
+    def author(self) -> str:
+        """Who answers, if that is known before any call."""
+        return ""
+
+    def key_advice(self) -> str:
+        """What to add when a server refuses the key."""
+        return ""
+
+    async def facts(self, server: str, earlier: ServerFacts | None = None) -> ServerFacts:
+        """What the server tells of itself. With `earlier`, only what may have changed is asked."""
+        return ServerFacts()
 
     async def close(self) -> None:  # noqa: B027 (only servers have connections)
         """Let go of any connections."""
@@ -77,15 +108,37 @@ def overlaid(body: Mapping[str, Any], extra: Mapping[str, Any]) -> Json:
     return {key: value for key, value in merged.items() if value is not None}
 
 
+def outcome_of(ending: object) -> Outcome:
+    """Sort a finish reason by its meaning. After one that says nothing, the text decides."""
+    word = str(ending).lower()
+    if re.search(_GAVE_UP, word):
+        raise FaultError(Kind.BROKEN, f"The server gave up in the middle of a reply ({word[:40]}).")
+    return next(
+        (outcome for outcome, words in _ENDINGS.items() if re.search(words, word)), Outcome.OK
+    )
+
+
 def finished(outcome: Outcome, ending: str | None, **parts: Any) -> Reply:
-    """A reply from the parts a server gave. A part of the wrong type is a `ValueError`."""
+    """A reply from the parts a server gave. A text of the wrong type is a `ValueError`."""
     detail = "" if outcome is Outcome.OK else f"The server ended the reply with '{ending}'."
-    given = {name: part for name, part in parts.items() if part is not None}
+    given = {
+        name: token_count(part) if name.endswith("_tokens") else part
+        for name, part in parts.items()
+        if part is not None
+    }
     return _REPLY.validate_python({"outcome": outcome, "detail": detail, **given})
+
+
+def token_count(reported: object) -> int:
+    """0 for what is no count, such as the -1 that some servers report. It is then estimated."""
+    return int(reported) if isinstance(reported, int | float) and 0 < reported < 10**9 else 0
 
 
 def understood(read: Callable[[object], T], received: object) -> T:
     try:
         return read(received)
     except (LookupError, TypeError, AttributeError, ValueError):
-        raise FaultError(Kind.BROKEN, "The reply is not in this provider's protocol.") from None
+        said = quoted(json.dumps(received, default=str))
+        raise FaultError(
+            Kind.BROKEN, f"The reply is not in this provider's protocol: {said}"
+        ) from None

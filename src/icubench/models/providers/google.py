@@ -10,7 +10,7 @@ from icubench.core.manifest import first_problem
 from icubench.models.exchange import Json, Reply, Request
 from icubench.models.faults import FaultError, Kind
 from icubench.models.interface import Outcome
-from icubench.models.providers.base import finished, overlaid
+from icubench.models.providers.base import finished, outcome_of, overlaid
 from icubench.models.providers.http_provider import HttpProvider, Post
 from icubench.models.rewordings import Rewording, Rewordings, worded
 from icubench.models.schemas import reply_schema
@@ -19,14 +19,9 @@ from icubench.models.spec import uses_vertex
 if TYPE_CHECKING:
     import httpx2
 
-_ENDINGS = {
-    "MAX_TOKENS": Outcome.TRUNCATED,
+_ENDINGS = {  # those whose meaning their name does not show
     "CONTINUATION": Outcome.TRUNCATED,
-    "SAFETY": Outcome.FILTERED,
-    "RECITATION": Outcome.FILTERED,
     "LANGUAGE": Outcome.FILTERED,
-    "BLOCKLIST": Outcome.FILTERED,
-    "PROHIBITED_CONTENT": Outcome.FILTERED,
     "SPII": Outcome.FILTERED,
     "ESCALATION": Outcome.FILTERED,
     "MODEL_ARMOR": Outcome.FILTERED,
@@ -35,12 +30,12 @@ _ENDINGS = {
 
 class Google(HttpProvider):
     key_variables = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
-    hosted_at = ".googleapis.com"
+    own_domains = ("googleapis.com",)
     extra_module = "google.genai"
 
     @property
     def needs_key(self) -> bool:
-        return _vertex_project() is None
+        return _vertex_project() is None or self.spec.key_variable is not None
 
     def body(self, request: Request, rewordings: Rewordings) -> Json:
         prompt, level = worded(request, rewordings), self.settings.reasoning
@@ -67,7 +62,9 @@ class Google(HttpProvider):
         options = types.HttpOptions(
             base_url=server, httpx_async_client=http, timeout=int(self.timeout * 1000)
         )
-        if project := _vertex_project():
+        if not (uses_vertex() or os.environ.get("GOOGLE_GENAI_API_VERSION")):
+            options.api_version = "v1beta"  # the SDK's own default lacks the preview models
+        if (project := _vertex_project()) and self.gets_own_key(server):
             location = os.environ.get("GOOGLE_CLOUD_LOCATION") or "global"
             sdk = Client(vertexai=True, project=project, location=location, http_options=options)
         else:
@@ -86,24 +83,26 @@ class Google(HttpProvider):
 
     def read(self, received: Any) -> Reply:
         usage = received.get("usage_metadata", {})
-        tokens = {
+        about = {
+            "model": received.get("model_version"),
+            "reasoning_tokens": usage.get("thoughts_token_count"),
             "input_tokens": usage.get("prompt_token_count"),
             "output_tokens": usage.get("candidates_token_count", 0)
             + usage.get("thoughts_token_count", 0),
             "cached_tokens": usage.get("cached_content_token_count"),
         }
         if blocked := received.get("prompt_feedback", {}).get("block_reason"):
-            return finished(Outcome.FILTERED, blocked, **tokens)
+            return finished(Outcome.FILTERED, blocked, **about)
         candidate = received["candidates"][0]
         parts = candidate.get("content", {}).get("parts", [])
         if (ending := candidate.get("finish_reason")) == "PUP_LIMITED_DISABLED":
             raise FaultError(Kind.FATAL, "Google has limited this account under its use policy.")
         return finished(
-            _ENDINGS.get(ending, Outcome.OK),
+            _ENDINGS.get(ending) or outcome_of(ending),
             ending,
             text="".join(part.get("text", "") for part in parts if not part.get("thought")),
             reasoning="".join(part.get("text", "") for part in parts if part.get("thought")),
-            **tokens,
+            **about,
         )
 
 

@@ -11,8 +11,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from icubench.core.errors import InputError
+from icubench.core.files import digest
 from icubench.core.progress import note
-from icubench.core.user_code import load_object
+from icubench.core.user_code import load_object, source_of
 from icubench.models.exchange import Json, Reply, Request
 from icubench.models.faults import FaultError, Kind
 from icubench.models.interface import Outcome
@@ -26,13 +27,20 @@ class PythonObject(Provider):
 
     def body(self, request: Request, rewordings: Rewordings) -> Json:
         body = {
-            "messages": messages(request.prompt),
+            "messages": messages(worded(request, frozenset())),
             "schema": reply_schema(request.reply_type),
             "max_tokens": self.settings.max_tokens,
             "temperature": self.settings.temperature,
             "reasoning": self.settings.reasoning,
         }
         return overlaid(body, self.settings.extra_body)
+
+    def author(self) -> str:
+        return self._author
+
+    @cached_property
+    def _author(self) -> str:
+        return f"{self.spec.name} (code {digest(source_of(self._function))[:12]})"
 
     def check(self) -> None:
         _ = self._function

@@ -5,10 +5,8 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from icubench.models.exchange import Json, Reply, Request
-from icubench.models.faults import FaultError, Kind
 from icubench.models.interface import Outcome
-from icubench.models.policy import host_of
-from icubench.models.providers.base import finished, messages, overlaid
+from icubench.models.providers.base import finished, messages, outcome_of, overlaid, token_count
 from icubench.models.providers.http_provider import HttpProvider, Post
 from icubench.models.rewordings import Rewording, Rewordings, worded
 from icubench.models.schemas import reply_schema
@@ -18,25 +16,23 @@ if TYPE_CHECKING:
     import openai
 
 _AZURE_API_VERSION = "2025-03-01-preview"  # takes structured output and a reasoning effort
-_NEVER_CUT = ("api.openai.com", ".azure.com")  # these refuse a prompt that is too long
-_ENDINGS = {
-    "length": Outcome.TRUNCATED,
-    "model_length": Outcome.TRUNCATED,
-    "content_filter": Outcome.FILTERED,
-}
+_REASONING_FIELD = re.compile("reason|think|thought")
 
 
 class OpenAI(HttpProvider):
     key_variables: tuple[str, ...] = ("OPENAI_API_KEY",)
-    hosted_at = "api.openai.com"
+    own_domains: tuple[str, ...] = ("api.openai.com",)
 
-    @property
-    def may_cut_prompts(self) -> bool:
-        return not all(host_of(server).endswith(_NEVER_CUT) for server in self.spec.servers)
+    def may_cut_prompts(self, server: str) -> bool:
+        return not self.is_hosted(server)  # OpenAI and Azure refuse a long prompt
 
     def body(self, request: Request, rewordings: Rewordings) -> Json:
         limit = (
             "max_completion_tokens" if Rewording.COMPLETION_TOKENS in rewordings else "max_tokens"
+        )
+        # Without `store: false`, OpenAI may keep the prompt. A gateway passes it on.
+        refuses_store = Rewording.NO_STORE in rewordings and not any(
+            map(self.is_hosted, self.spec.servers)
         )
         body = {
             "model": self.spec.name,
@@ -47,6 +43,7 @@ class OpenAI(HttpProvider):
             else self.settings.temperature,
             "reasoning_effort": self.settings.reasoning,
             "response_format": _response_format(request, rewordings),
+            "store": None if refuses_store else False,
         }
         return overlaid(body, self.settings.extra_body)
 
@@ -73,27 +70,31 @@ class OpenAI(HttpProvider):
     def read(self, received: Any) -> Reply:
         choice = received["choices"][0]
         message, ending = choice.get("message") or {}, choice.get("finish_reason")
-        if ending in ("error", "abort"):
-            raise FaultError(Kind.BROKEN, "The server gave up in the middle of a reply.")
-        outcome = _ENDINGS.get(ending, Outcome.REFUSED if message.get("refusal") else Outcome.OK)
+        outcome = outcome_of(ending)
+        if outcome is Outcome.OK and message.get("refusal"):
+            outcome = Outcome.REFUSED
         text = message.get("content") or message.get("refusal") or ""
         if isinstance(text, list):
             text = "".join(part["text"] for part in text if part["type"] == "text")
-        usage = received.get("usage") or {}
         return finished(
             outcome,
             ending,
             text=text,
-            reasoning=message.get("reasoning_content") or message.get("reasoning"),
-            input_tokens=usage.get("prompt_tokens"),
-            output_tokens=_output_tokens(usage),
-            cached_tokens=(usage.get("prompt_tokens_details") or {}).get("cached_tokens"),
+            reasoning=_reasoning(message),
+            model=received.get("model"),
+            **_tokens(received.get("usage") or {}, received.get("timings") or {}),
         )
 
 
 class Azure(OpenAI):
     key_variables = ("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN")
-    hosted_at = ".azure.com"
+    own_domains = (
+        *("openai.azure.com", "cognitiveservices.azure.com", "services.ai.azure.com"),
+        *("api.cognitive.microsoft.com", "openai.azure.us"),
+    )
+
+    def known_weights(self) -> str:
+        return ""  # a deployment's name is its owner's choice
 
     def sdk(self, server: str, http: "httpx2.AsyncClient") -> "openai.AsyncOpenAI":
         from openai import AsyncAzureOpenAI
@@ -105,17 +106,41 @@ class Azure(OpenAI):
             api_version=os.environ.get("OPENAI_API_VERSION") or _AZURE_API_VERSION,
             api_key=None if is_token else key,
             azure_ad_token=key if is_token else None,
+            # The SDK would send a token from its variables in place of the key.
+            default_headers=None if is_token else {"api-key": key},
             http_client=http,
             timeout=self.timeout,
             max_retries=0,
         )
 
 
-def _output_tokens(usage: Json) -> int:
-    """xAI and some gateways bill reasoning, but count it in the total alone."""
-    written: int = usage.get("completion_tokens") or 0
-    read, total = usage.get("prompt_tokens"), usage.get("total_tokens")
-    return max(written, total - read) if read and total else written
+def _reasoning(message: Json) -> str | None:
+    """Servers name the field in many ways, and some give it as a list of parts."""
+    for name, said in message.items():
+        if said and _REASONING_FIELD.search(name):
+            parts = said if isinstance(said, list) else [said]
+            texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
+            if reasoning := "".join(text for text in texts if isinstance(text, str)):
+                return reasoning
+    return None
+
+
+def _tokens(usage: Json, timings: Json) -> dict[str, int]:
+    of_input = usage.get("prompt_tokens_details") or {}
+    of_output = usage.get("completion_tokens_details") or {}
+    read, written, total = (
+        token_count(usage.get(f"{part}_tokens")) for part in ("prompt", "completion", "total")
+    )
+    cached = token_count(of_input.get("cached_tokens") or timings.get("cache_n"))
+    kept = of_input.get("cache_write_tokens") or usage.get("cache_creation_input_tokens")
+    return {
+        "input_tokens": read + cached if cached > read else read,  # it counted the uncached alone
+        # xAI and some gateways bill reasoning, but count it in the total alone.
+        "output_tokens": max(written, total - read) if read else written,
+        "cached_tokens": cached,
+        "cache_write_tokens": token_count(kept),
+        "reasoning_tokens": token_count(of_output.get("reasoning_tokens")),
+    }
 
 
 def _response_format(request: Request, rewordings: Rewordings) -> Json | None:

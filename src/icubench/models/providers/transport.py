@@ -4,6 +4,8 @@ It is built on aiohttp, which takes far less CPU a call than the SDKs' own conne
 """
 
 import json
+import re
+import socket
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from urllib.request import getproxies, proxy_bypass
@@ -19,6 +21,10 @@ _SECONDS_TO_CONNECT = 10
 _SECONDS_IDLE = 4  # vLLM's and llama.cpp's servers close an idle connection after five
 _NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 _SET_BY_AIOHTTP = ("accept-encoding", "content-length", "host", "connection")
+_COMPLAINTS = {"detail", "message", "msg", "errors"}
+_CONTENTS = {"choices", "content", "candidates", "data"}
+_CREDENTIAL = re.compile("authorization|key|token|organization|project")
+_SECONDS_BETWEEN_SIGNS_OF_LIFE = 30
 _SHORTEST_SECRET = 8
 # A placeholder key such as "anything" is also a word, which must stay in a model's answer.
 _SHORTEST_SECRET_IN_AN_ANSWER = 20
@@ -27,10 +33,18 @@ _SHORTEST_SECRET_IN_AN_ANSWER = 20
 class Transport(httpx2.AsyncBaseTransport):
     """Anything but a successful reply is a `FaultError`, so no SDK gets to act on it."""
 
-    def __init__(self, server: str, policy: Policy, timeout: float, keys: Sequence[str]) -> None:
+    def __init__(
+        self,
+        server: str,
+        policy: Policy,
+        timeout: float,
+        keys: Sequence[str],
+        only_key: str | None = None,
+    ) -> None:
+        """With `only_key`, no other credential leaves, whatever an SDK found in its variables."""
         policy.check(server)
         self._url, self._proxy = httpx2.URL(server), proxy_for(server, policy)
-        self._timeout, self._keys = timeout, keys
+        self._timeout, self._keys, self._only_key = timeout, keys, only_key
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         if request.url.host != self._url.host:
@@ -40,13 +54,15 @@ class Transport(httpx2.AsyncBaseTransport):
         except (aiohttp.ClientError, TimeoutError) as error:
             raise FaultError(_kind(error), self._in_words(error)) from None
         text = content.decode(errors="replace")
-        if (status := _status(status, text)) != 200:
+        if status != 200 or not _is_an_answer(text):
             raise classify(status, headers, self._redacted(text))
         text = self._redacted(text, _SHORTEST_SECRET_IN_AN_ANSWER)
         return httpx2.Response(200, headers={"content-type": "application/json"}, text=text)
 
     async def send(self, request: httpx2.Request) -> tuple[int, Mapping[str, str], bytes]:
-        headers = {k: v for k, v in request.headers.items() if k not in _SET_BY_AIOHTTP}
+        headers = {
+            name: value for name, value in request.headers.items() if self._lets_out(name, value)
+        }
         async with self._session.request(
             request.method,
             str(request.url),
@@ -60,6 +76,11 @@ class Transport(httpx2.AsyncBaseTransport):
     async def aclose(self) -> None:
         if session := self.__dict__.get("_session"):
             await session.close()
+
+    def _lets_out(self, header: str, value: str) -> bool:
+        if self._only_key is not None and _CREDENTIAL.search(header):
+            return value in (self._only_key, f"Bearer {self._only_key}")
+        return header not in _SET_BY_AIOHTTP
 
     def _in_words(self, error: Exception) -> str:
         if isinstance(getattr(error, "os_error", None), ConnectionRefusedError):
@@ -80,7 +101,10 @@ class Transport(httpx2.AsyncBaseTransport):
         certificates = self._url.scheme == "http" or httpx2.create_ssl_context()
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
-                limit=0, keepalive_timeout=_SECONDS_IDLE, ssl=certificates
+                limit=0,
+                keepalive_timeout=_SECONDS_IDLE,
+                ssl=certificates,
+                socket_factory=_kept_alive,
             ),
             timeout=aiohttp.ClientTimeout(self._timeout, sock_connect=_SECONDS_TO_CONNECT),
             trust_env=False,
@@ -108,13 +132,24 @@ def _kind(error: Exception) -> Kind:
     return Kind.TIMED_OUT if isinstance(error, TimeoutError) else Kind.BROKEN
 
 
-def _status(status: int, text: str) -> int:
-    """Gateways send errors as 200, with the real status inside or with none."""
-    if status != 200:
-        return status
+def _kept_alive(address: aiohttp.AddrInfoType) -> socket.socket:
+    """A firewall drops a connection that is silent while a model thinks, and the paid reply too."""
+    connection = socket.socket(*address[:3])
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL"):  # each system has its own
+        if option := getattr(socket, name, None):
+            connection.setsockopt(socket.IPPROTO_TCP, option, _SECONDS_BETWEEN_SIGNS_OF_LIFE)
+    return connection
+
+
+def _is_an_answer(text: str) -> bool:
+    """Some servers send their errors with the status 200."""
     try:
-        problem = json.loads(text).get("error")
-    except (ValueError, AttributeError):
-        raise FaultError(Kind.BROKEN, "The reply is not a whole JSON object.") from None
-    code = problem.get("code") if isinstance(problem, dict) else None
-    return 200 if not problem else code if isinstance(code, int) and code >= 400 else 500
+        said = json.loads(text)
+    except (ValueError, RecursionError):
+        if text.lstrip().startswith("{"):  # its words are a model's, and no complaint
+            raise FaultError(Kind.BROKEN, "The reply is not a whole JSON object.") from None
+        return False
+    if not isinstance(said, dict) or said.get("error"):
+        return False
+    return not said.keys() & _COMPLAINTS or bool(said.keys() & _CONTENTS)

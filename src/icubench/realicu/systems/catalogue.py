@@ -2,14 +2,12 @@
 
 import inspect
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from pathlib import Path
 
 from pydantic import JsonValue
 
 from icubench.core.errors import InputError
 from icubench.core.files import digest
-from icubench.core.user_code import load_object
+from icubench.core.user_code import load_object, source_of
 from icubench.realicu.rules.baseline import BedsideRules
 from icubench.realicu.systems.a_mem import AMem
 from icubench.realicu.systems.agentfold import AgentFold
@@ -62,7 +60,9 @@ def find_system(name: str) -> type[System]:
 def own_code_digests(names: Iterable[str]) -> dict[str, JsonValue]:
     """What identifies the source of users' systems, so that one run never mixes two versions."""
     return {
-        name: digest([_source(kind) for kind in find_system(name).__mro__ if _is_users(kind)])[:12]
+        name: digest([source_of(kind) for kind in find_system(name).__mro__ if _is_users(kind)])[
+            :12
+        ]
         for name in names
         if name not in SYSTEMS
     }
@@ -70,21 +70,3 @@ def own_code_digests(names: Iterable[str]) -> dict[str, JsonValue]:
 
 def _is_users(kind: type) -> bool:
     return issubclass(kind, System) and not kind.__module__.startswith("icubench.")
-
-
-def _source(kind: type) -> object:
-    """The text of the class's file or, for a class made in a notebook, its members."""
-    with suppress(OSError, TypeError):
-        return Path(inspect.getfile(kind)).read_text(encoding="utf-8", errors="replace")
-    members = vars(kind).items()
-    return {name: _plain(part) for name, part in members if callable(part) or name[:2] != "__"}
-
-
-def _plain(member: object) -> object:
-    """A function as its instructions, and a constant as itself. Of anything else, nothing."""
-    code = getattr(member, "__code__", member)
-    if inspect.iscode(code):
-        return [code.co_code.hex(), code.co_names, _plain(code.co_consts)]
-    if isinstance(member, tuple | list):
-        return [_plain(item) for item in member]
-    return member if isinstance(member, str | int | float) else None
