@@ -11,6 +11,8 @@ from typing import Any
 
 from icubench.core.errors import InputError, StoppedError
 from icubench.core.manifest import Manifest
+from icubench.core.user_files import read_lines
+from icubench.core.user_json import parse_json
 from icubench.models.client import Client, counted, now
 from icubench.models.exchange import Exchange, Json, Reply, Request
 from icubench.models.faults import COUNTED, FaultError, classify
@@ -195,18 +197,12 @@ def no_reply(key: str, request: Request) -> Reply:
 
 
 def _lines(file: Path) -> Iterator[tuple[int, Json]]:
-    try:
-        with file.open("rb") as lines:
-            for number, text in enumerate(lines, start=1):
-                if text.strip():
-                    yield number, _line(text, f"{file}, line {number}")
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from error
+    return ((number, _line(text, f"{file}, line {number}")) for number, text in read_lines(file))
 
 
-def _line(text: bytes, place: str) -> Json:
+def _line(text: str, place: str) -> Json:
     try:
-        line = json.loads(text)
+        line = parse_json(text, place)
     except ValueError:
         raise InputError(f"{place} is not whole JSON. Download the file again.") from None
     if not (

@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from icubench.core.errors import InputError
-from icubench.core.manifest import Manifest
 from icubench.runs.options import DEFAULT_OPTIONS
+
+if TYPE_CHECKING:  # it loads pydantic, which `--help` does without
+    from icubench.core.manifest import Manifest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +37,7 @@ class RunRequest:
             raise InputError(f"--limit is {self.limit}. Give a number above 0.")
 
     @classmethod
-    def stored_in(cls, manifest: Manifest) -> "RunRequest":
+    def stored_in(cls, manifest: "Manifest") -> "RunRequest":
         return cls(**{"spreads_limit": False, **manifest.details["choice"]})
 
     def resuming(self, earlier: Manifest | None) -> "RunRequest":
