@@ -40,7 +40,7 @@ class RunRequest:
     def stored_in(cls, manifest: "Manifest") -> "RunRequest":
         return cls(**{"spreads_limit": False, **manifest.details["choice"]})
 
-    def resuming(self, earlier: Manifest | None) -> "RunRequest":
+    def resuming(self, earlier: "Manifest | None") -> "RunRequest":
         """This request for a folder that may hold a begun run, which keeps what it asked for."""
         if earlier is None or "choice" not in earlier.details:
             return self
