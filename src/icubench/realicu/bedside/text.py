@@ -91,7 +91,8 @@ def admission_text(entries: Iterable[Entry], when: str = "ago") -> str:
 
 def _step(event: Event) -> str:
     if event.kind is Kind.ADMISSION:
-        return f"admitted as {event.name}" + (f" from {event.text}" if event.text else "")
+        how = "" if event.name == "Admission" else f" as {event.name}"
+        return f"admitted{how}" + (f" from {event.text}" if event.text else "")
     return f"{event.name} service" if event.kind is Kind.SERVICE else event.name
 
 
