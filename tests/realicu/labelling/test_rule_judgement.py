@@ -64,6 +64,8 @@ def test_a_later_recovery_does_not_turn_a_fall_into_an_improvement():
 def test_a_gain_that_does_not_last_is_left_unlabelled():
     events = [*vitals(0, 10, mbp=45), *vitals(10, 12), *vitals(12, 24, mbp=50)]
     assert label(events).status is None
+    weaned = infusion("Norepinephrine", {0: 0.4, 10: 0.05})
+    assert label([*vitals(0, 12), *vitals(12, 24, mbp=61), *weaned]).status is None
 
 
 def test_a_swing_of_the_pressure_is_a_recovery_only_if_something_bears_it_out():
@@ -215,6 +217,7 @@ def test_a_brain_bleed_forbids_anticoagulants_and_the_baseline_is_not_told(tmp_p
         (infusion("Phenylephrine", {2: 0.3}), ["Hypotension"]),
         ([*infusion("Phenylephrine", {2: 0.3}), LACTATE], SHOCK),
         ([*PRESSOR, code("R570", 2)], ["Cardiogenic shock"]),
+        ([event(5, Kind.PROCEDURE, "IABP line"), code("R570", 2)], ["Cardiogenic shock"]),
         (
             [measured(0, "weight", 100), measured(9, "creatinine", 0.6)]
             + [measured(hour, "urine", 20) for hour in range(15)],
@@ -229,6 +232,11 @@ def test_a_problem_is_named_no_graver_than_it_is(events, expected):
 def test_a_slide_that_has_just_begun_is_not_called_stable():
     events = [*vitals(0, 10), *vitals(10, 24, mbp=61), *infusion("Norepinephrine", {12.1: 0.05})]
     assert label(events).status is None
+
+
+def test_a_hypertensive_crisis_and_a_runaway_sodium_are_declines():
+    assert label([*vitals(0, 10), *vitals(10, 24, sbp=200)]).status == "deteriorating"
+    assert label([*CALM, *series("sodium", {6: 163, 11: 168})]).status == "deteriorating"
 
 
 def test_fast_breathing_is_a_problem():

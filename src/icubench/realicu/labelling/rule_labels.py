@@ -28,6 +28,7 @@ from icubench.realicu.rules.status import (
     NOTICEABLE,
     Direction,
     direction,
+    is_on_target,
     recent_course_begins,
 )
 from icubench.realicu.rules.tables import TABLES, table
@@ -127,7 +128,8 @@ def _status(
         return direction(at(begins), at(now + hours * HOUR)).points
 
     if moved.status == "improving":  # half of the gain must last
-        confirmed = max(points_after(1), points_after(2)) <= moved.points / 2
+        lasts = max(points_after(1), points_after(2)) <= moved.points / 2
+        confirmed = lasts and is_on_target(at(now + 2 * HOUR))
     elif moved.status == "deteriorating":  # treatment may soon reverse a true decline
         confirmed = max(points_after(0.5), points_after(1)) >= NOTICEABLE
     else:  # a reading lags by one measurement, so a change that has just begun shows only next

@@ -39,6 +39,7 @@ class Afterwards:
 class Moment:
     def __init__(self, chart: Chart, time: datetime, afterwards: Afterwards | None = None) -> None:
         self.chart, self.time, self.afterwards = chart, time, afterwards
+        self._running: dict[str, list[Event]] = {}
 
     def numbers(self, concept: str, hours: float) -> list[Event]:
         return [e for e in self.chart.before(concept, self.time, hours) if e.value is not None]
@@ -64,9 +65,11 @@ class Moment:
 
     def running(self, drug_or_class: str) -> list[Event]:
         """For each infusion that runs, the event that set its rate."""
-        pumps = Infusions()
-        pumps.add(self.chart.before(f"{drug_or_class} infusion", self.time, _LONGEST_BAG_HOURS))
-        return pumps.running
+        if drug_or_class not in self._running:
+            pumps, news = Infusions(), f"{drug_or_class} infusion"
+            pumps.add(self.chart.before(news, self.time, _LONGEST_BAG_HOURS))
+            self._running[drug_or_class] = pumps.running
+        return self._running[drug_or_class]
 
     def infusing(self, drug_or_class: str) -> list[Event]:
         """As `running`. The authors' dataset has no rates: there, a recent amount will do."""

@@ -54,6 +54,11 @@ def _inotrope(now: Moment) -> Reading:
     return whether([e for e in running if "vasopressor" not in drugs_in(e.name)[0].classes])
 
 
+def _heart_pump(now: Moment) -> Reading:
+    news = now.last("heart pump")
+    return whether([news] if news and news.kind is not Kind.PROCEDURE_END else [])
+
+
 def _support(kind: str) -> _Read:
     def read(now: Moment) -> Reading:
         if not (now.breathing and now.breathing.shown_by):
@@ -164,6 +169,7 @@ ORGANS: Mapping[str, Derived] = {
     "vasopressors": Derived("Norepinephrine equivalent", "mcg/kg/min", _vasopressor_dose),
     "undosed_vasopressor": Derived("vasopressor at an unknown dose", YES_NO, _undosed_vasopressor),
     "inotrope": Derived("inotrope infusion", YES_NO, _inotrope),
+    "heart_pump": Derived("mechanical circulatory support", YES_NO, _heart_pump),
     "fibrillation": Derived(
         "atrial fibrillation or flutter", YES_NO, _finding("heart_rhythm", 4, "af ", "a flut")
     ),

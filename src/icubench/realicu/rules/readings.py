@@ -25,6 +25,7 @@ from icubench.records.events import Event, Kind
 # The return itself, or the totals of theatre and recovery room, which are entered on arrival.
 _FROM_THEATRE = re.compile(r"(OR|PACU) (?!Sent)")
 _AIRWAY = re.compile(r"sputum|bronch|\bbal\b|trache", re.IGNORECASE)
+_HEART_PUMP = re.compile(r"iabp|impella", re.IGNORECASE)
 _SCAN = re.compile(r"\b(ct|mri)\b|magnetic resonance|angiogra", re.IGNORECASE)
 
 DERIVED: Mapping[str, Derived] = {
@@ -50,6 +51,8 @@ def filing(event: Event) -> Iterator[str]:
             yield "theatre"
         elif event.kind is Kind.PROCEDURE and _SCAN.search(event.name):
             yield "scan"
+    if event.kind in (Kind.PROCEDURE, Kind.PROCEDURE_END) and _HEART_PUMP.match(event.name):
+        yield "heart pump"
 
 
 class Readings(Moment):

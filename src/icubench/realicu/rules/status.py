@@ -86,7 +86,7 @@ def direction(before: Readings, after: Readings) -> Direction:
     if status != "deteriorating" and "deteriorating" in domains.values():
         return Direction(None, f"The signs conflict. {reason}", points=total)
     if status == "improving" and not _is_recovery(changes, after):
-        return Direction(None, f"Too slight a gain to be sure of. {reason}", points=total)
+        return Direction(None, f"An uncertain gain. {reason}", points=total)
     cited = evidence(change.after for change in largest or changes)
     return Direction(status, reason, cited, tuple(domains.items()), total)
 
@@ -111,12 +111,14 @@ def _tolerated(changes: list[_Change]) -> list[_Change]:
     return [change for change in changes if not change.support or change.points >= 0]
 
 
+def is_on_target(now: Readings) -> bool:
+    return not any(holds(test, now) for test in _OFF_TARGET)
+
+
 def _is_recovery(changes: Sequence[_Change], now: Readings) -> bool:
     """Pressure and saturation are at their targets, and the gain is more than a swing."""
-    if any(holds(test, now) for test in _OFF_TARGET):
-        return False
     others = [change for change in changes if change.name not in _VITAL_SIGNS]
-    return _total(others) <= -NOTICEABLE or not holds(_BORDERLINE, now)
+    return is_on_target(now) and (_total(others) <= -NOTICEABLE or not holds(_BORDERLINE, now))
 
 
 def _total(changes: Sequence[_Change]) -> float:
