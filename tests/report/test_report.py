@@ -68,8 +68,10 @@ def test_a_guessing_model_is_not_said_to_have_skill(made):
 
 def test_every_score_stands_between_its_floor_and_its_ceiling(made):
     found = frame(made, "RealICU: Floor, score and ceiling")
-    assert list(found["Skill"]) == pytest.approx(list(found["Score"] - found["Floor"]))
-    assert (found["Score"] <= found["Ceiling"]).all()
+    board = frame(made, "RealICU: Leaderboard").set_index("System")
+    local = found.set_index(["Measure", "System"]).loc["accuracy", "local"]
+    assert local["Score"] == pytest.approx(board.loc["local", "Status accuracy"])
+    assert (found["Score"] <= found["Ceiling"] + 1e-9).all()
 
 
 def test_the_cohort_is_that_of_the_stays_as_systems_see_them(made, runs):

@@ -112,8 +112,8 @@ def _sample_size_note(scores: "Scores") -> str:
 
     counts = [f"{n:,} for {scores.headline[key]}" for key, n in scores.patients_needed.items()]
     return (
-        f"To show a difference of {WORTHWHILE_DIFFERENCE} between two systems, a run like this one "
-        f"of {scores.patients:,} patients would need about {listed(counts)} (80% power)."
+        f"Patients needed to show a difference of {WORTHWHILE_DIFFERENCE} between two systems, "
+        f"going by these {scores.patients:,}: about {listed(counts)} (80% power)."
     )
 
 

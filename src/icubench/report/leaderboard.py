@@ -64,13 +64,11 @@ def floor_grid(entrants: Sequence[Anyone], skills: Sequence[Column]) -> Grid:
     """Where each score stands between its floor and its ceiling."""
     rows: list[Row] = []
     for column, entrant in product(skills, entrants):
-        if (skill := column.measure(entrant)).items:
-            score = estimate(entrant.measure(column.key, skill.items))
+        skill, cell = column.measure(entrant), column.cell(entrant)
+        if (floor := point_value(floor_of(skill))) is not None:
+            score = floor + (cell.estimate.value or 0)
             best = entrant.ceiling(column.key, skill.items).value
-            floor = point_value(floor_of(skill))
-            rows.append(
-                (column.tested_as, entrant.name, floor, score.value, best, column.cell(entrant))
-            )
+            rows.append((column.tested_as, entrant.name, floor, score, best, cell))
     header = ["Measure", "System", "Floor", "Score", "Ceiling", "Skill"]
     caption = "On the items that could be given another patient's answer."
     if any(entrant.scores.ceiling for entrant in entrants):

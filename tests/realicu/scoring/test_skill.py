@@ -195,7 +195,7 @@ def test_a_limit_spreads_over_patients_and_sizes_the_next_run(bench, tmp_path):
     result = api.score(tmp_path / "a", matcher="words")
     assert row(result.data["skill"], "acc", "random")["n"] >= 14
     needed = {r["metric"]: r["patients"] for r in result.data["patients_needed"]}
-    assert any(f"need about {needed['acc']:,} for accuracy" in note for note in result.notes)
+    assert any(f"about {needed['acc']:,} for accuracy" in note for note in result.notes)
 
 
 def test_a_run_of_the_first_release_keeps_its_first_windows(bench, tmp_path):

@@ -84,6 +84,13 @@ class Repeat(NamedTuple):
     predictions: Sequence[Prediction]  # labelled or not
 
 
+def pooled_results(repeats: Mapping[str, Sequence[Repeat]]) -> dict[str, list[WindowResult]]:
+    return {
+        system: [window for repeat in of_system for window in repeat.results]
+        for system, of_system in repeats.items()
+    }
+
+
 def score_windows(
     labels: Mapping[Span, WindowLabel],
     predictions: Iterable[Prediction],

@@ -55,12 +55,17 @@ def score_tables(estimates: Estimates, protocol: ScoringRules, maker: Maker) -> 
             marked(section, maker),
             ["System", *(titles[key] for key in keys), "Windows"],
             [
-                [system, *(estimate_text(scores[key]) for key in keys), scores[keys[0]].n]
+                [system, *(estimate_text(scores[key]) for key in keys), scores[_counted_by(keys)].n]
                 for system, scores in estimates.items()
             ],
         )
         for section, keys in sections.items()
     ]
+
+
+def _counted_by(keys: Sequence[tuple[str, str]]) -> tuple[str, str]:
+    """The metric whose windows a table's last column counts."""
+    return next((key for key in keys if key not in DETERIORATION_METRICS), keys[0])
 
 
 def _section(task: str, metric: str, maker: Maker) -> str:
