@@ -29,9 +29,11 @@ def faulty(request):
 
 def our_scores(bench, out, server, scoring, **choices):
     api.run(bench, out=out, model="openai/fake", base_url=server.url, **choices)
+    found = api.score(out, **scoring).data
     return {
-        f"{score['system']}/{score['task']}/{score['metric']}{suffix}": score[part]
-        for score in api.score(out, **scoring).data["scores"]
+        f"{score['system']}/{score['task']}/{score['metric']}{kind}{suffix}": score[part]
+        for key, kind in (("scores", ""), ("skill", "/skill"))
+        for score in found[key]
         for part, suffix in (("value", ""), ("low", "/low"), ("high", "/high"))
         if score[part] is not None
     }

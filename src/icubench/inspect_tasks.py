@@ -151,7 +151,7 @@ def _as_task(plan: RunPlan, scoring: Mapping[str, Any], allow_remote: str | None
 
 
 def _scores(plan: RunPlan, replay: _Replay, scoring: Mapping[str, Any]) -> dict[str, float]:
-    """Each score as `system/task/metric`, and the ends of its interval under `/low` and `/high`."""
+    """Each score as `system/task/metric`, its skill under `/skill`, and `/low` and `/high`."""
     replayed = replace(
         plan,
         needs_model=False,
@@ -159,10 +159,11 @@ def _scores(plan: RunPlan, replay: _Replay, scoring: Mapping[str, Any]) -> dict[
     )
     with TemporaryDirectory() as scratch:
         execute(replayed, Path(scratch, "run"), None, DEFAULT_OPTIONS)
-        scores = api.score(Path(scratch, "run"), **scoring).data["scores"]
+        found = api.score(Path(scratch, "run"), **scoring).data
     return {
-        f"{score['system']}/{score['task']}/{score['metric']}{suffix}": score[part]
-        for score in scores
+        f"{score['system']}/{score['task']}/{score['metric']}{kind}{suffix}": score[part]
+        for key, kind in (("scores", ""), ("skill", "/skill"))
+        for score in found[key]
         for part, suffix in (("value", ""), ("low", "/low"), ("high", "/high"))
         if score[part] is not None
     }
