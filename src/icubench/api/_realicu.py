@@ -14,10 +14,6 @@ from icubench.runs.options import ModelOptions, run_options
 if TYPE_CHECKING:
     pass
 
-_RULES_CAVEAT = (
-    "These labels are rule-derived, not clinicians' judgement. Their actions are recorded care."
-)
-
 
 @command
 def realicu_build(
@@ -166,7 +162,7 @@ def realicu_label(
     """
     from icubench.realicu.dataset.folder import open_benchmark
     from icubench.realicu.labelling.oracle_run import OracleChoice, label_by_oracle
-    from icubench.realicu.labelling.rule_labels import label_by_rules
+    from icubench.realicu.labelling.rule_labels import label_by_rules, notes_on
     from icubench.realicu.labelling.sampling import windows_to_label
     from icubench.realicu.labelling.summary import describe_labels
 
@@ -176,7 +172,7 @@ def realicu_label(
         if flag := "--prompts" if prompts else options.first_flag_given:
             raise InputError(f"Rules call no model and cost nothing. Leave out {flag}.")
         labels = label_by_rules(opened, name or "rules", windows_to_label(opened, windows))
-        return describe_labels(opened, labels, Result({}, notes=[_RULES_CAVEAT]))
+        return describe_labels(opened, labels, Result({}, notes=[*notes_on(labels)]))
 
     if "/" not in by:
         raise InputError(f"--by is '{by}'. Give the word rules, or a model such as openai/NAME.")

@@ -3,7 +3,6 @@
 import pytest
 
 from icubench import api
-from icubench.core.errors import InputError
 from icubench.realicu.dataset.prediction_files import prediction_file, read_predictions
 from icubench.realicu.labelling import rule_labels
 from icubench.records.events import Kind, Relevance
@@ -283,13 +282,13 @@ def test_actions_are_decisions_and_not_routine(events, expected):
     assert names(label([*CALM, *events]).actions) == expected
 
 
-def test_a_set_made_by_other_rules_is_neither_reused_nor_replaced(tmp_path, monkeypatch):
+def test_a_set_made_by_other_rules_is_kept_and_said_to_be(tmp_path, monkeypatch):
     bench = benchmark(tmp_path / "bench", [stay(CALM)])
     with monkeypatch.context() as earlier:
         earlier.setattr(rule_labels, "_VERSION", 0)
         api.realicu_label(bench, by="rules")
     saved = {file: file.read_bytes() for file in (bench / "rules").rglob("*.json")}
-    with pytest.raises(InputError, match=r"made by other rules.*--name"):
-        api.realicu_label(bench, by="rules")
-    assert api.realicu_label(bench, by="rules", name="rules-2").data["windows"] == 12
+    assert "another version's rules" in " ".join(api.realicu_label(bench, by="rules").notes)
+    anew = api.realicu_label(bench, by="rules", name="rules-2")
+    assert (anew.data["windows"], "another version" in " ".join(anew.notes)) == (12, False)
     assert saved == {file: file.read_bytes() for file in (bench / "rules").rglob("*.json")}

@@ -142,6 +142,8 @@ def read_events(path: Path, stay: str) -> list[Event]:
 
 def _values(column: Any) -> list[Any]:
     """As `to_pylist`, but several times faster: each distinct value is converted once."""
+    if pa.types.is_dictionary(column.type):  # as pandas saves a category
+        column = column.cast(column.type.value_type)
     encoded = column.combine_chunks().dictionary_encode(null_encoding="encode")
     distinct = encoded.dictionary.to_pylist()
     return [distinct[index] for index in encoded.indices.to_numpy().tolist()]

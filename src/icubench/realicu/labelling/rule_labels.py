@@ -6,16 +6,21 @@ from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 
-from icubench.core.errors import InputError
 from icubench.core.files import digest
-from icubench.core.manifest import find_manifest
+from icubench.core.manifest import Manifest, find_manifest
 from icubench.core.progress import progress
 from icubench.realicu.answers import WindowLabel
 from icubench.realicu.chart import Chart
 from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.hindsight import read_hindsight
 from icubench.realicu.dataset.label_files import StayLabels
-from icubench.realicu.dataset.label_sets import LabelSet, Maker, set_folder, write_label_set
+from icubench.realicu.dataset.label_sets import (
+    LabelSet,
+    Maker,
+    existing_label_set,
+    set_folder,
+    write_label_set,
+)
 from icubench.realicu.dataset.window_sets import WindowSet
 from icubench.realicu.masking import is_action
 from icubench.realicu.rules.criteria import RuleMatch, conditions, contraindications, problems
@@ -35,6 +40,9 @@ from icubench.realicu.rules.tables import TABLES, table
 from icubench.realicu.windows import Hindsight, Window
 from icubench.records.events import Kind, Relevance
 
+_CAVEAT = (
+    "These labels are rule-derived, not clinicians' judgement. Their actions are recorded care."
+)
 _VERSION = 2  # raise it when the code gives other labels from the same tables
 _NEARLY_A_DECLINE = 0.8  # points
 _EMERGING = 2 * HOUR  # a problem that meets its criteria by then is already developing
@@ -52,17 +60,31 @@ def label_by_rules(benchmark: RealIcuDataset, name: str, chosen: WindowSet) -> L
                 yield StayLabels(stay.name, stay.enter, stay.leave, tuple(labels))
                 advance(1)
 
-    rules = digest([_VERSION, *map(table, TABLES)])[:12]
+    maker, settings = Maker(kind="rules"), {"windows": chosen.fingerprint[:12], "rules": _rules()}
     earlier = find_manifest(set_folder(benchmark, name))
-    if earlier and earlier.settings.get("rules", rules) != rules:
-        raise InputError(
-            f"The label set '{name}' was made by other rules than this version's. It is kept, "
-            "and still scores. To label by the present rules, give a new name with --name."
+    if earlier and _has_other_rules(earlier):
+        # Scores may rest on it, so not even a lost file is made again by the present rules.
+        as_made = settings | {"rules": str(earlier.settings["rules"])}
+        if kept := existing_label_set(benchmark, name, maker, as_made):
+            return kept
+    return write_label_set(benchmark, name, maker, labelled_stays(), settings=settings)
+
+
+def notes_on(labels: LabelSet) -> Iterator[str]:
+    if labels.manifest and _has_other_rules(labels.manifest):
+        yield (
+            f"Nothing was labelled: the set '{labels.name}' was made by another version's rules, "
+            "and is kept as it is. To label by the present rules, give a new name with --name."
         )
-    settings = {"windows": chosen.fingerprint[:12], "rules": rules}
-    return write_label_set(
-        benchmark, name, Maker(kind="rules"), labelled_stays(), settings=settings
-    )
+    yield _CAVEAT
+
+
+def _rules() -> str:
+    return digest([_VERSION, *map(table, TABLES)])[:12]
+
+
+def _has_other_rules(manifest: Manifest) -> bool:
+    return manifest.settings.get("rules") not in (None, _rules())
 
 
 def label_windows(known: Hindsight, windows: Iterable[Window]) -> Iterator[WindowLabel]:
