@@ -282,7 +282,7 @@ def test_matches_are_cached_by_matcher_and_survive_a_damaged_cache():
 def test_a_full_cache_drops_its_oldest_records():
     cache = Cache("matches", enabled=True)
     for age, key in enumerate("abc"):
-        cache.add(key, {"n": 1})  # 8 bytes
+        cache.add(key, {"n": 1})
         os.utime(cache_folder("matches") / key / key, (age, age))
-    cache.trim(20)
+    cache.trim(2 * (cache_folder("matches") / "a" / "a").stat().st_size)
     assert [key for key in "abc" if cache.get(key)] == ["b", "c"]
