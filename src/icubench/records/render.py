@@ -119,10 +119,10 @@ def as_set_on_pump(rate: float) -> float:
 def _shown_value(event: Event, value: float) -> float:
     if event.kind in (Kind.INFUSION_START, Kind.INFUSION_CHANGE):
         return as_set_on_pump(value)
-    return abs(value) if _is_irrigation(event) else value
+    return abs(value) if is_irrigation(event) else value
 
 
-def _is_irrigation(event: Event) -> bool:
+def is_irrigation(event: Event) -> bool:
     """Bladder irrigant is stored as urine, negative as it goes in, so that urine can be summed."""
     return event.concept == "urine" and ((event.value or 0) < 0 or "irrig" in event.name.lower())
 
@@ -140,7 +140,7 @@ def _name(event: Event) -> str:
     concept = concepts().get(event.concept or "")
     if concept is None or _KEEP_ITEM_NAME & {concept.group, concept.name}:
         return event.name
-    if _is_irrigation(event):
+    if is_irrigation(event):
         return "Bladder irrigant in" if (event.value or 0) < 0 else "Irrigant and urine out"
     # Cuff and arterial-line pressures differ, and a clinician needs to know which this is.
     if event.concept in ("sbp", "dbp", "mbp") and event.name.lower().startswith("art"):

@@ -1,8 +1,8 @@
-// A stay as lanes over time: statuses, curves, drips and ticks. Drag across it to zoom.
+// A stay as lanes over time: statuses, support, infusions, curves and ticks. Drag across it to zoom.
 
-const LANE = { axis: 22, strip: 17, curve: 36, row: 14 };
+const LANE = { axis: 22, strip: 17, curve: 36, drip: 24, row: 14 }, HOURS_AROUND = 12, LETTER_WIDTH = 6.2;
 
-// options: marked [from, to] hours; strips [{label, cells: [{hours, tone, title, onclick}]}];
+// options: marked [from, to] hours; zoomed, to open around them; strips [{label, cells: [{hours, tone, title, onclick}]}];
 // onhour(hour), called on a click.
 function timeline(record, options = {}) {
   const whole = [0, Math.max(record.hours, 1)];
@@ -11,7 +11,8 @@ function timeline(record, options = {}) {
     const from = Math.max(-48, Math.min(centre - span / 2, whole[1] - span));
     return [from, from + span];
   };
-  let range = whole;
+  const close = options.marked && around(middle, Math.min(whole[1], Math.max(HOURS_AROUND, 2 * (options.marked[1] - options.marked[0]))));
+  let range = options.zoomed ? close : whole;
   const picture = svg("svg", { role: "img", "aria-label": "Timeline of the stay" });
   const readout = el("p", { class: "readout" }, "Drag across the timeline to zoom; point at it to read values.");
   const zoom = (next) => { range = next; draw(); };
@@ -28,15 +29,16 @@ function timeline(record, options = {}) {
 
   function draw() {
     const total = picture.clientWidth || 900;
-    left = total < 600 ? 118 : 190;
+    left = total < 450 ? 118 : total < 600 ? 150 : 190;
     width = total - left - 44;
     const lanes = timelineLanes(record, options.strips ?? [], { range, x, left, width });
     let top = LANE.axis;
     const groups = lanes.map((lane) => {
-      const name = lane.label.length > left / 6.2 ? `${lane.label.slice(0, left / 6.2 - 1)}…` : lane.label;
+      const name = (text, tone, y) => svg("text", { class: tone, y }, cutToFit(text, left), svg("title", {}, text));
       const group = svg("g", { transform: `translate(0 ${top})` },
         svg("line", { class: "rule", x1: 0, x2: left + width }),
-        svg("text", { class: "name", y: lane.height / 2 + 4 }, name, svg("title", {}, lane.label)), lane.shapes);
+        lane.unit ? [name(lane.label, "name", lane.height / 2 - 1), name(lane.unit, "unit", lane.height / 2 + 9)]
+          : name(lane.label, "name", lane.height / 2 + 4), lane.shapes);
       top += lane.height;
       return group;
     });
@@ -66,7 +68,7 @@ function timeline(record, options = {}) {
   });
   const node = el("div", { class: "timeline" },
     el("div", { class: "tools" }, button("Whole stay", () => zoom(whole)),
-      options.marked && button("Around the window", () => zoom(around(middle, Math.min(24, whole[1])))),
+      options.marked && button("Around the window", () => zoom(close)),
       button("+", () => scale(0.5), "Zoom in"), button("−", () => scale(2), "Zoom out"),
       button("←", () => pan(-1), "Earlier"), button("→", () => pan(1), "Later")),
     picture, readout);
@@ -79,8 +81,8 @@ function timeline(record, options = {}) {
 }
 
 function timelineAxis([from, to], x, width, height) {
-  const step = [0.5, 1, 2, 6, 12, 24, 48, 96, 168, 336, 672].find((h) => (h / (to - from)) * width > 48) ?? 1344;
-  const shapes = [svg("text", { y: 13 }, "Hours since entry")];
+  const step = [0.5, 1, 2, 6, 12, 24, 48, 96, 168, 336, 672].find((h) => (h / (to - from)) * width > 36) ?? 1344;
+  const shapes = [svg("text", { y: 13 }, "Hours in ICU")];
   for (let hour = Math.ceil(from / step) * step; hour <= to; hour += step) {
     shapes.push(svg("line", { class: "rule", x1: x(hour), x2: x(hour), y1: LANE.axis - 4, y2: height }),
       svg("text", { x: x(hour), y: 13, "text-anchor": "middle" }, String(hour)));
@@ -98,37 +100,79 @@ function timelineLanes(record, strips, frame) {
     shapes: strip.cells.filter((cell) => visible(...cell.hours)).map((cell) =>
       bar(cell.hours, { class: `status ${cell.tone}`, height: LANE.strip - 5, onclick: cell.onclick }, cell.title)),
   }));
-  const curves = record.curves.map((curve) => curveLane(curve, curve.points.filter(([hour]) => visible(hour)), frame));
-  const drips = Object.entries(record.drips).map(([label, spans]) => ({
-    label, height: LANE.row,
-    shapes: spans.filter((span) => visible(...span)).map((span) => bar(span, { class: "drip", height: LANE.row - 5 })),
-  }));
+  const caption = (text, from, to, y) => svg("text", { class: "name", x: x(from) + 3, y }, cutToFit(text, x(to) - x(from) - 3));
+  const breathing = {
+    label: "Breathing", height: LANE.strip,
+    shapes: record.breathing.filter(([from, to]) => visible(from, to)).map(([from, to, kind, text]) => [
+      bar([from, to], { class: "support", "data-kind": kind, height: LANE.strip - 4, y: 2 }, text), caption(text, from, to, 12.5)]),
+  };
+  const curves = (isSetting) => record.curves.filter((curve) => (curve.group === "Support") === isSetting)
+    .map((curve) => curveLane(curve, curve.points.filter(([hour]) => visible(hour)), frame));
+  const drips = (isDrug) => record.drips.filter((drip) => drip.drug === isDrug)
+    .map((drip) => dripLane(drip, drip.steps.filter(([from, to]) => visible(from, to)), frame));
   const ticks = Object.entries(record.marks).map(([label, rows]) => {
     const path = rows.map((row) => record.events[row][1]).filter((hour) => visible(hour)).map((hour) => `M${x(hour)} 3v9`);
     return { label, height: LANE.row, shapes: path.length ? [svg("path", { class: "tick", d: path.join("") })] : [] };
   });
-  return [...statuses, ...curves, ...drips, ...ticks].filter((lane) => lane.shapes.length);
+  return [...statuses, breathing, ...curves(true), ...drips(true), ...curves(false), ...drips(false), ...ticks]
+    .filter((lane) => lane.shapes.length);
+}
+
+function cutToFit(text, pixels) {
+  const letters = Math.floor(pixels / LETTER_WIDTH);
+  return text.length <= letters ? text : letters < 4 ? "" : `${text.slice(0, letters - 1)}…`;
+}
+
+function rateText(rate, unit) {
+  return rate === null ? "rate not recorded" : `${rate} ${unit ?? ""}`.trim();
+}
+
+// A step is as high as its rate, and says it where there is room.
+function dripLane({ label, unit }, steps, { x, left, width }) {
+  const most = steps.reduce((highest, [, , rate]) => Math.max(highest, rate ?? 0), 0);
+  const bars = steps.map(([from, to, rate]) => {
+    const height = Math.max(2, (LANE.drip - 4) * (most ? (rate ?? 0) / most : 0.3));
+    return svg("rect", { class: "drip", x: x(from), width: Math.max(2, x(to) - x(from)), y: LANE.drip - 1 - height, height },
+      svg("title", {}, `${label} ${rateText(rate, unit)}, from ${clock(from)}`));
+  });
+  const rates = steps.filter(([from, to, rate]) => rate !== null && x(to) - x(from) > String(rate).length * LETTER_WIDTH + 3)
+    .map(([from, , rate]) => svg("text", { class: "name", x: x(from) + 2, y: LANE.drip - 5 }, String(rate)));
+  const highest = most > 0 && svg("text", { x: left + width + 5, y: 12 }, String(most));
+  return { label, unit, height: LANE.drip, shapes: steps.length ? [bars, rates, highest] : [] };
+}
+
+// Whether a value from the hour `taken` still says something at `hour`.
+function stillHolds({ holds, lapses }, taken, hour) {
+  return hour - taken <= holds && !lapses.some((lapse) => taken <= lapse && lapse < hour);
 }
 
 function curveLane(curve, points, { x, left, width }) {
-  const label = curve.unit ? `${curve.label} (${curve.unit})` : curve.label;
+  const { label, unit } = curve;
   if (!points.length) return { label, shapes: [] };
   const values = points.map(([, value]) => value);
   const low = values.reduce((a, b) => Math.min(a, b)), high = values.reduce((a, b) => Math.max(a, b));
   const y = (value) => LANE.curve - 5 - (high > low ? (value - low) / (high - low) : 0.5) * (LANE.curve - 10);
   const places = points.map(([hour, value]) => `${x(hour).toFixed(1)} ${y(value).toFixed(1)}`);
+  const joins = (place) => place > 0 && stillHolds(curve, points[place - 1][0], points[place][0]);
+  const line = places.map((point, place) => joins(place) ? `L${point}` : `M${point}h0`).join("");
   const limit = (value) => svg("text", { x: left + width + 5, y: Math.min(LANE.curve - 4, y(value) + 7) }, String(value));
   return {
-    label, height: LANE.curve,
-    shapes: [svg("path", { class: "curve", d: `M${places.join("L")}` }), [...new Set([low, high])].map(limit),
+    label, unit, height: LANE.curve,
+    shapes: [svg("path", { class: "curve", d: line }), [...new Set([low, high])].map(limit),
       points.length < width / 8 && svg("path", { class: "dot", d: places.map((place) => `M${place}h0`).join("") })],
   };
 }
 
+// What held at an hour. A value that has lapsed is left out, and the others give their age.
 function valuesAt(record, hour) {
+  const during = ([from, to]) => from <= hour && hour < to;
+  const age = (hours) => hours < 1.5 ? `${Math.round(hours * 60)} min` : `${Math.round(hours)} h`;
+  const running = record.drips.filter((drip) => drip.drug)
+    .flatMap(({ label, unit, steps }) => steps.filter(during).map(([, , rate]) => `${label} ${rateText(rate, unit)}`));
   const latest = record.curves.flatMap((curve) => {
-    const point = curve.points.findLast(([at]) => at <= hour);
-    return point ? [`${curve.label} ${point[1]}`] : [];
+    const point = curve.points.findLast(([taken]) => taken <= hour);
+    return point && stillHolds(curve, point[0], hour) ? [`${curve.label} ${point[1]} (${age(hour - point[0])} ago)`] : [];
   });
-  return `Latest by ${clock(hour)}: ${latest.join(" · ") || "nothing yet"}`;
+  const support = record.breathing.filter(during).map(([, , , text]) => text);
+  return `At ${clock(hour)}: ${[...support, ...running, ...latest].join(" · ") || "nothing recent"}`;
 }
