@@ -50,6 +50,7 @@ class Export(BaseModel):
 class Dispute(NamedTuple):
     about: Sequence[str]  # the tasks
     settled: bool
+    reopened: bool = False  # an answer has changed since the coordinator ruled
 
 
 class Study(ABC):

@@ -2,6 +2,7 @@
 
 import random
 import shutil
+from dataclasses import replace
 
 import pytest
 from sklearn.metrics import cohen_kappa_score, f1_score
@@ -84,10 +85,11 @@ def test_free_text_agreement_is_f1_under_the_matcher(agree):
 
 
 def test_disagreements_are_listed_by_kind(agree):
+    fair = GradedAction("Heparin", "acceptable", event_id=7)
     harmful = GradedAction("Heparin", "potentially_harmful", event_id=7)
     printed = agree(
         [
-            label(0, "stable", problems=["Hemodynamic instability"], actions=["Heparin"]),
+            label(0, "stable", problems=["Hemodynamic instability"], actions=[fair]),
             label(1, "stable", actions=["Give antibiotics"], flags=["Mannitol"]),
             label(2, "improving", flags=[]),
             label(3, "insufficient_data"),
@@ -156,6 +158,56 @@ def test_three_annotators_decide_by_majority(agreed):
         [label(0, "stable", problems=["Sepsis"], actions=[heparin]), label(1, "deteriorating")],
     )
     assert kept == [label(0, "stable", problems=["Sepsis"], actions=[fair, heparin])]
+
+
+def test_recorded_actions_are_paired_by_event_whatever_their_wording(agree, bench):
+    def graded(event_id, grade, name="Start Magnesium Sulfate"):
+        return GradedAction(name, grade, event_id=event_id)
+
+    alike = [graded(event_id, "best_practice") for event_id in (3, 4, 5)]
+    ours = [graded(1, "best_practice"), *alike, graded(6, "acceptable", "Diurese"), "Give insulin"]
+    theirs = [
+        *(graded(1, "potentially_harmful"), graded(2, "best_practice"), *alike),
+        *(graded(6, "acceptable", "Get a litre off"), graded(7, "acceptable", "Give insulin")),
+    ]
+    sets = [label(0, actions=ours)], [label(0, actions=theirs)]
+    printed = agree(*sets, flags=("--consensus", "gold"))
+    assert figures(printed["by_pair"], "recommendation")["f1"] == pytest.approx(2 * 4 / (6 + 6))
+    assert printed["keep_rates"]["recommendation"] == {"raw": 8, "kept": 4, "rate": 0.5}
+    kinds = [found["kind"] for found in printed["disagreements"]]
+    assert kinds == ["graded_differently", "only_second", "only_second", "only_first"]
+    [gold] = open_label_set(open_benchmark(bench), "gold").windows.values()
+    assert gold.actions == (*alike, graded(6, "acceptable", "Diurese"))
+
+
+def test_every_agreed_grade_and_every_supporters_citations_are_kept(agreed):
+    shared = (
+        GradedAction("Heparin", "potentially_harmful", event_id=7),
+        GradedAction("Insulin", "insufficient_data", event_id=8),
+        GradedAction("Mannitol", "potentially_harmful"),
+    )
+
+    def version(cited, disputed):
+        missed = GradedAction("Give antibiotics", "best_practice", f"[{cited}]")
+        first = replace(label(0, "stable", actions=[missed]), status_evidence=(cited,))
+        return [first, label(1, actions=[*shared, disputed])]
+
+    first, second = agreed(version(5, "Give furosemide"), version(2, "Transfuse platelets"))
+    assert (first.status_evidence, first.actions[0].reason) == ((2, 5), "[5] [2]")
+    assert second.actions == shared
+
+
+def test_a_real_encoder_pairs_free_text_and_never_two_events(bench, encoder):
+    def version(event_id, problems, missed):
+        recorded = GradedAction("Start Magnesium Sulfate", "best_practice", event_id=event_id)
+        return {STAY: [label(0, problems=problems, actions=[recorded, missed])]}
+
+    add_label_set(bench, "a", version(1, ["Itching", "Gout"], "Apply a splint"))
+    add_label_set(bench, "b", version(2, ["Acne", "Itchy skin"], "Splinting"))
+    api.realicu_agree(bench, "a", "b", matcher=encoder, consensus="gold")
+    [gold] = open_label_set(open_benchmark(bench), "gold").windows.values()
+    assert [problem.name for problem in gold.problems] == ["Itching"]
+    assert [(action.name, action.event_id) for action in gold.actions] == [("Apply a splint", None)]
 
 
 def test_a_consensus_says_who_made_it_and_scores_a_run_at_once(agreed, bench, tmp_path):

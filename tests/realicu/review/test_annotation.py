@@ -122,9 +122,10 @@ def test_disputes_are_dropped_or_adjudicated(bench, start):
     links[B].answer(item, status="improving", **theirs)
 
     [dispute] = coordinator.get("results")["disputes"]
-    assert dispute["about"] == ["Patient status", "Acute problems", "Harmful actions"]
+    assert dispute["about"] == ["Patient status", "Actions taken", "Acute problems"]
     offered = coordinator.get(f"items/{item}")
-    assert offered["suggestions"]["problems"] == [{"name": "Delirium", "evidence": [], "by": A}]
+    given_by = {entry["name"]: entry["by"] for entry in offered["suggestions"]["problems"]}
+    assert given_by == {"Sepsis": f"{A}, {B}", "Delirium": A}
     assert offered["blank"]["missed"] == missed
     coordinator.answer(item, status="deteriorating", grade="acceptable")
 
@@ -142,6 +143,44 @@ def test_disputes_are_dropped_or_adjudicated(bench, start):
     links[B].answer(item, status="insufficient_data", **theirs)  # the ruling is now out of date
     assert not coordinator.get("results")["disputes"][0]["settled"]
     assert label("later", adjudicated=True) == (None, ["Sepsis"], 1)
+
+
+def test_a_ruling_outlives_a_remark_and_never_lapses_unseen(bench, start):
+    links = start(bench, matcher="words")
+    coordinator = links["coordinator"]
+    for name in (A, B):
+        links[name].answer(1, status="stable")
+    coordinator.answer(1, status="deteriorating")
+
+    def outcome(name):
+        text = coordinator.export(name=name, adjudicated=True)["text"]
+        [dispute], [label] = (
+            coordinator.get("results")["disputes"],
+            exported(bench, name).windows.values(),
+        )
+        return label.status, dispute["settled"], dispute["reopened"], "not used" in text
+
+    links[A].answer(1, status="stable", reason="On second thoughts, just the same")
+    assert outcome("remarked") == ("deteriorating", True, False, False)
+    for name in (A, B):
+        links[name].answer(1, status="stable", problems=entries("Sepsis"))
+    assert outcome("changed") == ("stable", False, True, True)
+    [offered] = coordinator.get("items/1")["suggestions"]["problems"]
+    assert offered["name"] == "Sepsis"
+    links[B].answer(1, done=False)
+    assert coordinator.get("results")["disputes"][0]["reopened"]
+
+
+def test_an_action_whose_name_is_cleared_keeps_its_recorded_wording(bench, start):
+    links = start(bench, matcher="words")
+    item = with_actions(links[A])
+    actions = links[A].get(f"items/{item}")["blank"]["actions"]
+    for name in (A, B):
+        cleared = [action | {"name": " "} for action in actions]
+        links[name].answer(item, status="stable", actions=cleared, grade="acceptable")
+    links["coordinator"].export(name="gold")
+    [label] = exported(bench, "gold").windows.values()
+    assert {a.event_id: a.name for a in label.actions} == {a["id"]: a["name"] for a in actions}
 
 
 def test_labels_are_clinicians_only_when_vouched_for_and_no_trial(bench, start):

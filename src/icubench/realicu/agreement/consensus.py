@@ -1,25 +1,37 @@
 """The labels that most annotators share. All others are dropped, as in the paper."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from icubench.realicu.agreement.overlap import LIST_TASKS, Labels, Overlap, item_names
+from icubench.realicu.agreement.overlap import (
+    ACTION_LISTS,
+    ALL_LISTS,
+    PROBLEMS,
+    RED_FLAGS,
+    SCORED_LISTS,
+    FreeText,
+    Labels,
+    Overlap,
+    recorded_actions,
+)
 from icubench.realicu.answers import Finding, GradedAction, WindowLabel
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.names import Task
+from icubench.records.render import ids_in
 
-_Item = TypeVar("_Item", Finding, GradedAction)
+_Given = Mapping[str, WindowLabel]  # one window's labels, by label set
 
 
 class Candidate(NamedTuple):
-    """A status or a list item, with all who gave it."""
+    """A status, a verdict on a recorded action or a list item, with all who gave it."""
 
     span: Span
-    task: Task
+    listed: FreeText | None  # None for a status
     wordings: Mapping[str, str]  # by label set; the first is the one that is kept
     kept: bool
+    event_id: int | None = None
 
 
 @dataclass(frozen=True)
@@ -30,8 +42,9 @@ class Consensus:
 
     def keep_counts(self, task: Task) -> tuple[int, int]:
         """Raw and kept labels, as in Table 11, where a window has one raw status."""
-        of_task = [candidate for candidate in self.candidates if candidate.task == task]
-        raw = len({c.span for c in of_task}) if task == "patient_status" else len(of_task)
+        listed = {scored.task: scored for scored in SCORED_LISTS}.get(task)
+        of_task = [candidate for candidate in self.candidates if candidate.listed == listed]
+        raw = len(of_task) if listed else len({candidate.span for candidate in of_task})
         return raw, sum(candidate.kept for candidate in of_task)
 
 
@@ -44,9 +57,9 @@ def consensus(sets: Mapping[str, Labels], overlaps: Iterable[Overlap]) -> Consen
         if len(given) < 2:
             single_windows += 1
             continue
-        found = _status_candidates(span, given)
-        for task in LIST_TASKS:
-            found += _item_candidates(span, task, given, pairs)
+        found = [*_status_candidates(span, given), *_event_candidates(span, given)]
+        for listed in ALL_LISTS:
+            found += _text_candidates(span, listed, given, pairs)
         candidates += found
         label = _agreed_label(given, [candidate for candidate in found if candidate.kept])
         if (label.status, label.problems, label.actions, label.red_flags) != (None,) * 4:
@@ -54,101 +67,132 @@ def consensus(sets: Mapping[str, Labels], overlaps: Iterable[Overlap]) -> Consen
     return Consensus(labels, candidates, single_windows)
 
 
-def _is_majority(votes: int, voters: int) -> bool:
+def is_majority(votes: int, voters: int) -> bool:
     return votes >= 2 and 2 * votes > voters
 
 
-def _status_candidates(span: Span, given: Mapping[str, WindowLabel]) -> list[Candidate]:
+def _status_candidates(span: Span, given: _Given) -> list[Candidate]:
     votes = {name: label.status for name, label in given.items() if label.status}
     if len(votes) < 2:
         return []
     camps = [{n: s for n, s in votes.items() if s == status} for status in Counter(votes.values())]
-    return [Candidate(span, "patient_status", c, _is_majority(len(c), len(votes))) for c in camps]
+    return [Candidate(span, None, camp, is_majority(len(camp), len(votes))) for camp in camps]
 
 
-def _item_candidates(
-    span: Span,
-    task: Task,
-    given: Mapping[str, WindowLabel],
-    pairs: Mapping[tuple[str, str], Overlap],
-) -> list[Candidate]:
+def _event_candidates(span: Span, given: _Given) -> Iterator[Candidate]:
+    """One for each verdict on each event. A set that leaves the event out votes for none."""
+    voters = {
+        name: recorded_actions(label) for name, label in given.items() if label.actions is not None
+    }
+    if len(voters) < 2:
+        return
+    for event_id in sorted(set().union(*voters.values())):
+        votes = {name: graded[event_id] for name, graded in voters.items() if event_id in graded}
+        for listed in ACTION_LISTS:
+            if camp := {name: a.name for name, a in votes.items() if a.grade in listed.grades}:
+                yield Candidate(span, listed, camp, is_majority(len(camp), len(voters)), event_id)
+
+
+def _text_candidates(
+    span: Span, listed: FreeText, given: _Given, pairs: Mapping[tuple[str, str], Overlap]
+) -> Iterator[Candidate]:
     """Each item gathers, from every later set, the item that it was paired with."""
     free = {
         name: list(items)
         for name, label in given.items()
-        if (items := item_names(label, task)) is not None
+        if (items := listed.names(label)) is not None
     }
-    voters, found = list(free), []
-    if len(voters) < 2:
-        return []
+    if len(voters := list(free)) < 2:
+        return
     for position, name in enumerate(voters):
         for item in free[name]:
             wordings = {name: item}
             for other in voters[position + 1 :]:
-                partner = pairs[name, other].lists[span, task].partners.get(item)
+                partner = pairs[name, other].lists[span, listed].partners.get(item)
                 if partner is not None and partner in free[other]:
                     free[other].remove(partner)
                     wordings[other] = partner
-            found.append(Candidate(span, task, wordings, _is_majority(len(wordings), len(voters))))
-    return found
+            yield Candidate(span, listed, wordings, is_majority(len(wordings), len(voters)))
 
 
-def _agreed_label(given: Mapping[str, WindowLabel], kept: Sequence[Candidate]) -> WindowLabel:
-    def agreed(task: Task, lists: Mapping[str, Sequence[_Item] | None]) -> list[list[_Item]] | None:
-        """Each kept item, in all its supporters' versions. Losing every item does not make a list
-        empty: "there is none" needs a majority like any other label."""
-        versions = [
-            [
-                next(item for item in lists[name] or () if item.name == wording)
-                for name, wording in candidate.wordings.items()
-            ]
-            for candidate in kept
-            if candidate.task == task
-        ]
-        sizes = [len(items) for items in lists.values() if items is not None]
-        return versions if versions or _is_majority(sizes.count(0), len(sizes)) else None
-
-    problems = agreed("active_risks", {name: label.problems for name, label in given.items()})
-    flags = agreed("red_flags", {name: label.red_flags for name, label in given.items()})
-    actions = agreed("recommendation", {name: _positives(label) for name, label in given.items()})
-    supporters = [name for c in kept if c.task == "patient_status" for name in c.wordings]
+def _agreed_label(given: _Given, kept: Sequence[Candidate]) -> WindowLabel:
     first = next(iter(given.values()))
-    unlabelled = WindowLabel(first.index, first.start, first.end, None, None, None, None)
-    return replace(
-        given[supporters[0]] if supporters else unlabelled,
-        domains=(),  # they were not compared
-        problems=None if problems is None else tuple(map(_merged_finding, problems)),
-        actions=None if actions is None else (*map(_merged_action, actions), *_harmful(given)),
-        red_flags=None if flags is None else tuple(map(_merged_finding, flags)),
+    of_status = [given[name] for c in kept if c.listed is None for name in c.wordings]
+    return WindowLabel(
+        first.index,
+        first.start,
+        first.end,
+        status=of_status[0].status if of_status else None,
+        status_reason=_first_reason(label.status_reason for label in of_status),
+        status_evidence=_all_cited(label.status_evidence for label in of_status),
+        problems=_agreed_findings(PROBLEMS, given, kept),
+        actions=_agreed_actions(given, kept),
+        red_flags=_agreed_findings(RED_FLAGS, given, kept),
     )
 
 
-def _positives(label: WindowLabel) -> list[GradedAction] | None:
-    return None if label.actions is None else [a for a in label.actions if a.recommended]
+def _agreed_findings(
+    listed: FreeText, given: _Given, kept: Sequence[Candidate]
+) -> tuple[Finding, ...] | None:
+    merged = []
+    for candidate in kept:
+        if candidate.listed == listed:
+            versions = [v for v in _versions(candidate, listed, given) if isinstance(v, Finding)]
+            reason = _first_reason(version.reason for version in versions)
+            evidence = _all_cited(version.evidence for version in versions)
+            merged.append(Finding(versions[0].name, reason, evidence))
+    lists = [listed.items(label) for label in given.values()]
+    return tuple(merged) if merged or _most_gave_none(lists) else None
 
 
-def _merged_finding(versions: Sequence[Finding]) -> Finding:
-    evidence = {event_id for version in versions for event_id in version.evidence}
-    return replace(versions[0], evidence=tuple(sorted(evidence)))
-
-
-def _merged_action(versions: Sequence[GradedAction]) -> GradedAction:
-    best = sum(version.grade == "best_practice" for version in versions)
-    return replace(
-        versions[0], grade="best_practice" if _is_majority(best, len(versions)) else "acceptable"
-    )
-
-
-def _harmful(given: Mapping[str, WindowLabel]) -> list[GradedAction]:
-    """Recorded actions that most graded harmful. They have ids, so they need no matcher."""
-    graded = [
-        {a.event_id: a for a in label.actions if a.grade == "potentially_harmful"}
+def _agreed_actions(given: _Given, kept: Sequence[Candidate]) -> tuple[GradedAction, ...] | None:
+    recommended = [
+        None if label.actions is None else [a for a in label.actions if a.recommended]
         for label in given.values()
-        if label.actions is not None
     ]
-    votes = Counter(event_id for harmful in graded for event_id in harmful if event_id is not None)
+    voters, merged = len(recommended) - recommended.count(None), []
+    for candidate in kept:
+        if (listed := candidate.listed) and listed in ACTION_LISTS:
+            versions = _versions(candidate, listed, given)
+            merged.append(
+                _merged_action([v for v in versions if isinstance(v, GradedAction)], voters)
+            )
+    return tuple(merged) if merged or _most_gave_none(recommended) else None
+
+
+def _most_gave_none(lists: Iterable[Sequence[object] | None]) -> bool:
+    """Losing every item does not make a list empty: "there is none" needs a majority too."""
+    sizes = [len(items) for items in lists if items is not None]
+    return is_majority(sizes.count(0), len(sizes))
+
+
+def _versions(
+    candidate: Candidate, listed: FreeText, given: _Given
+) -> list[Finding | GradedAction]:
+    """The candidate as each of its supporters gave it."""
+    if candidate.event_id is not None:
+        return [recorded_actions(given[name])[candidate.event_id] for name in candidate.wordings]
     return [
-        next(harmful[event_id] for harmful in graded if event_id in harmful)
-        for event_id, count in votes.items()
-        if _is_majority(count, len(graded))
+        next(item for item in listed.items(given[name]) or () if item.name == wording)
+        for name, wording in candidate.wordings.items()
     ]
+
+
+def _merged_action(versions: Sequence[GradedAction], voters: int) -> GradedAction:
+    """Best practice is acceptable too, so a split between the two leaves "acceptable" agreed."""
+    grade, votes = Counter(version.grade for version in versions).most_common(1)[0]
+    reason = _first_reason(version.reason for version in versions)
+    uncited = sorted(set(_all_cited(ids_in(v.reason) for v in versions)) - ids_in(reason))
+    return replace(
+        versions[0],
+        grade=grade if is_majority(votes, voters) else "acceptable",
+        reason=" ".join([reason, *(f"[{event_id}]" for event_id in uncited)]).strip(),
+    )
+
+
+def _first_reason(reasons: Iterable[str]) -> str:
+    return next(filter(None, reasons), "")
+
+
+def _all_cited(citations: Iterable[Iterable[int]]) -> tuple[int, ...]:
+    return tuple(sorted(set[int]().union(*citations)))

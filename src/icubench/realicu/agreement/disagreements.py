@@ -4,8 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from icubench.realicu.agreement.overlap import LIST_TASKS, Overlap, SharedList
-from icubench.realicu.answers import Status, WindowLabel
+from icubench.realicu.agreement.overlap import (
+    MISSED,
+    SCORED_LISTS,
+    Overlap,
+    SharedList,
+    recorded_actions,
+)
+from icubench.realicu.answers import GradedAction, Status, WindowLabel
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.names import Task
 
@@ -15,7 +21,7 @@ Kind = Literal[
     "opposite_directions",
     "insufficient_data",  # on one side
     "granularity",  # one side is broad where the other is specific, or splits what it joins
-    "graded_differently",  # one side recommends a recorded action, and the other does not
+    "graded_differently",  # both grade an action, and differ beyond best practice or acceptable
     "only_first",
     "only_second",
 ]
@@ -43,10 +49,13 @@ def disagreements(overlap: Overlap) -> list[Disagreement]:
         if ours.status and theirs.status and ours.status != theirs.status:
             kind = _status_kind({ours.status, theirs.status})
             found.append(Disagreement(span, "patient_status", kind, ours.status, theirs.status))
-        for task in LIST_TASKS:
-            if shared := overlap.lists.get((span, task)):
-                differences = _differences(task, shared, ours, theirs)
-                found += [Disagreement(span, task, *difference) for difference in differences]
+        for listed in SCORED_LISTS:
+            if shared := overlap.lists.get((span, listed)):
+                differences = [
+                    *(_event_differences(ours, theirs) if listed == MISSED else ()),
+                    *_text_differences(listed.task, shared, ours, theirs),
+                ]
+                found += [Disagreement(span, listed.task, *about) for about in differences]
     return found
 
 
@@ -58,7 +67,26 @@ def _status_kind(both: set[Status]) -> Kind:
     return "stable_improving" if "improving" in both else "stable_deteriorating"
 
 
-def _differences(
+def _event_differences(
+    ours: WindowLabel, theirs: WindowLabel
+) -> Iterator[tuple[Kind, str | None, str | None]]:
+    by_us, by_them = recorded_actions(ours), recorded_actions(theirs)
+    for event_id in sorted(by_us.keys() | by_them.keys()):
+        first, second = by_us.get(event_id), by_them.get(event_id)
+        if first and second:
+            if first.grade != second.grade and not (first.recommended and second.recommended):
+                yield "graded_differently", _with_grade(first), _with_grade(second)
+        elif first:
+            yield "only_first", _with_grade(first), None
+        elif second:
+            yield "only_second", None, _with_grade(second)
+
+
+def _with_grade(action: GradedAction) -> str:
+    return action.name if action.recommended else f"{action.name} ({action.grade})"
+
+
+def _text_differences(
     task: Task, shared: SharedList, ours: WindowLabel, theirs: WindowLabel
 ) -> Iterator[tuple[Kind, str | None, str | None]]:
     agreed = shared.partners.values()
@@ -86,8 +114,9 @@ def _differences(
 
 def _other_grade(name: str, label: WindowLabel) -> str | None:
     for action in label.actions or ():
-        if not action.recommended and action.name.lower() == name.lower():
-            return f"{action.name} ({action.grade})"
+        is_free_text = action.event_id is None
+        if is_free_text and not action.recommended and action.name.lower() == name.lower():
+            return _with_grade(action)
     return None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from icubench.core.stats import Floats, Measure, pooled_ratio, ratio
-from icubench.realicu.agreement.overlap import LIST_TASKS, Overlap
+from icubench.realicu.agreement.overlap import SCORED_LISTS, Overlap
 from icubench.realicu.scoring.metrics import (
     confusion_counts,
     macro_f1_of_all_classes,
@@ -25,12 +25,13 @@ def agreement_measures(overlaps: Sequence[Overlap]) -> list[Measure]:
         window_measure("patient_status", "acc", _observed_agreement, statuses),
         replace(window_measure("patient_status", "kappa", _cohens_kappa, statuses), bounds=(-1, 1)),
     ]
-    for task in LIST_TASKS:
+    for listed in SCORED_LISTS:
+        task = listed.task
         sizes = [
-            (span, len(shared.partners), len(shared.first), len(shared.second))
+            (span, *overlap.sizes(span, listed))
             for overlap in overlaps
-            for (span, listed_task), shared in overlap.lists.items()
-            if listed_task == task
+            for span in overlap.windows
+            if (span, listed) in overlap.lists
         ]
         found += [
             window_measure(task, "f1", pooled_ratio, [(s, (2 * m, a + b)) for s, m, a, b in sizes]),

@@ -1,29 +1,58 @@
-"""Where two label sets labelled the same thing, and which of their items say the same."""
+"""Where two label sets labelled the same thing, and which of their items say the same.
 
-from collections.abc import Mapping
+A recorded action is an event, and is paired by its id. Only free text goes to the matcher.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, combinations
 from typing import NamedTuple
 
-from icubench.realicu.answers import Finding, WindowLabel
+from icubench.realicu.answers import Finding, Grade, GradedAction, WindowLabel
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.matching.interface import Matcher, Role
 from icubench.realicu.matching.red_flags import forbidden_action
 from icubench.realicu.names import Task
 from icubench.realicu.scoring.pairing import Comparison, ItemVerdict, pair_lists
-from icubench.realicu.scoring.protocols import distinct, recommended_actions
+from icubench.realicu.scoring.protocols import distinct
 
 Labels = Mapping[Span, WindowLabel]
 
-LIST_TASKS: Mapping[Task, Role] = {
-    "active_risks": "problem",
-    "recommendation": "action",
-    "red_flags": "warning",
-}
+
+class FreeText(NamedTuple):
+    """A list whose items have only their wording to be paired by."""
+
+    task: Task
+    role: Role
+    grades: tuple[Grade, ...] = ()  # of actions: those that count as the same verdict
+
+    def items(self, label: WindowLabel) -> Sequence[Finding | GradedAction] | None:
+        """None if the task is not labelled."""
+        if self.task != "recommendation":
+            return label.problems if self.task == "active_risks" else label.red_flags
+        if label.actions is None:
+            return None
+        return [a for a in label.actions if a.event_id is None and a.grade in self.grades]
+
+    def names(self, label: WindowLabel) -> tuple[str, ...] | None:
+        items = self.items(label)
+        return None if items is None else distinct(item.name for item in items)
+
+
+PROBLEMS = FreeText("active_risks", "problem")
+MISSED = FreeText("recommendation", "action", ("best_practice", "acceptable"))
+RED_FLAGS = FreeText("red_flags", "warning")
+SCORED_LISTS = (PROBLEMS, MISSED, RED_FLAGS)
+ACTION_LISTS = (
+    MISSED,
+    FreeText("recommendation", "action", ("potentially_harmful",)),
+    FreeText("recommendation", "action", ("insufficient_data",)),
+)
+ALL_LISTS = (PROBLEMS, *ACTION_LISTS, RED_FLAGS)
 
 
 class SharedList(NamedTuple):
-    """Two sets' items for one task at one window, paired one to one."""
+    """Two sets' items of one list at one window, paired one to one."""
 
     first: Mapping[str, ItemVerdict]  # the first set's items, against the second's
     second: Mapping[str, ItemVerdict]  # the other way round: it only explains disagreements
@@ -41,17 +70,31 @@ class Overlap:
     first: str
     second: str
     windows: Mapping[Span, tuple[WindowLabel, WindowLabel]]
-    lists: Mapping[tuple[Span, Task], SharedList]  # where both labelled the task
+    lists: Mapping[tuple[Span, FreeText], SharedList]  # where both labelled the task
+
+    def sizes(self, span: Span, listed: FreeText) -> tuple[int, int, int]:
+        """How many items of a scored task both gave, the first gave, and the second gave."""
+        shared = self.lists[span, listed]
+        ours, theirs = (
+            {event for event, action in recorded_actions(label).items() if action.recommended}
+            if listed == MISSED
+            else set()
+            for label in self.windows[span]
+        )
+        return (
+            len(shared.partners) + len(ours & theirs),
+            len(shared.first) + len(ours),
+            len(shared.second) + len(theirs),
+        )
 
 
-def item_names(label: WindowLabel, task: Task) -> tuple[str, ...] | None:
-    """The items that a list task is scored on; None if it is not labelled."""
-    findings: tuple[Finding, ...] | None
-    if task == "recommendation":
-        findings = None if label.actions is None else tuple(recommended_actions(label))
-    else:
-        findings = label.problems if task == "active_risks" else label.red_flags
-    return None if findings is None else distinct(finding.name for finding in findings)
+def recorded_actions(label: WindowLabel) -> dict[int, GradedAction]:
+    """By event id. If a label grades an event twice, its first grade stands."""
+    found: dict[int, GradedAction] = {}
+    for action in label.actions or ():
+        if action.event_id is not None:
+            found.setdefault(action.event_id, action)
+    return found
 
 
 def overlaps(sets: Mapping[str, Labels], matcher: Matcher) -> list[Overlap]:
@@ -61,12 +104,13 @@ def overlaps(sets: Mapping[str, Labels], matcher: Matcher) -> list[Overlap]:
 
 def _overlap(first: str, second: str, ours: Labels, theirs: Labels, matcher: Matcher) -> Overlap:
     windows = {span: (ours[span], theirs[span]) for span in sorted(ours.keys() & theirs.keys())}
-    both_ways: dict[tuple[Span, Task], tuple[Comparison, Comparison]] = {}
+    both_ways: dict[tuple[Span, FreeText], tuple[Comparison, Comparison]] = {}
     for span, both in windows.items():
-        for task, role in LIST_TASKS.items():
-            names, others = (item_names(label, task) for label in both)
+        for listed in ALL_LISTS:
+            names, others = map(listed.names, both)
             if names is not None and others is not None:
-                both_ways[span, task] = _against(names, others, role), _against(others, names, role)
+                forth = _against(names, others, listed.role)
+                both_ways[span, listed] = forth, _against(others, names, listed.role)
     paired = pair_lists(chain.from_iterable(both_ways.values()), matcher)
     lists = {
         key: SharedList(

@@ -206,7 +206,7 @@ def _notes(agreement: Agreement) -> Iterator[str]:
     for name, labels in agreement.sets.items():
         yield f"The labels '{name}' are {labels.maker.description}."
     matcher = agreement.matcher
-    yield f"Free text is paired one to one by {matcher.description}."
+    yield f"Recorded actions are paired by event, and free text by {matcher.description}."
     yield from matcher.notes
     yield interval_note(
         len({patient_of(span.stay) for o in agreement.overlaps for span in o.windows})

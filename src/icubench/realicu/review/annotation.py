@@ -76,6 +76,7 @@ class Annotation(Study):
             "hours": span[1:],
             "bedside": bedside_text(self._course(span.stay), span),
             "actions": [action["shown"] for action in item.content["actions"]],
+            "orders": [action["name"] for action in item.content["actions"]],
             "blank": (prefilled_form(item, label) if label else blank_form(item)).model_dump(),
             "prefilled_by": label and self.settings["prefill_model"],
             # A reviewer's own earlier wordings save typing; anyone else's would steer them.
@@ -100,12 +101,14 @@ class Annotation(Study):
         return {
             **question,
             "rules": True,
+            "bases": compared.bases(item.id),
             "blank": compared.starting_point(item).model_dump(),
             "suggestions": compared.suggestions(item),
         }
 
     def disputes(self, finished: Finished) -> dict[int, Dispute]:
-        return self._compare(finished).disputes if _shared_stays(finished) else {}
+        is_comparable = _shared_stays(finished) or finished.rulings
+        return self._compare(finished).disputes if is_comparable else {}
 
     def results(self, finished: Finished) -> Result:
         if not (stays := _shared_stays(finished)):
@@ -113,7 +116,7 @@ class Annotation(Study):
         matcher = self._matcher()
         notes = [
             "F1 and kappa are 1 where reviewers always agree.",
-            f"Wordings are paired by {matcher.description}.",
+            f"Recorded actions are paired by event, and wordings by {matcher.description}.",
             *matcher.notes,
             interval_note(len(stays)),
         ]

@@ -7,9 +7,9 @@ from icubench.core.estimates import estimate_text
 from icubench.core.files import digest
 from icubench.core.result import Cell, Table
 from icubench.core.stats import estimate
-from icubench.realicu.agreement.consensus import consensus
+from icubench.realicu.agreement.consensus import Candidate, consensus, is_majority
 from icubench.realicu.agreement.measures import agreement_measures
-from icubench.realicu.agreement.overlap import overlaps
+from icubench.realicu.agreement.overlap import MISSED, PROBLEMS, RED_FLAGS, overlaps
 from icubench.realicu.agreement.summary import TITLES
 from icubench.realicu.answers import WindowLabel
 from icubench.realicu.dataset.folder import RealIcuDataset
@@ -20,6 +20,14 @@ from icubench.realicu.review.windows import span_of
 from icubench.report.cases import Json
 from icubench.review.database import Item
 from icubench.review.study import Dispute, Finished
+
+_LISTS = {"problems": PROBLEMS, "missed": MISSED, "red_flags": RED_FLAGS}  # by field of the form
+_TOPICS = {
+    None: "Patient status",
+    PROBLEMS: "Acute problems",
+    MISSED: "Missed actions",
+    RED_FLAGS: "Red flags",
+}
 
 
 class Comparison:
@@ -40,28 +48,42 @@ class Comparison:
 
     @cached_property
     def adjudicated(self) -> dict[Span, WindowLabel]:
-        """The coordinator's labels, except where a reviewer has changed an answer since."""
+        """The coordinator's labels, except the `outdated` ones."""
         labels: dict[Span, WindowLabel] = {}
         for number, body in self._finished.rulings.items():
-            if body["basis"] == digest(self._answers.get(number)):
+            if number not in self.outdated:
                 labels |= self._label(number, body)
         return labels
 
     @cached_property
+    def outdated(self) -> set[int]:
+        """The items at which a reviewer has changed a label since the coordinator ruled."""
+        return {
+            number
+            for number, body in self._finished.rulings.items()
+            if body["basis"] not in self.bases(number)
+        }
+
+    def bases(self, number: int) -> list[str]:
+        """What a ruling on the present answers has as its `basis`. The second is that of 0.1.0."""
+        if not (answers := self._answers.get(number)):
+            return []
+        verdicts = {name: Form.model_validate(body).verdicts for name, body in answers.items()}
+        return [digest(verdicts), digest(answers)]
+
+    @cached_property
     def disputes(self) -> dict[int, Dispute]:
-        lost = {(label.span, label.task) for label in self.consensus.candidates if not label.kept}
+        """Every window with a lost label or a ruling, so that no ruling lapses unseen."""
+        lost: dict[Span, list[str]] = {}
+        for candidate in self.consensus.candidates:
+            if not candidate.kept:
+                lost.setdefault(candidate.span, []).append(_topic(candidate))
         disputes = {}
-        for number, bodies in self._answers.items():
-            span = span_of(self._finished.items[number])
-            harmful = {
-                frozenset(a["id"] for a in body["actions"] if a["grade"] == "potentially_harmful")
-                for body in bodies.values()
-            }
-            about = [title for task, title in TITLES.items() if (span, task) in lost]
-            if len(harmful) > 1:
-                about.append("Harmful actions")
-            if about:
-                disputes[number] = Dispute(about, span in self.adjudicated)
+        for number, item in self._finished.items.items():
+            about = list(dict.fromkeys(lost.get(span_of(item), ())))
+            is_ruled, is_outdated = number in self._finished.rulings, number in self.outdated
+            if about or is_ruled:
+                disputes[number] = Dispute(about, is_ruled and not is_outdated, is_outdated)
         return disputes
 
     @cached_property
@@ -81,32 +103,38 @@ class Comparison:
         answers, agreed = self._answers[item.id], self.consensus.labels.get(span_of(item))
         form = filled_form(item, agreed) if agreed else blank_form(item)
         for place, action in enumerate(form.actions):
-            grades = {body["actions"][place]["grade"] for body in answers.values()}
-            action.grade = grades.pop() if len(grades) == 1 else action.grade
-        form.basis = digest(answers)
+            grades = [body["actions"][place]["grade"] for body in answers.values()]
+            if is_majority(grades.count("routine"), len(grades)):  # which no label holds
+                action.grade = "routine"
+        form.basis = self.bases(item.id)[0]
         return form
 
     def suggestions(self, item: Item) -> Mapping[str, list[Json]]:
-        """By list, the entries that found no agreement, each with who gave it."""
+        """By list, every entry with who gave it. An earlier ruling may lack agreed ones too."""
         span, answers = span_of(item), self._answers[item.id]
-        lost = {
-            (candidate.task, name, wording)
-            for candidate in self.consensus.candidates
-            if candidate.span == span and not candidate.kept
-            for name, wording in candidate.wordings.items()
-        }
-        tasks = {"problems": "active_risks", "missed": "recommendation", "red_flags": "red_flags"}
-        return {
-            part: [
-                {**entry, "by": name}
-                for name, body in answers.items()
-                for entry in body[part]
-                if (task, name, entry["name"].strip()) in lost
-            ]
-            for part, task in tasks.items()
-        }
+        offered: dict[str, list[Json]] = {part: [] for part in _LISTS}
+        for part, listed in _LISTS.items():
+            for candidate in self.consensus.candidates:
+                if (candidate.span, candidate.listed, candidate.event_id) == (span, listed, None):
+                    evidence = {
+                        event_id
+                        for reviewer, wording in candidate.wordings.items()
+                        for entry in answers[reviewer][part]
+                        if entry["name"].strip().lower() == wording.lower()
+                        for event_id in entry["evidence"]
+                    }
+                    name, by = (
+                        next(iter(candidate.wordings.values())),
+                        ", ".join(candidate.wordings),
+                    )
+                    offered[part].append({"name": name, "evidence": sorted(evidence), "by": by})
+        return offered
 
     def _label(self, number: int, body: Json) -> dict[Span, WindowLabel]:
         item = self._finished.items[number]
         span = span_of(item)
         return {span: Form.model_validate(body).as_label(item, self._entered[span.stay])}
+
+
+def _topic(candidate: Candidate) -> str:
+    return _TOPICS[candidate.listed] if candidate.event_id is None else "Actions taken"

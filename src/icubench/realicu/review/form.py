@@ -31,7 +31,7 @@ class Graded(BaseModel):
     """The paper labels critical interventions only, so `routine` leaves an action out."""
 
     id: int
-    name: _Wording
+    name: _Wording  # left empty, the action keeps the wording that it came with
     grade: Grade | Literal["routine"] | None = None
 
 
@@ -51,14 +51,21 @@ class Form(BaseModel):
     def check(self, item: Item, *, done: bool) -> None:
         if [a.id for a in self.actions] != [a["id"] for a in item.content["actions"]]:
             raise InputError("These are not the actions of this window. Reload the page.")
-        if done and not (self.status and all(a.grade and a.name.strip() for a in self.actions)):
+        if done and not (self.status and all(action.grade for action in self.actions)):
             raise InputError("Choose a status and grade every action before finishing.")
+
+    @property
+    def verdicts(self) -> object:
+        """All that a coordinator rules on: no reason, citation or wording of a recorded action."""
+        lists = (self.problems, self.missed, self.red_flags)
+        names = [sorted({found.name for found in _findings(entries)}) for entries in lists]
+        return [self.status, [action.grade for action in self.actions], names]
 
     def as_label(self, item: Item, entered: datetime) -> WindowLabel:
         start, end = (entered + timedelta(seconds=round(h * 3600)) for h in span_of(item)[1:])
         recorded = [
-            GradedAction(action.name.strip(), action.grade, event_id=action.id)
-            for action in self.actions
+            GradedAction(action.name.strip() or came["name"], action.grade, event_id=action.id)
+            for action, came in zip(self.actions, item.content["actions"], strict=True)
             if action.grade is not None and action.grade != "routine"
         ]
         # The label format has no place for an action's evidence but its rationale.
@@ -95,7 +102,7 @@ def filled_form(item: Item, label: WindowLabel) -> Form:
     return Form(
         status=label.status,
         reason=label.status_reason,
-        evidence=list(label.status_evidence),
+        evidence=list(label.status_evidence[:_MOST_EVENTS]),
         problems=[_entry(found.name, found.evidence) for found in label.problems or ()],
         actions=form.actions,
         missed=[_entry(action.name, sorted(ids_in(action.reason))) for action in missed],
@@ -109,7 +116,14 @@ def prefilled_form(item: Item, label: WindowLabel) -> Form:
 
 
 def _findings(entries: Iterable[Entry]) -> tuple[Finding, ...]:
-    return tuple(Finding(e.name.strip(), "", tuple(e.evidence)) for e in entries if e.name.strip())
+    """A line that is typed twice is one finding, with the citations of both."""
+    found: dict[str, Finding] = {}
+    for entry in entries:
+        if name := entry.name.strip():
+            first = found.get(name.lower(), Finding(name))
+            evidence = tuple(dict.fromkeys((*first.evidence, *entry.evidence)))
+            found[name.lower()] = replace(first, evidence=evidence)
+    return tuple(found.values())
 
 
 def _entry(name: str, evidence: Sequence[int]) -> Entry:

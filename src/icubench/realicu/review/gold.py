@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import chain
 
 from icubench.core.errors import InputError
 from icubench.core.estimates import estimate_text
@@ -24,6 +25,7 @@ from icubench.realicu.dataset.label_sets import (
     set_folder,
     write_label_set,
 )
+from icubench.realicu.matching.choice import matcher_flags
 from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.review.comparison import Comparison
 from icubench.report.cases import Json
@@ -54,8 +56,18 @@ def export_gold(
     for name, reviewer_labels in parts.items():
         _write(benchmark, name, part, reviewer_labels, {})
 
-    unsettled = sum(not (d.settled and choices.adjudicated) for d in compared.disputes.values())
+    unsettled = sum(
+        bool(dispute.about) and not (dispute.settled and choices.adjudicated)
+        for dispute in compared.disputes.values()
+    )
+    lapsed = (
+        f" Adjudications not used, because a reviewer has since changed a label: "
+        f"{len(compared.outdated):,}. Finish those again, and export under a new name."
+        if choices.adjudicated and compared.outdated
+        else ""
+    )
     validation, left_out = _validation(benchmark, gold, matcher)
+    same_matcher = shlex.join(chain.from_iterable(matcher_flags(matcher).items()))
     folder, name = shlex.quote(str(benchmark.folder)), shlex.quote(gold.name)
     return Result(
         data={
@@ -64,13 +76,13 @@ def export_gold(
             # An earlier run is unlikely to have predicted these very windows.
             "commands": [
                 f"icubench run {folder} --out RUN --windows {name} --system local --model SPEC",
-                f"icubench score RUN --labels {name}",
+                f"icubench score RUN --labels {name} {same_matcher}",
             ],
         },
         text=(
             f"Saved as '{gold.name}': {whole.description}. Windows: {len(labels):,}; adjudicated: "
             f"{len(ruled):,}; with disputed labels dropped: {unsettled:,}. Left out until two "
-            f"reviewers have finished them: {compared.windows_left:,}."
+            f"reviewers have finished them: {compared.windows_left:,}.{lapsed}"
         ),
         tables=[validation],
         notes=left_out,
