@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from importlib.util import find_spec
+from operator import itemgetter
 
 import pytest
 
@@ -62,7 +63,8 @@ def test_a_cluster_that_loses_a_node_gives_one_machines_results(
     assert killed.is_set()
     assert "worker was lost" in spread.err
     assert files == expected
-    assert spread.json | {"run": None} == alone.json | {"run": None}  # so no call was made twice
+    accounts = itemgetter("calls", "cached", "tokens", "outcomes", "files")
+    assert accounts(spread.json) == accounts(alone.json)  # so no call was made twice
 
 
 def test_a_node_on_another_machine_needs_consent_too(monkeypatch):

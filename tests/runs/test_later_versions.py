@@ -18,7 +18,7 @@ from icubench.runs.execute import execute
 from icubench.runs.folder import open_run
 from icubench.runs.options import RunOptions
 from support.damage import without_digests
-from support.fake_server import serve
+from support.fake_server import ollama, serve
 from support.toy_work import (
     GOOD,
     Questions,
@@ -39,14 +39,14 @@ def sha(*parts):
 def test_the_keys_are_these_and_no_others(tmp_path):
     """If this fails, every user pays again for every cached reply and unfinished run."""
     schema = sha(
-        '{"properties":{"reason":{"maxLength":80,"type":"string"},"sick":{"type":"boolean"}},',
+        '{"properties":{"reason":{"maxLength":240,"type":"string"},"sick":{"type":"boolean"}},',
         '"required":["sick","reason"],"type":"object"}',
     )
     model = sha('["openai/fake",4096,0.0,null,{}]')
     key = sha(f'["{model}",1,"{schema}","Judge.","Lactate 5"]')
-    with serve() as server:
+    with serve(tells=ollama(digest="abc")) as server:
         assert ask_one(tmp_path, server.url, prompt=Prompt("Judge.", "Lactate 5")).key == key
-    shared = sha(f'[1,"{key}",["{server.url}"]]')
+    shared = sha(f'[1,"{key}",["{server.url}","weights abc"]]')
     assert Path(os.environ["ICUBENCH_CACHE"], "replies", shared[:2], shared).is_file()
 
 
@@ -135,7 +135,7 @@ def test_a_log_that_another_tool_rewrote_is_still_read(tmp_path):
 
 
 def test_a_cached_reply_that_this_version_cannot_read_is_a_miss(tmp_path):
-    with serve() as server:
+    with serve(tells=ollama()) as server:
         run_toy(questions(1), tmp_path / "a", server.url)
         (kept,) = Path(os.environ["ICUBENCH_CACHE"]).glob("replies/*/*")
         kept.write_text(

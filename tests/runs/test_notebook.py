@@ -40,7 +40,7 @@ def own_threads():
     return {thread for thread in threading.enumerate() if not thread.daemon}
 
 
-def test_a_cells_own_function_is_a_model_and_a_replay_of_it_says_so(tmp_path, monkeypatch):
+def test_a_cells_own_function_is_a_model_and_is_not_asked_twice(tmp_path, monkeypatch):
     together = threading.Barrier(40)  # more calls at once than Python's usual pool has threads
 
     def answer(messages):
@@ -54,7 +54,7 @@ def test_a_cells_own_function_is_a_model_and_a_replay_of_it_says_so(tmp_path, mo
     monkeypatch.setattr(sys.modules["__main__"], "answer", answer, raising=False)
     first, again = in_a_cell(run), in_a_cell(run)
     assert (first.outcomes, first.notes, again.calls) == ({"ok": 40}, (), 0)
-    assert "If you have changed it since" in again.notes[0]
+    assert again.answered_by.startswith("__main__:answer (code ")
 
 
 @pytest.mark.parametrize("place", [in_a_cell, in_a_script])

@@ -68,7 +68,7 @@ def test_a_reply_is_read_in_any_clear_spelling(verdict, probability, read):
     assert (reply.verdict, reply.probability) == read
 
 
-@pytest.mark.parametrize(("verdict", "probability"), [("maybe", 0.5), ("no", 1.5), ("no", None)])
+@pytest.mark.parametrize(("verdict", "probability"), [("maybe", 0.5), ("yes", 1.5), ("no", None)])
 def test_an_unclear_reply_is_not_guessed_at(verdict, probability):
     with pytest.raises(ValueError, match="validation error"):
         Verification(rationale="", verdict=verdict, probability=probability)

@@ -38,9 +38,8 @@ class Verification(BaseModel):
         """Beside a no, 1 comes from a model that counts in percent, and is not certainty."""
         text = str(probability).strip()
         number = float(text.removesuffix("%"))
-        is_percent = (
-            text.endswith("%") or number > 1 or (number == 1 and info.data.get("verdict") == "no")
-        )
+        least_percentage = 1 if info.data.get("verdict") == "no" else 2
+        is_percent = text.endswith("%") or number >= least_percentage
         return number / 100 if is_percent else number
 
 

@@ -186,7 +186,7 @@ def test_a_users_template_replaces_the_shipped_one(bench, tmp_path):
     (tmp_path / "assess.j2").write_text("{{ record }}\nName {{ top_k }} problems, in French.")
     ran = run_systems(bench, tmp_path / "run", "local", prompts=tmp_path, stays="301", until=2)
 
-    assert ran.prompt("local", "patient_status", 2).endswith("Name 5 problems, in French.")
+    assert "\nName 5 problems, in French.\n" in ran.prompt("local", "patient_status", 2)
 
 
 @pytest.mark.parametrize(
