@@ -27,7 +27,7 @@ def test_the_demo_takes_real_data_and_a_served_model(cli, tmp_path, real_data, e
         *("AssessmentReply", "RecommendationReply", "Verification")
     }
     page = (tmp_path / "report.html").read_text()
-    for words in ("the open MIMIC-IV demo", "all-MiniLM-L6-v2", ">bedside</td>", "openai/scripted"):
+    for words in ("an open demo", "all-MiniLM-L6-v2", ">bedside</td>", "openai/scripted"):
         assert words in page
 
 

@@ -22,6 +22,7 @@ from icubench.runs.scored_with import ScoreSettings
 if TYPE_CHECKING:
     from icubench.report.blocks import Part
     from icubench.report.cases import Cases
+    from icubench.report.shared.facts import Facts
     from icubench.report.sharing import Sharing
     from icubench.review.options import ReviewOptions
     from icubench.review.study import Study
@@ -93,6 +94,12 @@ class Benchmark(Protocol[S]):
 
     def part(self, runs: Sequence[Scored[S]], sharing: "Sharing") -> "Part":
         """Its sections of the report, for runs whose scores have the same `questions`."""
+
+    def facts(self, scored: Scored[S]) -> "Facts":
+        """What a shared file says of a run, beside its scores. The default allows no pooling."""
+        from icubench.report.shared.facts import Facts
+
+        return Facts(title=self.title, content="")
 
     def cases(self, entrants: Sequence[Entrant[S]]) -> "Cases":
         """The answers behind the scores, with the script that draws them."""

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from icubench.realicu.scoring import Scores
     from icubench.report.blocks import Part
     from icubench.report.cases import Cases
+    from icubench.report.shared.facts import Facts
     from icubench.report.sharing import Sharing
     from icubench.review.options import ReviewOptions
     from icubench.review.study import Study
@@ -54,6 +55,11 @@ class RealIcu(Benchmark["Scores"]):
         from icubench.realicu.report.part import realicu_part
 
         return realicu_part(runs, sharing)
+
+    def facts(self, scored: Scored["Scores"]) -> "Facts":
+        from icubench.realicu.shared_facts import realicu_facts
+
+        return realicu_facts(scored)
 
     def cases(self, entrants: Sequence[Entrant["Scores"]]) -> "Cases":
         from icubench.realicu.report.cases import window_cases

@@ -8,6 +8,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from icubench.core.stats import Difference, Estimate, Measure, compare, estimate
+from icubench.report.sharing import clusters_that_count
 from icubench.runs.folder import Run
 from icubench.runs.summary import Usage
 
@@ -50,6 +51,15 @@ class ReportedScores(Protocol):
     @property
     def patients(self) -> int:
         """How many were scored, for the rule on small groups."""
+
+    def patients_in(self, measure: Measure) -> Collection[str]:
+        """Those on whom a measure, or a part of one, rests."""
+        return clusters_that_count(measure)
+
+    @property
+    def tied(self) -> Collection[Collection[Key]]:
+        """Sets of measures that give each other away. If one is of a small group, none is shown."""
+        return ()
 
     @property
     def questions(self) -> Hashable:

@@ -1,15 +1,31 @@
-"""What a report may show of restricted data: aggregates only, and none of a small group."""
+"""What may be shown of restricted data: aggregates only, and none of a small group of patients.
 
-from collections.abc import Iterable, Mapping
+A figure that is hidden must not follow from those that are shown, so some larger ones go with it.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from icubench.core.manifest import Access
 from icubench.core.result import Cell
 from icubench.core.stats import Measure
 from icubench.runs.folder import Run
 
+if TYPE_CHECKING:
+    from icubench.report.entrants import ReportedScores
+
 SMALLEST_GROUP = 11
 SUPPRESSED = "suppressed"
+
+Screen = Callable[[Measure], Measure]
+"""Gives a measure back, or empties it if it may not be shown."""
+PatientsIn = Callable[[Measure], Collection[str]]
+
+
+def clusters_that_count(measure: Measure) -> set[str]:
+    """The patients behind a measure whose clusters are patients."""
+    return {measure.clusters[row] for row in measure.counts.nonzero()[0].tolist()}
 
 
 @dataclass(frozen=True)
@@ -40,26 +56,70 @@ class Sharing:
     @property
     def description(self) -> str:
         if self.shows_cases:
-            return "the open MIMIC-IV demo" if self.access is Access.OPEN else self.access.value
+            return "an open demo" if self.access is Access.OPEN else self.access.value
         return f"restricted: no cases, and no count or score of under {SMALLEST_GROUP} patients"
 
     def shows(self, patients: int) -> bool:
         return self.shows_cases or patients >= SMALLEST_GROUP
 
-    def counts(self, patients: Mapping[str, int]) -> dict[str, Cell]:
-        """Counts that add up to a known total.
+    def is_small(self, patients: Collection[str]) -> bool:
+        """Whether a figure on these patients must be hidden. One on nobody tells of nobody."""
+        return bool(patients) and not self.shows(len(set(patients)))
 
-        The total gives away the sum of the hidden ones, so that must not be a small group either.
+    def shown(self, patients: Mapping[str, Collection[str]]) -> list[str]:
+        """Which parts of a known whole may be shown, given each part's patients.
+
+        The whole gives away the sum of the hidden parts, so that must not be a small group either.
         """
+        hidden, behind = set[str](), set[str]()
+        for name in sorted(patients, key=lambda name: len(set(patients[name]))):
+            if self.is_small(patients[name]) or self.is_small(behind):
+                hidden.add(name)
+                behind.update(patients[name])
+        return [name for name in patients if name not in hidden]
+
+    def counts(self, patients: Mapping[str, int]) -> dict[str, Cell]:
+        """Counts of different patients that add up to a known total."""
         hidden: dict[str, int] = {}
         for name, count in sorted(patients.items(), key=lambda item: item[1]):
             if not self.shows(count) or (hidden and not self.shows(sum(hidden.values()))):
                 hidden[name] = count
         return {name: SUPPRESSED if name in hidden else count for name, count in patients.items()}
 
+    def split(
+        self,
+        measure: Measure,
+        groups: Mapping[str, Collection[str]],
+        patients_in: PatientsIn = clusters_that_count,
+    ) -> dict[str, Measure]:
+        """A measure within each group of items, emptied where it may not be shown.
+
+        Its items that are in no group count as one more, since the whole would give them away.
+        """
+        parts = {name: measure.only(items) for name, items in groups.items()}
+        if self.shows_cases:
+            return parts
+        rest = measure.only(set(measure.items).difference(*groups.values()))
+        hidden = set(patients_in(rest))
+        patients = {name: patients_in(part) for name, part in parts.items()}
+        shown = self.shown({**patients, "": hidden} if self.is_small(hidden) else patients)
+        return {name: part if name in shown else part.only([]) for name, part in parts.items()}
+
     def scorable(self, measure: Measure) -> Measure:
         """A measure whose clusters are patients, emptied if too few of them count in it."""
+        is_hidden = not self.shows_cases and self.is_small(clusters_that_count(measure))
+        return measure.only([]) if is_hidden else measure
+
+    def screen(self, scores: "ReportedScores", measures: Sequence[Measure]) -> Screen:
+        """For one system's `measures`, and for their skill, their ceiling and any part of them."""
         if self.shows_cases:
-            return measure
-        counted = {measure.clusters[row] for row in measure.counts.nonzero()[0].tolist()}
-        return measure if self.shows(len(counted)) else measure.only([])
+            return lambda measure: measure
+        small = {(m.task, m.metric) for m in measures if self.is_small(scores.patients_in(m))}
+        withheld = small.union(*(keys for keys in scores.tied if small.intersection(keys)))
+
+        def screened(measure: Measure) -> Measure:
+            is_withheld = (measure.task, measure.metric) in withheld
+            is_hidden = is_withheld or self.is_small(scores.patients_in(measure))
+            return measure.only([]) if is_hidden else measure
+
+        return screened

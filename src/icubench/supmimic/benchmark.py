@@ -14,6 +14,7 @@ from icubench.runs.scored_with import ScoreSettings
 if TYPE_CHECKING:
     from icubench.report.blocks import Part
     from icubench.report.cases import Cases
+    from icubench.report.shared.facts import Facts
     from icubench.report.sharing import Sharing
     from icubench.review.options import ReviewOptions
     from icubench.review.study import Study
@@ -38,6 +39,11 @@ class SupMimic(Benchmark["Scores"]):
         from icubench.supmimic.report.part import supmimic_part
 
         return supmimic_part(runs, sharing)
+
+    def facts(self, scored: Scored["Scores"]) -> "Facts":
+        from icubench.supmimic.shared_facts import supmimic_facts
+
+        return supmimic_facts(scored)
 
     def cases(self, entrants: Sequence[Entrant["Scores"]]) -> "Cases":
         from icubench.supmimic.report.cases import pair_cases

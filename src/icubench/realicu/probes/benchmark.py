@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from icubench.realicu.probes.scoring import ProbeScores
     from icubench.report.blocks import Part
     from icubench.report.cases import Cases
+    from icubench.report.shared.facts import Facts
     from icubench.report.sharing import Sharing
     from icubench.runs.judge import Judge
 
@@ -44,6 +45,11 @@ class Probe(Benchmark["ProbeScores"]):
         from icubench.realicu.report.probe_part import probe_part
 
         return probe_part(runs, sharing)
+
+    def facts(self, scored: Scored["ProbeScores"]) -> "Facts":
+        from icubench.realicu.shared_facts import probe_facts
+
+        return probe_facts(scored)
 
     def cases(self, entrants: Sequence[Entrant["ProbeScores"]]) -> "Cases":
         from icubench.realicu.report.probe_cases import probe_cases

@@ -1,6 +1,6 @@
 """Scoring a run on a probe. Each measure is a ratio, with an interval that resamples patients."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -46,6 +46,12 @@ class ProbeScores(contract.Scores):
     @property
     def patients(self) -> int:
         return len({patient_of(probed.case.source) for probed in self.results[TRIVIAL]})
+
+    @property
+    def tied(self) -> Collection[Collection[Key]]:
+        """Persistence is a share of some cases, and the others here count those cases."""
+        names = "persists", "advised_without", "advised_with", "stale_hours", "stale_windows"
+        return [[(self.kind, name) for name in names]]
 
     @property
     def questions(self) -> Hashable:

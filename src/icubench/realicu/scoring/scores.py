@@ -25,7 +25,7 @@ from icubench.realicu.scoring.anticipation import Anticipations
 from icubench.realicu.scoring.ceiling import ceiling_measures
 from icubench.realicu.scoring.coverage import Coverage, coverage_of
 from icubench.realicu.scoring.harm import HarmFamilies
-from icubench.realicu.scoring.metrics import measures_of
+from icubench.realicu.scoring.metrics import DETERIORATION_METRICS, measures_of
 from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.realicu.scoring.results import SCORED_TASKS, Repeat, WindowResult, pooled_results
 from icubench.realicu.scoring.skill import Donors, choose_donors, skill_measures
@@ -66,6 +66,11 @@ class Scores(contract.Scores):
     @property
     def patients(self) -> int:
         return len({patient_of(window.span.stay) for window in self.results[TRIVIAL]})
+
+    @property
+    def tied(self) -> Collection[Collection[Key]]:
+        """In each pair, one measure tells how many windows the other rests on."""
+        return DETERIORATION_METRICS, [("critical_actions", "omitted"), ("harm", "any_if_silent")]
 
     @property
     def questions(self) -> Hashable:

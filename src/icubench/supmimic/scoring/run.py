@@ -1,6 +1,7 @@
 """Scoring a run: every requested item counts, whether or not it was answered."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -78,6 +79,26 @@ class Scores(contract.Scores):
     @property
     def patients(self) -> int:
         return len({result.item.stay_id for results in self.results.values() for result in results})
+
+    def patients_in(self, measure: Measure) -> Collection[str]:
+        return {stay for name in measure.items for stay in self._stays_of[name]}
+
+    @cached_property
+    def _stays_of(self) -> Mapping[str, Sequence[str]]:
+        """By the name of an item or a pair. A benchmark has one stay for each patient."""
+        stays = defaultdict(list)
+        for item in self.items:
+            for name in (item.id, item.unit):
+                stays[name].append(str(item.stay_id))
+        return stays
+
+    @property
+    def tied(self) -> Collection[Collection[Key]]:
+        """Any score of one task or one class follows from the others and those of the whole."""
+        whole = {*HEADLINE, (OVERALL, "accuracy"), (OVERALL, "average_precision")}
+        keys = {(m.task, m.metric) for measures in self.measures.values() for m in measures} - whole
+        by_task = {key for key in keys if key[0] != OVERALL or key[1].endswith("from_accuracy")}
+        return by_task, keys - by_task
 
     @property
     def questions(self) -> Hashable:
