@@ -5,7 +5,7 @@ import pytest
 
 from icubench import api
 
-COMMANDS = [name for name in api.__all__ if name.islower()]
+COMMANDS = [name for name in api.__all__ if name.islower() and name != "read_replies"]
 
 
 def test_the_list_of_commands_loads_no_heavy_library():

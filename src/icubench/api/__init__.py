@@ -15,6 +15,7 @@ from icubench.api._realicu_matching import realicu_agree, realicu_calibrate, rea
 from icubench.api._records import fetch, ingest, timeline
 from icubench.api._results import report, review, score
 from icubench.api._running import batch_export, batch_import, check, experiment, run
+from icubench.api._running import read_replies as read_replies
 from icubench.api._supmimic import (
     supmimic_build,
     supmimic_export,

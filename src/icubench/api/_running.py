@@ -1,9 +1,9 @@
 """Asking a model on any benchmark: `check`, `run`, `experiment` and `batch`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from icubench.api._arguments import (
     Assignments,
@@ -277,3 +277,24 @@ def _plan(benchmark: Path, request: RunRequest, model: object) -> "RunPlan":
     from icubench.registry import benchmark_of
 
     return benchmark_of(benchmark).plan(benchmark, request, has_model=model is not None)
+
+
+def read_replies(log: StrPath, /, *, key: str | None = None) -> Iterator[dict[str, Any]]:
+    """The calls in a log, each with the exact bodies that were `sent` and `received`.
+
+    A damaged line is passed over. A body that damage to other lines has cost is None.
+
+    Args:
+        log: A run's folder, or a log of replies or exported requests, such as a judge's.
+        key: Only the call that counts under this key, such as a prediction's `request_key`.
+    """
+    from icubench.core.manifest import find_manifest
+    from icubench.runs.exchanges import ExchangeLog
+    from icubench.runs.log import REPLIES
+
+    path = as_path(log) / REPLIES if as_path(log).is_dir() else as_path(log)
+    if not path.is_file():
+        raise InputError(f"{path} does not exist. Give a run that asked a model, or a judge's log.")
+    find_manifest(path.parent)  # refuses a newer format
+    calls = ExchangeLog(path)
+    return map(calls.unpacked, calls if key is None else filter(None, [calls.get(key)]))

@@ -11,7 +11,14 @@ from pydantic import BaseModel, ValidationError
 
 from icubench.core.errors import DamagedError, StoppedError
 from icubench.core.files import file_digest, write_text
-from icubench.core.manifest import MANIFEST, Manifest, find_manifest, first_problem, save_manifest
+from icubench.core.manifest import (
+    MANIFEST,
+    Manifest,
+    find_manifest,
+    first_problem,
+    format_version_of,
+    save_manifest,
+)
 
 REMAKE = (
     "Restore it from a copy, or repeat the command that made the folder, with this file deleted."
@@ -101,6 +108,13 @@ def discard_saved(path: Path) -> None:
     with _editing_digests(path.parent) as digests:
         path.unlink(missing_ok=True)
         digests.pop(path.name, None)
+
+
+def raise_format_version(folder: Path) -> None:
+    """Before adding to a folder what an earlier release would misread, so that it refuses to."""
+    with editing_manifest(folder) as manifest:
+        if manifest and manifest.format_version < (current := format_version_of(manifest.kind)):
+            save_manifest(folder, manifest.model_copy(update={"format_version": current}))
 
 
 @contextmanager

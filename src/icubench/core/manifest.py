@@ -15,6 +15,7 @@ from icubench.core.seals import SEAL, is_broken, sealed
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
+_LATER_FORMATS = {"run": 2, "judge": 2}  # their logs pack the bodies
 
 _CURE = (
     "Restore it from a copy, or make the folder again elsewhere and take that manifest. "
@@ -96,11 +97,16 @@ def describe(kind: str) -> str:
     return _DESCRIPTIONS.get(kind, f"a {kind} folder")
 
 
+def format_version_of(kind: object) -> int:
+    return _LATER_FORMATS.get(str(kind), FORMAT_VERSION)
+
+
 def write_manifest(
     folder: Path, plan: Plan, details: Mapping[str, Any], files: Mapping[str, str] | None = None
 ) -> Manifest:
     manifest = Manifest(
         **plan.model_dump(include=set(Plan.model_fields)),
+        format_version=format_version_of(plan.kind),
         icubench_version=version("icubench"),
         details=dict(details),
         files=dict(files or {}),
@@ -121,11 +127,11 @@ def find_manifest(folder: Path) -> Manifest | None:
         return None
     content = path.read_bytes()
     try:
-        found = _Versioned.model_validate_json(content).format_version
-        if found > FORMAT_VERSION:
+        found = _Versioned.model_validate_json(content)
+        if found.format_version > (known := format_version_of(found.kind)):
             raise InputError(
-                f"{path} has format version {found}, and this icubench reads up to "
-                f"{FORMAT_VERSION}. Upgrade icubench to open it, or restore it if it is damaged."
+                f"{path} has format version {found.format_version}, and this icubench reads up to "
+                f"{known}. Upgrade icubench to open it, or restore it if it is damaged."
             )
         manifest = Manifest.model_validate_json(content)
     except ValidationError as error:
@@ -175,3 +181,4 @@ class _Unsealed(dict[str, Any]):
 
 class _Versioned(BaseModel):
     format_version: int
+    kind: JsonValue = None

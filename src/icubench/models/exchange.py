@@ -57,9 +57,9 @@ class Exchange:
         """The prompt as it was sent, wherever in the body the provider wants it."""
         if "contents" in self.sent:
             return Prompt(self.sent["config"].get("system_instruction", ""), self.sent["contents"])
-        said = {message["role"]: message["content"] for message in self.sent["messages"]}
+        said = {message["role"]: message["content"] for message in self.sent.get("messages", ())}
         system = said.get("system") or self.sent.get("system", "")
-        return Prompt(_as_text(system), _as_text(said["user"]))
+        return Prompt(_as_text(system), _as_text(said.get("user", "")))
 
 
 def _as_text(content: str | list[Json]) -> str:

@@ -1,6 +1,5 @@
 """What a job knows of a model: it asks, and gets a typed answer or a counted failure."""
 
-import string
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -18,8 +17,7 @@ Vectors = NDArray[np.float32]
 WANTED_LENGTH = "wantedLength"  # our own keyword in a schema, which is never sent
 LOOSENESS = 3  # how many times its wanted length a text or a list may be before it is cut
 
-_PROSE = f"{string.ascii_letters} ".encode()
-_DIGITS_AS_0 = bytes.maketrans(string.digits.encode(), b"0" * 10)
+_LOWER_CASE = 0x20  # the bit that makes an ASCII letter small
 
 
 class Outcome(StrEnum):
@@ -86,6 +84,12 @@ def estimate_tokens(text: str) -> int:
     record is full of them. The rest counts as four characters a token. Prompts are cut to length
     by this count, so a change to it changes what runs ask.
     """
-    content = text.encode(errors="replace")
-    dense = len(content.translate(None, _PROSE)) + content.translate(_DIGITS_AS_0).count(b" 0")
+    if not text:
+        return 0
+    content = np.frombuffer(text.encode(errors="replace"), np.uint8)
+    # Bytes wrap around below 0, so one comparison tests both ends of a range.
+    is_letter, is_digit = (content | _LOWER_CASE) - ord("a") < 26, content - ord("0") < 10
+    is_space = content == ord(" ")
+    prose = np.count_nonzero(is_letter | is_space) - np.count_nonzero(is_space[:-1] & is_digit[1:])
+    dense = len(content) - int(prose)
     return dense + (len(content) - dense + 3) // 4

@@ -8,8 +8,10 @@ Times count from ICU entry, so no date is shown.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
+from functools import lru_cache
 from math import isclose
 
 from icubench.records.concepts import concepts
@@ -42,6 +44,11 @@ _CITED = re.compile(r"\[(\d{1,9})\]")
 
 def render_events(events: Iterable[Event], entered: datetime) -> str:
     """The events that are news, in the order they happened."""
+    return _rendered(tuple(events), entered)
+
+
+@lru_cache(maxsize=4096)  # a window is shown by system after system, and again as a memory
+def _rendered(events: tuple[Event, ...], entered: datetime) -> str:
     lines: dict[tuple[str, str], list[str]] = {}
     for sort, event in news_in(sorted(events, key=lambda event: event.time)):
         start = (elapsed(event.time, entered), sort)
@@ -72,6 +79,19 @@ def ids_in(text: str) -> set[int]:
     return set(map(int, _CITED.findall(text)))
 
 
+@dataclass(frozen=True)
+class ShownIds:
+    """Tells whether `text` shows an id. For a few ids in a long text, quicker than `ids_in`."""
+
+    text: str
+
+    def __contains__(self, event_id: object) -> bool:
+        cited = f"[{event_id}]"
+        # From the end, since most citations are of recent events.
+        return bool(_CITED.fullmatch(cited)) and self.text.rfind(cited) >= 0
+
+
+@lru_cache(maxsize=4096)
 def elapsed(time: datetime, entered: datetime) -> str:
     """Hours and minutes since ICU entry (`26:05`), or days for what lies long before it."""
     minutes = (time - entered) // timedelta(minutes=1)
@@ -99,6 +119,7 @@ def describe(event: Event) -> str:
     return f"{name} {amount} ({text})" if text else f"{name} {amount}"
 
 
+@lru_cache(maxsize=4096)
 def quantity(value: float, unit: str | None) -> str:
     """Four significant digits at most, without rounding a whole number or using an exponent."""
     rounded = f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
@@ -108,6 +129,7 @@ def quantity(value: float, unit: str | None) -> str:
     return digits + unit if unit[0] in "%/" else f"{digits} {unit}"
 
 
+@lru_cache(maxsize=4096)
 def as_set_on_pump(rate: float) -> float:
     """A number of three digits stays. Any other gets the fewest that come within a hundredth."""
     *shorter, three_digits = (float(f"{rate:.{digits}g}") for digits in (1, 2, 3))

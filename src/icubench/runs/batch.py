@@ -24,8 +24,8 @@ from icubench.models.spec import BATCH_PATHS, parse_spec
 from icubench.runs.batch_files import batch_files, refuse_existing
 from icubench.runs.budget import Budget
 from icubench.runs.estimate import made_up_reply
+from icubench.runs.exchanges import ExchangeLog
 from icubench.runs.folder import writing
-from icubench.runs.log import Log
 from icubench.runs.options import RunOptions
 from icubench.runs.session import Session, StandIn
 from icubench.runs.summary import RunSummary
@@ -95,7 +95,7 @@ class Batches(ABC):
         with writing(self.out):
             if self.finished_before() or not (open_keys := self._open_requests()):
                 return Exported([], 0, 0, 0)
-            exported, path = Log(self._exported), BATCH_PATHS[self.spec.provider]
+            exported, path = ExchangeLog(self._exported), BATCH_PATHS[self.spec.provider]
             budget = self._budget_less_what_is_out(exported)
             written, over_budget = set[str](), set[str]()
             with batch_files(file) as files:
@@ -103,7 +103,7 @@ class Batches(ABC):
                 def write(key: str, request: Request, body: Json) -> None:
                     if key in written or len(written) == limit:
                         return
-                    if exported.get(key) is None:
+                    if exported.whole(key) is None:
                         if not budget.reserve(request.estimated_tokens):
                             over_budget.add(key)
                             return
@@ -122,12 +122,13 @@ class Batches(ABC):
         waiting = len(open_keys) - len(written)
         return Exported([*map(str, files.paths)], len(written), repeated, waiting, len(over_budget))
 
-    def _budget_less_what_is_out(self, exported: Log) -> Budget:
+    def _budget_less_what_is_out(self, exported: ExchangeLog) -> Budget:
         """A request in an earlier file may yet be paid for, so its room stays taken."""
         session = self.session(no_reply)
         for record in exported if self.options.budget is not None else ():
-            if session.log.get(record["key"]) is None:
-                prompt = Exchange(_NO_REPLY, record["sent"], None, "batch").prompt
+            key = record["key"]
+            if session.log.get(key) is None and (request := exported.whole(key)):
+                prompt = Exchange(_NO_REPLY, request["sent"], None, "batch").prompt
                 session.budget.reserve(estimate_tokens(prompt.system + prompt.user), anyway=True)
         return session.budget
 
@@ -152,7 +153,7 @@ class Batches(ABC):
 
     def import_(self, file: Path) -> Imported:
         with writing(self.out):
-            exported, session = Log(self._exported), self.session(no_reply)
+            exported, session = ExchangeLog(self._exported), self.session(no_reply)
             for number, line in _lines(file):  # all are checked before any is saved
                 if exported.get(line["custom_id"]) is None:
                     raise InputError(
@@ -165,8 +166,10 @@ class Batches(ABC):
                 key = line["custom_id"]
                 if session.log.get(key) is not None:
                     continue
+                # A paid reply is kept even if damage has cost the text of its request.
+                sent = (exported.whole(key) or {}).get("sent", {})
                 try:
-                    exchange = _exchange(line, (exported.get(key) or {})["sent"], session.client)
+                    exchange = _exchange(line, sent, session.client)
                 except FaultError as fault:
                     errors[str(fault)] += 1
                     continue

@@ -27,7 +27,8 @@ from icubench.core.stage import existing_stage, only_writer
 from icubench.models.exchange import Exchange, Json
 from icubench.models.prices import find_price
 from icubench.models.spec import ModelSpec
-from icubench.runs.log import EMBEDDINGS, REPLIES, Log, as_exchange, paid_replies
+from icubench.runs.exchanges import ExchangeLog, as_exchange, paid_replies
+from icubench.runs.log import EMBEDDINGS, REPLIES, Log
 from icubench.runs.summary import RunSummary
 
 SUMMARY = "summary.json"
@@ -110,11 +111,11 @@ class Run:
 
     def exchange(self, key: str) -> Exchange | None:
         """The request and the reply behind an `Answer.key`; None if the log has lost them."""
-        return as_exchange(self._log.get(key))
+        return as_exchange(self._log.whole(key))
 
     @cached_property
-    def _log(self) -> Log:
-        return Log(self.folder / REPLIES)
+    def _log(self) -> ExchangeLog:
+        return ExchangeLog(self.folder / REPLIES)
 
 
 def open_run(path: Path) -> Run:

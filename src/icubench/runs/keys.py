@@ -3,7 +3,9 @@
 So a key names only what shapes the reply, in words that no library's version can change.
 """
 
-from functools import cache
+import hashlib
+import json
+from functools import cache, lru_cache
 
 from pydantic import BaseModel
 
@@ -13,6 +15,7 @@ from icubench.models.schemas import meaning_of, reply_schema
 from icubench.models.spec import ModelSpec, Settings
 
 _CACHE_FORMAT = 1  # in every shared key, so that two formats never read each other's files
+_BLOCK = 16_384  # characters
 
 
 def model_key(spec: ModelSpec, settings: Settings) -> str:
@@ -22,8 +25,18 @@ def model_key(spec: ModelSpec, settings: Settings) -> str:
 
 
 def request_key(model: str, request: Request, repeat: int) -> str:
-    prompt = request.prompt
-    return digest([model, repeat, _schema_key(request.reply_type), prompt.system, prompt.user])
+    """The `digest` of the list [model, repeat, schema's key, system text, user text].
+
+    A growing prompt begins with the same blocks call after call, and those are hashed once.
+    """
+    text = request.prompt.user
+    so_far = _opening(model, repeat, request.reply_type, request.prompt.system)
+    in_blocks = len(text) - len(text) % _BLOCK
+    for start in range(0, in_blocks, _BLOCK):
+        so_far = _extended(so_far, text[start : start + _BLOCK])
+    whole = so_far.copy()
+    whole.update(_escaped(text[in_blocks:]) + b'"]')
+    return whole.hexdigest()
 
 
 def retry_key(first: str, number: int) -> str:
@@ -34,6 +47,23 @@ def retry_key(first: str, number: int) -> str:
 def shared_key(key: str, sources: tuple[str, ...]) -> str:
     """`sources` show whose reply it is: a name alone may stand for other weights tomorrow."""
     return digest([_CACHE_FORMAT, key, sorted(sources)])
+
+
+@lru_cache(maxsize=256)
+def _opening(model: str, repeat: int, reply_type: type[BaseModel], system: str) -> "hashlib._Hash":
+    parts = [model, repeat, _schema_key(reply_type), system, ""]
+    return hashlib.sha256(json.dumps(parts, separators=(",", ":")).removesuffix('"]').encode())
+
+
+@lru_cache(maxsize=512)
+def _extended(so_far: "hashlib._Hash", block: str) -> "hashlib._Hash":
+    longer = so_far.copy()
+    longer.update(_escaped(block))
+    return longer
+
+
+def _escaped(text: str) -> bytes:
+    return json.dumps(text)[1:-1].encode()
 
 
 @cache

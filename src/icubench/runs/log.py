@@ -8,30 +8,15 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
 from icubench.core.files import cache_folder, private_folder
 from icubench.core.progress import note
-from icubench.core.seals import SEAL, is_broken, sealed
-from icubench.models.exchange import Exchange, Json, Reply
+from icubench.core.seals import SEAL, is_broken, sealed_json
+from icubench.models.exchange import Json
 
 REPLIES = "replies.jsonl"
 EMBEDDINGS = "embeddings.jsonl"
 
-_EXCHANGE = TypeAdapter(Exchange)
 _KEY = re.compile(rb'\{\s*"key":\s*"(\w+)"')  # it comes first, so opening a log parses no JSON
-
-
-def as_record(exchange: Exchange) -> Json:
-    return {**vars(exchange), "reply": vars(exchange.reply)}
-
-
-def as_exchange(record: Json | None) -> Exchange | None:
-    """None for a record that is missing or garbled."""
-    try:
-        return _EXCHANGE.validate_python(record) if record else None
-    except ValidationError:
-        return None
 
 
 class Log:
@@ -54,14 +39,28 @@ class Log:
 
     def __iter__(self) -> Iterator[Json]:
         """Every record, the replaced ones too."""
-        return filter(None, map(_parsed, self._lines()))
+        return (record for _, record in self.placed())
+
+    @property
+    def size(self) -> int:
+        """In bytes, without any half line at the end."""
+        return self._end
+
+    def placed(self, start: int = 0) -> Iterator[tuple[int, Json]]:
+        """The records from the place `start` on, each after its place."""
+        for line in self._lines(start):
+            if record := _parsed(line):
+                yield start, record
+            start += len(line)
 
     def is_new(self, key: str) -> bool:
         return self._places.get(key.encode(), -1) >= self._end_when_opened
 
     def get(self, key: str) -> Json | None:
-        if (place := self._places.get(key.encode())) is None:
-            return None
+        place = self._places.get(key.encode())
+        return None if place is None else self.at(place)
+
+    def at(self, place: int) -> Json | None:
         with self.path.open("rb") as file:
             file.seek(place)
             return _parsed(file.readline())
@@ -89,15 +88,11 @@ class Log:
             with self.path.open("ab", buffering=0) as file:
                 os.fsync(file.fileno())
 
-    def _lines(self) -> Iterator[bytes]:
+    def _lines(self, start: int = 0) -> Iterator[bytes]:
         if self.path.exists():
             with self.path.open("rb") as file:
+                file.seek(start)
                 yield from (line for line in file if line.endswith(b"\n"))
-
-
-def paid_replies(log: Log) -> Iterator[Reply]:
-    exchanges = filter(None, map(as_exchange, log))
-    return (exchange.reply for exchange in exchanges if not exchange.reused)
 
 
 class Cache:
@@ -145,7 +140,7 @@ class Cache:
 
 
 def _encoded(key: str, record: Json) -> bytes:
-    return json.dumps(sealed({"key": key, **record})).encode()
+    return sealed_json({"key": key, **record})
 
 
 def _parsed(content: bytes) -> Json | None:

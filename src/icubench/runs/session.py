@@ -21,8 +21,9 @@ from icubench.models.spec import ModelSpec
 from icubench.runs.authorship import Authorship, author_name, edited_since
 from icubench.runs.budget import Budget
 from icubench.runs.embeddings import Embeddings, endpoint_of
+from icubench.runs.exchanges import ExchangeLog, as_exchange, as_record
 from icubench.runs.keys import model_key, request_key, shared_key
-from icubench.runs.log import Cache, Log, as_exchange, as_record
+from icubench.runs.log import Cache
 from icubench.runs.options import RunOptions, reply_settings
 from icubench.runs.summary import Accounts, RunSummary
 
@@ -57,7 +58,7 @@ class Session:
         self._cache = Cache("replies", enabled=not options.no_cache)
         # Runs share replies only under this. None until the server has been asked for it.
         self._weights = provider.known_weights() if stand_in or options.no_cache else None
-        self.log, self.authorship = Log(log), Authorship()
+        self.log, self.authorship = ExchangeLog(log), Authorship()
         self.budget = Budget(options.budget, self.price, options.max_tokens, provider.writes_cache)
         self._read_log()
 

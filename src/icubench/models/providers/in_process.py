@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -49,7 +49,7 @@ class PythonObject(Provider):
         self.check()
 
     async def post(self, server: str, body: Json) -> Any:
-        wanted = inspect.signature(self._function).parameters
+        wanted = self._parameters
         takes_all = any(p.kind is p.VAR_KEYWORD for p in wanted.values())
         named = {k: v for k, v in body.items() if k != "messages" and (takes_all or k in wanted)}
         try:
@@ -72,6 +72,10 @@ class PythonObject(Provider):
         if inspect.isclass(function) or not callable(function):
             raise InputError(f"{self.spec} is not a function. Name one that takes the messages.")
         return function
+
+    @cached_property
+    def _parameters(self) -> Mapping[str, inspect.Parameter]:
+        return inspect.signature(self._function).parameters
 
 
 class HuggingFace(Provider):

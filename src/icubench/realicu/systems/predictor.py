@@ -10,7 +10,7 @@ from icubench.models.interface import short_list, short_text
 from icubench.realicu.answers import TOP_K, Assessment, Failure, Finding, Recommendation, Status
 from icubench.realicu.systems.interface import View
 from icubench.realicu.systems.tools import Evidence, Tools
-from icubench.records.render import ids_in
+from icubench.records.render import ShownIds
 
 MOST_RED_FLAGS = 3
 
@@ -40,7 +40,7 @@ async def predict_assessment(tools: Tools, view: View) -> Assessment | Failure:
     answer = await tools.ask(question, AssessmentReply, purpose="patient_status")
     if answer.value is None:
         return Failure(answer.outcome.value, answer.detail)
-    reply, shown = answer.value, ids_in(view.text)
+    reply, shown = answer.value, ShownIds(view.text)
     return Assessment(
         status=reply.status,
         reason=reply.reason,
@@ -56,7 +56,7 @@ async def predict_recommendation(tools: Tools, view: View) -> Recommendation | F
     answer = await tools.ask(question, RecommendationReply, purpose="recommendation")
     if answer.value is None:
         return Failure(answer.outcome.value, answer.detail)
-    reply, shown = answer.value, ids_in(view.text)
+    reply, shown = answer.value, ShownIds(view.text)
     return Recommendation(
         findings(tools, reply.actions, shown), findings(tools, reply.red_flags, shown)
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from icubench.realicu.bedside.filing import is_total_peep
@@ -152,7 +153,7 @@ def _label(name: str) -> str:
 
 
 def _merge_into(pieces: dict[int, Piece], place: int, piece: Piece) -> None:
-    pieces[place] = _merged([pieces[place], piece]) if place in pieces else piece
+    pieces[place] = _merged((pieces[place], piece)) if place in pieces else piece
 
 
 def _merged(pieces: Iterable[Piece]) -> Piece:
@@ -160,5 +161,6 @@ def _merged(pieces: Iterable[Piece]) -> Piece:
     return Piece(sum(values), sum(totals), min(lowest), max(highest))
 
 
+@lru_cache(maxsize=4096)  # the means of past periods are shown at window after window
 def _short(value: float) -> str:
     return quantity(float(f"{value:.3g}"), None)
