@@ -98,3 +98,15 @@ def test_a_reply_that_pushed_its_prompt_out_of_the_context_is_an_overflow(tmp_pa
 
     with serve(reply, ollama(context=1024)) as server:
         assert overflows(tmp_path, server, [40]) == {40: True}
+
+
+def test_a_whole_prompt_with_the_count_of_a_cut_is_not_one(tmp_path):
+    half = len(f"Judge the patient.\n\n{record(60).user}Most characters in a text: reason 80.") // 4
+    counting = Counting(4, 2 * half, half)
+    with serve(counting) as server:
+        assert overflows(tmp_path, server, [200, 60]) == {200: True, 60: False}
+
+
+def test_a_cut_in_a_tiny_context_that_the_server_tells_of(tmp_path):
+    with serve(Counting(4, 200, 100), ollama(context=200)) as server:
+        assert overflows(tmp_path, server, [5, 40]) == {5: False, 40: True}

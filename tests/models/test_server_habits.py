@@ -51,6 +51,10 @@ def test_an_answer_filed_as_reasoning(tmp_path, message, outcome):
         ("<|START_THINKING|>", "<|END_THINKING|>"),
         ("<|begin_of_thought|>", "<|end_of_thought|>"),
         ("<thought>", "</thought>"),
+        ("[THINK]", "[/THINK]"),
+        ("<|think|>", "<|end|><|begin|>assistant<|content|>"),
+        ("<|inner_prefix|>", "<|inner_suffix|>"),
+        ("<|channel|>analysis<|message|>", "<|channel|>final <|constrain|>JSON<|message|>"),
         ("Sure. <reasoning>", "</reasoning>"),
         ("<|start|>assistant<|channel|>analysis<|message|>", "<|channel|>final<|message|>"),
     ],
@@ -67,6 +71,8 @@ def test_a_draft_inside_any_familys_reasoning_is_no_answer(opens, closes):
     assert read(f'{draft}{closes}{{"sick": true}}').value.sick
     assert read(f'{draft}{closes}{{"sick": true}}{draft}').outcome == "truncated"
     assert read(f'```json\n{{"sick": true, "why": {json.dumps(opens)}}}\n```').value.sick
+    assert read(f'```json\n{{"sick": true, "why": [{json.dumps(closes)}]}}\n```').value.sick
+    assert read('[Reasoning]\nLactate is high.\n[Answer]\n{"sick": true}').value.sick
 
 
 @pytest.mark.parametrize(
@@ -75,6 +81,7 @@ def test_a_draft_inside_any_familys_reasoning_is_no_answer(opens, closes):
         (["eos", "eos_token", "end_turn", "COMPLETE", "stop_sequence", None], "ok"),
         (["MAX_TOKENS", "max_output_tokens", "token_limit", "repetition"], "truncated"),
         (["sensitive", "SAFETY", "guardrail_intervened", "content_filtered"], "filtered"),
+        (["ERROR_TOXIC", "data_inspection_failed", "blacklist"], "filtered"),
         (["refusal"], "refused"),
     ],
 )
@@ -84,7 +91,7 @@ def test_finish_reasons_are_sorted_by_meaning(tmp_path, endings, outcome):
     assert summary.outcomes == {outcome: len(endings)}
 
 
-@pytest.mark.parametrize("ending", ["insufficient_system_resource", "network_error", "cancelled"])
+@pytest.mark.parametrize("ending", ["insufficient_system_resource", "network_error", "preempted"])
 def test_a_reply_that_the_server_gave_up_on_is_asked_again(tmp_path, ending):
     draft = '{"sick": false, "reason": "draft"}'
     with serve(in_turn(says(draft, finish_reason=ending), GOOD)) as server:
@@ -109,6 +116,12 @@ def test_a_reply_that_the_server_gave_up_on_is_asked_again(tmp_path, ending):
         "Requested tokens (9000) exceed context window of 2048",
         "This model's maximum prompt length is 131072 but the request contains 140000 tokens.",
         "n_keep: 9000 >= n_ctx: 4096, the prompt does not fit",
+        "Token count 9000 exceeds the maximum of 8192",
+        "This model supports at most 8,192 tokens, and you sent 9,000.",
+        "Your 9000 tokens cannot be served with a context window set to 8192.",
+        "The prompt, with its schema, exceeds the context window",
+        "Input exceeds the limit of 4096",
+        "The model ran out of context",
     ],
 )
 @pytest.mark.parametrize("status", [400, 422, 500, 200])
@@ -124,6 +137,13 @@ def test_an_overflow_in_any_words(message, status):
         "Request rate limit exceeded",
         "The request's schema is too large",
         "context canceled",
+        "Request failed after max retries exceeded",
+        "The request took too long",
+        "This request would exceed your spending cap",
+        "The request queue has exceeded its size",
+        "messages must not hold more than 1 system message",
+        "Invalid input, top_p is greater than 1",
+        "Failed to load the model with a context size of 32768",
         "Unknown parameter: 'top_k'.",
     ],
 )
@@ -132,8 +152,33 @@ def test_like_words_that_are_no_overflow(message):
 
 
 @pytest.mark.parametrize(
+    ("said", "outcome"), [("Bad request", "rejected"), ("The prompt is too long", "overflow")]
+)
+@pytest.mark.parametrize("form", ["{said}: {prompt}", "In {prompt!r}: {said}"])
+def test_an_echoed_prompt_is_not_read_as_the_cause(tmp_path, said, outcome, form):
+    notes = "Fluid input exceeds 4000 ml at 37 °C.\nWeaning timed out in that context window.\n"
+
+    def reply(request):
+        echo = form.format(said=said, prompt=request.user)
+        return error(400, echo) if "Fluid" in request.user else GOOD
+
+    with serve(reply) as server:
+        assert ask_one(tmp_path, server.url, prompt=Prompt("", notes * 200)).outcome == outcome
+
+
+@pytest.mark.parametrize("first", ["Upstream is busy", None])
+def test_an_error_sent_as_200_may_pass(tmp_path, first):
+    replies = [error(200, first), GOOD] if first else [GOOD, error(200, "Oops"), GOOD]
+    with serve(in_turn(*replies)) as server:
+        summary = run_toy(questions(2), tmp_path / "run", server.url, concurrency=1)
+    assert summary.outcomes == {"ok": 2}
+
+
+@pytest.mark.parametrize(
     ("body", "quote"),
     [
+        ({"error": "Nothing lives at /chat/completions"}, "Nothing lives"),
+        (b"Ollama is running", "Ollama is running"),
         ({"error": "Unexpected endpoint or method. Returning 200 anyway"}, "Returning 200 anyway"),
         ({"detail": "Not Found"}, "Not Found"),
         ({"code": 404, "msg": "nothing here"}, "nothing here"),
@@ -155,7 +200,7 @@ def test_closed_answers_are_read_however_they_are_dressed():
         is_sick: bool
         rows: list[Row]
 
-    said = {"status": "Insufficient data.", "is_sick": "**Yes**"}
+    said = {"status": "Insufficient data.", "is_sick": "**Yes.**"}
     rows = [{"grade": "**Best-Practice**"}, {"grade": None}]
     assert parsed({**said, "rows": rows}, Closed).value == Closed(
         status="insufficient_data", is_sick=True, rows=[Row(grade="best_practice"), Row(grade=None)]
@@ -240,6 +285,13 @@ def test_nothing_is_to_be_stored_unless_a_server_refuses_the_word(tmp_path):
         summary = run_toy(questions(1), tmp_path / "run", server.url)
     assert [request.body.get("store") for request in server.requests] == [False, None]
     assert summary.rewordings == ("no_store",)
+
+
+def test_an_echoed_prompt_changes_no_setting(tmp_path):
+    with serve(in_turn(lambda request: error(500, f"Failed on: {request.user}"), GOOD)) as server:
+        assert ask_one(tmp_path, server.url).outcome == "ok"
+    assert "temperature" in server.requests[0].user
+    assert server.requests[1].body == server.requests[0].body
 
 
 def test_a_connection_is_kept_alive_while_the_model_thinks(tmp_path, monkeypatch):

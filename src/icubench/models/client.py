@@ -78,7 +78,7 @@ class Client:
                 served = await self._serve(request, body, name, self._limits.retries)
             except FaultError as fault:
                 if fault.kind in _REWORDABLE and (
-                    rewording := next_rewording(fault.body, rewordings)
+                    rewording := next_rewording(fault.complaint, rewordings)
                 ):
                     rewordings |= {rewording}
                     continue
@@ -175,11 +175,8 @@ class Client:
                 return _Served(understood(read, received), received, server, facts, seconds)
             except FaultError as fault:
                 self._reached |= fault.kind is not Kind.UNREACHABLE
-                if fault.kind in (
-                    Kind.UNREACHABLE,
-                    Kind.BROKEN,
-                ):  # it may return with other weights
-                    self._facts.pop(server, None)
+                if fault.kind in (Kind.UNREACHABLE, Kind.BROKEN):
+                    self._facts.pop(server, None)  # it may return with other weights
                 if fault.kind is Kind.TIMED_OUT and tokens:
                     self._limits.on_timeout(tokens)
                 await self._recover(fault, server, next(faults), retries)

@@ -17,7 +17,7 @@ from icubench.models.interface import Outcome, Prompt, estimate_tokens
 CountTokens = Callable[[Prompt], Awaitable[int]]
 """The server's count for a prompt, or 0 if it gives none."""
 
-_SMALLEST_CONTEXT = 128  # a count below this is a placeholder, not a context size
+_SMALLEST_CUT = 128  # a lower count is a placeholder, unless the server tells of such a context
 _SLACK = 8  # tokens: a cut keeps a few from the start
 _IMPOSSIBLY_DENSE = 8  # characters a token; no tokenizer packs clinical text so tightly
 _UNUSUALLY_DENSE = 5.9
@@ -32,6 +32,7 @@ class CutDetector:
         self._longest_read = 0  # by our estimate of its tokens
         self._highest_count = 0
         self._count_of_a_cut: int | None = None
+        self._shortest_cut = math.inf  # in characters
         self._counts_truly = True
         self._first_count: int | None = None
         self._counts_vary = False
@@ -57,18 +58,24 @@ class CutDetector:
         self, prompt: Prompt, read: int, context: int | None, count_tokens: CountTokens
     ) -> bool:
         text = prompt.system + prompt.user
-        if read < _SMALLEST_CONTEXT or not self._counts_truly:
+        smallest_cut = min(_SMALLEST_CUT, context / 2 - _SLACK) if context else _SMALLEST_CUT
+        if not read or read < smallest_cut or not self._counts_truly:
             return False
         self._first_count = self._first_count or read
         self._counts_vary |= read != self._first_count
         if self._looks_cut(text, read, context):
             async with self._testing:  # one test answers for all the replies that wait here
-                if self._count_of_a_cut and abs(read - self._count_of_a_cut) <= _SLACK:
+                if self._is_like_an_earlier_cut(text, read):
                     return True
                 if self._looks_cut(text, read, context):
                     return await self._fails_the_test(prompt, read, count_tokens)
         self._note_whole(text, read)
         return False
+
+    def _is_like_an_earlier_cut(self, text: str, read: int) -> bool:
+        """A whole prompt of half the context has a cut's count too, but at most half its length."""
+        has_its_count = abs(read - (self._count_of_a_cut or 0)) <= _SLACK
+        return has_its_count and len(text) > 0.75 * self._shortest_cut
 
     def _looks_cut(self, text: str, read: int, context: int | None) -> bool:
         # A cut leaves half of the context or more, and the context holds any prompt read before.
@@ -98,7 +105,7 @@ class CutDetector:
             return is_impossible and not counted
         if not (self._counts_vary or is_impossible):
             self._counts_truly = await count_tokens(Prompt("", _FILLER)) != read
-        self._count_of_a_cut = read
+        self._count_of_a_cut, self._shortest_cut = read, min(self._shortest_cut, len(text))
         return self._counts_truly
 
     def _note_whole(self, text: str, tokens: int) -> None:

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 
+from icubench.models.complaints import is_overflow, without_echo
 from icubench.models.interface import Outcome
 
 KEY_REFUSED = "The key was refused. Check it."
 _LONGEST_MESSAGE = 400
-_LONGEST_READ = 4000  # what follows in an error is the request, quoted back
 _CHECK_THE_NAMES = "Check the model's name, and the address (most servers want it to end in /v1)."
 
 
@@ -36,40 +36,33 @@ COUNTED = {
 
 
 class FaultError(Exception):
-    """A call that brought no reply. `body` is all that the server said."""
+    """A call that brought no reply.
 
-    def __init__(self, kind: Kind, message: str, body: str = "", wait: float | None = None) -> None:
+    `body` is all that the server said, and `complaint` the part that does not quote the prompt.
+    """
+
+    def __init__(
+        self,
+        kind: Kind,
+        message: str,
+        body: str = "",
+        wait: float | None = None,
+        complaint: str | None = None,
+    ) -> None:
         super().__init__(message)
         self.kind, self.body, self.wait = kind, body, wait
+        self.complaint = body if complaint is None else complaint
 
 
-# Every server words it in its own way, and rewords it between releases: what was sent, and
-# then that there is too much of it; or too much, and then of the context.
-_WHAT_WAS_SENT = r"\b(prompts?|inputs?|messages?|sequence|conversation|text|request|context)(\b|_)"
-_TOO_MUCH = (
-    r"too[ _](long|large|big|many)|exceed|overflow|(longer|larger|greater|more) than"
-    r"|(less|fewer) than \d+ tokens|(does not|doesn't|cannot|won't) fit"
-)
-_THE_CONTEXT = r"context|\bn_ctx|num_ctx|max_(model|seq)_len|(model|sequence|prompt|input) length"
-_OVERFLOW = re.compile(
-    rf"{_WHAT_WAS_SENT}[^{{}}\":]{{0,60}}?({_TOO_MUCH})"
-    rf"|({_TOO_MUCH}|maximum|beyond|\bover\b|reached)[^{{}}\"]{{0,60}}?({_THE_CONTEXT})"
-    r"|context (length|window|size|limit) (is|of) |context is full|too many (\w+ )?tokens"
-    r"|reduce the (length|size)|token[ _]limit[ _](is )?(exceeded|reached)|tokens_limit_reached"
-    r"|maximum number of tokens|max_tokens must be at least 1|range of input length"
-    r"|token(s| count)\W* \+ \W*max_(new_)?tokens\W* (parameter )?must",
-    re.IGNORECASE,
-)
-# These use the same words, and say nothing of the prompt's length.
-_NOT_AN_OVERFLOW = re.compile(
-    r"deadline|timed? ?out|rate.?limit|per.?minute|too many requests|quota|concurren|overloaded"
-    r"|schema|grammar",
-    re.IGNORECASE,
-)
 _WRONG_PATH = re.compile(
     r"(unexpected|unknown|invalid|unsupported|unrecogni[sz]ed|no such|wrong) "
     r"(request |api )?(endpoint|route|path|url|method|model)|not[ _]found|does not exist"
     r"|no (route|handler)|cannot post|method not allowed|\b404\b",
+    re.IGNORECASE,
+)
+_PASSING_TROUBLE = re.compile(
+    r"\b5\d\d\b|gateway|unavailable|upstream|provider|internal|server.error|overload|busy|loading"
+    r"|timed? ?out|deadline|temporar|again|retry|later|rate.?limit|too many|capacity|memory|crash",
     re.IGNORECASE,
 )
 _TRUNCATED = "max_tokens or model output limit was reached"  # OpenAI, when reasoning takes it all
@@ -88,45 +81,48 @@ _DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h)")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
-def classify(status: int, headers: Mapping[str, str], body: str) -> FaultError:
-    """The body is read before the status, since llama.cpp has sent overflows as 500."""
-    said = f"HTTP {status}: {quoted(body)}"
+def classify(
+    status: int, headers: Mapping[str, str], body: str, sent: str = "", *, is_proven: bool = True
+) -> FaultError:
+    """The body is read before the status, since llama.cpp has sent overflows as 500.
+
+    `sent` is the request's JSON, and `is_proven` says whether its address has ever given a reply.
+    """
+    said, complaint = f"HTTP {status}: {quoted(body)}", without_echo(body, sent)
     if status == 200:  # gateways send errors so, with the real status inside or with none
-        status = _status_inside(body)
+        status = _status_inside(complaint, is_proven=is_proven)
     if status in (404, 405):
         return FaultError(Kind.NOT_FOUND, f"{said} {_CHECK_THE_NAMES}", body)
-    if cure := _cure(status, body):
+    if cure := _cure(status, complaint):
         return FaultError(Kind.FATAL, f"{said} {cure}", body)
-    if status == 413 or (status != 429 and _is_overflow(body)):
+    if status == 413 or (status != 429 and is_overflow(complaint)):
         kind = Kind.OVERFLOW
-    elif _TRUNCATED in body:
+    elif _TRUNCATED in complaint:
         kind = Kind.TRUNCATED
-    elif _FILTERED.search(body):
+    elif _FILTERED.search(complaint):
         kind = Kind.FILTERED
-    elif status == 429 and "Request too large" in body:  # more than a whole minute's tokens
+    elif status == 429 and "Request too large" in complaint:  # more than a whole minute's tokens
         kind = Kind.INVALID
     elif status in (429, 503, 529):
         kind = Kind.BUSY
     else:
         kind = Kind.BROKEN if status in (408, 409) or status >= 500 else Kind.INVALID
-    return FaultError(kind, said, body, _asked_wait(headers, body))
+    return FaultError(kind, said, body, _asked_wait(headers, complaint), complaint)
 
 
 def quoted(body: str) -> str:
     return "".join(filter(str.isprintable, " ".join(body.split())[:_LONGEST_MESSAGE]))
 
 
-def _status_inside(body: str) -> int:
-    if stated := re.search(r'"(?:code|status|status_?[cC]ode)":\s*"?([45]\d\d)\b', body):
+def _status_inside(complaint: str, *, is_proven: bool) -> int:
+    """Where nothing was ever served, an error with no cause that we know means a wrong address."""
+    if stated := re.search(r'"(?:code|status|status_?[cC]ode)":\s*"?([45]\d\d)\b', complaint):
         return int(stated[1])
-    is_a_page = re.match(r"\s*<(!doctype|html)", body, re.IGNORECASE)
-    is_a_proxys_page = re.search(r"\b5\d\d\b|gateway|unavailable", body[:2000], re.IGNORECASE)
-    return 404 if _WRONG_PATH.search(body[:2000]) or (is_a_page and not is_a_proxys_page) else 500
-
-
-def _is_overflow(body: str) -> bool:
-    message = body[:_LONGEST_READ]
-    return bool(_OVERFLOW.search(message)) and not _NOT_AN_OVERFLOW.search(message)
+    if _WRONG_PATH.search(complaint):
+        return 404
+    causes = (_PASSING_TROUBLE, _FILTERED, _QUOTA)
+    has_a_cause = is_overflow(complaint) or any(cause.search(complaint) for cause in causes)
+    return 500 if is_proven or has_a_cause or not complaint.strip() else 404
 
 
 def _cure(status: int, body: str) -> str | None:
@@ -134,7 +130,7 @@ def _cure(status: int, body: str) -> str | None:
         return "A redirect is never followed. Give the final address with --base-url."
     if status == 402 or _QUOTA.search(body) or (status == 429 and _DAILY.search(body)):
         return "The quota is spent. Top it up or wait for it to renew."
-    about_the_prompt = _FILTERED.search(body) or _is_overflow(body)  # some send these as 403
+    about_the_prompt = _FILTERED.search(body) or is_overflow(body)  # some send these as 403
     if (status in (401, 403) and not about_the_prompt) or _BAD_KEY.search(body):
         return KEY_REFUSED
     return None
@@ -149,7 +145,7 @@ def _asked_wait(headers: Mapping[str, str], body: str) -> float | None:
             return max(0.0, parsedate_to_datetime(after).timestamp() - time.time())
         except ValueError:
             return _duration(f"{after}s")
-    if delay := re.search(r'"retryDelay":\s*"([^"]+)"', body):
+    if delay := re.search(r'"retryDelay":\s*"([^"]{1,40})"', body):
         return _duration(delay[1])
     for limit in ("requests", "tokens"):
         if headers.get(f"x-ratelimit-remaining-{limit}") == "0":

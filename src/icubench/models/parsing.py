@@ -13,17 +13,23 @@ from icubench.models.schemas import whole_schema
 from icubench.models.tidying import tidied
 
 # Most families put one of these words in a tag: <think>, [THINK], <seed:think>, ◁think▷,
-# <|START_THINKING|>, <|begin_of_thought|>. The others are Gemma's and gpt-oss's.
+# <|START_THINKING|>, <|begin_of_thought|>. The others are Gemma's, gpt-oss's, Solar's and
+# Apertus's. A capitalised word in square brackets, such as [Reasoning], is only a heading.
 _TAG_WORD = r"[\w:|]{0,20}(?:think|thought|reasoning)[\w|]{0,50}[>\]▷]"
 _REASONING_CLOSES = re.compile(
-    rf"[<\[◁]\|?(?:/|end){_TAG_WORD}|<unused95>|<channel\|>|final<\|message\|>", re.IGNORECASE
+    rf"[<\[◁]\|?(?:/|end){_TAG_WORD}|<unused95>|<channel\|>|final<\|message\|>"
+    r"|<\|channel\|>\s*final|<\|content\|>|<\|inner_suffix\|>|</scratchpad>",
+    re.IGNORECASE,
 )
 _REASONING_OPENS = re.compile(
-    rf"[<\[◁]{_TAG_WORD}|<unused94>|<\|channel\|?>\s*(?:analysis|thought)", re.IGNORECASE
+    rf"(?:[<◁]|\[(?!(?-i:[A-Z][a-z]))){_TAG_WORD}|<unused94>"
+    r"|<\|channel\|?>\s*(?:analysis|thought)|<\|inner_prefix\|>|<scratchpad>",
+    re.IGNORECASE,
 )
 _OBJECT_OPENS = re.compile(r'\{\s*"')
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}]', re.DOTALL)
 _JSON_TEXT = re.compile(r'"\s*:\s*"(?:[^"\\\n]|\\.)*+"')  # a value, in which a tag is only text
+_FENCE = "` \r\n\t"
 _REFUSAL = re.compile(
     r"\bI(?: can(?:no|['’])t| won['’]t| will not|(?: am|['’]m) (?:unable|not able) to)"
     r" (?:help|assist|provide|give|offer|comply|fulfil|answer|diagnose|make|do that)",
@@ -57,7 +63,8 @@ def has_reasoning_tags(text: str) -> bool:
 
 def _after_reasoning(text: str) -> str | None:
     """None if the reasoning never ends. A chat template often swallows the opening tag."""
-    if _OBJECT_OPENS.match(text.lstrip()) and _is_json(text):
+    unfenced = text.strip(_FENCE).removeprefix("json").lstrip()
+    if _OBJECT_OPENS.match(unfenced) and _is_json(unfenced):
         return text  # a tag inside one of its strings is only text
     answer = _REASONING_CLOSES.split(text)[-1]
     return None if _REASONING_OPENS.search(_JSON_TEXT.sub("", answer)) else answer
@@ -65,7 +72,7 @@ def _after_reasoning(text: str) -> str | None:
 
 def _answer_in_reasoning(reasoning: str) -> str | None:
     """Some servers file the whole reply as reasoning. An object with text after it is a draft."""
-    ends_with_an_object = reasoning.rstrip("` \r\n\t").endswith("}")
+    ends_with_an_object = reasoning.rstrip(_FENCE).endswith("}")
     return _after_reasoning(reasoning) if ends_with_an_object else None
 
 

@@ -37,8 +37,10 @@ def tidied(schema: Json, said: Any) -> tuple[Any, bool]:
 
 def _closed_answer(schema: Json, text: str) -> str:
     """`**Not enough data.**` is `not_enough_data`, if that is one of the options."""
-    if schema.get("type") in ("boolean", "number", "integer"):
-        return text.strip("*_` ")  # pydantic reads the rest
+    if schema.get("type") == "boolean":
+        return _plain(text)  # pydantic reads yes, no, true and false
+    if schema.get("type") in ("number", "integer"):
+        return text.strip("*_` ")
     options = schema.get("enum", [schema["const"]] if "const" in schema else [])
     meant = [option for option in options if _plain(str(option)) == _plain(text)]
     return meant[0] if len(meant) == 1 else text

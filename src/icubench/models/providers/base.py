@@ -21,13 +21,19 @@ from icubench.models.spec import ModelSpec, Settings
 T = TypeVar("T")
 
 _REPLY = TypeAdapter(Reply)
-_GAVE_UP = "error|abort|fail|cancel|time.?out|interrupt|insufficient|overload|rate.?limit|terminat"
-_ENDINGS = {
-    Outcome.REFUSED: "refus",
-    Outcome.FILTERED: (
-        "filter|safe|sensitive|block|prohibit|recitation|guardrail|moderat|policy|censor|flagged"
-    ),
-    Outcome.TRUNCATED: "length|max|limit|exceed|truncat|incomplete|repetition",
+_FILTER = (
+    "filter|safe|sensitive|block|prohibit|recitation|guardrail|moderat|policy|censor|flagged"
+    "|toxic|blacklist|violat|inappropriate|inspection|harm|risk"
+)
+_GAVE_UP = (
+    "error|abort|fail|cancel|time.?out|interrupt|insufficient|overload|rate.?limit|terminat"
+    "|exception|crash|kill|shutdown|preempt|disconnect|unavailable|memory|^oom|deadline"
+)
+_ENDINGS = {  # the first that fits decides, so that ERROR_TOXIC is a filter
+    "refus": Outcome.REFUSED,
+    _FILTER: Outcome.FILTERED,
+    _GAVE_UP: None,
+    "length|max|limit|exceed|truncat|incomplete|repetition": Outcome.TRUNCATED,
 }
 
 
@@ -111,11 +117,10 @@ def overlaid(body: Mapping[str, Any], extra: Mapping[str, Any]) -> Json:
 def outcome_of(ending: object) -> Outcome:
     """Sort a finish reason by its meaning. After one that says nothing, the text decides."""
     word = str(ending).lower()
-    if re.search(_GAVE_UP, word):
+    fitting = (outcome for words, outcome in _ENDINGS.items() if re.search(words, word))
+    if (outcome := next(fitting, Outcome.OK)) is None:
         raise FaultError(Kind.BROKEN, f"The server gave up in the middle of a reply ({word[:40]}).")
-    return next(
-        (outcome for outcome, words in _ENDINGS.items() if re.search(words, word)), Outcome.OK
-    )
+    return outcome
 
 
 def finished(outcome: Outcome, ending: str | None, **parts: Any) -> Reply:

@@ -45,6 +45,7 @@ class Transport(httpx2.AsyncBaseTransport):
         policy.check(server)
         self._url, self._proxy = httpx2.URL(server), proxy_for(server, policy)
         self._timeout, self._keys, self._only_key = timeout, keys, only_key
+        self._proven_paths: set[str] = set()
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         if request.url.host != self._url.host:
@@ -55,7 +56,10 @@ class Transport(httpx2.AsyncBaseTransport):
             raise FaultError(_kind(error), self._in_words(error)) from None
         text = content.decode(errors="replace")
         if status != 200 or not _is_an_answer(text):
-            raise classify(status, headers, self._redacted(text))
+            sent = request.content.decode(errors="replace")
+            is_proven = request.url.path in self._proven_paths
+            raise classify(status, headers, self._redacted(text), sent, is_proven=is_proven)
+        self._proven_paths.add(request.url.path)
         text = self._redacted(text, _SHORTEST_SECRET_IN_AN_ANSWER)
         return httpx2.Response(200, headers={"content-type": "application/json"}, text=text)
 
