@@ -28,3 +28,16 @@ def test_a_variable_that_is_left_out_is_named(tmp_path, capsys):
     templates = replaced(tmp_path, "Assess {{ record }}")
     assert templates.render("assess", record="a patient", top_k=5) == "Assess a patient"
     assert "shows: top_k." in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{{ record * 10 ** 10 }}", "past the limit"),
+        ("{% for _ in range(99999) %}{{ record * 1000 }}{% endfor %}", "past the limit"),
+        ("{{ record }} {{ top_k / 0 }}", "division by zero"),
+    ],
+)
+def test_a_template_that_cannot_be_filled_in_is_named(tmp_path, text, cause):
+    with pytest.raises(InputError, match=rf"assess\.j2 .* {cause}"):
+        replaced(tmp_path, text).render("assess", record="a patient", top_k=5)

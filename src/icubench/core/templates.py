@@ -1,12 +1,15 @@
 """Prompt templates: the shipped ones, each replaceable by a user's file of the same name."""
 
-from collections.abc import Mapping
+import io
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from jinja2 import StrictUndefined, Template, TemplateError, TemplateSyntaxError, meta
+from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 
 from icubench.core.errors import InputError
@@ -15,8 +18,24 @@ from icubench.core.progress import note
 from icubench.core.user_files import MIB, read_text
 
 _SUFFIX = ".j2"
+_LONGEST_PROMPT = 32_000_000  # characters; a context of a million tokens holds a tenth of it
+_TOO_LONG = f"it is past the limit of {_LONGEST_PROMPT:,} characters"
+
+
+class _Environment(SandboxedEnvironment):
+    intercepted_binops = frozenset({"*"})
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        """A repeated text is measured before it is made."""
+        for repeated, times in ((left, right), (right, left)):
+            is_repetition = isinstance(repeated, str | list | tuple) and isinstance(times, int)
+            if is_repetition and len(repeated) * times > _LONGEST_PROMPT:
+                raise TemplateError(_TOO_LONG)
+        return super().call_binop(context, operator, left, right)
+
+
 # A misspelt name must stop the run, never leave a silent hole in a paid prompt.
-_ENVIRONMENT = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+_ENVIRONMENT = _Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 
 
 @dataclass(frozen=True)
@@ -33,9 +52,12 @@ class Templates:
         return digest(changed)[:12] if changed else ""
 
     def render(self, template: str, /, **values: object) -> str:
+        compiled = _compiled(self.sources[template])
+        if template not in self.replaced:
+            return compiled.render(values).strip()
         try:
-            return _compiled(self.sources[template]).render(values).strip()
-        except TemplateError as error:
+            return _within_the_limit(compiled.generate(values)).strip()
+        except Exception as error:  # a user's template may fail in any way that Python can
             raise InputError(
                 f"The prompt template {template}{_SUFFIX} cannot be filled in: {error}. "
                 f"It may use: {', '.join(sorted(values))}."
@@ -86,6 +108,15 @@ def _checked(path: Path, shipped: str) -> str:
     if left_out:
         note(f"{path} leaves out what the shipped template shows: {', '.join(left_out)}.")
     return text
+
+
+def _within_the_limit(pieces: Iterable[str]) -> str:
+    text = io.StringIO()
+    for piece in pieces:
+        if text.tell() + len(piece) > _LONGEST_PROMPT:
+            raise TemplateError(_TOO_LONG)
+        text.write(piece)
+    return text.getvalue()
 
 
 def _variables(source: str) -> set[str]:

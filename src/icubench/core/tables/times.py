@@ -87,7 +87,11 @@ def _parsed(cell: str, day_first: DayFirst) -> dict[str, Any]:
         except (ValueError, OverflowError):
             pass
     if _SHORT_YEAR.match(text):
-        raise CellError(cell, ", whose year has lost its century. Export years in four digits.")
+        raise CellError(
+            cell,
+            ", whose year has lost its century. Export years in four digits: in SAS, with the "
+            "format DATETIME20. or DATE9.; in a spreadsheet, with yyyy-mm-dd hh:mm.",
+        )
     raise CellError(cell, f", which is not a time. {_CURE}")
 
 
