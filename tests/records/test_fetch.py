@@ -5,6 +5,7 @@ import hashlib
 import os
 import shutil
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from random import Random
@@ -14,7 +15,8 @@ import pytest
 from icubench import api
 from icubench.core.errors import InputError
 from icubench.core.manifest import Access
-from icubench.records import fetch as physionet
+from icubench.records import download
+from icubench.records.fetch import RELEASES
 from icubench.records.store import open_store
 
 PASSWORD = ' pa"ss # $word\\ '
@@ -31,7 +33,10 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         site, name = self.server, self.path.removeprefix("/")
         login = "Basic " + base64.b64encode(f"ada:{PASSWORD}".encode()).decode()
-        if site.private and self.headers["Authorization"] != login:
+        if name == LABS and site.statuses:
+            return self.reply(site.statuses.pop(0), b"Not now", site.headers)
+        is_approved = self.headers["User-Agent"].startswith("Wget/")
+        if site.private and not (is_approved and self.headers["Authorization"] == login):
             return self.reply(401, b"", {"WWW-Authenticate": 'Basic realm="files"'})
         if name not in site.files:
             return self.reply(404, b"")
@@ -54,13 +59,18 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+def published(files):
+    sums = "".join(f"{hashlib.sha256(c).hexdigest()} {name}\n" for name, c in files.items())
+    return files | {"SHA256SUMS.txt": sums.encode()}
+
+
 @pytest.fixture
 def site(monkeypatch):
+    monkeypatch.setattr(download, "FIRST_WAIT", 0.001)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("PHYSIONET_PASSWORD", PASSWORD)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        sums = "".join(f"{hashlib.sha256(c).hexdigest()} {name}\n" for name, c in FILES.items())
-        server.files = FILES | {"SHA256SUMS.txt": sums.encode()}
+        server.files, server.statuses, server.headers = published(FILES), [], {}
         server.asked, server.cut_after, server.ranges, server.private = [], None, True, False
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -76,7 +86,7 @@ def folder(tmp_path):
 @pytest.fixture
 def fetch(cli, site, folder):
     def call(dataset="open-demo", expect=0):
-        account = ("--user", "ada") if dataset == "mimic-iv" else ()
+        account = ("--user", "ada") if dataset in ("mimic-iv", "eicu") else ()
         return cli("fetch", dataset, folder, "--url", site.url, *account, "--json", expect=expect)
 
     return call
@@ -95,13 +105,64 @@ def test_demo_arrives_whole_and_is_not_fetched_twice(fetch, site, folder):
     assert site.asked == []
 
 
-def test_cut_download_resumes_where_it_stopped(fetch, site, folder):
-    site.cut_after = 50_000
-    assert "Repeat the command" in fetch(expect=3).err
-    assert not (folder / LABS).exists()
-    fetch()
-    assert [start for name, start in site.asked if name == LABS] == [0, 50_000, 100_000, 150_000]
+@pytest.mark.parametrize("dataset", ["eicu-demo", "eicu"])
+def test_eicu_arrives_without_its_database(fetch, site, folder, dataset):
+    tables = {"LICENSE.txt": b"Terms", "patient.csv.gz": b"1", "vitalPeriodic.csv.gz": b"2"}
+    site.files = published(tables | {"sqlite/eicu_v2_0_1.sqlite3.gz": b"3"})
+    site.private = dataset == "eicu"
+    assert fetch(dataset).json["file_count"] == 3
+    assert {name: (folder / name).read_bytes() for name in tables} == tables
+
+
+WITH_AND_WITHOUT_LOGIN = pytest.mark.parametrize("dataset", ["open-demo", "mimic-iv"])
+
+
+@WITH_AND_WITHOUT_LOGIN
+def test_cut_download_resumes_for_as_long_as_it_gains(fetch, site, folder, dataset):
+    site.cut_after = 25_000
+    fetch(dataset)
+    assert [start for name, start in site.asked if name == LABS] == [*range(0, 200_000, 25_000)]
     assert (folder / LABS).read_bytes() == FILES[LABS]
+
+
+@WITH_AND_WITHOUT_LOGIN
+def test_a_busy_server_is_tried_again_and_never_blamed_on_the_password(
+    fetch, site, folder, dataset
+):
+    site.statuses = [503] * 6 + [429, 500, 502]
+    error = fetch(dataset, expect=3).err
+    assert "answered 503. Repeat the command" in error
+    assert "password" not in error
+    fetch(dataset)
+    assert (folder / LABS).read_bytes() == FILES[LABS]
+
+
+@WITH_AND_WITHOUT_LOGIN
+def test_the_servers_wait_is_kept_to_or_ends_the_command(fetch, site, dataset, monkeypatch):
+    waits, sleep = [], time.sleep
+    monkeypatch.setattr(time, "sleep", lambda s: waits.append(s) if s > 1 else sleep(s))
+    site.statuses, site.headers = [429], {"Retry-After": 86_400}
+    assert "Repeat the command later" in fetch(dataset, expect=3).err
+    site.statuses, site.headers = [429], {"Retry-After": 30}
+    fetch(dataset)
+    assert waits == [30]
+
+
+@pytest.mark.parametrize(
+    ("dataset", "status", "blamed"),
+    [
+        ("mimic-iv", 401, True),
+        ("mimic-iv", 403, True),
+        ("mimic-iv", 404, False),
+        ("mimic-iv", 302, False),
+        ("open-demo", 403, False),
+    ],
+)
+def test_only_a_refused_login_blames_the_password(fetch, site, dataset, status, blamed):
+    site.statuses, site.headers = [status], {"Location": f"{site.url}/LICENSE.txt"}
+    error = fetch(dataset, expect=2).err
+    assert f"answered {status}" in error
+    assert ("password" in error) == blamed
 
 
 @pytest.mark.parametrize(
@@ -190,10 +251,8 @@ def test_the_demo_command_downloads_and_ingests_the_open_demo(
     cli, site, simulated_source, tmp_path, monkeypatch
 ):
     tables = [*simulated_source.glob("hosp/*"), *simulated_source.glob("icu/*")]
-    site.files = {f"{path.parent.name}/{path.name}": path.read_bytes() for path in tables}
-    sums = "".join(f"{hashlib.sha256(c).hexdigest()} {name}\n" for name, c in site.files.items())
-    site.files["SHA256SUMS.txt"] = sums.encode()
-    monkeypatch.setattr(physionet, "OPEN_DEMO_URL", site.url)
+    site.files = published({f"{p.parent.name}/{p.name}": p.read_bytes() for p in tables})
+    monkeypatch.setitem(RELEASES, "open-demo", RELEASES["open-demo"]._replace(url=site.url))
 
     def stop(store, **_):  # the later stages are those of every demo
         raise InputError(f"Reached {store}.")

@@ -16,46 +16,38 @@ if TYPE_CHECKING:
     from icubench.core.manifest import Manifest
 
 _PASSWORD_VARIABLE = "PHYSIONET_PASSWORD"
-_TERMS = {
-    "open-demo": "The demo is under the Open Database License. Cite doi:10.13026/dp1f-ex47.",
-    "mimic-iv": "MIMIC-IV's data use agreement covers these files and whatever is made from them.",
-}
 _HOURS_BEFORE_ENTRY = 48
 
 
 @command
 def fetch(
-    dataset: Literal["open-demo", "mimic-iv"],
+    dataset: Literal["open-demo", "mimic-iv", "eicu-demo", "eicu"],
     folder: StrPath,
     /,
     *,
     user: str | None = None,
     url: str | None = None,
 ) -> Result:
-    """Download MIMIC-IV from PhysioNet and verify its checksums.
+    """Download MIMIC-IV or eICU from PhysioNet and verify its checksums.
 
     Args:
-        dataset: open-demo (100 patients, no account) or mimic-iv (the tables of version 3.1 that
-            ingest reads; needs wget and a credentialed account).
+        dataset: open-demo (100 patients of MIMIC-IV) or eicu-demo (2,520 stays), which need no
+            account; or mimic-iv (3.1) or eicu (2.0), which need wget and a credentialed account.
         folder: Where to put it. Repeating an interrupted command resumes it.
-        user: For mimic-iv, your PhysioNet user name. The password is asked for, or read from
-            PHYSIONET_PASSWORD.
+        user: For mimic-iv and eicu, your PhysioNet user name. The password is asked for, or read
+            from PHYSIONET_PASSWORD.
         url: The address of another version, or of a mirror.
     """
-    from icubench.records import fetch as physionet
+    from icubench.records.download import Account
+    from icubench.records.fetch import RELEASES, fetch_release
 
-    target = as_path(folder)
-    if dataset == "open-demo":
-        if user:
-            raise InputError("The open demo needs no account. Leave out --user.")
-        files = physionet.fetch_open_demo(target, url or physionet.OPEN_DEMO_URL)
-    else:
-        from icubench.records.ingest.mimic.tables import LAYOUTS
-
-        if not user:
-            raise InputError("MIMIC-IV needs a PhysioNet account. Give its name with --user.")
-        address = url or physionet.MIMIC_IV_URL
-        files = physionet.fetch_mimic_iv(target, user, _password(user), LAYOUTS, address)
+    target, release = as_path(folder), RELEASES[dataset]
+    if user and not release.needs_account:
+        raise InputError(f"{release.title} needs no account. Leave out --user.")
+    if release.needs_account and not user:
+        raise InputError(f"{release.title} needs a PhysioNet account. Give its name with --user.")
+    account = Account(user, _password(user)) if user else None
+    files = fetch_release(release._replace(url=url or release.url), target, account)
     size = sum(file.stat().st_size for file in files)
     return Result(
         data={"dataset": dataset, "folder": str(target), "file_count": len(files), "bytes": size},
@@ -63,7 +55,7 @@ def fetch(
             f"{target} holds {len(files)} verified files ({size / 1e6:,.1f} MB). "
             f"Next: icubench ingest {target} --out store"
         ),
-        notes=[_TERMS[dataset]],
+        notes=[release.terms],
     )
 
 
