@@ -11,6 +11,7 @@ from icubench.core.manifest import Access
 from icubench.realicu.dataset.folder import open_benchmark
 from icubench.realicu.dataset.hindsight import read_hindsight
 from icubench.records.events import Kind
+from icubench.records.ingest.readers import open_source
 from icubench.records.store import open_store
 from support.raw_tables import RawTables, at
 
@@ -62,6 +63,14 @@ FILES = {
         note(REPORT, 16.25, 19),
         note("IMPRESSION: Line in place.\nNOTIFICATION: by phone", 30, None),
         note("Biopsy performed.", 31, 32),
+        note("HISTORY:\n\nCough.\nCHEST, TWO VIEWS:  Clear\nlungs.\n\nIMPRESSION: Normal.", 33, 34),
+        note("INDICATION: Fall. COMPARISON: None.\n\nCONCLUSION:\n\n1. No fracture.", 35, 36),
+        note("HISTORY: Fall.\nNo bleed.", 37, 38),
+        note("FINDINGS: See impression.\n\nIMPRESSION: Ileus.", 39, 40),
+        note("FINDINGS: No ascites.\nIMPRESSION: Normal.\nADDENDUM: A trace.", 41, 42),
+        note("FINDINGS: No filling defect.", 43, 44),
+        note("FINDINGS: As before.\n\nIMPRESSION: On review, an embolus.", 43, 47, note_type="AR"),
+        note(" ___ ", 45, 46),
     ],
     "note/discharge.csv.gz": [
         note("Allergies:\n \nCodeine ___\n", 64, 66, note_type="DS"),
@@ -140,8 +149,16 @@ def test_radiology_gives_its_findings_once_signed(store):
     assert [row[1:] for row in found(store, "RADIOLOGY")] == [
         ("CHEST (PORTABLE AP): New opacity at the left base since .", at(16.25), at(19)),
         ("Line in place.", at(30), at(54)),
+        ("Biopsy performed.", at(31), at(32)),
+        ("CHEST, TWO VIEWS: Clear lungs. IMPRESSION: Normal.", at(33), at(34)),
+        ("1. No fracture.", at(35), at(36)),
+        ("HISTORY: Fall. No bleed.", at(37), at(38)),
+        ("FINDINGS: See impression. IMPRESSION: Ileus.", at(39), at(40)),
+        ("No ascites. ADDENDUM: A trace.", at(41), at(42)),
+        ("No filling defect.", at(43), at(44)),
+        ("FINDINGS: As before. IMPRESSION: On review, an embolus.", at(47), at(47)),
     ]
-    assert dropped(store, "radiology") == {"no findings or impression": 1}
+    assert dropped(store, "radiology") == {"no value": 1}
 
 
 def test_xray_labels_wait_for_their_report(store):
@@ -155,9 +172,9 @@ def test_xray_labels_wait_for_their_report(store):
     }
 
 
-def test_ecg_is_read_at_once_and_echo_a_day_later(store):
+def test_an_ecg_waits_two_hours_and_an_echo_a_day(store):
     reading = "Atrial fibrillation; Low voltage; rate 120/min; QRS 90 ms"
-    assert found(store, "ECG") == [("ECG (machine reading)", reading, at(2), at(2))]
+    assert found(store, "ECG") == [("ECG (machine reading)", reading, at(2), at(4))]
     assert set(found(store, "ECHO//")) == {
         ("Echocardiogram", "done", at(5), at(5)),
         ("Echo: lvef", 35, at(5), at(29)),
@@ -209,3 +226,16 @@ def test_other_notes_among_simulated_tables_make_the_store_restricted(simulated_
         shutil.copytree(simulated_source, tmp_path / "raw"), ["note/radiology.csv.gz"]
     )
     assert api.ingest(raw, out=tmp_path / "store").data["access"] == "restricted"
+
+
+def test_the_open_emergency_demo_beside_the_open_demo_is_open(real_data, tmp_path):
+    def access():
+        return open_source(tmp_path, dictionary=None, mapping=None).access
+
+    (tmp_path / "mimic").symlink_to(real_data / "mimic-iv-demo")
+    shutil.copytree(real_data / "mimic-iv-ed-demo" / "ed", tmp_path / "ed")
+    assert access() is Access.OPEN
+    (tmp_path / "ed").chmod(0o700)
+    (tmp_path / "ed" / "triage.csv.gz").unlink()
+    write_modules(tmp_path, ["ed/triage.csv.gz"])
+    assert access() is Access.RESTRICTED

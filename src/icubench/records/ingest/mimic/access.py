@@ -38,11 +38,16 @@ _OPEN_DEMO = {
 def access_of(files: Mapping[str, UserFile]) -> Access:
     if all(map(is_simulated, files.values())):
         return Access.SIMULATED
-    if all(file.size <= _LARGEST_DEMO_FILE for file in files.values()) and all(
-        signature(name, files[name]) == _OPEN_DEMO[name] for name in RECORDS if name in files
-    ):
-        return Access.OPEN
-    return Access.RESTRICTED
+    records = {name: files[name] for name in RECORDS if name in files}
+    return Access.OPEN if are_open(records, RECORDS, _OPEN_DEMO) else Access.RESTRICTED
+
+
+def are_open(
+    files: Mapping[str, UserFile], layouts: Mapping[str, Layout], demo: Mapping[str, str]
+) -> bool:
+    """Whether each table has the `signature` that `demo` gives for it."""
+    may_be = all(name in demo and file.size <= _LARGEST_DEMO_FILE for name, file in files.items())
+    return may_be and all(signature(layouts[name], files[name]) == demo[name] for name in files)
 
 
 def is_simulated(file: UserFile) -> bool:
@@ -57,9 +62,9 @@ def is_simulated(file: UserFile) -> bool:
     return written is not None and written == file_digest(file.path)
 
 
-def signature(name: str, file: UserFile) -> str:
+def signature(layout: Layout, file: UserFile) -> str:
     """Whose rows a table holds, of what and when: the same in any file format and row order."""
-    columns = RECORDS[name].columns
+    columns = layout.columns
     first_time = next((column for column, kind in columns.items() if kind == TIME), None)
     wanted = {c: kind for c, kind in columns.items() if c in ("subject_id", "itemid", first_time)}
     rows, sums = 0, np.zeros(len(wanted), np.uint64)

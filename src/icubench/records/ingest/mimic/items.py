@@ -34,10 +34,13 @@ def describe_items(d_items: pa.Table, d_labitems: pa.Table) -> tuple[pa.Table, l
         for itemid, (_, item) in measured.items()
         if itemid in entries and _letters(entries[itemid]["label"]) != _letters(item.label)
     }
-    if len(relabelled) > _MOST_RELABELLED_ITEMS:
+    # A concept's first item holds nearly all of its rows. The others can be done without.
+    main_items = {concept.items[0].itemid for concept in concepts().values() if concept.items}
+    lost = [change for itemid, change in relabelled.items() if itemid in main_items]
+    if len(lost) > _MOST_RELABELLED_ITEMS:
         raise InputError(
             f"{len(relabelled)} item ids do not mean what they do in MIMIC-IV 2.2 and 3.1: "
-            f"{next(iter(relabelled.values()))}. Version 3.0 changed lab item ids by accident; "
+            f"{lost[0]}. Version 3.0 changed lab item ids by accident; "
             "use 3.1 or 2.2."
         )
     rows = [

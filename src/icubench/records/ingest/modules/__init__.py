@@ -1,14 +1,16 @@
 """MIMIC-IV's companion modules: ED, Note, ECG, ECHO and CXR. `sql/` has a query for each table."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from icubench.core.files import digest
 from icubench.core.manifest import Access
 from icubench.core.tables.layout import layout_of
+from icubench.core.user_files import UserFile
 from icubench.records.ingest.files import find_tables, fingerprint
 from icubench.records.ingest.lookups import concept_lookup, query_over
-from icubench.records.ingest.mimic.access import is_simulated
+from icubench.records.ingest.mimic.access import are_open, is_simulated
 from icubench.records.ingest.source import Source, file_feed, read_sql
 
 _VITALS = "temperature heartrate resprate o2sat sbp dbp"
@@ -56,8 +58,16 @@ MODULES = {
 _LAYOUTS = {name: columns for tables in MODULES.values() for name, columns in tables.items()}
 _ECG_CLOCKS = (
     "ECG times come from each machine's own clock, which MIMIC-IV-ECG says can be far off. "
-    "An ECG may show before it was taken."
+    "An ECG counts as known 2 hours after its time, which is an assumption."
 )
+_OPEN_ED_DEMO = {
+    "edstays": "b1c708aedcd77b75",
+    "triage": "891d71a10e4f9388",
+    "vitalsign": "7346001fea1517ca",
+    "medrecon": "6161db268a586620",
+    "pyxis": "399693f392397be7",
+}
+"""The `signature` of each table of the MIMIC-IV-ED Demo 2.2."""
 
 
 def with_modules(source: Source, path: Path) -> Source:
@@ -71,16 +81,23 @@ def with_modules(source: Source, path: Path) -> Source:
         notes.append(_ECG_CLOCKS)
     feeds = [file_feed(name, file, _LAYOUTS[name], _query(name)) for name, file in files.items()]
     absent = {name: _LAYOUTS[name].schema.empty_table() for name in _LAYOUTS if name not in files}
-    # The open demo has no modules, so any beside it may come from the credentialed release.
-    simulated = source.access is Access.SIMULATED and all(map(is_simulated, files.values()))
     return replace(
         source,
-        access=Access.SIMULATED if simulated else Access.RESTRICTED,
+        access=_access_with(source.access, files),
         fingerprint=digest([source.fingerprint, fingerprint(files)]),
         feeds=[*source.feeds, *feeds],
         lookups={**source.lookups, **absent, "concepts": concept_lookup()},
         notes=[*source.notes, *notes],
     )
+
+
+def _access_with(access: Access, files: Mapping[str, UserFile]) -> Access:
+    """Modules keep the class of the tables beside them only if they prove to be of that class."""
+    if access is Access.SIMULATED and all(map(is_simulated, files.values())):
+        return access
+    if access is Access.OPEN and are_open(files, _LAYOUTS, _OPEN_ED_DEMO):
+        return access
+    return Access.RESTRICTED
 
 
 def _query(table: str) -> str | None:

@@ -1,4 +1,5 @@
--- The machine prints its reading at once. Times are in ms, and 29999 or the like is "not measured".
+-- The machine prints its reading at once, but nobody sets its clock. Two hours allow for a missed
+-- change to summer time and an hour of drift. Times are in ms; 29999 or the like is "not measured".
 WITH readings AS (
     SELECT
         subject_id, ecg_time,
@@ -10,7 +11,7 @@ WITH readings AS (
 )
 
 SELECT
-    subject_id, ecg_time AS time,
+    subject_id, ecg_time AS time, ecg_time + INTERVAL 2 HOURS AS available_time,
     'ECG' AS code, 'study' AS kind, 'ECG (machine reading)' AS description,
     plain(concat_ws(
         '; ', reading, 'rate ' || rate || '/min', 'QRS ' || qrs || ' ms', 'QT ' || qt || ' ms'
