@@ -4,7 +4,7 @@ from pathlib import Path
 
 from icubench.core.errors import InputError
 from icubench.records.ingest.files import find_tables
-from icubench.records.ingest.meds_dataset import find_shards, open_meds
+from icubench.records.ingest.meds_dataset import find_meds, open_meds
 from icubench.records.ingest.mimic import open_mimic
 from icubench.records.ingest.modules import with_modules
 from icubench.records.ingest.own import is_workbook, open_own_tables
@@ -16,15 +16,14 @@ def open_source(path: Path, *, dictionary: Path | None, mapping: Path | None) ->
         raise InputError(f"{path} is already a store. Build a benchmark from it.")
     if mapping and not dictionary:
         return open_own_tables(path, mapping)
-    # Raw tables come first: they know more than a MEDS copy or a store that lies beside them.
-    is_raw = find_tables(path, ["icustays"])
-    if not (is_raw or mapping) and (shards := find_shards(path)):
-        return open_meds(path, shards, dictionary)
+    if not mapping and (meds := find_meds(path)):
+        return open_meds(path, meds, dictionary)
     if dictionary:
         raise InputError(
             "--dictionary is only for a MEDS dataset (data/ and metadata/), without --mapping. "
             f"Leave it out, or check that {path} is that dataset's own folder."
         )
+    is_raw = find_tables(path, ["icustays"])
     if not is_raw and (is_workbook(path) or find_tables(path, ["events"])):
         raise InputError(f"{path} looks like your own tables. Say what they mean with --mapping.")
     return with_modules(open_mimic(path), path)

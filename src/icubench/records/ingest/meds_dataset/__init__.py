@@ -7,6 +7,7 @@ readers follow the same rules.
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -32,7 +33,7 @@ _COHORT_COLUMNS = layout_of(
     texts="code insurance? language? marital_status? race?",
 )
 _COHORT_CODES = (
-    r"^(MEDS_|GENDER//|HOSPITAL_|ICU_"
+    r"^(MEDS_|HOSPITAL_|ICU_|(GENDER|INSURANCE|LANGUAGE|MARITAL_STATUS|RACE)//"
     r"|MIMIC_IV_(Gender|Admission|Discharge|Insurance|Language|Marital|Race|Transfer))"
 )
 
@@ -59,22 +60,41 @@ _NO_DICTIONARY = (
 )
 
 
-def find_shards(path: Path) -> list[UserFile]:
-    """The Parquet files of a MEDS dataset: those under `data/`, beside `metadata/`."""
+class MedsFiles(NamedTuple):
+    shards: Sequence[UserFile]
+    codes: UserFile | None
+
+
+def find_meds(path: Path) -> MedsFiles | None:
+    """The Parquet files under a `data/` that lies beside a `metadata/`.
+
+    None if there are also raw tables, which know more than their MEDS copy.
+    """
     files = {PurePath(str(file)): file for file in files_in(path)}
-    roots = {name.parent.parent for name in files if name.parent.name.lower() == "metadata"}
-    shards = {
-        name: root
-        for name in sorted(files)
-        for root in roots
-        if name.suffix == ".parquet" and root / "data" in name.parents and name.name[0] != "."
-    }
-    if len(found := sorted(set(shards.values()))) > 1:
-        raise InputError(f"{found[0]} and {found[1]} are both MEDS datasets. Give one of them.")
-    return [files[name] for name in shards]
+    parents = {name.parent.parent for name in files if name.parent.name.lower() == "metadata"}
+    parquet = sorted(name for name in files if name.suffix == ".parquet" and name.name[0] != ".")
+    roots = {root for root in parents if any(root / "data" in name.parents for name in parquet)}
+    outermost = sorted(root for root in roots if roots.isdisjoint(root.parents))
+    if not outermost or any(_is_raw_table(name, outermost) for name in files):
+        return None
+    root, *others = outermost
+    if others:
+        raise InputError(f"{root} and {others[0]} are both MEDS datasets. Give one of them.")
+    shards = [files[name] for name in parquet if root / "data" in name.parents]
+    return MedsFiles(shards, files.get(root / "metadata" / "codes.parquet"))
 
 
-def open_meds(path: Path, shards: Sequence[UserFile], dictionary: Path | None) -> Source:
+def _is_raw_table(name: PurePath, roots: Sequence[PurePath]) -> bool:
+    """A converter's stage folders, beside its `data/`, hold Parquet files under MIMIC's names."""
+    if not any(part.lower().partition(".")[0] == "icustays" for part in name.parts[-2:]):
+        return False
+    inside = [name.relative_to(root) for root in roots if root in name.parents]
+    is_staged = any(place.parts[0].lower() not in ("icu", name.name.lower()) for place in inside)
+    return not is_staged or ".csv" in name.suffixes
+
+
+def open_meds(path: Path, files: MedsFiles, dictionary: Path | None) -> Source:
+    shards = files.shards
     rows, codes = _scan(shards)
     from_meds_etl = any(code.startswith("MIMIC_IV_") for code in codes)
     if not from_meds_etl and not rows["icustay_id"].drop_null():
@@ -84,10 +104,7 @@ def open_meds(path: Path, shards: Sequence[UserFile], dictionary: Path | None) -
             "as a stays table and an events table, with --mapping."
         )
     cohort = _cohort_tables(rows, meds_sql("meds_etl_cohort") if from_meds_etl else "FROM data")
-    described = [
-        file for file in files_in(path) if PurePath(str(file)).match("metadata/codes.parquet")
-    ]
-    names = dictionaries(described[0] if described else None, dictionary)
+    names = dictionaries(files.codes, dictionary)
     feeds = [feed_of(name, table, table_sql(name)) for name, table in cohort.items()]
     feeds += event_feeds(shards, meds_sql("meds_etl_events") if from_meds_etl else "FROM data")
     content = fingerprint({str(number): shard for number, shard in enumerate(shards)})

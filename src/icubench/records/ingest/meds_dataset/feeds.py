@@ -6,10 +6,11 @@ Each query in `sql/` that is named after a MIMIC-IV table rebuilds that table fr
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from icubench.core.tables.layout import Chunk, layout_of
+from icubench.core.tables.layout import ID, Chunk, layout_of
 from icubench.core.tables.reading import read_chunks
 from icubench.core.user_files import UserFile
 from icubench.records.ingest.lookups import query_over
@@ -22,11 +23,13 @@ _OTHER_TABLES = (
     *("procedureevents", "inputevents", "outputevents", "labevents"),
 )
 _COLUMNS = layout_of(
-    "subject_id hadm_id? icustay_id? visit_id? order_id? link_order_id? seq_num?",
+    "subject_id hadm_id? icustay_id? visit_id? order_id? link_order_id? seq_num? emar_seq?",
     times="time start? end?",
     numbers="numeric_value?",
     texts="code text_value? unit? table? route? poe_id? comments? ordercategorydescription?",
 )
+_OTHER_ROWS = _COLUMNS.schema.append(pa.field("place", ID))
+_DATED_WHEN_STORED = pa.array(["icu/outputevents", "icu/inputevents"])
 
 
 def meds_sql(name: str) -> str:
@@ -52,7 +55,7 @@ def event_feeds(shards: Sequence[UserFile], spelled: str) -> list[Feed]:
     )
     others = Feed(
         name="other_events",
-        schema=_COLUMNS.schema,
+        schema=_OTHER_ROWS,
         size=size // 2,
         chunks=partial(chunks, _other_rows),
         sql=_other_events(spelled),
@@ -80,8 +83,11 @@ def _chart_rows(chunk: Chunk) -> pa.Table:
 
 
 def _other_rows(chunk: Chunk) -> pa.Table:
+    """Equal volumes that meds_etl stores in one minute are no duplicates: each gets its place."""
     rows = chunk.load()
-    return rows.filter(pc.invert(_is_charted(rows)))
+    rows = rows.filter(pc.invert(_is_charted(rows)))
+    may_repeat = pc.is_in(rows["table"], _DATED_WHEN_STORED)
+    return rows.append_column("place", pc.if_else(may_repeat, np.arange(len(rows)), None))
 
 
 def _other_events(spelled: str) -> str:

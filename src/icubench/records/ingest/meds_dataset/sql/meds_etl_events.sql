@@ -24,7 +24,9 @@ intervals AS (
 )
 
 SELECT
-    subject_id, visit_id AS hadm_id, time, numeric_value, text_value, unit, route, comments, seq_num,
+    subject_id, visit_id AS hadm_id, time, start, numeric_value, text_value, unit, route, seq_num,
+    -- A masked result has lost its number, and its comment must not stand in for it.
+    if(text_value = '___', NULL, comments) AS comments,
     poe_id, icustay_id, link_order_id,  -- always empty in this spelling
     CASE
         WHEN family = 'MIMIC_IV_LABITEM' THEN 'LAB//RESULT//' || item || '//' || uom
