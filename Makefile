@@ -1,7 +1,12 @@
 # Needs only Python 3.11 or newer and make. Everything is installed into .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+UV := $(shell command -v uv)
+# uv is much faster where it is present, but it does not read pip's settings, such as a mirror.
+install = $(if $(UV),$(UV) pip install --quiet --python $(BIN)/python $(1) ||) $(PIP) $(1)
+# Nothing is compiled by the install, so each module must be when it is first imported.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test check pins
 
@@ -26,9 +31,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable .
+	$(call install,--constraint constraints.txt --editable .)
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable ".[dev]"
+	$(call install,--constraint constraints.txt --editable ".[dev]")
 	touch $@

@@ -13,6 +13,7 @@ from icubench.records.ingest.source import CODE_SCHEMA, Source, connect, read_sq
 from icubench.records.splits import split_of
 from icubench.records.store import EVENT_SCHEMA
 
+_MEDS_VERSION = "0.4.1"  # the tests check a store against this release's schemas
 _MEDS_SPLITS = {"test": "held_out", "dev": "tuning"}
 
 
@@ -27,7 +28,7 @@ def write_metadata(source: Source, used: Collection[tuple[str | None, ...]], fol
         "dataset_name": source.name,
         "etl_name": "icubench",
         "etl_version": version("icubench"),
-        "meds_version": version("meds"),
+        "meds_version": _MEDS_VERSION,
         "raw_source_id_columns": [name for name in EVENT_SCHEMA.names[1:] if name.endswith("_id")],
         "code_modifier_columns": ["unit", "specimen_type"],
         "other_extension_columns": ["available_time", "concept"],
