@@ -17,6 +17,7 @@ def test_offline_the_demo_says_that_it_is_simulated_and_matches_by_words(
     for words in ("Simulated patients", "word overlap"):
         assert words in page
         assert any(words in note for note in done["notes"])
+    assert len(done["notes"]) == 2
 
 
 def test_the_demo_takes_real_data_and_a_served_model(cli, tmp_path, real_data, encoder):

@@ -9,12 +9,14 @@ from icubench import api
 from icubench.api._arguments import StrPath, as_path, command
 from icubench.core.errors import InputError
 from icubench.core.files import private_folder
+from icubench.core.manifest import SIMULATED_NOTICE
 from icubench.core.progress import note
 from icubench.core.result import Result
 from icubench.runs.options import ModelOptions, run_options
 
-_PATIENTS, _STAYS, _DIAGNOSES = 120, 32, 12
+_PATIENTS, _STAYS, _DIAGNOSES, _HOURS = 120, 32, 12, 48
 _BASELINES = ["majority", "random", "rules"]
+_A_SERVED_MODEL = "--model openai/NAME --base-url http://127.0.0.1:8000/v1"
 _CONTENTS = {"source", "store", "realicu", "supmimic", "runs", "report.html"}
 
 
@@ -49,7 +51,7 @@ def demo(
     run = partial(api.run, model=model, **model_options)
     systems, most = (["bedside", "local", *_BASELINES], limit) if model else (_BASELINES, None)
     window_run = runs / (systems[0] if model else realicu.name)
-    first = _say(run(realicu, out=window_run, system=systems, limit=most))
+    first = _say(run(realicu, out=window_run, system=systems, until=_HOURS, limit=most))
     systems = ["model", "forest"] if model else ["forest"]
     second = _say(run(supmimic, out=runs / supmimic.name, system=systems, limit=most))
     if options.dry_run:
@@ -58,11 +60,21 @@ def demo(
     matcher, matcher_notes = _matcher()
     api.score(window_run, labels="rules", matcher=matcher)
     made = api.report(window_run, runs / supmimic.name, out=folder / "report.html")
+    # The report gives each caution beside the figure that it limits.
+    notices = [remark for remark in made.notes if remark == SIMULATED_NOTICE]
     return Result(
         data={"report": made.data["report"], "findings": made.data["findings"], "matcher": matcher},
-        text=made.text,
-        notes=[*made.notes, *matcher_notes],
+        text=f"\nOpen {made.data['report']} in a browser.\n{_next_step(data, model)}",
+        notes=[*notices, *matcher_notes],
     )
+
+
+def _next_step(data: StrPath | None, model: str | None) -> str:
+    if model is None:
+        return f"Next, add a model: icubench demo {_A_SERVED_MODEL}"
+    if data is None:
+        return "Next, try real patients: add --data open-demo --out open-demo"
+    return "Next, run a whole benchmark: docs/guides/first-model.md"
 
 
 def _own_folder(folder: Path) -> Path:
@@ -97,5 +109,5 @@ def _matcher() -> tuple[str, list[str]]:
 
 
 def _say(step: Result) -> Result:
-    note(step.text)
+    note(step.text.partition("\n")[0])  # a second line names the next step, which the demo takes
     return step
