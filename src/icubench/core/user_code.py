@@ -1,12 +1,10 @@
 """Finding a user's own Python object by its name."""
 
-import functools
 import inspect
 import pkgutil
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from icubench.core.errors import InputError
 
@@ -30,28 +28,16 @@ def load_object(name: str) -> object:
     return found
 
 
-def source_of(thing: Any) -> object:
-    """What changes when a class or function is edited: the text of the file that holds it.
+def source_of(kind: type) -> object:
+    """What changes when a class is edited: the text of the file that holds it.
 
     One that was made in a notebook has no file, so its instructions and constants stand in.
     """
-    if isinstance(thing, functools.partial):
-        return [source_of(thing.func), _plain([*thing.args, *thing.keywords.values()])]
-    if not (inspect.isclass(thing) or inspect.isroutine(thing)):
-        return source_of(type(thing))
     with suppress(OSError, TypeError):
-        file = inspect.getfile(inspect.unwrap(thing))
-        return Path(file).read_text(encoding="utf-8", errors="replace")
-    if not inspect.isclass(thing):
-        used = getattr(getattr(thing, "__code__", None), "co_names", ())
-        values = [getattr(thing, "__globals__", {}).get(name) for name in used]
-        # A global list or number may be a tally that the function keeps.
-        return _plain(
-            [thing, *(value for value in values if isinstance(value, str) or callable(value))]
-        )
+        return Path(inspect.getfile(kind)).read_text(encoding="utf-8", errors="replace")
     return {
         name: _plain(member)
-        for name, member in vars(thing).items()
+        for name, member in vars(kind).items()
         if callable(member) or not name.startswith("__")
     }
 

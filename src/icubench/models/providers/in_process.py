@@ -12,8 +12,9 @@ from pydantic import BaseModel
 
 from icubench.core.errors import InputError
 from icubench.core.files import digest
+from icubench.core.function_identity import identity_of
 from icubench.core.progress import note
-from icubench.core.user_code import load_object, source_of
+from icubench.core.user_code import load_object
 from icubench.models.exchange import Json, Reply, Request
 from icubench.models.faults import FaultError, Kind
 from icubench.models.interface import Outcome
@@ -40,7 +41,7 @@ class PythonObject(Provider):
 
     @cached_property
     def _author(self) -> str:
-        return f"{self.spec.name} (code {digest(source_of(self._function))[:12]})"
+        return f"{self.spec.name} (code {digest(identity_of(self.spec.name))[:12]})"
 
     def check(self) -> None:
         _ = self._function
