@@ -72,6 +72,7 @@ READ_BY = {
     "realicu/sample/windows.csv": "new labels",
     "realicu/oracle/manifest.json": "sampled",
     "realicu/oracle/labels/*": "sampled",
+    "realicu/rules/manifest.json": "realicu",
     "realicu/rules/labels/*": "realicu",
     "probe/manifest.json": "probe",
     "probe/probe/windows.csv": "probe",
@@ -267,6 +268,8 @@ def test_edited_labels_are_refused_until_amended_and_then_say_so(work, cli):
 
     dropped.write_bytes(work.kept[dropped])
     assert f"{dropped.name} has been added" in cli(*scoring, expect=2).err
+    (realicu / "rules" / "manifest.json").unlink()
+    assert "manifest.json is missing" in cli(*scoring, expect=2).err
 
 
 def test_a_report_follows_a_score_whose_settings_could_not_be_saved_in_the_run(work, monkeypatch):

@@ -1,6 +1,7 @@
 """What each release stored still opens, whole, and what a later version stores is refused."""
 
 import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -56,6 +57,31 @@ def test_work_goes_on_from_it(saved):
     assert {"local", "icu-evo", "majority"} <= cells
     assert len(report.data["methods"]) == len(RUNS)
     assert f"the systems and prompts of icubench {saved.name}" in str(report.data["methods"])
+
+
+def test_negative_tokens_that_a_server_reported_change_no_score(saved):
+    run, scoring = saved / "runs" / "realicu", {"labels": "rules", "matcher": "words"}
+    before = api.score(run, **scoring).data["scores"]
+    for path in [run / "summary.json", run / "replies.jsonl", *run.glob("predictions/*")]:
+        path.write_text(re.sub(r'(put_tokens": ?)\d+', r"\1-1", path.read_text()))
+    assert api.score(run, **scoring).data["scores"] == before
+    assert api.report(run, out=saved / "report.html").tables
+
+
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [
+        ("supmimic/predictions.jsonl", "verdict"),
+        ("supmimic/predictions.jsonl", "stay_id"),
+        ("realicu/memory/icu-evo.jsonl", "step"),
+        ("realicu/memory/icu-evo.jsonl", "stay"),
+    ],
+)
+def test_a_changed_key_in_its_records_is_named(saved, name, key):
+    path = saved / "runs" / name
+    path.write_text(path.read_text().replace(f'"{key}":', f'"{key[:-1]}x":', 1))
+    with pytest.raises(api.InputError, match=f"{path.name} has a garbled record on line 1"):
+        api.report(saved / "runs" / name.partition("/")[0], out=saved / "report.html")
 
 
 def test_repeating_its_finished_runs_sends_nothing_and_changes_no_answer(saved):

@@ -6,6 +6,7 @@ Keys that are not named here are ignored.
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
+    AfterValidator,
     AliasPath,
     BaseModel,
     BeforeValidator,
@@ -59,6 +60,10 @@ _Id = Annotated[int | None, PlainValidator(_as_id)]
 _Status = Annotated[Status, one_of(STATUSES)]
 _Problems = Items[Annotated[Finding, PlainValidator(_problem)]]
 _Amount = Annotated[float, Field(ge=0, lt=1e15)]
+# Some servers report -1 for a count that they lack, and a tool may have saved that.
+_Tokens = Annotated[
+    float, Field(gt=-1e15, lt=1e15), _null_is(0), AfterValidator(lambda count: max(count, 0))
+]
 
 
 class _Reasoned(BaseModel):
@@ -175,8 +180,8 @@ class _Error(BaseModel):
 
 
 class _Usage(BaseModel):
-    input_tokens: Annotated[_Amount, _null_is(0)] = 0
-    output_tokens: Annotated[_Amount, _null_is(0)] = 0
+    input_tokens: _Tokens = 0
+    output_tokens: _Tokens = 0
 
 
 class _Withheld(_Reasoned):

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from icubench.core.errors import DamagedError, InputError, NoLabelsError
-from icubench.core.files import digest
+from icubench.core.files import digest, write_text
 from icubench.core.integrity import REMAKE, RESTORE, check_count, checked, digests_in
 from icubench.core.manifest import (
     MANIFEST,
@@ -33,6 +33,7 @@ from icubench.realicu.dataset.label_files import (
 )
 
 _FILES = "labels"
+_HAD_A_MANIFEST = ".had-a-manifest"  # without this file, a set that lost it would pass for foreign
 _LONGEST_REASON = 200
 
 
@@ -147,6 +148,7 @@ def write_label_set(
 
     def write(work: Path) -> dict[str, Any]:
         (work / _FILES).mkdir()
+        _mark(work)
         sizes = []
         for stay in stays:
             if stay.windows:  # the format has no file without a window
@@ -187,6 +189,7 @@ def amend_label_set(
             details = {**manifest.details, **_counts(as_edited.stays), "edits": edits}
             amended = manifest.model_copy(update={"files": files, "details": details})
             manifest = save_manifest(labels.home, amended)
+            _mark(labels.home)
     return LabelSet(labels.name, labels.folder, manifest), changed
 
 
@@ -247,8 +250,20 @@ def open_label_folder(folder: Path) -> LabelSet:
             read_manifest(folder, "labels")  # says what the folder holds instead
         return LabelSet(files.resolve().name, files, None)
     home = files.resolve().parent
-    manifest = find_manifest(home)
-    return LabelSet(home.name, files, manifest if manifest and manifest.kind == "labels" else None)
+    if (manifest := find_manifest(home)) and manifest.kind == "labels":
+        return LabelSet(home.name, files, manifest)
+    if (home / _HAD_A_MANIFEST).exists():
+        raise DamagedError(
+            home / MANIFEST,
+            "is missing or another's",
+            "Restore it from a copy, or make the set again under another name. To read the files "
+            f"unchecked, as labels of unstated origin, delete {home / _HAD_A_MANIFEST}.",
+        )
+    return LabelSet(home.name, files, None)
+
+
+def _mark(home: Path) -> None:
+    write_text(home / _HAD_A_MANIFEST, f"icubench reads these labels only with their {MANIFEST}.\n")
 
 
 def _counts(stays: Sequence[StayLabels]) -> dict[str, int]:

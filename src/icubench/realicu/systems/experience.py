@@ -10,6 +10,8 @@ from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.prediction_files import memory_file
 from icubench.records.splits import split_of
 from icubench.runs.folder import open_run
+from icubench.runs.job import Record
+from icubench.runs.records import read_records
 
 LEARNER = "evo-memory"
 _CURE = f"Run {LEARNER} on a benchmark built with --split dev, and name that run."
@@ -38,12 +40,11 @@ def open_bank(folder: Path, under_test: RealIcuDataset, most: int) -> Bank:
     """What the run in `folder` had kept at the end of each stay: `most` of it, evenly spread."""
     run = open_run(folder)
     kept: dict[tuple[str, int], Experience] = {}
-    for record in run.records(memory_file(LEARNER)):
-        if record["step"] == "discard":
-            del kept[record["stay"], record["experience"]]
+    for name, learnt in read_records(run, memory_file(LEARNER), _change):
+        if learnt:
+            kept[name] = learnt
         else:
-            learnt = Experience(record["situation"], record["answer"], record["feedback"])
-            kept[record["stay"], record["experience"]] = learnt
+            kept.pop(name, None)
     if not kept:
         raise InputError(f"The run {folder} holds no experience. {_CURE}")
 
@@ -65,3 +66,11 @@ def open_bank(folder: Path, under_test: RealIcuDataset, most: int) -> Bank:
     every, count = list(kept.values()), min(most, len(kept))
     chosen = tuple(every[place * len(every) // count] for place in range(count))
     return Bank(chosen, access if access is Access.RESTRICTED else under_test.access)
+
+
+def _change(record: Record) -> tuple[tuple[str, int], Experience | None]:
+    """Which stay's experience a record is about, and the experience; None if it was discarded."""
+    name = record["stay"], record["experience"]
+    if record["step"] == "discard":
+        return name, None
+    return name, Experience(record["situation"], record["answer"], record["feedback"])

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from icubench import contract
 from icubench.core.errors import InputError
 from icubench.core.estimates import estimates_of, metric_table
@@ -14,7 +16,9 @@ from icubench.core.result import Table
 from icubench.core.stats import FEW_CLUSTERS, Measure
 from icubench.report.entrants import Key
 from icubench.runs.folder import Run
+from icubench.runs.job import Record
 from icubench.runs.judge import Judge
+from icubench.runs.records import read_records
 from icubench.supmimic.dataset import TASKS, Item, SupMimicDataset, open_benchmark
 from icubench.supmimic.run import requested_items
 from icubench.supmimic.scoring import attribution, tables
@@ -31,6 +35,8 @@ from icubench.supmimic.systems import (
     Prediction,
     baseline_prediction,
 )
+
+_PREDICTION = TypeAdapter(Prediction)
 
 
 @dataclass(frozen=True)
@@ -184,18 +190,23 @@ def score_run(run: Run, *, judge: Judge | None = None) -> Scores:
 def _read_results(run: Run, items: Sequence[Item]) -> dict[str, list[ItemResult]]:
     results: dict[str, list[ItemResult]] = {system: [] for system in run.systems}
     for repeat in range(1, run.repeats + 1):
-        predictions = (Prediction(**record) for record in run.records(PREDICTIONS, repeat))
+        predictions = read_records(run, PREDICTIONS, _prediction, repeat)
         found = {(p.system, p.diagnosis, p.stay_id): p for p in predictions}
         # A failed call leaves a prediction too, so a gap is no failure of the system's.
         if found.keys() != {(s, i.diagnosis, i.stay_id) for s in results for i in items}:
             raise InputError(
-                f"{run.folder} answers other items than {run.benchmark} holds, as can happen when "
-                "that is built again with other versions of icubench or its libraries. Put the "
-                "original benchmark back, or repeat the run's command."
+                f"{run.path(PREDICTIONS, repeat)} answers other items than {run.benchmark} holds, "
+                "as can happen when that is built again with other versions of icubench or its "
+                "libraries. Put the original benchmark back, or repeat the run's command."
             )
         for system, answers in results.items():
             answers += [ItemResult(i, found[system, i.diagnosis, i.stay_id]) for i in items]
     return results
+
+
+def _prediction(record: Record) -> Prediction:
+    """Every key must be there: a default in place of a lost one would be another answer."""
+    return _PREDICTION.validate_python([record[name] for name in Prediction._fields])
 
 
 def _analyse(results: Sequence[ItemResult], benchmark: SupMimicDataset) -> Analysis:

@@ -1,12 +1,12 @@
 """The memory that a run saved: any state of it rebuilt, and statistics of its hypotheses."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Discriminator, TypeAdapter
 
@@ -30,8 +30,16 @@ from icubench.realicu.systems.icu_evo.trends import MEASURED, TRACKED
 from icubench.realicu.windows import WINDOW_HOURS, Window
 from icubench.runs.folder import Run, open_run
 from icubench.runs.job import Record
+from icubench.runs.records import read_records
 
 _UPDATE: TypeAdapter[Update] = TypeAdapter(Annotated[Update, Discriminator("step")])
+
+
+class _SavedUpdate(NamedTuple):
+    stay: str
+    window: int
+    invented_citations: int
+    update: Update
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,9 +99,9 @@ def rebuilt_memory(run: Run, stay: str | int, window: int, system: str, repeat: 
     memory = Memory.of(course.patient)
     for seen in course.windows[: window + 1]:
         memory.observe(seen)
-    for record in run.records(memory_file(system), repeat):
-        if record["stay"] == course.stay and record["window"] <= window:
-            memory.apply(_UPDATE.validate_python(record))
+    for saved in _updates(run, system, repeat):
+        if saved.stay == course.stay and saved.window <= window:
+            memory.apply(saved.update)
     return memory
 
 
@@ -105,7 +113,7 @@ def hypothesis_table(run: Run, anticipatory: Mapping[str, bool]) -> Table | None
     rows: list[list[Cell]] = [
         [name, *row]
         for name in _keepers(run)
-        if (row := _statistics(run.records(memory_file(name)), anticipatory))
+        if (row := _statistics(_updates(run, name), anticipatory))
     ]
     columns = [
         "system",
@@ -125,22 +133,32 @@ def hypothesis_table(run: Run, anticipatory: Mapping[str, bool]) -> Table | None
 
 def hypothesis_texts(run: Run) -> set[str]:
     """Of the hypotheses that the table counts."""
-    records = (record for name in _keepers(run) for record in run.records(memory_file(name)))
-    return {entry["text"] for record in records for entry in record.get("hypotheses", ())}
+    updates = (saved.update for name in _keepers(run) for saved in _updates(run, name))
+    insights = (update for update in updates if isinstance(update, Insight))
+    return {hypothesis.text for insight in insights for hypothesis in insight.hypotheses}
+
+
+def _updates(run: Run, system: str, repeat: int = 1) -> Iterator[_SavedUpdate]:
+    def read(record: Record) -> _SavedUpdate:
+        place = str(record["stay"]), int(record["window"])
+        invented = int(record.get("invented_citations", 0))
+        return _SavedUpdate(*place, invented, _UPDATE.validate_python(record))
+
+    return read_records(run, memory_file(system), read, repeat)
 
 
 def _keepers(run: Run) -> list[str]:
     return [name for name in run.systems if issubclass(SYSTEMS.get(name, object), IcuEvo)]
 
 
-def _statistics(records: Iterable[Record], anticipatory: Mapping[str, bool]) -> list[Cell]:
+def _statistics(updates: Iterable[_SavedUpdate], anticipatory: Mapping[str, bool]) -> list[Cell]:
     banks: dict[str, dict[int, Hypothesis]] = defaultdict(dict)
     discarded = invented = 0
-    for record in records:
-        invented += record.get("invented_citations", 0)
-        if isinstance(update := _UPDATE.validate_python(record), Insight):
+    for saved in updates:
+        invented += saved.invented_citations
+        if isinstance(update := saved.update, Insight):
             discarded += update.discarded
-            banks[record["stay"]] |= by_number(update.hypotheses)
+            banks[saved.stay] |= by_number(update.hypotheses)
     if not banks:
         return []
     every = [hypothesis for bank in banks.values() for hypothesis in bank.values()]
