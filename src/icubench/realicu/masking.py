@@ -30,7 +30,7 @@ _ACTIONS = frozenset(
     }
 )
 _RELEASE_ACTIONS = {"DRUG_START", "DRUG_PRESCRIPTION", "PROCEDURE", "BODY_INPUT", "TRANSFER"}
-_TRACES_OF_ACTIONS = frozenset({Kind.INFUSED, Kind.DIAGNOSIS, Kind.BILLED_PROCEDURE})
+_TRACES_OF_ACTIONS = frozenset({Kind.INFUSED, Kind.INTAKE, Kind.DIAGNOSIS, Kind.BILLED_PROCEDURE})
 _RESULTS_OF_ORDERS = frozenset({Kind.LAB, Kind.CULTURE_RESULT, Kind.NOTE, Kind.STUDY})
 # Bedside charting that records a treatment: a ventilator's settings betray the intubation.
 _TREATMENT_GROUPS = frozenset({"respiratory", "support", "vasoactive"})

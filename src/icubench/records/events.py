@@ -24,6 +24,7 @@ class Kind(StrEnum):
     CULTURE_SENT = "culture_sent"  # name: the specimen type
     CULTURE_RESULT = "culture_result"  # name: the test; text: organism and sensitivities
     OUTPUT = "output"  # value: volume
+    INTAKE = "intake"  # value: volume since the last entry, of whatever `name` says
     INFUSION_START = "infusion_start"  # value: rate
     INFUSION_CHANGE = "infusion_change"  # value: the new rate of a running infusion
     INFUSION_END = "infusion_end"  # it stopped; value: amount given since the last change
@@ -45,6 +46,14 @@ class Kind(StrEnum):
     DIAGNOSIS = "diagnosis"  # code: DIAGNOSIS//ICD//<version>//<code>; value: billing rank
     BILLED_PROCEDURE = "billed_procedure"  # code: PROCEDURE//ICD//<version>//<code>
     DISCHARGE_SUMMARY = "discharge_summary"
+    # The staff's own lists are answers. Each is dated when it was saved, and no system sees it.
+    LISTED_PROBLEM = "listed_problem"  # name: a path, joined by |; value: 1 primary, 2 major, 3
+    LISTED_TREATMENT = "listed_treatment"  # name: a path
+
+
+STAFF_LISTS = frozenset({Kind.LISTED_PROBLEM, Kind.LISTED_TREATMENT})
+PARTIAL_RECORD = "PARTIAL_RECORD"
+"""The code of an event which says that the record may lack whole feeds, such as all infusions."""
 
 
 class Relevance(StrEnum):
@@ -76,3 +85,11 @@ class Event(NamedTuple):
 
     def known_at(self, clock: Clock) -> datetime:
         return self.available if clock == "available" else self.time
+
+    @property
+    def rate_step(self) -> str | None:
+        """Where rates are charted from time to time: START, CHANGE, SAME, STOP or LAPSE.
+
+        An infusion lapses when no rate has been charted for hours. It may or may not have stopped.
+        """
+        return self.code.split("//")[1] if self.code.startswith("CHARTED_RATE//") else None

@@ -3,6 +3,7 @@
 data/*.parquet           `EVENT_SCHEMA`, sorted by patient and time
 metadata/codes.parquet   code, description, parent_codes (MEDS), and kind, relevance
 metadata/stays.parquet   the fields of `Stay`, and the shard that holds the patient's events
+metadata/hospital_feeds.parquet   what each hospital records, if stays have hospitals
 """
 
 import glob
@@ -56,6 +57,10 @@ STAY_SCHEMA = pa.schema(
     | dict.fromkeys(["admitted", "discharged", "death_time"], _TIME)
     | dict.fromkeys(["died_in_icu", "died_in_hospital"], pa.bool_())
 )
+HOSPITAL = pa.field("hospital", _TEXT)
+"""A further column of the stays, where the source has several hospitals."""
+HOSPITAL_FEEDS = "metadata/hospital_feeds.parquet"
+STEP_DOWN = "Step-down or other unit"  # the care unit of a stay that is not intensive care
 _CODES, _STAYS = "metadata/codes.parquet", "metadata/stays.parquet"
 _SLICE = 1024
 _KINDS, _RELEVANCES = {kind: kind for kind in Kind}, {level: level for level in Relevance}
@@ -79,6 +84,7 @@ class Stay:
     death_time: datetime | None  # within this admission
     died_in_icu: bool
     died_in_hospital: bool
+    hospital: str | None = None
 
     @property
     def hours(self) -> float:
@@ -89,6 +95,18 @@ class Stay:
 class Store:
     folder: Path
     manifest: Manifest
+
+    @property
+    def has_dates(self) -> bool:
+        """If not, a patient's admissions are in no known order, and none is another's history."""
+        return bool(self.manifest.details.get("has_dates", True))
+
+    @cached_property
+    def hospital_feeds(self) -> pa.Table | None:
+        """Whether each `hospital` has `recorded` each `kind` of event. None without hospitals."""
+        if HOSPITAL.name not in self._stay_table.column_names:
+            return None
+        return self._table(HOSPITAL_FEEDS, ["hospital", "kind", "recorded"])
 
     def connect(self, subjects: Collection[int] | None = None) -> duckdb.DuckDBPyConnection:
         """A database with the views `events`, `codes` and `stays`.
@@ -143,6 +161,11 @@ class Store:
             raise DamagedError(self.folder / _CODES, f"lacks codes that {shard} uses", RESTORE)
         return _as_events(rows, self._codes) if len(rows) else []
 
+    def record_of(self, stay: Stay, *, routine: bool = True) -> list[Event]:
+        """Those of the patient's `events` that can be placed in time around this stay."""
+        events = self.events(stay.subject_id, routine=routine)
+        return events if self.has_dates else [e for e in events if e.hadm_id == stay.hadm_id]
+
     def _first_stay_with(self, column: str, value: int) -> pa.Table:
         """A table of one row, or of none."""
         places = np.flatnonzero(_as_numpy(self._stay_table[column].combine_chunks()) == value)
@@ -150,7 +173,7 @@ class Store:
 
     @cached_property
     def _stay_table(self) -> pa.Table:
-        stays = self._table(_STAYS, [*STAY_SCHEMA.names, "shard"])
+        stays = self._table(_STAYS, [*STAY_SCHEMA.names, "shard"], optional=[HOSPITAL.name])
         check_count(self.folder / _STAYS, self.manifest, "stays", len(stays))
         return stays
 
@@ -163,9 +186,10 @@ class Store:
         is_routine = pc.match_like(self._codes["relevance"], Relevance.ROUTINE.value)
         return self._codes["code"].filter(is_routine).combine_chunks()
 
-    def _table(self, name: str, columns: list[str]) -> pa.Table:
+    def _table(self, name: str, columns: list[str], optional: Collection[str] = ()) -> pa.Table:
         with reading_parquet(path := self._file(name)):
-            return pq.ParquetFile(path).read().select(columns)
+            table = pq.ParquetFile(path).read()
+            return table.select([*columns, *(c for c in optional if c in table.column_names)])
 
     def _shard(self, number: int) -> Path:
         return self._file(shard_path(Path(), number).as_posix())
@@ -209,7 +233,7 @@ def _are_described(rows: pa.Table, codes: pa.Table) -> bool:
 
 
 def _as_stays(table: pa.Table) -> tuple[Stay, ...]:
-    return tuple(Stay(**row) for row in table.select(STAY_SCHEMA.names).to_pylist())
+    return tuple(Stay(**row) for row in table.drop_columns("shard").to_pylist())
 
 
 def _read_patient(shard: Path, subject_id: int) -> pa.Table:

@@ -50,7 +50,7 @@ def build_benchmark(
     counts, strata = Counter[str](), Counter[cohort.Stratum]()
 
     def cut(stay: Stay) -> _Cut:
-        return cut_stay(stay, store.events(stay.subject_id, routine=routine), clock)
+        return cut_stay(stay, store.record_of(stay, routine=routine), clock, thin=not routine)
 
     def cut_if_long_enough(stay: Stay) -> _Cut | None:
         row, known = cut(stay)

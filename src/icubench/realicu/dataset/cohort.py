@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from random import Random
 from typing import NamedTuple, TypeVar
 
-from icubench.records.store import Stay
+from icubench.records.store import STEP_DOWN, Stay
 
 SHORTEST_HOURS = 4
 LONG_HOURS = 96
@@ -39,7 +39,7 @@ def draw_cohort(
     stratum that runs out is made up for by the other of the same outcome, as long as that lasts.
     """
     waiting: dict[Stratum, list[Stay]] = {stratum: [] for stratum in STRATA}
-    eligible = [stay for stay in stays if stay.hours >= SHORTEST_HOURS]
+    eligible = [s for s in stays if s.hours >= SHORTEST_HOURS and s.care_unit != STEP_DOWN]
     Random(seed).shuffle(eligible)
     for stay in eligible:
         waiting[Stratum.of(stay.died_in_icu, stay.hours)].append(stay)

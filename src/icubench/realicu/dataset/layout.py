@@ -82,13 +82,14 @@ class BenchmarkStay:
     leave: datetime
     end: datetime  # of the last window
     age: float | None
+    hospital: str | None = None
 
 
 def write_layout(folder: Path, stays: Iterable[tuple[BenchmarkStay, Hindsight]]) -> None:
     """Write the four files, holding one stay in memory at a time."""
     for name in (STAYS, OUTCOMES):
         (folder / name).parent.mkdir(exist_ok=True)
-    rows, outcomes = [], []
+    rows, outcomes, hospitals = [], [], []
     with (
         pq.ParquetWriter(folder / EVENTS, _EVENT_SCHEMA, compression="zstd") as seen,
         pq.ParquetWriter(folder / LATER_EVENTS, _EVENT_SCHEMA, compression="zstd") as unseen,
@@ -102,8 +103,12 @@ def write_layout(folder: Path, stays: Iterable[tuple[BenchmarkStay, Hindsight]])
                 (stay.name, stay.subject_id, stay.stay_id, stay.enter, stay.leave, born, stay.end)
             )
             outcomes.append((stay.name, known.died, known.disease_group))
-    _write_rows(folder / STAYS, pa.schema(_AUTHORS_STAY | {"windows_end_time": _TIME}), rows)
-    _write_rows(folder / OUTCOMES, _OUTCOME_SCHEMA, outcomes)
+            hospitals.append(stay.hospital)
+    table = _table(pa.schema(_AUTHORS_STAY | {"windows_end_time": _TIME}), rows)
+    if any(hospitals):
+        table = table.append_column("hospital", pa.array(hospitals, _TEXT))
+    pq.write_table(table, folder / STAYS)
+    pq.write_table(_table(_OUTCOME_SCHEMA, outcomes), folder / OUTCOMES)
 
 
 def read_stays(folder: Path) -> tuple[BenchmarkStay, ...]:
@@ -121,6 +126,7 @@ def read_stays(folder: Path) -> tuple[BenchmarkStay, ...]:
             leave=leave,
             end=row.get("windows_end_time") or leave,
             age=row["birth_time"] and round((enter - row["birth_time"]) / _YEAR, 6),
+            hospital=row.get("hospital"),
         )
     return tuple(stays[name] for name in sorted(stays))
 
@@ -198,10 +204,6 @@ def _event_table(stay: BenchmarkStay, events: Sequence[Event]) -> Any:
         for n, e in enumerate(events)
     ]
     return _table(_EVENT_SCHEMA, rows)
-
-
-def _write_rows(path: Path, schema: Any, rows: Sequence[Sequence[object]]) -> None:
-    pq.write_table(_table(schema, rows), path)
 
 
 def _table(schema: Any, rows: Sequence[Sequence[object]]) -> Any:

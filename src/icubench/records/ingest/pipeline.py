@@ -18,13 +18,14 @@ from icubench.core.files import digest
 from icubench.core.manifest import Manifest, Plan
 from icubench.core.progress import progress
 from icubench.core.stage import build_stage
+from icubench.records.ingest.hospital_feeds import write_hospital_feeds
 from icubench.records.ingest.metadata import write_metadata
 from icubench.records.ingest.resources import Resources, check_disk_space
 from icubench.records.ingest.shards import Shards
 from icubench.records.ingest.source import Source, Tally, read_sql
 from icubench.records.ingest.spill import PATIENTS_PER_SHARD, Spill, spill_all
 from icubench.records.ingest.workers import in_order
-from icubench.records.store import STAY_SCHEMA, shard_path
+from icubench.records.store import HOSPITAL, STAY_SCHEMA, shard_path
 
 LONGEST_STAY_DAYS = 1000
 
@@ -48,7 +49,9 @@ def write_store(
 
 
 def _choose_stays(source: Source, subjects: Collection[int] | None) -> Source:
-    stays = source.stays.select(STAY_SCHEMA.names).cast(STAY_SCHEMA).sort_by("stay_id")
+    has_hospitals = HOSPITAL.name in source.stays.column_names
+    schema = STAY_SCHEMA.append(HOSPITAL) if has_hospitals else STAY_SCHEMA
+    stays = source.stays.select(schema.names).cast(schema).sort_by("stay_id")
     notes = list(source.notes)
     if not len(stays):
         raise InputError(f"{source.name} has no ICU stay with a start and a later end.")
@@ -81,6 +84,8 @@ def _rules(source: Source) -> str:
     """Changes with the queries and concepts, so that a store never mixes old rules with new."""
     shared = [read_sql(__package__, name) for name in ("macros", "codes")]
     queries = [*shared, *source.views.values(), *(feed.sql for feed in source.feeds)]
+    if source.macros:
+        queries.append(source.macros)
     lookups = [repr(table.to_pydict()) for table in source.lookups.values()]
     return digest([queries, lookups, PATIENTS_PER_SHARD])[:12]
 
@@ -106,6 +111,9 @@ def _write(source: Source, resources: Resources, share: float, work: Path) -> di
             advance(1)
 
     write_metadata(source, codes, work / "metadata")
+    notes = list(source.notes)
+    if HOSPITAL.name in source.stays.column_names:
+        notes.append(write_hospital_feeds(work))
     shutil.rmtree(scratch.parent.rename(spent))  # half deleted, it must not be resumed
     outsider = "patient has no usable ICU stay" if share == 1 else "patient is not on the list"
     return {
@@ -117,7 +125,8 @@ def _write(source: Source, resources: Resources, share: float, work: Path) -> di
         "rows": {
             table.feed.name: _fates(table, tally, outsider) for table in spills if table.feed.size
         },
-        "notes": list(source.notes),
+        "notes": notes,
+        **({} if source.has_dates else {"has_dates": False}),
     }
 
 

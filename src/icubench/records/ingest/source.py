@@ -8,6 +8,7 @@ from importlib.resources import files
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from icubench.core.manifest import Access
 from icubench.core.tables.layout import Chunk, Layout
@@ -50,6 +51,8 @@ class Feed:
     """A shortcut for a large table whose query gives one event for each row and takes its
     `subject_id`, `hadm_id`, `stay_id`, `time` and `available_time` straight from columns that it
     uses for nothing else: the name of each one's column. No other query sees such a table."""
+    uncopied: pc.Expression | None = None
+    """The rows that cannot take the shortcut, since the query compares them with each other."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,8 @@ class Source:
     codes: pa.Table | None = None  # in CODE_SCHEMA
     notes: Sequence[str] = ()  # what the source lacks
     views: Mapping[str, str] = field(default_factory=dict)  # queries that several feeds share
+    macros: str = ""  # statements that define the source's own, which may read its lookups
+    has_dates: bool = True  # if not, a patient's admissions are in no known order
 
 
 def file_feed(name: str, file: UserFile, layout: Layout, sql: str | None) -> Feed:

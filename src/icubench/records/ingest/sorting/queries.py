@@ -61,6 +61,8 @@ def sorted_events(source: Source, rows: Mapping[str, pa.Table]) -> Sorted:
             if not feed.copied:
                 db.register(feed.name, distinct := without_duplicates(rows[feed.name]))
                 tally[feed.name, _DUPLICATE] = len(rows[feed.name]) - len(distinct)
+        if source.macros:
+            db.execute(source.macros)
         for name, sql in source.views.items():
             db.sql(sql).create_view(name)
         for feed in source.feeds:
@@ -68,14 +70,31 @@ def sorted_events(source: Source, rows: Mapping[str, pa.Table]) -> Sorted:
             if feed.sql is None or not len(table):
                 continue
             if feed.copied:
-                found = _query_statements(db, feed, feed.sql, table)
-                tally[feed.name, _DUPLICATE] = len(table) - len(found.occasions.places)
+                found = [*_query_copied(db, feed, feed.sql, table)]
+                kept = sum(len(part.occasions.places) for part in found)
+                tally[feed.name, _DUPLICATE] = len(table) - kept
             else:
-                found = _in_halves(db.sql(feed.sql).to_arrow_table(_ROWS_PER_GROUP))
-            for reason, count in _count_dropped(found).items():
-                tally[feed.name, reason] += count
-            parts.append(found)
+                found = [_query_rows(db, feed.sql)]
+            for part in found:
+                tally.update({(feed.name, why): n for why, n in _count_dropped(part).items()})
+            parts += found
     return Sorted(_in_order(parts), pa.concat_tables(part.codes for part in parts), tally)
+
+
+def _query_rows(db: duckdb.DuckDBPyConnection, sql: str) -> _Found:
+    return _in_halves(db.sql(sql).to_arrow_table(_ROWS_PER_GROUP))
+
+
+def _query_copied(
+    db: duckdb.DuckDBPyConnection, feed: Feed, sql: str, rows: pa.Table
+) -> Iterator[_Found]:
+    if feed.uncopied is not None:
+        if len(compared := rows.filter(feed.uncopied)):
+            db.register(feed.name, without_duplicates(compared))
+            yield _query_rows(db, sql)
+        rows = rows.filter(~feed.uncopied)
+    if len(rows):
+        yield _query_statements(db, feed, sql, rows)
 
 
 def _in_halves(events: pa.Table) -> _Found:

@@ -1,0 +1,59 @@
+"""Who may see a download of eICU. It is restricted unless its content is the open demo's."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow.compute as pc
+
+from icubench.core.files import digest
+from icubench.core.manifest import Access
+from icubench.core.tables.layout import TEXT, Layout
+from icubench.core.tables.reading import read_chunks
+from icubench.core.user_files import UserFile
+from icubench.records.ingest.eicu.tables import LAYOUTS
+
+_OPEN_DEMO = {
+    "patient": "70082669fb26c735",
+    "admissiondx": "a07bb586aba36820",
+    "pasthistory": "5bc0793241d6a1af",
+    "allergy": "e557b04fa84d6f77",
+    "admissiondrug": "c700aba68902fc84",
+    "careplangeneral": "ea9780550ad13769",
+    "note": "a9309bc278662f2a",
+    "physicalexam": "ff3d977d6f6c6fce",
+    "diagnosis": "9dd4b271dc56c871",
+    "treatment": "924bdbb2f93662d2",
+    "microlab": "037eadf30faeeb46",
+    "medication": "27d51aba4eacc893",
+    "infusiondrug": "7c717b8123f6670c",
+    "intakeoutput": "69b9ef146a4336e6",
+    "lab": "465753a53cd473ca",
+    "respiratorycharting": "d475d5af1ef0db73",
+    "nursecharting": "c83e64271ba20fcb",
+    "vitalaperiodic": "f4a984a774d44787",
+    "vitalperiodic": "6510cdf305bc8290",
+}
+"""The `signature` of each table of the eICU Collaborative Research Database Demo 2.0."""
+
+
+def access_of(files: Mapping[str, UserFile]) -> Access:
+    """The short table `patient` comes first, so no long table of another release is read here."""
+    is_demo = all(
+        signature(files[name], layout) == _OPEN_DEMO[name]
+        for name, layout in LAYOUTS.items()
+        if name in files
+    )
+    return Access.OPEN if is_demo else Access.RESTRICTED
+
+
+def signature(file: UserFile, layout: Layout) -> str:
+    """A table's ids, offsets and numbers: the same in any file format and row order."""
+    numeric = {name: layout.columns[name] for name in layout.required}
+    numeric = {name: kind for name, kind in numeric.items() if kind != TEXT}
+    rows, sums = 0, np.zeros(len(numeric), np.uint64)
+    for chunk in read_chunks(file, Layout(numeric)):
+        table = chunk.load()
+        rows += len(table)
+        whole = (pc.floor(column).fill_null(0).cast("int64", safe=False) for column in table)
+        sums += np.array([np.sum(column.to_numpy(), dtype=np.uint64) for column in whole])
+    return digest([rows, *sums.tolist()])[:16]
