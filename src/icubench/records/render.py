@@ -35,6 +35,12 @@ _HEADINGS = {
 }
 # Here the item's own name says more than the concept's: which dialysis, set or total PEEP.
 _KEEP_ITEM_NAME = {"vasoactive", "support", "peep"}
+_RATE_HEADINGS = {
+    "START": "Charted as running",
+    "SAME": "Still running",
+    "STOP": "Stopped",
+    "LAPSE": "No rate charted for hours, and no stop",
+}
 _NEW_BAG = "New bag, runs on at"
 # An end and a start of the same thing in the same minute: the treatment goes on.
 _RENEWED_BY = {Kind.INFUSION_END: Kind.INFUSION_START, Kind.PRESCRIPTION_END: Kind.PRESCRIPTION}
@@ -102,6 +108,8 @@ def elapsed(time: datetime, entered: datetime) -> str:
 
 def heading(event: Event) -> str:
     """What sort of event this is, in a word or two."""
+    if event.rate_step in _RATE_HEADINGS:
+        return _RATE_HEADINGS[event.rate_step]
     sort = _HEADINGS.get(event.kind) or event.kind.replace("_", " ").capitalize()
     # The same pO2 or Gram stain means another thing in another specimen.
     if event.kind in (Kind.LAB, Kind.CULTURE_RESULT) and event.specimen_type:

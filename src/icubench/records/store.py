@@ -9,7 +9,7 @@ metadata/hospital_feeds.parquet   what each hospital records, if stays have hosp
 import glob
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -102,11 +102,15 @@ class Store:
         return bool(self.manifest.details.get("has_dates", True))
 
     @cached_property
-    def hospital_feeds(self) -> pa.Table | None:
-        """Whether each `hospital` has `recorded` each `kind` of event. None without hospitals."""
-        if HOSPITAL.name not in self._stay_table.column_names:
-            return None
-        return self._table(HOSPITAL_FEEDS, ["hospital", "kind", "recorded"])
+    def recorded_kinds(self) -> Mapping[str | None, list[str]]:
+        """For each hospital, the kinds of treatment and test that it has a feed for."""
+        kinds: dict[str | None, list[str]] = {}
+        if HOSPITAL.name in self._stay_table.column_names:
+            for row in self._table(HOSPITAL_FEEDS, ["hospital", "kind", "recorded"]).to_pylist():
+                of_hospital = kinds.setdefault(row["hospital"], [])
+                if row["recorded"]:
+                    of_hospital.append(row["kind"])
+        return kinds
 
     def connect(self, subjects: Collection[int] | None = None) -> duckdb.DuckDBPyConnection:
         """A database with the views `events`, `codes` and `stays`.

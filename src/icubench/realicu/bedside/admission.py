@@ -10,7 +10,7 @@ from icubench.realicu.bedside.state import Entry
 from icubench.realicu.bedside.tracker import ILLNESS, Bedside
 from icubench.realicu.windows import WINDOW, Patient, Window
 from icubench.records.concepts import concepts
-from icubench.records.events import Event, Kind
+from icubench.records.events import PARTIAL_RECORD, Event, Kind
 from icubench.records.render import describe, quantity
 
 _BASELINES = ("spo2", "sbp", "creatinine", "sodium", "bicarbonate", "hemoglobin", "platelets")
@@ -38,6 +38,7 @@ def admission_summary(patient: Patient) -> str:
     at_entry = text.state_lines(state)
     return text.as_lines(
         {
+            "Record": "".join(e.text or "" for e in history if e.code == PARTIAL_RECORD),
             "Arrival": text.admission_text(arrival, "before"),
             "Allergies": at_entry["Allergies"],
             "Coded in earlier admissions": _coded(history, Kind.DIAGNOSIS, _MOST_CONDITIONS),

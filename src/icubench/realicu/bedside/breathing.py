@@ -64,6 +64,8 @@ def _kind(event: Event, chart: Chart, now: datetime) -> BreathingKind | None:
     if event.concept != "o2_device":
         return "non-invasive" if event.concept == "noninvasive_ventilation" else "invasive"
     device = (event.text or "").strip()
+    if device.lower().startswith("not ventilated"):  # which does not say whether on oxygen
+        return None
     if device.lower().startswith("tracheostomy"):  # which may or may not be on a ventilator
         modes = chart.before("ventilator_mode", now, 6)
         return "invasive" if modes and (modes[-1].text or "").lower() != "standby" else None

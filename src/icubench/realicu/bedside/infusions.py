@@ -45,10 +45,11 @@ class Infusions:
     def __init__(self) -> None:
         self._latest: dict[_Line, Event] = {}
         self._finished: list[_Stretch] = []
+        self.is_charted = False  # whether there has been any infusion
 
     def add(self, events: Iterable[Event]) -> None:
         for event in _in_order([event for event in events if event.kind in INFUSION_KINDS]):
-            line = self._line_of(event)
+            line, self.is_charted = self._line_of(event), True
             before = self._latest.get(line)
             if before and before.time > event.time:  # late news of a rate that no longer holds
                 continue
@@ -80,6 +81,11 @@ class Infusions:
         """For each infusion that runs, the event that set its rate."""
         return [event for event in self._latest.values() if event.kind is not Kind.INFUSION_END]
 
+    @property
+    def lapsed(self) -> list[Event]:
+        """The infusions whose rates have lately ceased to be charted, with no stop."""
+        return [event for event in self._latest.values() if event.rate_step == "LAPSE"]
+
     def at(self, now: datetime) -> tuple[Infusion, ...]:
         """A record for each bag, led by its drug. Drugs come before fluids."""
         bags: dict[object, list[Event]] = defaultdict(list)
@@ -92,7 +98,7 @@ class Infusions:
 
     def stopped(self, now: datetime) -> tuple[Entry, ...]:
         """The drips that ended in the last day, each as its last rate at the time of its end."""
-        running = {event.name for event in self.running}
+        running = {event.name for event in (*self.running, *self.lapsed)}
         last = {
             rate.name: Entry.at(now, end._replace(value=rate.value, unit=rate.unit))
             for rate, end in self._finished
@@ -101,12 +107,19 @@ class Infusions:
         }
         return tuple(last.values())
 
+    def last_rates_of_lapsed(self, now: datetime) -> tuple[Entry, ...]:
+        lapsed = self.lapsed
+        return tuple(Entry.at(now, rate) for rate, end in self._finished if end in lapsed)
+
     def volume(self, start: datetime, now: datetime) -> float:
-        """The millilitres pumped since `start`. A drug's volume is that of its carrier."""
+        """The millilitres pumped since `start`. A drug's volume is that of its carrier.
+
+        Where rates are only charted now and then, the intake is charted apart.
+        """
         return sum(
             rate.value * max(0, (until - max(start, rate.time)) / HOUR)
             for rate, until in self._stretches(now)
-            if rate.value and is_volume_rate(rate)
+            if rate.value and is_volume_rate(rate) and not rate.rate_step
         )
 
     def _stretches(self, now: datetime) -> Iterator[tuple[Event, datetime]]:
@@ -128,7 +141,9 @@ class Infusions:
                 if began < current.time:
                     yield Earlier((now - began) / HOUR, first_rate)
                 return
-            yield Earlier(hours, sum(rate for since, to, rate in stretches if since <= then < to))
+            rates = [rate for since, to, rate in stretches if since <= then < to]
+            if rates or not current.rate_step:  # between charted rates, a gap need not be a pause
+                yield Earlier(hours, sum(rates))
 
 
 def is_volume_rate(event: Event) -> bool:

@@ -74,6 +74,8 @@ def is_dose(event: Event) -> bool:
     """Whether the event gave a drug, a blood product or a fluid bolus worth a handover."""
     if event.kind not in (Kind.BOLUS, Kind.ADMINISTRATION, Kind.INFUSION_END):
         return False
+    if event.rate_step:  # the end of a charted rate has no amount
+        return False
     classes = _classes(event.name)
     if classes & _ROUTINE_CLASSES or _ROUTINE_WORDS.search(event.name):
         return False

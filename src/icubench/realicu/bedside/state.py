@@ -78,6 +78,8 @@ class BedsideState:
     breathing: Breathing | None
     infusions: tuple[Infusion, ...]
     stopped: tuple[Entry, ...]  # drug infusions of the last day
+    lapsed: tuple[Entry, ...] = ()  # the last rates of infusions that are no longer charted
+    is_partial: bool = False  # whether the hospital may chart no infusions at all
     support: tuple[Entry, ...]  # dialysis, pacing, cooling, circulatory devices
     urine: Urine | None
     balance: Balance | None

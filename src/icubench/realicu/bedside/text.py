@@ -42,7 +42,8 @@ def state_lines(state: BedsideState) -> dict[str, str]:
         "Allergies": listed(state.allergies, _cited, 12),
         "Stated baselines": listed(state.stated_baselines, _cited, 4),
         "Infusions running": "; ".join(map(_infusion, state.infusions))
-        or "no running infusion is recorded",
+        or ("not recorded" if state.is_partial else "no running infusion is recorded"),
+        "Infusions last charted, with no stop recorded": by_age(state.lapsed, _cited),
         "Infusions stopped": by_age(state.stopped, _stopped),
         "Breathing": _breathing(state.breathing) if state.breathing else "",
         "Other support": by_age(state.support, _support),
@@ -83,6 +84,8 @@ def admission_text(entries: Iterable[Entry], when: str = "ago") -> str:
             )
         elif event.kind is Kind.DIAGNOSIS:
             answers["Diagnoses"].append(event.name)
+        elif event.kind is Kind.HOME_MEDICATION:
+            answers["Home medicines"].append(event.name)
         else:
             steps.append(f"{_step(event)} ({_age(entry.hours_old)} {when})")
     lists = (f"{name}: {_cut(', '.join(said[-_MOST_ANSWERS:]))}" for name, said in answers.items())
@@ -166,7 +169,9 @@ def _infusion(infusion: Infusion) -> str:
         changes = [f"the same {_age(entry.trend[-1].hours_old)} ago"]
     elif not entry.trend and (infusion.has_dose or is_drug(entry.event)):
         changes = [f"since {_age(entry.hours_old)} ago"]
-    if entry.hours_old > _SILENT_HOURS:
+    if entry.event.rate_step:  # it was read off the pump then, and may have been set long before
+        changes = [f"charted {_age(entry.hours_old)} ago", *(changes if entry.trend else ())]
+    elif entry.hours_old > _SILENT_HOURS:
         changes = [f"last charted {_age(entry.hours_old)} ago"]
     trend = f" ({', '.join(dict.fromkeys(changes))})" if changes else ""
     return f"{citation(entry.event)}{_rate(entry.event, leads=True)}{trend}{mixed}"

@@ -17,7 +17,7 @@ from icubench.realicu.bedside.state import HOUR, BedsideState, Entry
 from icubench.realicu.chart import Chart
 from icubench.realicu.masking import is_action
 from icubench.realicu.windows import WINDOW, Patient, Window
-from icubench.records.events import Event, Kind
+from icubench.records.events import PARTIAL_RECORD, Event, Kind
 
 ILLNESS = timedelta(days=7)  # before entry; older values count as the patient's own baseline
 
@@ -42,6 +42,7 @@ class Bedside:
         self._entered, self._observed = patient.entered, -1
         self._chart = Chart(filing=filing.topics)
         self._infusions, self._orders = Infusions(), medicines.Orders()
+        self._is_partial = any(event.code == PARTIAL_RECORD for event in patient.history)
         illness = _this_illness(patient)
         self._lasting = _statements(patient.history) | _admission(illness)
         self._add(illness)
@@ -73,7 +74,11 @@ class Bedside:
             self._chart.remove(findings)
 
     def vasopressor_dose(self) -> float | None:
-        """What runs now, in norepinephrine equivalents; None if one of the rates gives no dose."""
+        """What runs now, in norepinephrine equivalents; None if the record does not tell."""
+        if any(map(is_vasopressor, self._infusions.lapsed)):
+            return None
+        if self._is_partial and not self._infusions.is_charted:
+            return None
         weight = fluids.weight_kg(self._chart, self._entered + (self._observed + 1) * WINDOW)
         running = filter(is_vasopressor, self._infusions.running)
         doses = [norepinephrine_equivalent(event, weight) for event in running]
@@ -115,6 +120,8 @@ class Bedside:
             breathing=breathing_support(chart, now),
             infusions=self._infusions.at(now),
             stopped=stopped,
+            lapsed=self._infusions.last_rates_of_lapsed(now),
+            is_partial=self._is_partial,
             support=_distinct(_support(chart, now), now),
             urine=fluids.urine_output(chart, now),
             balance=fluids.fluid_balance(chart, self._infusions, now, self._entered),
@@ -164,9 +171,8 @@ def _distinct(events: Iterable[Event], now: datetime) -> tuple[Entry, ...]:
 def _support(chart: Chart, now: datetime) -> Iterator[Event]:
     modes = chart.before("crrt_mode", now, _DEVICE_HOURS)[-1:]
     for event in chart.before("dialysis", now):
-        is_continuous = (
-            event.kind is not Kind.PROCEDURE_END and "hemodial" not in event.name.lower()
-        )
+        has_begun = event.kind not in (Kind.PROCEDURE_END, Kind.OUTPUT)
+        is_continuous = has_begun and "hemodial" not in event.name.lower()
         if is_continuous or now - event.time < _DIALYSIS_HOURS * HOUR:
             yield event
     yield from modes

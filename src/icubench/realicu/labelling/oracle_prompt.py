@@ -21,7 +21,7 @@ from icubench.realicu.masking import is_action
 from icubench.realicu.windows import Hindsight, Window
 from icubench.records.concepts import concepts
 from icubench.records.drugs import drugs_in
-from icubench.records.events import Event, Kind, Relevance
+from icubench.records.events import STAFF_LISTS, Event, Kind, Relevance
 from icubench.records.render import describe, elapsed, news_in, quantity, render_events
 
 _OUTLINED = (
@@ -74,7 +74,8 @@ class StayRecord:
     def _last_events(self) -> list[Event]:
         """What happened in the ICU after the last window, such as comfort care."""
         left = self._entered + timedelta(hours=self._known.hours)
-        hidden = (*_ENDINGS, Kind.DISCHARGE_SUMMARY)  # these have sections of their own
+        # Endings have sections of their own, and the staff's lists are another set's labels.
+        hidden = (*_ENDINGS, Kind.DISCHARGE_SUMMARY, *STAFF_LISTS)
         return [e for e in self._known.later_events if e.time <= left and e.kind not in hidden]
 
     def _fit_shared(self, tokens: int) -> SharedPart:

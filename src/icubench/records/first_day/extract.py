@@ -41,7 +41,9 @@ _BATCHES_AT_ONCE = 2  # so that Python scores one while DuckDB summarises the ot
 _THREADS_A_BATCH = max(1, (os.cpu_count() or 1) // _BATCHES_AT_ONCE)
 
 # Each of these queries makes the table of its name, and may read the tables before it.
-_TABLES = ("cohort", "known", "ventilation", "gases", "gcs_assessments", "body", "patient")
+_TABLES = (
+    "cohort", "known", "recorded", "ventilation", "gases", "gcs_assessments", "body", "patient",
+)  # fmt: skip
 # Each of these queries gives `stay_id` and some of that stay's values.
 _VALUES = (
     "history", "bedside", "urine", "gcs", "support", "vasoactive", "treatments", "oxygenation",
@@ -94,6 +96,8 @@ def _compute(store: "Store", conventions: Conventions, stays: list["Stay"]) -> p
             as_mimic_code=conventions.as_mimic_code,
             beyond_limit=BEYOND_LIMIT,
             stay_ids=[stay.stay_id for stay in stays],
+            hospital_kinds=[store.recorded_kinds.get(stay.hospital) for stay in stays],
+            has_dates=store.has_dates,
             first_patient=stays[0].subject_id,
             last_patient=stays[-1].subject_id,
         )

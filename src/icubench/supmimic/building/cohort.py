@@ -22,6 +22,8 @@ from icubench.supmimic.building.settings import Settings
 from icubench.supmimic.dataset import Column, Values
 
 _Code = tuple[int, str]  # ICD version, code
+_BILLED = "the admission's ICD coding, which is made for billing and misses diagnoses"
+_LISTED = "the ICD codes of the staff's own problem list, which misses diagnoses"
 
 
 class Candidate(NamedTuple):
@@ -51,7 +53,7 @@ def store_cohort(store: Store, grouping: Grouping, settings: Settings) -> Cohort
     in_split = [
         stay for stay in store.stays if settings.split in ("all", split_of(stay.subject_id))
     ]
-    coded = {stay.stay_id: stay for stay in in_split if stay.hadm_id in codes}
+    coded = {stay.stay_id: stay for stay in in_split if stay.stay_id in codes}
     if not coded:
         raise InputError(
             f"{store.folder} has no stay with ICD diagnoses (--split {settings.split}). "
@@ -67,7 +69,7 @@ def store_cohort(store: Store, grouping: Grouping, settings: Settings) -> Cohort
         first.setdefault(stay.subject_id, stay)
     stays = sorted(first.values(), key=lambda stay: stay.stay_id)
     row_of = {stay.stay_id: row for row, stay in enumerate(complete)}
-    candidates, routes = _candidates([codes[stay.hadm_id] for stay in stays], grouping)
+    candidates, routes = _candidates([codes[stay.stay_id] for stay in stays], grouping)
     return Cohort(
         features=table.take([row_of[stay.stay_id] for stay in stays]),
         columns=[Column(f.name, f.label, f.type, f.unit or "", f.group) for f in catalogue()],
@@ -77,7 +79,7 @@ def store_cohort(store: Store, grouping: Grouping, settings: Settings) -> Cohort
             admission_codes=conventions.admission_codes,
             as_mimic_code=conventions.as_mimic_code,
         ),
-        labels="the admission's ICD coding, which is made for billing and misses diagnoses",
+        labels=_LISTED if store.manifest.details["source"] == "eICU-CRD" else _BILLED,
         counts={
             "stays": len(store.stays),
             "stays_in_other_split": len(store.stays) - len(in_split),
@@ -127,14 +129,14 @@ def imputed(cohort: Cohort) -> Floats:
     return matrix
 
 
-def _admission_codes(store: Store) -> Mapping[int | None, Collection[_Code]]:
+def _admission_codes(store: Store) -> Mapping[int, Collection[_Code]]:
     query = (files(__package__) / "admission_codes.sql").read_text(encoding="utf-8")
-    codes: defaultdict[int | None, list[_Code]] = defaultdict(list)
+    codes: defaultdict[int, list[_Code]] = defaultdict(list)
     with store.connect() as db:
-        for version, code, admissions in db.sql(query).fetchall():
+        for version, code, stay_ids in db.sql(query).fetchall():
             shared = (version, code)
-            for hadm_id in admissions:
-                codes[hadm_id].append(shared)
+            for stay_id in stay_ids:
+                codes[stay_id].append(shared)
     return dict(codes)
 
 

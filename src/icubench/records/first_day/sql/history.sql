@@ -7,7 +7,9 @@ WITH history AS (
 )
 SELECT
     stay_id,
-    count(DISTINCT time) FILTER (kind = 'admission' AND earlier) AS earlier_admissions,
+    if(
+        getvariable('has_dates'), count(DISTINCT time) FILTER (kind = 'admission' AND earlier), NULL
+    ) AS earlier_admissions,
     list(DISTINCT code) FILTER (
         kind = 'diagnosis' AND if(getvariable('admission_codes'), this_admission, earlier)
     ) AS icd_codes

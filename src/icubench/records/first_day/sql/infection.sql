@@ -42,9 +42,9 @@ SELECT
     if(
         count(onset) > 0,
         1,
-        zero_if_recorded(['culture_sent'])
-            + zero_if_recorded(['prescription', 'administration', 'bolus'])
+        zero_if_recorded(recorded_kinds, ['culture_sent'])
+            + zero_if_recorded(recorded_kinds, ['prescription', 'administration', 'bolus'])
     ) AS suspected_infection,
     bool_or(onset >= enter - INTERVAL 24 HOUR) AS infection_is_recent
-FROM cohort LEFT JOIN onsets USING (stay_id)
-GROUP BY stay_id
+FROM recorded LEFT JOIN onsets USING (stay_id)
+GROUP BY stay_id, recorded_kinds

@@ -9,6 +9,7 @@ SELECT
         events.stay_id = cohort.stay_id,
         time BETWEEN least(admitted, enter) AND coalesce(discharged, 'infinity')
     ) AS this_admission,
+    events.stay_id = cohort.stay_id AS of_this_stay,
     kind, role, code, description, concept, concept_group,
     coalesce(
         numeric_value::VARCHAR::DOUBLE,  -- directly, float32's 7.35 would become 7.3499999
@@ -30,6 +31,7 @@ LEFT JOIN concept_groups USING (concept)
 WHERE events.subject_id BETWEEN getvariable('first_patient') AND getvariable('last_patient')
     AND (concept IS NOT NULL OR role IS NOT NULL)
     AND kind <> 'outpatient'
+    AND (getvariable('has_dates') OR events.hadm_id = cohort.hadm_id)
     AND (
         if(getvariable('clock') = 'charted', time, available_time) <= day_end
         -- The two ways past hour 24, both off by default.

@@ -13,6 +13,7 @@ SELECT
     description,
     CASE
         WHEN kind IN ('admission', 'service', 'demographic', 'diagnosis', 'culture_sent') THEN kind
+        WHEN code = 'PRESCRIPTION//START//Unnamed order' THEN 'unnamed_order'
         WHEN kind IN ('prescription', 'administration', 'bolus', 'infusion_start', 'infusion_change')
             AND description IN (SELECT description FROM named_drugs)
             THEN 'drug'
@@ -24,18 +25,17 @@ LEFT JOIN signs
     AND kind IN ('chart', 'procedure', 'infusion_start', 'infusion_change', 'bolus')
 LEFT JOIN findings ON kind = 'study' AND description = 'Chest X-ray: ' || finding;
 
--- A source that never records something cannot tell us that a patient went without it.
-SET VARIABLE recorded_kinds = (SELECT list(DISTINCT kind) FROM codes);
-CREATE TEMP MACRO zero_if_recorded(kinds) AS
-    if(list_has_any(getvariable('recorded_kinds'), kinds), 0, NULL);
-CREATE TEMP MACRO names_or_none(names) AS coalesce(
+-- For these two, see `recorded.sql`.
+CREATE TEMP MACRO zero_if_recorded(recorded_kinds, kinds) AS
+    if(list_has_any(recorded_kinds, kinds), 0, NULL);
+CREATE TEMP MACRO names_or_none(names, recorded_kinds, kinds) AS coalesce(
     nullif(array_to_string(list_sort(list_distinct(names)), ', '), ''),
-    if(zero_if_recorded(['infusion_start']) = 0, 'none recorded', NULL)
+    if(list_has_any(recorded_kinds, kinds), 'none recorded', NULL)
 );
 
 -- Routes to the skin, nose, eyes and ears.
 CREATE TEMP MACRO is_local_route(dose) AS
-    regexp_matches(coalesce(dose, ''), '\b(TP|NU|[OA][UDS]|EYES?|EARS?)\b');
+    regexp_matches(coalesce(dose, ''), '\b(TP|TOP|NU|[OA][UDS]|EYES?|EARS?|(?i:topical|ophth\w*))\b');
 
 -- "<5" or "GREATER THAN 70,000" becomes a number just beyond that limit, and so earns its band.
 CREATE TEMP MACRO stated_limit(words) AS try_cast(replace(regexp_extract(

@@ -7,8 +7,12 @@ WITH found AS (
 SELECT
     stay_id,
     feature,
-    if(found.stay_id IS NULL, zero_if_recorded(['prescription', 'administration']), 1) AS value
-FROM cohort
+    if(
+        found.stay_id IS NULL,
+        zero_if_recorded(recorded_kinds, ['prescription', 'administration']),
+        1
+    ) AS value
+FROM recorded
 CROSS JOIN unnest(getvariable('medications')) AS features(feature)
 LEFT JOIN found USING (stay_id, feature)
 WHERE value IS NOT NULL

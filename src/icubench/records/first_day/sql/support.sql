@@ -32,8 +32,8 @@ dialysis AS (
 SELECT
     stay_id,
     breathing.* EXCLUDE (stay_id),
-    coalesce(running::INTEGER, zero_if_recorded(['procedure'])) AS dialysis_active,
+    coalesce(running::INTEGER, zero_if_recorded(recorded_kinds, ['procedure'])) AS dialysis_active,
     if(running IS NULL, dialysis_active, 1) AS dialysis_present
-FROM cohort
+FROM recorded
 LEFT JOIN breathing USING (stay_id)
 LEFT JOIN dialysis USING (stay_id)

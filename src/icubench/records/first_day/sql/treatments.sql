@@ -7,10 +7,19 @@ WITH given AS (
 )
 SELECT
     stay_id,
-    names_or_none(list(drug) FILTER (infused AND drug_class IN ('sedative', 'opioid')))
-        AS sedation,
-    names_or_none(list(drug) FILTER (NOT infused AND drug_class = 'sedative')) AS sedative_doses,
-    names_or_none(list(drug) FILTER (drug_class = 'paralytic')) AS paralytics,
-    names_or_none(list(drug) FILTER (drug_class = 'blood product')) AS transfusions
-FROM cohort LEFT JOIN given USING (stay_id)
-GROUP BY stay_id
+    names_or_none(
+        list(drug) FILTER (infused AND drug_class IN ('sedative', 'opioid')),
+        recorded_kinds, ['infusion_start']
+    ) AS sedation,
+    names_or_none(
+        list(drug) FILTER (NOT infused AND drug_class = 'sedative'),
+        recorded_kinds, ['bolus', 'administration']
+    ) AS sedative_doses,
+    names_or_none(
+        list(drug) FILTER (drug_class = 'paralytic'), recorded_kinds, ['bolus', 'administration']
+    ) AS paralytics,
+    names_or_none(
+        list(drug) FILTER (drug_class = 'blood product'), recorded_kinds, ['bolus', 'intake']
+    ) AS transfusions
+FROM recorded LEFT JOIN given USING (stay_id)
+GROUP BY stay_id, recorded_kinds

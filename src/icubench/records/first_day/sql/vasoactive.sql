@@ -24,7 +24,7 @@ WITH rates AS (
 )
 SELECT
     stay_id,
-    if(bool_or(is_pressor), 1, zero_if_recorded(['infusion_start'])) AS vasopressor,
+    if(bool_or(is_pressor), 1, zero_if_recorded(recorded_kinds, ['infusion_start'])) AS vasopressor,
     list(DISTINCT concept) AS vasoactive_drugs,
     max(rate) FILTER (concept = 'norepinephrine') AS norepinephrine_rate_max,
     max(rate) FILTER (concept = 'epinephrine') AS epinephrine_rate_max,
@@ -33,5 +33,5 @@ SELECT
     max(rate) FILTER (concept = 'vasopressin') AS vasopressin_rate_max,
     max(rate) FILTER (concept = 'dobutamine') AS dobutamine_rate_max,
     max(rate) FILTER (concept = 'milrinone') AS milrinone_rate_max
-FROM cohort LEFT JOIN rates USING (stay_id)
-GROUP BY stay_id
+FROM recorded LEFT JOIN rates USING (stay_id)
+GROUP BY stay_id, recorded_kinds

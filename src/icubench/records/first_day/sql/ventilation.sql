@@ -26,7 +26,7 @@ procedures AS (
 airways AS (
     SELECT
         stay_id, time AS since, time AS until,
-        regexp_matches(devices, 'endotracheal|\bett\b|tracheostomy') AS tube
+        regexp_matches(devices, 'endotracheal|\bett\b|tracheostomy|^ventilator') AS tube
     FROM charted
     WHERE tube OR regexp_matches(devices, 'bipap|cpap')
     UNION ALL
@@ -52,7 +52,7 @@ statuses AS (
         stay_id,
         time,
         CASE
-            WHEN regexp_matches(devices, 'endotracheal|\bett\b') THEN 'invasive'
+            WHEN regexp_matches(devices, 'endotracheal|\bett\b|^ventilator') THEN 'invasive'
             WHEN regexp_matches(devices, 'bipap|cpap')
                 OR regexp_matches(modes, 'niv|duopap|bipap') THEN 'noninvasive'
             WHEN regexp_matches(modes, 'cmv|simv|aprv|apv|asv|mmv|pcv|prvc|psv|pps')
