@@ -96,6 +96,8 @@ def _step(event: Event) -> str:
     if event.kind is Kind.ADMISSION:
         how = "" if event.name == "Admission" else f" as {event.name}"
         return f"admitted{how}" + (f" from {event.text}" if event.text else "")
+    if event.kind is Kind.ICU_ENTRY and event.text:
+        return f"{event.name} {event.text}"
     return f"{event.name} service" if event.kind is Kind.SERVICE else event.name
 
 

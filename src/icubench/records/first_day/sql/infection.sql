@@ -46,5 +46,5 @@ SELECT
             + zero_if_recorded(recorded_kinds, ['prescription', 'administration', 'bolus'])
     ) AS suspected_infection,
     bool_or(onset >= enter - INTERVAL 24 HOUR) AS infection_is_recent
-FROM recorded LEFT JOIN onsets USING (stay_id)
+FROM cohort JOIN recorded USING (stay_id) LEFT JOIN onsets USING (stay_id)
 GROUP BY stay_id, recorded_kinds

@@ -67,7 +67,9 @@ def open_eicu(path: Path) -> Source:
     if unusable := len(units) - len(stays):
         notes.append(f"Unit stays left out, since they end no later than they start: {unusable:,}.")
     if absent := [name for name in RECORDS if name not in files]:
-        notes.append(f"These tables are absent, so the store lacks their rows: {', '.join(absent)}.")
+        notes.append(
+            f"These tables are absent, so the store lacks their rows: {', '.join(absent)}."
+        )
     return Source(
         name="eICU-CRD",
         access=access_of(files),
