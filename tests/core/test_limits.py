@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from icubench.core.errors import InputError
+from icubench.core.manifest import read_manifest
 from icubench.core.tables.rows import read_table
 from icubench.core.templates import load_templates
 from icubench.core.user_files import MIB, UserFile, read_lines
@@ -56,6 +57,13 @@ def test_a_parquet_file_of_too_many_rows(tmp_path):
     pq.write_table(pa.table({"a": pa.repeat("x", 1_100_000)}), tmp_path / "t.parquet")
     with pytest.raises(InputError, match="1,000,000 rows"):
         read_table(tmp_path / "t.parquet", ["a"])
+
+
+def test_a_manifest_of_3_gb(tmp_path):
+    with (tmp_path / "manifest.json").open("wb") as file:
+        file.truncate(3000 * MIB)
+    with pytest.raises(InputError, match=r"manifest\.json is past the limit of 32 MiB"):
+        read_manifest(tmp_path, "run")
 
 
 def toml(path):

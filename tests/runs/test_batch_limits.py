@@ -58,3 +58,28 @@ def test_files_are_split_at_a_providers_limits(tmp_path, monkeypatch, limit, val
     assert [line["body"]["store"] for line in lines] == [False] * 9
     imported = [batches.import_(replies_to(file)) for file in files]
     assert [done.open_requests for done in imported] == [5, 1, 0]
+
+
+def test_a_budget_holds_for_requests_that_went_out_before_it_was_set(tmp_path):
+    out, options = tmp_path / "run", {"price": "0,10000", "max_tokens": 100}
+    assert toy_batches(out, 9, **options).export(tmp_path / "all", None).requests == 9
+    exported = toy_batches(out, 9, budget=2.5, **options).export(tmp_path / "some", None)
+    assert (exported.requests, exported.over_budget) == (2, 7)
+
+
+def test_a_file_that_two_models_answered_gives_the_replies_of_the_first(tmp_path):
+    batches = toy_batches(out := tmp_path / "run", 5, price="0,10000")
+    batches.export(tmp_path / "asked", None)
+    replies = replies_to(tmp_path / "asked")
+    lines = replies.read_text().splitlines(keepends=True)
+    lines[1] = lines[1].replace('"model": "fake"', '"model": "successor"')
+    replies.write_text("".join(lines))
+
+    with pytest.raises(StoppedError, match=r"fake gave .* successor gave 1 .* 4 others were saved"):
+        batches.import_(replies)
+    paid = paid_for(out)
+    with pytest.raises(StoppedError, match="successor"):
+        batches.import_(replies)
+    assert paid_for(out) == paid
+    assert batches.export(tmp_path / "again", None).requests == 1
+    assert batches.import_(replies_to(tmp_path / "again")).summary.answered_by == "fake"

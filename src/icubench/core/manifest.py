@@ -17,6 +17,7 @@ MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
 _LATER_FORMATS = {"run": 2, "judge": 2}  # their logs pack the bodies
 
+_MOST_MIB = 32  # the digests of a label set for all of MIMIC-IV's stays take 10
 _CURE = (
     "Restore it from a copy, or make the folder again elsewhere and take that manifest. "
     "A run or a judge gets a new one, at no cost, if you delete it and repeat the command."
@@ -125,7 +126,7 @@ def find_manifest(folder: Path) -> Manifest | None:
     path = folder / MANIFEST
     if not path.is_file():
         return None
-    content = path.read_bytes()
+    content = read_small_file(path, _CURE)
     try:
         found = _Versioned.model_validate_json(content)
         if found.format_version > (known := format_version_of(found.kind)):
@@ -146,6 +147,13 @@ def find_manifest(folder: Path) -> Manifest | None:
         return manifest
     parts = {part: _Unsealed(record[part], path) for part in ("settings", "details")}
     return manifest.model_copy(update=parts)
+
+
+def read_small_file(path: Path, cure: str) -> bytes:
+    """A manifest or a summary, which is parsed whole."""
+    if path.stat().st_size > _MOST_MIB << 20:
+        raise DamagedError(path, f"is past the limit of {_MOST_MIB} MiB", cure)
+    return path.read_bytes()
 
 
 def read_manifest(folder: Path, *kinds: str) -> Manifest:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from icubench.core.errors import InputError, StoppedError
+from icubench.core.files import digest
 from icubench.core.manifest import Manifest
 from icubench.core.user_files import read_lines
 from icubench.core.user_json import parse_json
@@ -21,6 +22,7 @@ from icubench.models.policy import Policy
 from icubench.models.providers.base import understood
 from icubench.models.rewordings import Rewording
 from icubench.models.spec import BATCH_PATHS, parse_spec
+from icubench.runs.authorship import author_name
 from icubench.runs.batch_files import batch_files, refuse_existing
 from icubench.runs.budget import Budget
 from icubench.runs.estimate import made_up_reply
@@ -96,6 +98,8 @@ class Batches(ABC):
             if self.finished_before() or not (open_keys := self._open_requests()):
                 return Exported([], 0, 0, 0)
             exported, path = ExchangeLog(self._exported), BATCH_PATHS[self.spec.provider]
+            # The budget may have been lowered since a request first went out.
+            budget_of_this_export = self.session(no_reply).budget
             budget = self._budget_less_what_is_out(exported)
             written, over_budget = set[str](), set[str]()
             with batch_files(file) as files:
@@ -103,10 +107,12 @@ class Batches(ABC):
                 def write(key: str, request: Request, body: Json) -> None:
                     if key in written or len(written) == limit:
                         return
-                    if exported.whole(key) is None:
-                        if not budget.reserve(request.estimated_tokens):
-                            over_budget.add(key)
-                            return
+                    is_new = exported.whole(key) is None
+                    budgets = [budget, budget_of_this_export] if is_new else [budget_of_this_export]
+                    if not all(room.reserve(request.estimated_tokens) for room in budgets):
+                        over_budget.add(key)
+                        return
+                    if is_new:
                         exported.add(key, {"sent": body})
                     written.add(key)
                     files.add({"custom_id": key, "method": "POST", "url": path, "body": body})
@@ -161,7 +167,7 @@ class Batches(ABC):
                         "Import the file into the folder that it was exported from. If that is a "
                         "judge's, its last dry run must be of the same model."
                     )
-            saved, errors = 0, Counter[str]()
+            saved, errors, other_models = 0, Counter[str](), Counter[str]()
             for _, line in _lines(file):
                 key = line["custom_id"]
                 if session.log.get(key) is not None:
@@ -173,13 +179,28 @@ class Batches(ABC):
                 except FaultError as fault:
                     errors[str(fault)] += 1
                     continue
-                session.admit(key, exchange)
-                saved += 1
+                if session.authorship.admits(exchange.reply):
+                    session.admit(key, exchange)
+                    saved += 1
+                    continue
+                other_models[author_name(exchange.reply)] += 1
+                if session.log.get(aside := digest(line)) is None:  # it was paid for only once
+                    session.set_aside(aside, exchange)
             session.log.sync()
-            if not saved and (done := self.finished_before()):
-                return Imported(saved, errors, 0, done)
-            still_open = self._open_requests()
-            return Imported(saved, errors, len(still_open), None if still_open else self.finish())
+            if not other_models:
+                return self._imported(saved, errors)
+        raise StoppedError(
+            f"The model has changed: {author_name(session.authorship)} gave the replies in "
+            f"{self.out}, and {' and '.join(other_models)} gave {other_models.total():,} of those "
+            f"in {file}. These are not used; {saved:,} others were saved. Export again and have "
+            "the first model answer, or start again in another folder."
+        )
+
+    def _imported(self, saved: int, errors: Counter[str]) -> Imported:
+        if not saved and (done := self.finished_before()):
+            return Imported(saved, errors, 0, done)
+        still_open = self._open_requests()
+        return Imported(saved, errors, len(still_open), None if still_open else self.finish())
 
     def _open_requests(self) -> set[str]:
         keys = set()
@@ -226,7 +247,7 @@ def _exchange(line: Json, sent: Json, client: Client) -> Exchange:
         reply = understood(client.provider.read, response.get("body"))
         return replace(exchange, reply=counted(replace(reply, at=now()), exchange.prompt))
     said = json.dumps(line.get("error") or response.get("body"))
-    fault = classify(status if isinstance(status, int) else 500, {}, said)
+    fault = classify(status if isinstance(status, int) else 500, {}, said, json.dumps(sent))
     if fault.kind not in COUNTED:
         raise fault
     return replace(exchange, reply=client.failed(exchange.prompt, COUNTED[fault.kind], fault))

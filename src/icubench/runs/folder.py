@@ -19,6 +19,7 @@ from icubench.core.manifest import (
     Plan,
     find_manifest,
     read_manifest,
+    read_small_file,
     save_manifest,
     write_manifest,
 )
@@ -130,7 +131,8 @@ def open_run(path: Path) -> Run:
             f"{'' if begun(path) else ', without any --dry-run'}."
         )
     try:
-        return Run(path, manifest, _SUMMARY.validate_json(summary.read_bytes()))
+        content = read_small_file(summary, _cure(manifest))
+        return Run(path, manifest, _SUMMARY.validate_json(content))
     except (FileNotFoundError, ValidationError):
         raise DamagedError(summary, "is missing or damaged", _cure(manifest)) from None
 
@@ -148,8 +150,8 @@ def has_lost_its_manifest(folder: Path) -> bool:
     """Whether the folder holds a run's summary or replies, and no manifest."""
     if (folder / MANIFEST).exists():
         return False
-    with suppress(OSError, ValidationError):
-        return bool(_SUMMARY.validate_json((folder / SUMMARY).read_bytes()))
+    with suppress(OSError, DamagedError, ValidationError):
+        return bool(_SUMMARY.validate_json(read_small_file(folder / SUMMARY, _CURE)))
     return any(map(as_exchange, Log(folder / REPLIES)))
 
 
@@ -269,8 +271,7 @@ def check_folder(out: Path, plan: Plan) -> None:
     elif begun(out) and (changes := earlier.differences(_as_known_to(earlier, plan))):
         raise InputError(
             f"{out} was made differently: {'; '.join(changes)}. Give the earlier settings to "
-            "resume it, or another folder. There, requests that have not changed come from the "
-            "cache."
+            "resume it, or another folder."
         )
 
 

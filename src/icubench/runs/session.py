@@ -105,12 +105,16 @@ class Session:
             self.log.add(key, as_record(exchange))
             return
         if not exchange.reused:
-            self.log.add(digest([key, "set aside"]), as_record(replace(exchange, set_aside=True)))
+            self.set_aside(digest([key, "set aside"]), exchange)
         raise StoppedError(
             f"The model has changed: {author_name(self.authorship)} gave the replies in "
             f"{self.log.path.parent}, and now {author_name(exchange.reply)} answers. Its replies "
             "are not used. Serve the first again, or give another folder."
         )
+
+    def set_aside(self, key: str, exchange: Exchange) -> None:
+        """Log a reply as paid for, under a key that no request has."""
+        self.log.add(key, as_record(replace(exchange, set_aside=True)))
 
     async def close(self) -> None:
         """No new call starts. Those on the wire are saved, unless this wait is cancelled too."""
