@@ -16,6 +16,7 @@ from icubench.api._records import fetch, ingest, timeline
 from icubench.api._results import report, review, score
 from icubench.api._running import batch_export, batch_import, check, experiment, run
 from icubench.api._running import read_replies as read_replies
+from icubench.api._sharing import share
 from icubench.api._supmimic import (
     supmimic_build,
     supmimic_export,
@@ -51,6 +52,7 @@ __all__ = [
     "review",
     "run",
     "score",
+    "share",
     "supmimic_build",
     "supmimic_export",
     "supmimic_features",

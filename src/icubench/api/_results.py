@@ -1,10 +1,11 @@
 """Reading any benchmark's runs: `score`, `report` and `review`."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from icubench.api._arguments import Names, StrPath, as_names, as_path, command
+from icubench.api._scoring_again import scored_again, unused_option_notes
+from icubench.api._sharing import summaries
 from icubench.core.errors import as_flag
 from icubench.core.garbage_collection import rare_garbage_collection
 from icubench.core.progress import note
@@ -13,9 +14,7 @@ from icubench.realicu.names import ProtocolName
 from icubench.runs.options import ModelOptions, run_options
 
 if TYPE_CHECKING:
-    from icubench.contract import Benchmark, Scores
-    from icubench.report.entrants import Scored
-    from icubench.runs.folder import Run
+    from icubench.contract import Scores
     from icubench.runs.judge import Judge
 
 
@@ -75,7 +74,7 @@ def score(
             save_settings(scores.pinned(settings), opened.folder)
         result = _as_result(scores, breakdowns=breakdowns)
         no_breakdowns = ["breakdowns"] if breakdowns and not scores.breakdown_tables else []
-        remarks = _unused_option_notes([*given, *no_breakdowns], [benchmark])
+        remarks = unused_option_notes([*given, *no_breakdowns], [benchmark])
         if len(opened.systems) > 1:
             remarks.append("`icubench report` tests the differences between systems.")
         return replace(result, notes=[*result.notes, *remarks])
@@ -133,7 +132,7 @@ def report(
     """Write one HTML file with leaderboards, figures and cases.
 
     Args:
-        runs: Finished runs, or folders that hold them, of either benchmark.
+        runs: Finished runs of either benchmark, folders that hold them, or files from `share`.
         out: The HTML file.
         labels: The label set. This and the next three default to those of the latest `score`.
         protocol: `strict`, `paper` or `release`.
@@ -150,25 +149,32 @@ def report(
     from icubench.report.compose import compose, shareable
     from icubench.report.find_runs import find_runs
     from icubench.report.page import check_replaceable, write_page
+    from icubench.report.shared.file_format import read_files
+    from icubench.report.shared.part import shared_parts
+    from icubench.report.shared.sites import entries_of
 
     page, folder = as_path(out), as_path(export) if export else None
     check_replaceable(page)
     if folder:
         exporting.check_exportable(folder)
     pairs = read_pairs(as_path(matcher_pairs)) if matcher_pairs else None
-    found, unfinished = find_runs([as_path(run) for run in runs])
-    scored = _scored_again(
+    files, folders = read_files([as_path(run) for run in runs])
+    found, unfinished = find_runs(folders) if folders or not files else ([], [])
+    scored = scored_again(
         found, labels=labels, protocol=protocol, matcher=matcher, threshold=threshold
     )
     if pairs:
         from icubench.realicu.report.data import with_matcher_pairs
 
         scored = with_matcher_pairs(scored, pairs)
-    scored, too_small = shareable(scored, with_cases=with_cases)
+    scored, too_small = shareable(scored, with_cases=with_cases) if scored else ([], [])
     parts = []
     for benchmark in benchmarks():
         its_runs = [entry for entry in scored if benchmark.recognises(entry.run.benchmark)]
         parts += compose(its_runs, benchmark.part, with_cases=with_cases)
+    if files:
+        own = [record for _, _, record in summaries(scored, with_cases=with_cases)]
+        parts += shared_parts(entries_of(files, own))
     left_out = [*unfinished, *too_small, *write_page(parts, page)]
     if folder:
         exporting.export(parts, folder)
@@ -269,40 +275,9 @@ def review(
         options.allow_only("reading a run", *options.SCORING)
     run = open_run(folder)
     benchmark = benchmark_of(run.benchmark)
-    [scored] = _scored_again(
+    [scored] = scored_again(
         [run], labels=labels, protocol=protocol, matcher=matcher, threshold=threshold
     )
     if calibrate:
         return start_study(benchmark.run_study(scored, options), options, address)
     return start_reading(scored, benchmark.cases(entrants_of([scored])), address)
-
-
-def _scored_again(runs: Sequence["Run"], **options: str | float | None) -> list["Scored[Any]"]:
-    """With the options that are given, and for the rest those of the latest `score`.
-
-    Runs on one benchmark all follow the one scored last, so that they share a leaderboard.
-    """
-    from icubench.registry import benchmark_of
-    from icubench.report.entrants import Scored
-    from icubench.runs.scored_with import latest_settings
-
-    given = {name: value for name, value in options.items() if value is not None}
-    benchmarks = [benchmark_of(run.benchmark) for run in runs]
-    for remark in _unused_option_notes(given, benchmarks):
-        note(remark)
-    scored = []
-    for run, benchmark in zip(runs, benchmarks, strict=True):
-        source = run.manifest.input_fingerprint
-        alike = [other.folder for other in runs if other.manifest.input_fingerprint == source]
-        used = {name: value for name, value in given.items() if name in benchmark.score_options}
-        settings = latest_settings(alike).overridden(**used)
-        scored.append(Scored(run, benchmark.score(run, settings, None)))
-    return scored
-
-
-def _unused_option_notes(given: Iterable[str], benchmarks: Sequence["Benchmark[Any]"]) -> list[str]:
-    """No error, so that one script can score runs of every benchmark with the same flags."""
-    used = {name for benchmark in benchmarks for name in benchmark.score_options}
-    flags = ", ".join(as_flag(name) for name in given if name not in used)
-    titles = " or ".join(sorted({benchmark.title for benchmark in benchmarks}))
-    return [f"Not used for a {titles} run: {flags}."] if flags else []

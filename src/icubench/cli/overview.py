@@ -32,6 +32,7 @@ _SECTIONS: Mapping[str, tuple[Command, ...]] = {
         api.batch_import,
         api.score,
         api.report,
+        api.share,
         api.review,
     ),
 }

@@ -5,7 +5,7 @@ A figure that is hidden must not follow from those that are shown, so some large
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from icubench.core.manifest import Access
 from icubench.core.result import Cell
@@ -13,7 +13,7 @@ from icubench.core.stats import Measure
 from icubench.runs.folder import Run
 
 if TYPE_CHECKING:
-    from icubench.report.entrants import ReportedScores
+    from icubench.report.entrants import ReportedScores, Scored
 
 SMALLEST_GROUP = 11
 SUPPRESSED = "suppressed"
@@ -123,3 +123,42 @@ class Sharing:
             return measure.only([]) if is_hidden else measure
 
         return screened
+
+
+def without_small_groups(
+    runs: Sequence["Scored[Any]"], *, with_cases: bool
+) -> tuple[list["Scored[Any]"], list[str]]:
+    """The runs that may be shown together, in their order, and a note on each of the others."""
+    kept: dict[int, Scored[Any]] = {}
+    notes = []
+    for place, scored in sorted(enumerate(runs), key=lambda item: -item[1].scores.patients):
+        sharing, few = Sharing.of([scored.run], with_cases), f"fewer than {SMALLEST_GROUP} patients"
+        twins = (other for other in kept.values() if sharing.is_small(_difference(scored, other)))
+        if not sharing.shows(scored.scores.patients):
+            notes.append(f"{scored.run.folder} is left out: it covers {few} of restricted data.")
+        elif not sharing.shows_cases and (twin := next(twins, None)):
+            notes.append(
+                f"{scored.run.folder} is left out: it differs from {twin.run.folder} in {few} of "
+                "restricted data, whose scores would follow from the two."
+            )
+        else:
+            kept[place] = scored
+    return [kept[place] for place in sorted(kept)], notes
+
+
+def _difference(first: "Scored[Any]", second: "Scored[Any]") -> set[str]:
+    """The patients whom only one of two runs was asked about, if the same system answered both."""
+    if first.run.manifest.input_fingerprint != second.run.manifest.input_fingerprint:
+        return set()
+    is_same_model = first.run.model == second.run.model
+    asking = {usage.system for usage in first.run.summary.usage}
+    for system in first.run.systems:
+        if system in second.run.systems and (is_same_model or system not in asking):
+            return _only_in(first, second, system) | _only_in(second, first, system)
+    return set()
+
+
+def _only_in(first: "Scored[Any]", second: "Scored[Any]", system: str) -> set[str]:
+    asked = {item for measure in second.scores.measures[system] for item in measure.items}
+    others = (measure.only({*measure.items} - asked) for measure in first.scores.measures[system])
+    return {patient for measure in others for patient in first.scores.patients_in(measure)}

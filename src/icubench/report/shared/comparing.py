@@ -8,6 +8,7 @@ from itertools import combinations
 
 from icubench.core.manifest import Access
 from icubench.core.meta_analysis import Pooled, pool
+from icubench.core.stats import Estimate
 from icubench.report.blocks import listed
 from icubench.report.shared.facts import Value
 from icubench.report.shared.file_format import Headline, Row, SharedRun, System
@@ -40,6 +41,7 @@ class Entry:
         found: dict[str, Value] = {
             "simulated patients": run.access is Access.SIMULATED,
             "scoring version": run.scoring_version,
+            "version of the systems": run.prompt_version,
             "system's code": self.system.code,
             **run.method,
         }
@@ -72,10 +74,13 @@ class Pooling:
 
     entries: Sequence[Entry]
     pooled: Pooled
+    bounds: tuple[float, float]  # of the measure
 
     @property
-    def patients(self) -> int:
-        return sum(entry.run.patients for entry in self.entries)
+    def estimate(self) -> Estimate:
+        least, most = self.bounds
+        low, high = max(self.pooled.low, least), min(self.pooled.high, most)
+        return Estimate(self.pooled.value, low, high, len(self.entries), len(self.entries))
 
 
 @dataclass(frozen=True)
@@ -101,7 +106,8 @@ class Group:
         if len(rows) < 2 or len(graders) > 1:
             return None
         values, errors = [row.value for row in rows.values()], list(map(_error, rows.values()))
-        return Pooling(list(rows), pool(values, errors))
+        bounds = (-1, 1) if headline.table == "skill" else (0, 1)
+        return Pooling(list(rows), pool(values, errors), bounds)
 
 
 def _error(row: Row) -> float:

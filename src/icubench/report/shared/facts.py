@@ -28,7 +28,7 @@ class Facts:
     method: Mapping[str, Value] = field(default_factory=dict)  # pooled only where all are equal
     extent: Mapping[str, Value] = field(default_factory=dict)  # these may differ between sites
     cautions: Sequence[str] = ()
-    harms: Mapping[Key, str] = field(default_factory=dict)  # scores to pool beside the headline
+    harms: Mapping[Key, str] = field(default_factory=dict)  # shares to pool beside the headline
     template_package: str | None = None  # the one that holds `prompts/`
     grader: str | None = None
     grades: Mapping[str, Sequence[Measure]] = field(default_factory=dict)  # by system

@@ -1,5 +1,6 @@
 """The file that `share` writes. It has these fields and no others; see docs/formats.md."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -19,6 +20,7 @@ FORMAT = "icubench-share"
 FORMAT_VERSION = 1
 LARGEST_FILE = 4 * MIB
 MOST_RUNS = 100
+MOST_HEADLINES = 12
 
 Name = Annotated[str, StringConstraints(max_length=LONGEST_NAME)]
 Sentence = Annotated[str, StringConstraints(max_length=1000)]
@@ -99,6 +101,7 @@ class SharedRun(_Record):
     open_track: Name | None  # which of its benchmarks this is, if it has that one's fingerprint
     access: Access
     run_by_icubench: Name
+    prompt_version: Count
     scoring_version: Count
     fingerprints: Fingerprints
     method: Settings
@@ -108,7 +111,7 @@ class SharedRun(_Record):
     grader: Name | None
     systems: Annotated[Items[System], Field(min_length=1, max_length=50)]
     cautions: Annotated[Items[Sentence], Field(max_length=20)]
-    headlines: Annotated[Items[Headline], Field(max_length=12)]
+    headlines: Annotated[Items[Headline], Field(max_length=MOST_HEADLINES)]
     skill: Items[Row]
     scores: Items[Row]
     ceiling: Items[Row]
@@ -122,6 +125,17 @@ class SharedFile(_Record):
     site: Name | None
     runs: Annotated[Items[SharedRun], Field(min_length=1, max_length=MOST_RUNS)]
     templates: dict[Fingerprint, dict[Name, str | None]]  # None where a text was left out
+
+
+def read_files(paths: Sequence[Path]) -> tuple[dict[Path, SharedFile], list[Path]]:
+    """The shared files among `paths`, each once, and the paths that are left."""
+    folders = [path for path in paths if path.is_dir() or not (path.exists() or _is_json(path))]
+    files = {path.resolve(): path for path in paths if path not in folders}
+    return {path: read_shared(path) for path in files.values()}, folders
+
+
+def _is_json(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
 
 
 def read_shared(path: Path) -> SharedFile:
@@ -142,7 +156,7 @@ def read_shared(path: Path) -> SharedFile:
 
 def check_replaceable(out: Path) -> None:
     """An earlier shared file may be replaced, and nothing else."""
-    if out.is_dir() or out.suffix.lower() != ".json":
+    if out.is_dir() or not _is_json(out):
         raise InputError(
             f"`share` writes one JSON file, not {out}. Give a name that ends in .json."
         )

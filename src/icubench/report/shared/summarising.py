@@ -7,11 +7,12 @@ from typing import Any
 
 from icubench.core.errors import InputError
 from icubench.core.files import digest
-from icubench.core.manifest import Access, find_manifest
+from icubench.core.manifest import find_manifest
 from icubench.core.stats import Measure, estimate, standard_error
 from icubench.core.templates import load_templates
 from icubench.models.interface import Outcome
 from icubench.models.rewordings import Rewording
+from icubench.records.origin import recorded_origin
 from icubench.report.entrants import Key, Scored
 from icubench.report.shared.facts import Facts, Value, encoder_name, model_name, public_name
 from icubench.report.shared.file_format import (
@@ -32,7 +33,6 @@ _TELLING = (  # the other rewordings cannot change an answer
     *(Rewording.NO_TEMPERATURE, Rewording.NO_SYSTEM_ROLE, Rewording.NO_LIMITS),
     *(Rewording.NO_SCHEMA, Rewording.NO_JSON_MODE),
 )
-_FIRST_OPEN_DATA = "the MIMIC-IV demo"  # the only open data before benchmarks named their origin
 
 
 def summarise(
@@ -63,6 +63,7 @@ def summarise(
         open_track=open_track.get(fingerprint),
         access=run.manifest.access,
         run_by_icubench=run.manifest.icubench_version,
+        prompt_version=int(str(run.manifest.settings.get("prompt_version", 1))),
         scoring_version=scores.scoring_version,
         fingerprints=Fingerprints(
             records=_records(run), content=_short(facts.content), benchmark=fingerprint
@@ -136,8 +137,7 @@ def _records(run: Run) -> list[str]:
     manifest = find_manifest(run.benchmark)
     if manifest is None:
         return [_short(run.manifest.input_fingerprint)]
-    unnamed = _FIRST_OPEN_DATA if manifest.access is Access.OPEN else manifest.fingerprint
-    return [_short(manifest.input_fingerprint), _short(manifest.details.get("origin", unnamed))]
+    return sorted({_short(manifest.input_fingerprint), _short(recorded_origin(manifest))})
 
 
 def _model(run: Run, facts: Facts) -> Model | None:

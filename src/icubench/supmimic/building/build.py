@@ -72,6 +72,7 @@ def _mine(source: Patients, spread: _Spread, work: Path) -> dict[str, Any]:
     ]
     return {
         "labels": cohort.labels,
+        "origin": source.origin,
         "counts": {**cohort.counts, **selection.counts},
         "adapted": selection.adapted,
         "shortfalls": weaknesses.shortfalls(built, settings),

@@ -8,6 +8,7 @@ from pathlib import Path
 from icubench.core.errors import InputError
 from icubench.core.files import digest, file_digest, follow_ways, ways_to
 from icubench.core.manifest import Access, Plan, find_manifest
+from icubench.records.origin import origin_of
 from icubench.records.store import open_store
 from icubench.supmimic.building import authors_table, case_files, icd
 from icubench.supmimic.building.cohort import Cohort, store_cohort
@@ -31,6 +32,7 @@ class Patients:
     fingerprint: str
     settings: Settings
     cohort: Callable[[], Cohort]  # read on first use
+    origin: str  # see `records.origin`
     unused: frozenset[str] = frozenset()  # settings that say nothing true of this source
 
     @property
@@ -106,7 +108,8 @@ def _store(folder: Path, diagnoses: Path | None, flags: Flags) -> Patients:
     grouping = icd.read_grouping(diagnoses) if diagnoses else icd.icd9_categories()
     fingerprint = digest([store.manifest.fingerprint, diagnoses and file_digest(diagnoses)])
     cohort = cache(lambda: store_cohort(store, grouping, settings))
-    return Patients(folder, diagnoses, store.manifest.access, fingerprint, settings, cohort)
+    access, origin = store.manifest.access, origin_of(store.manifest)
+    return Patients(folder, diagnoses, access, fingerprint, settings, cohort, origin)
 
 
 def _table(folder: Path, files: list[Path], diagnoses: Path | None, flags: Flags) -> Patients:
@@ -116,8 +119,9 @@ def _table(folder: Path, files: list[Path], diagnoses: Path | None, flags: Flags
         files = [files[0], *_only_listed(files[1:], lambda path: path.stem, diagnoses)]
     fingerprint = case_files.content_fingerprint(files, folder)
     cohort = cache(lambda: authors_table.table_cohort(files, settings.completeness))
+    origin = file_digest(files[0])  # the table, whichever diagnoses are listed
     return Patients(
-        folder, diagnoses, Access.RESTRICTED, fingerprint, settings, cohort, unused=FOR_A_STORE
+        folder, diagnoses, Access.RESTRICTED, fingerprint, settings, cohort, origin, FOR_A_STORE
     )
 
 
