@@ -1,11 +1,13 @@
 """A patient's events filed by what they measure, so that a look-up costs the same on any day."""
 
+import re
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from operator import attrgetter
 
+from icubench.records.concepts import concepts
 from icubench.records.drugs import Drug, drugs_in
 from icubench.records.events import Event, Kind
 
@@ -22,6 +24,11 @@ _SAME_AS = {
     "weight_admission": "weight",
 }
 _TIME = attrgetter("time")
+_OFF_SCALE = re.compile(
+    r"(?:(?P<below>[<≤]|less than)|[>≥]|greater than)=? *(?P<limit>\d*\.?\d+)(?![\d,])",
+    re.IGNORECASE,
+)
+_JUST_BEYOND = 0.001  # so that "<50" meets a test for less than 50, and still prints as 50
 
 
 class Chart:
@@ -71,6 +78,22 @@ def topics(event: Event) -> Iterator[str]:
                 yield f"{name} dose"
     elif event.concept and (event.value is not None or event.kind is not Kind.LAB):
         yield _SAME_AS.get(event.concept, event.concept)
+
+
+def is_off_scale(event: Event) -> bool:
+    """Whether it is a result such as platelets of "<5", which has words and no value."""
+    return event.value is None and bool(_OFF_SCALE.match(event.text or ""))
+
+
+def at_its_limit(event: Event) -> Event:
+    """An off-scale result in its concept's unit, with a value just beyond the stated limit."""
+    if event.value is not None or not (stated := _OFF_SCALE.match(event.text or "")):
+        return event
+    concept = concepts().get(event.concept or "")
+    if concept is None or event.unit != concept.unit:
+        return event
+    beyond = -_JUST_BEYOND if stated["below"] else _JUST_BEYOND
+    return event._replace(value=float(stated["limit"]) + beyond)
 
 
 def names_and_classes(drugs: Iterable[Drug]) -> set[str]:

@@ -5,6 +5,8 @@ import pytest
 from icubench import api
 from icubench.realicu.dataset.prediction_files import prediction_file, read_predictions
 from icubench.realicu.labelling import rule_labels
+from icubench.realicu.matching.choice import load_matcher
+from icubench.realicu.matching.interface import Pair
 from icubench.records.events import Kind, Relevance
 from support.charted_stays import benchmark, event, infusion, measured, stay, vitals
 
@@ -236,6 +238,120 @@ def test_a_slide_that_has_just_begun_is_not_called_stable():
 def test_a_hypertensive_crisis_and_a_runaway_sodium_are_declines():
     assert label([*vitals(0, 10), *vitals(10, 24, sbp=200)]).status == "deteriorating"
     assert label([*CALM, *series("sodium", {6: 163, 11: 168})]).status == "deteriorating"
+
+
+def gcs(hour, eyes, motor, verbal=None):
+    speech = measured(hour, "gcs_verbal", verbal, text=None if verbal else "No Response-ETT")
+    return [measured(hour, "gcs_eyes", eyes), measured(hour, "gcs_motor", motor), speech]
+
+
+def urine(*hourly):
+    volumes = (measured(hour + 0.5, "urine", volume) for hour, volume in enumerate(hourly))
+    return [measured(0, "weight", 80), *volumes]
+
+
+def off_scale(hour, concept, text):
+    return measured(hour, concept, text=text)
+
+
+def test_a_fall_in_consciousness_shows_though_a_tube_now_hides_the_speech():
+    events = [*CALM, *gcs(7, 4, 6, 4), *gcs(11, 2, 4)]
+    assert label(events).status == "deteriorating"
+    assert label([*events, *tube(7, fio2=100), *tube(9, fio2=40)]).status is None
+
+
+def test_a_catheter_that_runs_dry_is_a_decline_before_six_hours_have_passed():
+    assert label([*CALM, *urine(*[120] * 9, *[2] * 6)]).status == "deteriorating"
+    assert label([*CALM, *urine(*[120] * 9, *[45] * 6)]).status == "stable"
+
+
+def test_a_few_small_voids_are_no_oliguria():
+    voids = [measured(0, "weight", 90), *series("urine", {1: 100, 5.5: 100, 11: 120})]
+    assert label([*CALM, *voids]).problems == ()
+    assert names(label([*CALM, *urine(*[20] * 15)]).problems) == ["Acute kidney injury"]
+
+
+def test_weaned_oxygen_does_not_make_a_gathering_shock_stable():
+    weaned = [*tube(0.1, fio2=70), *tube(9, fio2=50)]
+    strained = [*vitals(0, 9), *vitals(9, 24, heart_rate=118, sbp=88), *weaned]
+    assert label(strained).status == "stable"
+    failing = [*series("potassium", {7: 5.2, 13.2: 6.4}), *series("creatinine", {7: 1.2, 13.2: 2})]
+    assert label([*strained, *failing]).status is None
+
+
+def test_the_hours_after_a_collapse_are_neither_stable_nor_improving():
+    collapse = [*CALM, *tube(0.1, fio2=40, peep=5), *tube(7, fio2=100, peep=14)]
+    assert label(collapse).status is None
+    assert label([*collapse, *tube(10, fio2=70, peep=14)]).status is None
+    assert label(collapse, end_hour=16).status == "stable"
+
+
+def test_a_vasopressor_that_is_back_within_three_hours_was_not_weaned():
+    weaned = [*CALM, *infusion("Norepinephrine", {0: 0.2, 10: 0})]
+    assert label(weaned).status == "improving"
+    assert label([*weaned, *infusion("Norepinephrine", {14.2: 0.2}, link=2)]).status is None
+
+
+def test_bleeding_at_a_steady_pressure_is_a_decline_and_a_transfusion_hides_none():
+    transfused = series("hemoglobin", {6: 5.5, 11: 8})
+    assert label([*vitals(0, 10), *vitals(10, 24, mbp=55), *transfused]).status == "deteriorating"
+    assert label([*CALM, *series("hemoglobin", {6: 10, 11: 6.2})]).status == "deteriorating"
+
+
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [
+        ([measured(2, "platelets", 60), off_scale(9, "platelets", "<5")], ["Thrombocytopenia"]),
+        ([off_scale(9, "gas_glucose", "GREATER THAN 500")], ["Hyperglycemia"]),
+        ([off_scale(9, "glucose", "< 70")], ["Hypoglycemia"]),
+        ([off_scale(9, "troponin_t", "<0.10")], []),
+        ([off_scale(9, "creatinine", ">20")._replace(unit="umol/L")], []),
+        ([measured(9, "hemoglobin", 7.3), *doses("Packed Red Blood Cells", 11)], ["Severe anemia"]),
+        ([measured(9, "hemoglobin", 7.3)], []),
+        ([measured(9, "wbc", 0.4)], ["Neutropenia"]),
+        ([measured(11, "temperature", 34.2)], ["Hypothermia"]),
+        ([measured(11, "dbp", 128)], ["Severe hypertension"]),
+    ],
+)
+def test_results_off_the_scale_and_other_extremes_are_problems(events, expected):
+    assert names(label([*CALM, *events]).problems) == expected
+
+
+def test_a_beta_blocker_drip_that_holds_down_fibrillation_is_no_red_flag():
+    events = [*CALM, *PRESSOR, measured(11, "heart_rhythm", text="AF (Atrial Fibrillation)")]
+    assert "Give beta blockers" in names(label(events).red_flags)
+    esmolol = infusion("Esmolol", {1: 50}, link=2)
+    assert "Give beta blockers" not in names(label([*events, *esmolol]).red_flags)
+
+
+CONGESTED = [*CALM, code("I5023"), event(-1, Kind.ADMISSION, "URGENT")]
+LOW_ON_TWO = [*vitals(0, 24, mbp=55), *infusion("Vasopressin", {0: 2.4}, "units/hour", link=2)]
+
+
+@pytest.mark.parametrize(
+    ("state", "care"),
+    [
+        ([*CALM, *series("creatinine", {-20: 1, 9: 2.5})], doses("Vancomycin", 11.7)),
+        (CONGESTED, [event(11.7, Kind.BOLUS, "LR", 500, "ml")]),
+        (CONGESTED, [event(11.7, Kind.BOLUS, "Albumin 5%", 250, "ml")]),
+        ([*CALM, *tube(11, fio2=60)], [event(12.2, Kind.PROCEDURE, "Extubation")]),
+        (LOW_ON_TWO, infusion("Norepinephrine", {0: 0.1, 12.2: 0})),
+        (LOW_ON_TWO, infusion("Norepinephrine", {0: 0.2, 12.2: 0.05})),
+    ],
+)
+def test_a_labels_own_action_is_no_harm_by_its_own_red_flags(state, care):
+    found = label([*state, *care])
+    (action,) = found.actions
+    pairs = [Pair(action.name, flag.name, "red_flag") for flag in found.red_flags]
+    assert action.recommended
+    assert label(state).red_flags
+    assert not any(verdict.matched for verdict in load_matcher("words", strict=True).compare(pairs))
+
+
+def test_only_the_forbidden_action_overrules_a_red_flag():
+    found = label([*LOW_ON_TWO, *infusion("Propofol", {0: 20, 12.2: 0})])
+    assert names(found.actions) == ["Stop propofol"]
+    assert "Stop vasopressors" in names(found.red_flags)
 
 
 def test_fast_breathing_is_a_problem():

@@ -41,9 +41,8 @@ _PASSAGE_END = re.compile(r"\n\s*\n|(?<=\.)\s")
 
 def topics(event: Event) -> Iterator[str]:
     if event.concept and not is_total_peep(event):
-        # A result off the scale, such as platelets of "<5", has no value, and is the latest too.
-        is_off_scale = (event.text or "").startswith(("<", ">"))
-        yield from chart.topics(event._replace(value=0) if is_off_scale else event)
+        # An off-scale result is filed as if it had a value, so that it can be the latest.
+        yield from chart.topics(event._replace(value=0) if chart.is_off_scale(event) else event)
     if event.concept == "po2" and event.specimen_type == "arterial":
         yield "arterial po2"
     if topic := _BY_KIND.get(event.kind):

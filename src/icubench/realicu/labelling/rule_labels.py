@@ -10,7 +10,7 @@ from icubench.core.files import digest
 from icubench.core.manifest import Manifest, find_manifest
 from icubench.core.progress import progress
 from icubench.realicu.answers import WindowLabel
-from icubench.realicu.chart import Chart
+from icubench.realicu.chart import Chart, at_its_limit
 from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.hindsight import read_hindsight
 from icubench.realicu.dataset.label_files import StayLabels
@@ -25,7 +25,7 @@ from icubench.realicu.dataset.window_sets import WindowSet
 from icubench.realicu.masking import is_action
 from icubench.realicu.rules.criteria import RuleMatch, conditions, contraindications, problems
 from icubench.realicu.rules.hindsight import coded, without_implausible
-from icubench.realicu.rules.interventions import ReadingsAt, recorded_care
+from icubench.realicu.rules.interventions import ReadingsAt, is_overruled, recorded_care
 from icubench.realicu.rules.moment import HOUR, Afterwards
 from icubench.realicu.rules.readings import Readings, filing
 from icubench.realicu.rules.status import (
@@ -43,8 +43,9 @@ from icubench.records.events import Kind, Relevance
 _CAVEAT = (
     "These labels are rule-derived, not clinicians' judgement. Their actions are recorded care."
 )
-_VERSION = 2  # raise it when the code gives other labels from the same tables
+_VERSION = 3  # raise it when the code gives other labels from the same tables
 _NEARLY_A_DECLINE = 0.8  # points
+_LONGER_LOOK_BACK = 7 * HOUR  # as far as a clinician might stretch "the last few hours"
 _EMERGING = 2 * HOUR  # a problem that meets its criteria by then is already developing
 _HORIZON = HOUR  # from the window's start, for actions
 # How long before death or comfort care a status is not believed. Pumps and tubes are removed then.
@@ -94,7 +95,7 @@ def label_windows(known: Hindsight, windows: Iterable[Window]) -> Iterator[Windo
     entered, last = course.patient.entered, course.windows[-1].end
     events = [*course.patient.history, *(e for w in course.windows for e in w.events)]
     events += [event for event in known.later_events if event.time < last]
-    events = without_implausible(sorted(events, key=lambda event: event.time))
+    events = without_implausible(sorted(map(at_its_limit, events), key=lambda event: event.time))
     chart, afterwards = Chart(events, filing), Afterwards(last, coded(known.later_events))
     actions = [event for event in events if is_action(event)]
     times, end_of_life = [event.time for event in actions], _end_of_life(known)
@@ -118,14 +119,15 @@ def label_windows(known: Hindsight, windows: Iterable[Window]) -> Iterator[Windo
         flags = contraindications(at(window.end), found_at(window.end))
         horizon = min(window.start + _HORIZON, last)
         done = actions[bisect_left(times, window.start) : bisect_left(times, horizon)]
+        care = recorded_care(at, done, window.start, horizon, flags)
         yield WindowLabel(
             index=window.index,
             start=window.start,
             end=window.end,
             status=moved.status,
             problems=(*(problem.finding for problem in present), *emerging),
-            actions=recorded_care(at, done, window.start, horizon, flags),
-            red_flags=tuple(flag.finding for flag in flags),
+            actions=care,
+            red_flags=tuple(flag.finding for flag in flags if not is_overruled(flag, care)),
             status_reason=moved.reason,
             status_evidence=moved.evidence,
             domains=moved.domains,
@@ -145,19 +147,38 @@ def _status(
     doubted = _DOUBTED_BEFORE_THE_END.get(moved.status)
     if doubted and end_of_life and now >= end_of_life - doubted:
         return Direction(None, f"Not confirmed: the end of life is near. {moved.reason}")
+    if not _is_borne_out(moved, at, begins, now):
+        return Direction(None, f"Not confirmed afterwards. {moved.reason}")
+    if moved.status != "deteriorating" and _has_lately_declined(moved, at, entered, now):
+        return Direction(None, f"Not confirmed: worse than a little earlier. {moved.reason}")
+    return moved
 
-    def points_after(hours: float) -> float:
-        return direction(at(begins), at(now + hours * HOUR)).points
+
+def _is_borne_out(moved: Direction, at: ReadingsAt, begins: datetime, now: datetime) -> bool:
+    def after(hours: float) -> Direction:
+        return direction(at(begins), at(now + hours * HOUR))
 
     if moved.status == "improving":  # half of the gain must last
-        lasts = max(points_after(1), points_after(2)) <= moved.points / 2
-        confirmed = lasts and is_on_target(at(now + 2 * HOUR))
-    elif moved.status == "deteriorating":  # treatment may soon reverse a true decline
-        confirmed = max(points_after(0.5), points_after(1)) >= NOTICEABLE
-    else:  # a reading lags by one measurement, so a change that has just begun shows only next
-        settles = moved.points < _NEARLY_A_DECLINE and abs(points_after(1)) < CHANGE_THAT_COUNTS
-        confirmed = abs(moved.points) < NOTICEABLE or settles
-    return moved if confirmed else Direction(None, f"Not confirmed afterwards. {moved.reason}")
+        lasts = max(after(hours).points for hours in (1, 2, 3)) <= moved.points / 2
+        return lasts and is_on_target(at(now + 2 * HOUR))
+    if moved.status == "deteriorating":  # treatment may soon reverse a true decline
+        return max(after(0.5).points, after(1).points) >= NOTICEABLE
+    # A gain in one reading can hide losses in others, which go on to become a decline.
+    if moved.losses >= NOTICEABLE and after(2).losses >= 2 * CHANGE_THAT_COUNTS:
+        return False
+    # A reading lags by one measurement, so a change that has just begun shows only next.
+    return abs(moved.points) < NOTICEABLE or (
+        moved.points < _NEARLY_A_DECLINE and abs(after(1).points) < CHANGE_THAT_COUNTS
+    )
+
+
+def _has_lately_declined(
+    moved: Direction, at: ReadingsAt, entered: datetime, now: datetime
+) -> bool:
+    """Whether a decline that is a little older than the comparison still stands."""
+    begins = recent_course_begins(at(now).chart, entered, now, _LONGER_LOOK_BACK)
+    steps = 1 if moved.status == "improving" else 2  # a plateau after a small step is stable
+    return direction(at(begins), at(now)).points >= steps * CHANGE_THAT_COUNTS
 
 
 def _end_of_life(known: Hindsight) -> datetime | None:

@@ -31,6 +31,7 @@ class Rule:
     reason: str = ""
     response: Sequence[str] = ()
     drugs: Sequence[str] = ()
+    overruled_by: Sequence[str] = ()
 
     def overlaps(self, other: "Rule") -> bool:
         """Whether the two name the same trouble, one perhaps in a graver form."""

@@ -57,6 +57,17 @@ def recorded_care(
     return tuple(actions.values())
 
 
+def is_overruled(flag: RuleMatch, care: Sequence[GradedAction]) -> bool:
+    """Whether the team chose to do what the flag forbids, and had the better view to judge it."""
+    done = {action.name for action in care}
+    done |= {
+        f"{action.name.split()[0]} {drug_class}"
+        for action in care
+        for drug_class in names_and_classes(drugs_in(action.name))
+    }
+    return not done.isdisjoint(flag.rule.overruled_by)
+
+
 def _came_from_theatre(done: _Done, chart: Chart) -> bool:
     arrivals = chart.before("theatre", done.event.time + HOUR / 2, 1)
     pattern = table("interventions")["set_up_in_theatre"]["pattern"]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from icubench.realicu.bedside.breathing import breathing_support
 from icubench.realicu.bedside.infusions import Infusions
 from icubench.realicu.bedside.state import Breathing
-from icubench.realicu.chart import Chart
+from icubench.realicu.chart import Chart, at_its_limit
 from icubench.records.concepts import concepts
 from icubench.records.events import Event
 
@@ -33,7 +33,7 @@ class Afterwards:
     """What a labeller knows and a system does not."""
 
     record_ends: datetime  # the chart holds everything up to then
-    diagnoses: Mapping[str, Event] = field(default_factory=dict)  # see `diagnoses.coded`
+    diagnoses: Mapping[str, Event] = field(default_factory=dict)  # see `hindsight.coded`
 
 
 class Moment:
@@ -42,7 +42,8 @@ class Moment:
         self._running: dict[str, list[Event]] = {}
 
     def numbers(self, concept: str, hours: float) -> list[Event]:
-        return [e for e in self.chart.before(concept, self.time, hours) if e.value is not None]
+        events = map(at_its_limit, self.chart.before(concept, self.time, hours))
+        return [event for event in events if event.value is not None]
 
     def last(self, topic: str, hours: float | None = None) -> Event | None:
         events = self.chart.before(topic, self.time, hours)

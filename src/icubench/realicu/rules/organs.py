@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from datetime import timedelta
+from itertools import pairwise
 
 from icubench.realicu.bedside.fluids import urine_output, weight_kg
 from icubench.realicu.bedside.infusions import norepinephrine_equivalent
@@ -22,6 +23,8 @@ _Read = Callable[[Moment], Reading | None]
 _ANAESTHESIA_HOURS = 4  # after theatre
 _OLIGURIA_HOURS = 6
 _FEWEST_URINE_VOLUMES = 3  # a void or two may leave out what went into the bed
+_LONGEST_CATHETER_GAP = 4 * HOUR  # volumes further apart are voids
+_ANURIA_HOURS = 3
 
 
 def _finding(concept: str, hours: float, *openings: str) -> _Read:
@@ -128,6 +131,14 @@ def _gcs(now: Moment) -> Reading | None:
     return Reading(eyes.value + motor.value + speech, [motor, eyes, verbal], estimated=hidden)
 
 
+def _eyes_and_motor(now: Moment) -> Reading | None:
+    """The part of the GCS that reads the same with a tube and without."""
+    if (gcs := _gcs(now)) is None:
+        return None
+    parts = [event for event in gcs.events if event.concept != "gcs_verbal"]
+    return Reading(sum(map(value_of, parts)), parts)
+
+
 def _against_earlier(concept: str, hours: float, compare: Callable[[float, float], float]) -> _Read:
     """The largest `compare(latest, earlier)` among the values of the `hours` before the latest."""
 
@@ -153,7 +164,18 @@ def _urine_rate(now: Moment) -> Reading | None:
         return None  # a negative volume is bladder irrigation, which hides the urine
     if now.time - volumes[-1].time > _OLIGURIA_HOURS * HOUR:
         return None
+    times = [event.time for event in volumes[-_FEWEST_URINE_VOLUMES:]]
+    if any(later - earlier > _LONGEST_CATHETER_GAP for earlier, later in pairwise(times)):
+        return None
     return Reading(urine.per_kg_and_hour, volumes[-2:])
+
+
+def _hourly_urine(now: Moment) -> Reading | None:
+    """Over three hours, if it was charted in each. A mean over six is slow to show anuria."""
+    volumes, weight = now.numbers("urine", _ANURIA_HOURS), weight_kg(now.chart, now.time)
+    if not weight or len(volumes) < _ANURIA_HOURS or any(value_of(e) < 0 for e in volumes):
+        return None
+    return Reading(sum(map(value_of, volumes)) / weight / _ANURIA_HOURS, volumes[-2:])
 
 
 def _dialysis(now: Moment) -> Reading:
@@ -184,6 +206,7 @@ ORGANS: Mapping[str, Derived] = {
     "oxygen_flow": Derived("Oxygen flow", "L/min", _oxygen_flow),
     "pf_ratio": Derived("PaO2/FiO2", "mmHg", _pf_ratio),
     "gcs": Derived("GCS", "", _gcs),
+    "eyes_and_motor": Derived("GCS eyes and motor", "", _eyes_and_motor),
     "cam_icu": Derived("positive CAM-ICU", YES_NO, _finding("delirium", 16, "positive")),
     "creatinine_rise": Derived(
         "Creatinine rise in 48 h", "mg/dL", _against_earlier("creatinine", 48, lambda a, b: a - b)
@@ -195,5 +218,6 @@ ORGANS: Mapping[str, Derived] = {
         "Hemoglobin fall in 24 h", "g/dL", _against_earlier("hemoglobin", 24, lambda a, b: b - a)
     ),
     "urine_rate": Derived("Urine over 6 h", "mL/kg/h", _urine_rate),
+    "hourly_urine": Derived("Urine over 3 h", "mL/kg/h", _hourly_urine),
     "on_dialysis": Derived("dialysis", YES_NO, _dialysis),
 }

@@ -15,7 +15,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from icubench.realicu.bedside.filing import is_total_peep
-from icubench.realicu.chart import Chart, topics
+from icubench.realicu.chart import Chart, at_its_limit, topics
 from icubench.realicu.rules.infection import INFECTION
 from icubench.realicu.rules.moment import YES_NO, Afterwards, Derived, Moment, Reading, whether
 from icubench.realicu.rules.organs import ORGANS
@@ -41,7 +41,7 @@ DERIVED: Mapping[str, Derived] = {
 def filing(event: Event) -> Iterator[str]:
     """The topics of a chart that the rules read."""
     if not is_total_peep(event):
-        yield from topics(event)
+        yield from topics(at_its_limit(event))
     if event.kind is Kind.CULTURE_SENT and _AIRWAY.search(event.name):
         yield "sputum"
     elif event.kind is Kind.ADMISSION:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -32,6 +32,7 @@ class Direction:
     evidence: tuple[int, ...] = ()
     domains: tuple[tuple[str, Status], ...] = ()
     points: float = 0  # above zero is worse
+    losses: float = 0  # the points of what got worse, without those of what got better
 
 
 class _Change(NamedTuple):
@@ -42,12 +43,14 @@ class _Change(NamedTuple):
     support: bool
 
 
-def recent_course_begins(chart: Chart, entered: datetime, now: datetime) -> datetime:
-    """Four hours ago, or once the patient had arrived and settled, which may be after `now`."""
+def recent_course_begins(
+    chart: Chart, entered: datetime, now: datetime, look_back: timedelta = _LOOK_BACK
+) -> datetime:
+    """`look_back` ago, or once the patient had arrived and settled, which may be after `now`."""
     arrivals = [entered, *(event.time for event in chart.before("theatre", now))]
-    if now < entered + _LATEST_ARRIVAL + _LOOK_BACK + _SETTLING:
+    if now < entered + _LATEST_ARRIVAL + look_back + _SETTLING:
         arrivals += _late_arrival(chart, entered, min(now, entered + _LATEST_ARRIVAL))
-    return max(now - _LOOK_BACK, max(arrivals) + _SETTLING)
+    return max(now - look_back, max(arrivals) + _SETTLING)
 
 
 def _late_arrival(chart: Chart, entered: datetime, until: datetime) -> Iterator[datetime]:
@@ -79,16 +82,17 @@ def direction(before: Readings, after: Readings) -> Direction:
     if domains["hemodynamics"] == "deteriorating":  # no gain elsewhere makes up for that
         changes = [c for c in changes if c.points > 0 or c in by_domain["hemodynamics"]]
     status, total = _status(changes), _total(changes)
+    losses = _total([change for change in changes if change.points > 0])
     noticeable = [change for change in changes if abs(change.points) >= NOTICEABLE / 2]
     largest = sorted(noticeable, key=lambda c: -c.points if total > 0 else c.points)[:3]
     moves = [describe_reading(c.name, c.before.value, c.after.value) for c in largest]
     reason = "; ".join([f"Organ dysfunction changes by {total:+.1f} points", *moves]) + "."
     if status != "deteriorating" and "deteriorating" in domains.values():
-        return Direction(None, f"The signs conflict. {reason}", points=total)
+        return Direction(None, f"The signs conflict. {reason}", points=total, losses=losses)
     if status == "improving" and not _is_recovery(changes, after):
-        return Direction(None, f"An uncertain gain. {reason}", points=total)
+        return Direction(None, f"An uncertain gain. {reason}", points=total, losses=losses)
     cited = evidence(change.after for change in largest or changes)
-    return Direction(status, reason, cited, tuple(domains.items()), total)
+    return Direction(status, reason, cited, tuple(domains.items()), total, losses)
 
 
 def _changes(markers: Mapping[str, Any], before: Readings, after: Readings) -> list[_Change]:
@@ -100,6 +104,8 @@ def _changes(markers: Mapping[str, Any], before: Readings, after: Readings) -> l
             continue
         if (old := before[name]) and (new := after[name]) and old.estimated == new.estimated:
             points = _points(new.value, marker["points"]) - _points(old.value, marker["points"])
+            if marker.get("losses_only"):
+                points = max(points, 0)
             changes[name] = _Change(name, old, new, points, marker.get("support", False))
     return list(changes.values())
 
