@@ -1,4 +1,5 @@
 import json
+import math
 import shutil
 import sys
 
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 
 from icubench.core.errors import InputError
+from icubench.models.bert import gelu
 from icubench.models.encoders import WORDS, load_encoder
 from support.tiny_encoder import write_tiny_encoder
 
@@ -22,6 +24,18 @@ def test_our_forward_pass_agrees_with_onnx_runtime(encoder):
     pytest.importorskip("onnxruntime")
     by_onnx = load_encoder("Xenova/all-MiniLM-L6-v2").encode(PHRASES)
     np.testing.assert_allclose(load_encoder(encoder).encode(PHRASES), by_onnx, atol=1e-5)
+
+
+def test_gelu_is_as_exact_as_its_numbers():
+    values = np.array([*np.linspace(-12, 12, 5001), -1e6, 1e6], np.float32)
+    exact = [x * (1 + math.erf(x / math.sqrt(2))) / 2 for x in values.tolist()]
+    np.testing.assert_allclose(gelu(values[None].copy())[0], exact, rtol=2e-7, atol=1e-7)
+
+
+def test_a_vector_does_not_depend_on_the_texts_beside_it(encoder):
+    texts = [*PHRASES, "", "Lactate 3.8 mmol/L; " * 60, "Stop heparin"]
+    encode = load_encoder(encoder).encode
+    np.testing.assert_allclose(encode(texts), [encode([text])[0] for text in texts], atol=1e-6)
 
 
 def test_a_model_loads_from_a_folder_and_a_damaged_one_is_refused(encoder, tmp_path):

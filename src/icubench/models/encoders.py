@@ -4,6 +4,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -26,12 +27,13 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 WORDS = "words"
 """Word overlap: needs no download, and knows no synonyms."""
 
-Network = Callable[[NDArray[np.int64]], NDArray[np.float32]]
-"""Token ids [texts × tokens] -> hidden states [texts × tokens × width]."""
+Network = Callable[[Sequence[NDArray[np.int64]]], list[NDArray[np.float32]]]
+"""Groups of token ids [texts × tokens] -> their hidden states [texts × tokens × width]."""
 
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _SETTINGS = ["*config.json", "tokenizer.json", "modules.json"]
 _SAFETENSORS, _ONNX = "model.safetensors", "onnx/model.onnx"
-_TOKENS_PER_BATCH = 2048
+_FEWEST_TOKENS, _MOST_TOKENS = 128, 1024  # in a batch, where there are as many
 _WORD_BUCKETS = 2048
 
 
@@ -64,17 +66,28 @@ def load_encoder(name: str, flag: str = "--matcher") -> Encoder:
         ) from error
 
 
-def _model_folder(name: str) -> Path:
+def is_on_this_machine(name: str) -> bool:
+    """Whether `load_encoder` has nothing to download."""
+    return name == WORDS or _local_folder(name) is not None
+
+
+def _local_folder(name: str) -> Path | None:
     if (folder := Path(name).expanduser()).is_dir():
         return folder
-    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
-        raise UnusableError("it is neither a folder nor a hub name (OWNER/MODEL)")
+    if not _HUB_NAME.fullmatch(name):
+        return None
 
     from huggingface_hub import try_to_load_from_cache
 
     config = try_to_load_from_cache(name, "config.json")
-    if isinstance(config, str) and _weights(folder := Path(config).parent):
+    return folder if isinstance(config, str) and _weights(folder := Path(config).parent) else None
+
+
+def _model_folder(name: str) -> Path:
+    if folder := _local_folder(name):
         return folder
+    if not _HUB_NAME.fullmatch(name):
+        raise UnusableError("it is neither a folder nor a hub name (OWNER/MODEL)")
     note(f"Downloading the embedding model {name} from the Hugging Face hub.")
     # The weights come last, so that their presence shows that the download is whole.
     folder = _download(name, _SETTINGS)
@@ -108,15 +121,27 @@ def _is_bert(folder: Path) -> bool:
 
 
 def _sentence_encoder(folder: Path, pooling: Sequence[str]) -> Callable[[Sequence[str]], Vectors]:
+    from threadpoolctl import ThreadpoolController
+
     tokenizer, network = _load(folder)
+    blas = ThreadpoolController().select(user_api="blas")
 
     def encode(texts: Sequence[str]) -> Vectors:
         ids = [tokenizer.encode(text.strip()).ids for text in texts]
         vectors: dict[int, NDArray[np.float32]] = {}
-        for batch in _equal_length_batches(ids):
-            states = network(np.array([ids[index] for index in batch]))
-            pooled = np.hstack([POOLINGS[mode](states) for mode in pooling])
-            vectors.update(zip(batch, pooled, strict=True))
+
+        def embed(batch: list[list[int]]) -> None:
+            found = network([np.array([ids[index] for index in group]) for group in batch])
+            for group, states in zip(batch, found, strict=True):
+                pooled = np.hstack([POOLINGS[mode](states) for mode in pooling])
+                vectors.update(zip(group, pooled, strict=True))
+
+        # A batch to a core. Threads that share one product spin while they wait for each other,
+        # which on a busy machine takes several times as long.
+        cores = max((library["num_threads"] for library in blas.info()), default=1)
+        share = min(max(sum(map(len, ids)) // cores, _FEWEST_TOKENS), _MOST_TOKENS)
+        with blas.limit(limits=1), ThreadPoolExecutor(cores) as threads:
+            list(threads.map(embed, _batches(ids, share)))
         return _unit_rows([vectors[index] for index in range(len(texts))])
 
     return encode
@@ -155,26 +180,30 @@ def _load_onnx(path: Path) -> Network:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
-    session = onnxruntime.InferenceSession(str(path), providers=["CPUExecutionProvider"])
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # batches run side by side
+    session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
     wanted = [entry.name for entry in session.get_inputs()]
 
-    def network(ids: NDArray[np.int64]) -> NDArray[np.float32]:
+    def states(ids: NDArray[np.int64]) -> NDArray[np.float32]:
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": ids * 0}
         return np.asarray(session.run(None, {name: inputs[name] for name in wanted})[0])
 
-    return network
+    return lambda groups: [states(ids) for ids in groups]
 
 
-def _equal_length_batches(ids: Sequence[Sequence[int]]) -> list[list[int]]:
-    """Texts of one length need no padding, so no text's vector depends on its neighbours."""
-    by_length: dict[int, list[int]] = {}
-    for index, tokens in enumerate(ids):
-        by_length.setdefault(len(tokens), []).append(index)
-    batches = []
-    for length, indices in by_length.items():
-        size = max(1, _TOKENS_PER_BATCH // length)
-        batches += [indices[start : start + size] for start in range(0, len(indices), size)]
-    return batches
+def _batches(ids: Sequence[Sequence[int]], tokens: int) -> list[list[list[int]]]:
+    """The texts' indices in batches, and within those in groups of one length: none is padded."""
+    batches: list[dict[int, list[int]]] = []
+    room = 0
+    for index in sorted(range(len(ids)), key=lambda index: len(ids[index])):
+        length = len(ids[index])
+        if room <= 0:
+            batches.append({})
+            room = tokens
+        batches[-1].setdefault(length, []).append(index)
+        room -= length
+    return [list(batch.values()) for batch in batches]
 
 
 def _count_words(texts: Sequence[str]) -> Vectors:

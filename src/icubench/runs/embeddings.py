@@ -6,6 +6,8 @@ retrieve the same memories, and so ask the same questions.
 
 import asyncio
 import base64
+import random
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,17 +17,21 @@ import numpy as np
 
 from icubench.core.files import digest
 from icubench.models.client import Client
-from icubench.models.encoders import WORDS, load_encoder
+from icubench.models.encoders import WORDS, is_on_this_machine, load_encoder
 from icubench.models.exchange import Json
-from icubench.models.interface import Vectors
+from icubench.models.interface import Vectors, estimate_tokens
 from icubench.models.policy import host_of
 from icubench.models.spec import ModelSpec, parse_spec
 from icubench.runs.keys import shared_key
 from icubench.runs.log import EMBEDDINGS, Cache, Log
+from icubench.runs.summary import Forecast
 
 _TEXTS_A_REQUEST = 64
 _ALWAYS_FITS = 64  # characters. A server that refuses so few has another reason
 _WIDEST = 4096
+_TEXTS_TIMED = 20
+# For a model that is still to be downloaded: measured on one core, at PubMedBERT's size.
+_SECONDS_A_TOKEN, _MOST_TOKENS = 0.0017, 512
 _ENDPOINTS = ("openai", "azure")
 
 
@@ -54,6 +60,7 @@ class Embeddings:
         self._log = Log(folder / EMBEDDINGS)
         self._weights: str | None = None  # runs share vectors only under this
         self._one_at_a_time = asyncio.Lock()
+        self._put_off: set[str] = set()  # the texts that a dry run made up a vector for
 
     def prepare(self) -> None:
         if self.client:
@@ -72,6 +79,7 @@ class Embeddings:
             vectors = {text: self._kept(text, copy=not offline) for text in texts}
             missing = [text for text, vector in vectors.items() if vector is None]
             if offline:
+                self._put_off.update(missing)
                 return np.stack([_stand_in(text, vectors[text]) for text in texts])
             for start in range(0, len(missing), _TEXTS_A_REQUEST):
                 batch = missing[start : start + _TEXTS_A_REQUEST]
@@ -82,6 +90,21 @@ class Embeddings:
                         self._cache.add(self._shared_key(text), record)
                     vectors[text] = vector
         return np.array([vectors[text] for text in texts], np.float32)
+
+    def forecast(self) -> Forecast | None:
+        """After a dry run: what is still to be embedded. A local model is timed on a sample."""
+        if not (texts := sorted(self._put_off)):
+            return None
+        name = retriever_name(self._retriever)
+        if self.client:
+            return Forecast(name, len(texts), seconds=None, timed=False)
+        if not is_on_this_machine(name):
+            return Forecast(name, len(texts), round(_tokens(texts) * _SECONDS_A_TOKEN, 1), False)
+        sample, encode = random.Random(0).sample(texts, min(len(texts), _TEXTS_TIMED)), self._encode
+        started = time.perf_counter()
+        encode(sample)
+        seconds = (time.perf_counter() - started) * _tokens(texts) / _tokens(sample)
+        return Forecast(name, len(texts), round(seconds, 1), timed=True)
 
     @property
     def _encode(self) -> Callable[[Sequence[str]], Vectors]:
@@ -119,9 +142,16 @@ class Embeddings:
         return shared_key(self._key(text), (*servers, f"weights {self._weights}"))
 
     async def _known_weights(self, *, offline: bool) -> str:
-        if self.client and not offline:
-            return await self.client.known_weights()
-        return "" if offline else load_encoder(self._retriever, "--retriever").fingerprint
+        """A dry run asks no server and downloads nothing."""
+        if self.client:
+            return "" if offline else await self.client.known_weights()
+        if offline and not is_on_this_machine(self._retriever):
+            return ""
+        return load_encoder(self._retriever, "--retriever").fingerprint
+
+
+def _tokens(texts: Sequence[str]) -> int:
+    return sum(min(estimate_tokens(text) + 2, _MOST_TOKENS) for text in texts)  # 2 mark its ends
 
 
 def _vector_in(record: Json | None) -> Vectors | None:

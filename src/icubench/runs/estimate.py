@@ -36,6 +36,7 @@ class Estimate:
         if price:
             most = sum(price(replace(call, output_tokens=max_tokens)) for call in calls)
             note += f" If every reply used all of --max-tokens, the price would be ${most:,.4f}."
+        to_embed = session.embeddings.forecast() if session.embeddings else None
         return replace(
             made_up,
             finished=False,
@@ -47,5 +48,6 @@ class Estimate:
             },
             cost=sum(map(price, calls)) if price else None,
             usage=tuple(replace(usage, outcomes={}) for usage in made_up.usage),
-            notes=(note,),
+            notes=(note, str(to_embed)) if to_embed else (note,),
+            to_embed=to_embed,
         )

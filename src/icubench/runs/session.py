@@ -62,14 +62,14 @@ class Session:
         self.budget = Budget(options.budget, self.price, options.max_tokens, provider.writes_cache)
         self._read_log()
 
-        self._embeddings = None
+        self.embeddings = None
         if retriever:
             endpoint = endpoint_of(retriever, spec)
             shared = Cache("embeddings", enabled=not options.no_cache)
             client = self._client(endpoint) if endpoint else None
-            self._embeddings = Embeddings(retriever, client, log.parent, shared)
+            self.embeddings = Embeddings(retriever, client, log.parent, shared)
             if not options.dry_run:  # now, so that a missing encoder shows before anything is paid
-                self._embeddings.prepare()
+                self.embeddings.prepare()
 
     def key(self, request: Request, repeat: int) -> str:
         return request_key(self._model_key, request, repeat)
@@ -93,10 +93,10 @@ class Session:
         return exchange.reply
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
-        if self._embeddings is None:
+        if self.embeddings is None:
             raise InputError("This work needs an embedding model. Name one with --retriever.")
         with self._stopping_on_error():
-            return await self._embeddings.embed(texts, offline=self.options.dry_run)
+            return await self.embeddings.embed(texts, offline=self.options.dry_run)
 
     def admit(self, key: str, exchange: Exchange) -> None:
         """Log a reply. One from another model than the folder's is set aside, and stops the run."""
@@ -125,8 +125,8 @@ class Session:
             await asyncio.gather(*self._in_flight.values(), return_exceptions=True)
         finally:
             await self.client.provider.close()
-            if self._embeddings and self._embeddings.client:
-                await self._embeddings.client.provider.close()
+            if self.embeddings and self.embeddings.client:
+                await self.embeddings.client.provider.close()
 
     def _read_log(self) -> None:
         for exchange in filter(None, map(as_exchange, self.log)):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from datetime import timedelta
 
 from icubench.core.result import Cell, Result, Table
 from icubench.models.interface import LOOSENESS, Outcome
@@ -55,6 +56,26 @@ class Accounts(dict[tuple[str, str], Usage]):
 
 
 @dataclass(frozen=True)
+class Forecast:
+    """What a dry run leaves the retriever to embed."""
+
+    retriever: str
+    texts: int
+    seconds: float | None  # None for an endpoint
+    timed: bool  # on this machine; otherwise the model is not here yet
+
+    def __str__(self) -> str:
+        work = f"{self.retriever} has {self.texts:,} texts to embed"
+        if self.seconds is None:
+            return f"{work}, which the price leaves out."
+        where = (
+            "here" if self.timed else "on one core if it is of PubMedBERT's size, once downloaded"
+        )
+        wait = timedelta(seconds=round(self.seconds))
+        return f"{work}: about {wait} (h:mm:ss) {where}. Other runs take them from the cache."
+
+
+@dataclass(frozen=True)
 class RunSummary:
     """In a dry run, `calls`, `tokens` and `cost` are estimates of what is still to be done."""
 
@@ -72,6 +93,7 @@ class RunSummary:
     )
     first_reply_at: str | None = None
     last_reply_at: str | None = None
+    to_embed: Forecast | None = None
 
     @property
     def public_author(self) -> str | None:
