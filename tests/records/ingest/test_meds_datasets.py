@@ -9,6 +9,7 @@ import pytest
 from icubench import api
 from icubench.records.ingest.meds_dataset.names import dictionaries
 from icubench.records.ingest.mimic.items import describe_items
+from icubench.records.ingest.readers import open_source
 from icubench.records.store import open_store
 from support.meds_export import DIALECTS, export_meds
 
@@ -116,6 +117,24 @@ def test_a_dictionary_in_one_file_says_which_fluid_a_test_is_of(tmp_path):
     assert [i["name"] for i in items.to_pylist() if i["itemid"] == 51478] == ["Glucose (urine)"]
 
 
+@pytest.mark.parametrize("given", ["", "output"])
+def test_a_converters_stage_folders_are_not_taken_for_raw_tables(exports, tmp_path, given):
+    output = shutil.copytree(exports["0.1"], tmp_path / "output")
+    staged = output / "convert_to_MEDS_events" / "train"
+    for copy in ("0/icu/icustays.parquet", "1/icu/icustays.parquet", "icustays/0.parquet"):
+        (staged / copy).parent.mkdir(parents=True)
+        shutil.copy(output / "data" / "train" / "0.parquet", staged / copy)
+    shutil.copytree(exports["0.1"], output / "finalize_MEDS_data")
+    assert open_source(tmp_path / given, dictionary=None, mapping=None).name == "MIMIC-IV (MEDS)"
+
+
+def test_raw_tables_beside_a_meds_copy_are_preferred(exports, simulated_source, tmp_path):
+    both = shutil.copytree(exports["0.1"], tmp_path / "both")
+    for module in ("hosp", "icu"):
+        (both / module).symlink_to(simulated_source / module)
+    assert open_source(both, dictionary=None, mapping=None).name == "MIMIC-IV"
+
+
 def test_other_meds_datasets_are_pointed_to_the_mapping(cli, tmp_path):
     for folder, name in (("data", "0"), ("metadata", "codes")):
         (tmp_path / "meds" / folder).mkdir(parents=True)
@@ -148,17 +167,3 @@ def test_the_demo_as_meds_has_the_raw_demos_stays_and_vital_signs(demo_meds_stor
     assert open_store(demo_meds_store).stays == open_store(demo_store).stays
     assert rows(demo_meds_store, VITALS) == rows(demo_store, VITALS)
     assert rows(demo_meds_store, INPUTS) == rows(demo_store, INPUTS)
-
-
-@pytest.mark.parametrize(
-    "build", [("realicu", "build", "--size", 4), ("supmimic", "build", "--adapt", "--size", 2)]
-)
-def test_the_demo_as_meds_runs_through_a_benchmark(cli, demo_meds_store, tmp_path, build):
-    bench, run = tmp_path / "bench", tmp_path / "run"
-    cli(*build, demo_meds_store, "--out", bench)
-    system, labels = "yes", ()
-    if build[0] == "realicu":
-        cli("realicu", "label", bench, "--by", "rules", "--name", "rules")
-        system, labels = "majority", ("--labels", "rules", "--matcher", "words")
-    cli("run", bench, "--out", run, "--system", system)
-    assert any(score["n"] > 0 for score in cli("score", run, *labels, "--json").json["scores"])

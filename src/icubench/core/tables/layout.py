@@ -14,6 +14,8 @@ from icubench.core.user_files import UserFile, column_name
 ID, NUMBER, TIME, TEXT = pa.int64(), pa.float64(), pa.timestamp("us"), pa.string()
 WRITTEN_TIME = pa.struct({"time": TIME, "is_date": pa.bool_(), "utc_offset": pa.int32()})
 """A time with all that its cell says: whether it is only a date, and any offset in minutes."""
+INSTANT = pa.timestamp("us", "UTC")
+"""A time moved to UTC from its zone or offset. One that has neither is taken to be in UTC."""
 
 LINE = " line"  # no column of a user's has this name, since names are trimmed
 ROWS_SEARCHED_FOR_HEADER = 21
@@ -51,10 +53,17 @@ class Layout:
 
 
 def layout_of(
-    ids: str, *, times: str = "", written_times: str = "", numbers: str = "", texts: str = ""
+    ids: str,
+    *,
+    times: str = "",
+    written_times: str = "",
+    instants: str = "",
+    numbers: str = "",
+    texts: str = "",
 ) -> Layout:
     """Column names by type. A file may lack those that end in `?`."""
-    typed = {ID: ids, TIME: times, WRITTEN_TIME: written_times, NUMBER: numbers, TEXT: texts}
+    typed = {ID: ids, TIME: times, WRITTEN_TIME: written_times, INSTANT: instants}
+    typed |= {NUMBER: numbers, TEXT: texts}
     columns = {name: kind for kind, names in typed.items() for name in names.split()}
     return Layout(
         {name.rstrip("?"): kind for name, kind in columns.items()},

@@ -14,6 +14,7 @@ from icubench.core.tables.cells import CellError, as_ids, as_numbers, as_text, t
 from icubench.core.tables.delimited import open_text
 from icubench.core.tables.layout import (
     ID,
+    INSTANT,
     LINE,
     NUMBER,
     TEXT,
@@ -24,13 +25,20 @@ from icubench.core.tables.layout import (
     Layout,
     choose_header,
 )
-from icubench.core.tables.times import DayFirst, as_times, as_written_times, shows_day_first
+from icubench.core.tables.times import (
+    DayFirst,
+    as_instants,
+    as_times,
+    as_written_times,
+    shows_day_first,
+)
 from icubench.core.tables.workbook import open_workbook
 from icubench.core.user_files import GZIP, MIB, UserFile, start_of
 
 _PARQUET, _WORKBOOK, _OLD_WORKBOOK = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _PARQUET_ROWS = 100_000
 _MOST_COLUMNS = 20_000
+_TIME_READERS = {TIME: as_times, WRITTEN_TIME: as_written_times, INSTANT: as_instants}
 # The apostrophe that keeps a spreadsheet from running text as a formula, as our exports write it.
 _GUARDED_FORMULA = r"^'('*\s*[=+@-])"
 
@@ -124,7 +132,7 @@ def _open_parquet(
 
 def _day_first(file: UserFile, layout: Layout) -> bool | None:
     """What the first telling date in any column of times shows. It holds for the whole table."""
-    times = [name for name, kind in layout.columns.items() if kind in (TIME, WRITTEN_TIME)]
+    times = [name for name, kind in layout.columns.items() if kind in _TIME_READERS]
     with closing(_untyped_chunks(file, layout)) as chunks:
         for _, _, chunk in chunks:
             cells = chunk.load()
@@ -168,7 +176,7 @@ def _converted(
         return as_numbers(column, decimal_comma=header.decimal_comma)
     if kind == TEXT:
         return as_text(column, decimal_comma=header.decimal_comma)
-    return (as_times if kind == TIME else as_written_times)(column, day_first)
+    return _TIME_READERS[kind](column, day_first)
 
 
 def _without_filler(cells: pa.Table, header: Header, layout: Layout) -> pa.Table:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from icubench.core.tables.cells import CellError, first_match, trimmed, without_gaps
-from icubench.core.tables.layout import TIME, WRITTEN_TIME
+from icubench.core.tables.layout import INSTANT, TIME, WRITTEN_TIME
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
@@ -50,6 +50,17 @@ def as_times(column: pa.ChunkedArray, day_first: DayFirst) -> pa.Array:
         example = written.field("time").drop_null()[0]
         raise CellError(str(example), " and other times at differing offsets. Use one time zone.")
     return written.field("time")
+
+
+def as_instants(column: pa.ChunkedArray, day_first: DayFirst) -> pa.Array:
+    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+        return column.cast(TIME, safe=False).cast(INSTANT)
+    try:
+        return without_gaps(trimmed(column), among_numbers=False).cast(INSTANT)
+    except pa.ArrowInvalid:
+        written = as_written_times(column, day_first)
+    seconds = pc.multiply(written.field("utc_offset").fill_null(0).cast("int64"), 60)
+    return pc.subtract(written.field("time"), seconds.cast(pa.duration("s"))).cast(INSTANT)
 
 
 def as_written_times(column: pa.ChunkedArray, day_first: DayFirst) -> pa.StructArray:
