@@ -83,7 +83,8 @@ def ingest(
 
     Args:
         source: The folder or zip file of MIMIC-IV 2.2 or 3.1 (csv.gz, csv or Parquet, with any of
-            its modules), of MIMIC-IV as a MEDS dataset, or of your own stays and events tables.
+            its modules), of MIMIC-IV as a MEDS dataset, of eICU-CRD, of CLIF 2.1, or of your own
+            stays and events tables.
         out: The folder for the store. Repeating an interrupted command resumes it.
         subjects: A file that lists the subject_id of each patient to keep.
         dictionary: Names for a MEDS dataset's item ids: the folder of MIMIC-IV or its open demo, or

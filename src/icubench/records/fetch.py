@@ -11,6 +11,7 @@ from icubench.core.files import file_digest, private_folder, write_text
 from icubench.core.progress import note
 from icubench.core.stage import only_writer
 from icubench.records.download import Account, check_login, download
+from icubench.records.ingest.eicu.tables import LAYOUTS as EICU_TABLES
 from icubench.records.ingest.mimic.tables import LAYOUTS as MIMIC_TABLES
 
 CHECKSUMS = "SHA256SUMS.txt"
@@ -28,6 +29,10 @@ class Release(NamedTuple):
 
 def _is_read_from_mimic(name: str) -> bool:
     return "/" not in name or PurePosixPath(name).name.partition(".")[0] in MIMIC_TABLES
+
+
+def _is_read_from_eicu(name: str) -> bool:
+    return name.endswith(".txt") or name.partition(".")[0].lower() in EICU_TABLES
 
 
 def _is_no_database(name: str) -> bool:
@@ -64,7 +69,7 @@ RELEASES = {
         url="https://physionet.org/files/eicu-crd/2.0/",
         needs_account=True,
         terms=_CREDENTIALED.format("eICU-CRD"),
-        wants=_is_no_database,
+        wants=_is_read_from_eicu,
     ),
 }
 

@@ -58,14 +58,13 @@ def test_the_first_day_is_within_a_twentieth_of_the_raw_tables(
     assert (days["race"] == raw["race"]).mean() >= 0.95
     for name in MEASURES:
         agrees = np.isclose(days[name], raw[name], rtol=0.05)[raw[name].notna()]
-        print(converter, name, agrees.sum(), len(agrees), days[name].mean() / raw[name].mean())
-        assert agrees.mean() >= 0.9, name
+        assert agrees.mean() >= 0.94, name
         assert days[name].mean() == pytest.approx(raw[name].mean(), rel=0.05), name
 
 
 def count(store, where):
     with store.connect() as db:
-        return db.sql(f"SELECT count(*) FROM events WHERE {where}").fetchone()[0]
+        return db.sql(f"SELECT count(*) FROM events WHERE {where}").fetchall()[0][0]
 
 
 def test_doses_equal_volumes_and_the_vessels_of_gases_are_kept(converted, demo_store):
@@ -81,9 +80,10 @@ def test_doses_equal_volumes_and_the_vessels_of_gases_are_kept(converted, demo_s
 @pytest.mark.parametrize(
     "build", [("realicu", "build", "--size", 4), ("supmimic", "build", "--adapt", "--size", 2)]
 )
-def test_both_benchmarks_run_on_clif(cli, converted, tmp_path, build):
+@pytest.mark.parametrize("converter", ["clif", "mimic_iv_meds"])
+def test_both_benchmarks_run(cli, converted, converter, tmp_path, build):
     bench, run = tmp_path / "bench", tmp_path / "run"
-    cli(*build, converted["clif"].folder, "--out", bench)
+    cli(*build, converted[converter].folder, "--out", bench)
     system, labels = "yes", ()
     if build[0] == "realicu":
         cli("realicu", "label", bench, "--by", "rules", "--name", "rules")

@@ -183,7 +183,8 @@ def _dialysis(now: Moment) -> Reading:
     news = now.last("dialysis")
     if news and (news.kind is not Kind.PROCEDURE_END or now.time - news.time < timedelta(days=3)):
         return whether([news])
-    return whether([])
+    mode = now.last("crrt_mode", 6)  # a source may chart the machine, and no procedure
+    return whether([mode] if mode else [])
 
 
 ORGANS: Mapping[str, Derived] = {

@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from icubench.core.errors import InputError
+from icubench.records.ingest.clif import is_clif, open_clif
+from icubench.records.ingest.eicu import is_eicu, open_eicu
 from icubench.records.ingest.files import find_tables
 from icubench.records.ingest.meds_dataset import find_meds, open_meds
 from icubench.records.ingest.mimic import open_mimic
@@ -24,6 +26,10 @@ def open_source(path: Path, *, dictionary: Path | None, mapping: Path | None) ->
             f"Leave it out, or check that {path} is that dataset's own folder."
         )
     is_raw = find_tables(path, ["icustays"])
+    if not is_raw and is_eicu(path):
+        return open_eicu(path)
+    if not is_raw and is_clif(path):
+        return open_clif(path)
     if not is_raw and (is_workbook(path) or find_tables(path, ["events"])):
         raise InputError(f"{path} looks like your own tables. Say what they mean with --mapping.")
     return with_modules(open_mimic(path), path)

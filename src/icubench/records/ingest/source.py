@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib.resources import files
 
@@ -75,6 +75,18 @@ def file_feed(name: str, file: UserFile, layout: Layout, sql: str | None) -> Fee
     read_header(file, layout)
     chunks = partial(read_chunks, file, layout)
     return Feed(name, layout.schema, file.size, chunks, sql, is_compressed(file))
+
+
+def reshaped_feed(feed: Feed, reshape: Callable[[pa.Table], pa.Table]) -> Feed:
+    """The feed with `reshape` applied to each chunk as it is loaded."""
+
+    def load(chunk: Chunk) -> pa.Table:
+        return reshape(chunk.load())
+
+    def chunks() -> Iterator[Chunk]:
+        return (Chunk(chunk.size, partial(load, chunk)) for chunk in feed.chunks())
+
+    return replace(feed, schema=reshape(feed.schema.empty_table()).schema, chunks=chunks)
 
 
 def feed_of(name: str, table: pa.Table, sql: str | None) -> Feed:

@@ -1,15 +1,14 @@
 """CLIF 2.1, the Common Longitudinal ICU data Format. `sql/` has one query for each table."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 
 from icubench.core.errors import InputError
 from icubench.core.manifest import Access
-from icubench.core.tables.layout import ID, Chunk
+from icubench.core.tables.layout import ID
 from icubench.core.tables.reading import read_whole
 from icubench.core.user_files import UserFile
 from icubench.records.ingest.clif.names import name_lookups
@@ -17,7 +16,15 @@ from icubench.records.ingest.clif.rows import Patients, number_of, patients_of, 
 from icubench.records.ingest.clif.tables import COHORT, EVENTS, LAYOUTS, MISSED
 from icubench.records.ingest.files import find_tables, fingerprint
 from icubench.records.ingest.lookups import query_over
-from icubench.records.ingest.source import Feed, Source, connect, feed_of, file_feed, read_sql
+from icubench.records.ingest.source import (
+    Feed,
+    Source,
+    connect,
+    feed_of,
+    file_feed,
+    read_sql,
+    reshaped_feed,
+)
 
 _NEEDED = ("hospitalization", "adt")
 _COPIED_FROM_VITALS = {"subject_id": "subject_id", "hadm_id": "hadm_id", "time": "recorded_dttm"}
@@ -55,7 +62,7 @@ def open_clif(path: Path) -> Source:
         fingerprint=fingerprint(files),
         stays=_stays(cohort),
         feeds=feeds,
-        lookups=name_lookups(),
+        lookups={**name_lookups(), "tables_read": pa.table({"name": sorted(files)})},
         notes=[_CLIF_LACKS, *lacks],
         views={"admissions": _sql("admissions"), "admission_ends": _sql("admission_ends")},
     )
@@ -84,16 +91,8 @@ def _stays(cohort: Mapping[str, pa.Table]) -> pa.Table:
 
 def _feed(name: str, file: UserFile, patients: Patients) -> Feed:
     feed = file_feed(name, file, EVENTS[name], _query(name))
-
-    def load(chunk: Chunk) -> pa.Table:
-        return patients.added_to(tidied(chunk.load()))
-
-    def chunks() -> Iterator[Chunk]:
-        return (Chunk(chunk.size, partial(load, chunk)) for chunk in feed.chunks())
-
-    schema = load(Chunk(0, feed.schema.empty_table)).schema
-    copied = _COPIED_FROM_VITALS if name == "vitals" else {}
-    return replace(feed, schema=schema, chunks=chunks, copied=copied)
+    feed = reshaped_feed(feed, lambda rows: patients.added_to(tidied(rows)))
+    return replace(feed, copied=_COPIED_FROM_VITALS) if name == "vitals" else feed
 
 
 def _query(table: str) -> str:

@@ -40,7 +40,7 @@ def name_lookups() -> dict[str, pa.Table]:
 
 
 def _name_row(table: str, category: str, entry: Mapping[str, Any]) -> dict[str, Any]:
-    row = {"clif_table": table, "category": category}
+    row: dict[str, Any] = {"clif_table": table, "category": category}
     if concept := concepts().get(entry.get("concept", "")):
         low, high = concept.bounds or (None, None)
         row |= {"name": concept.label, "unit": concept.unit, "low": low, "high": high}

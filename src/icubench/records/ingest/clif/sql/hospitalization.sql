@@ -8,6 +8,15 @@ SELECT
         AS text_value
 FROM admissions
 UNION ALL BY NAME
+-- Without this, a stay would read as one with no infusion running.
+SELECT
+    subject_id, hadm_id, least(admissions.admitted, enter) - INTERVAL 1 SECOND AS time,
+    'demographic' AS kind, 'Record' AS description, 'PARTIAL_RECORD' AS code,
+    'this hospital''s infusions are not recorded' AS text_value
+FROM admissions
+JOIN (SELECT hadm_id, min(enter) AS enter FROM stays GROUP BY hadm_id) USING (hadm_id)
+WHERE 'medication_admin_continuous' NOT IN (FROM tables_read)
+UNION ALL BY NAME
 SELECT
     subject_id, hadm_id, ended AS time, 'discharge' AS kind, 'Hospital discharge' AS description,
     'HOSPITAL_DISCHARGE' AS code, replace(nullif(destination, 'missing'), '_', ' ') AS text_value

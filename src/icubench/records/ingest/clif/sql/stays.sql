@@ -29,7 +29,7 @@ runs AS (
         hadm_id, place,
         min(in_dttm) AS enter, max(moved_on) AS icu_exit, max(last_move) AS last_move,
         arg_min(unit, (in_dttm, unit)) AS care_unit,
-        arg_min(hospital_id, (in_dttm, hospital_id)) AS hospital
+        coalesce(arg_min(hospital_id, (in_dttm, hospital_id)), 'unnamed') AS hospital
     FROM (
         SELECT
             *,
