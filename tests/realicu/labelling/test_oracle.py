@@ -71,6 +71,37 @@ def test_the_oracle_sees_the_whole_stay_and_its_end_before_the_window(bench):
     assert labels(bench).maker.description == "model-labelled (openai/fake)"
 
 
+@pytest.mark.parametrize("reader", ["oracle", "grader"])
+def test_the_record_says_what_runs_and_hides_a_great_age(tmp_path, reader):
+    events = [
+        event(-93 * 365 * 24, Kind.SEX, "Sex", text="F"),
+        event(0, Kind.PRESCRIPTION, "NORepinephrine", order_id=5),
+        event(3.7, Kind.PRESCRIPTION_END, "NORepinephrine", order_id=5),
+        *infusion("Norepinephrine", {-1: 0.1, 2.2: 0.3, 3.8: 0.5}),
+        *infusion("Propofol", {0: 20, 2: 0}, link=2),
+    ]
+    bench = benchmark(tmp_path / "bench", [stay([*events, *vitals(0, 4)], 4)])
+    if reader == "oracle":
+        _, requests = ask(bench)
+    else:
+        api.run(bench, out=tmp_path / "run", system="rules")
+        with serve(lambda request: {"critical_actions": []}) as server:
+            api.score(tmp_path / "run", grade="openai/fake", base_url=server.url, no_cache=True)
+        requests = server.requests
+
+    text = next(request.user for request in requests if "REVIEW: 3:30 to 4:00" in request.user)
+    assert "4:00\nInfusions running at its start: Norepinephrine 0.3 mcg/kg/min\n" in text
+    assert "days before" not in text
+    assert "Order ended" not in text
+
+
+def test_the_outline_of_a_long_stay_follows_the_glucose(tmp_path):
+    events = [*vitals(0, 200), measured(150, "glucose_bedside", 38)]
+    bench = benchmark(tmp_path / "bench", [stay(events, 200)])
+    _, (request,) = ask(bench, windows=own_windows(bench, 1), context_tokens=12_000)
+    assert "Glucose 38 mg/dL" in request.user.partition("## Outline")[2]
+
+
 def test_the_oracles_replies_are_not_scored_as_a_run(bench):
     ask(bench)
     with pytest.raises(InputError, match=r"the Oracle's replies.*--labels oracle,"):

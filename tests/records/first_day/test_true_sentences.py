@@ -10,6 +10,7 @@ EYES, VERBAL, MOTOR, WEIGHT, FOLEY = 220739, 223900, 223901, 226512, 226559
 IRRIGANT_IN, IRRIGANT_OUT, CREATININE, PLATELETS = 227488, 227489, 50912, 51265
 PROPOFOL, FENTANYL, LORAZEPAM, ROCURONIUM, ANGIOTENSIN = 222168, 221744, 221385, 229233, 229709
 RED_CELLS, THEATRE_PLASMA, PHERESIS = 225168, 226367, 227532
+VOID, NOREPINEPHRINE = 226560, 221906
 INPUTS = {
     PROPOFOL: "Propofol", FENTANYL: "Fentanyl", LORAZEPAM: "Lorazepam (Ativan)",
     ROCURONIUM: "Rocuronium", ANGIOTENSIN: "Angiotensin II (Giapreza)",
@@ -40,6 +41,16 @@ def urine(raw, hours, usual, low=0, low_hours=()):
     for hour in range(1, hours + 1):
         raw.output(FOLEY, hour, low if hour in low_hours else usual)
     return raw.chart(WEIGHT, 0, 80)
+
+
+def voids(raw, by_hour):
+    for hour, volume in by_hour.items():
+        raw.output(VOID, hour, volume)
+    return raw.chart(WEIGHT, 0, 80)
+
+
+def gas(raw, fio2, po2, pco2):
+    return raw.chart(FIO2, 1, fio2).lab(52033, 2, "ART.").lab(50821, 2, po2).lab(50818, 2, pco2)
 
 
 def gcs(raw, hour, eyes, verbal, motor):
@@ -103,6 +114,32 @@ CASES = {
     "a pO2 that its FiO2 cannot give": (
         lambda raw: raw.chart(FIO2, 1, 40).lab(52033, 2, "ART.").lab(50821, 2, 470),
         {"abg_po2_max": 470, "abg_pao2fio2ratio_max": None},
+    ),
+    "a pO2 that its FiO2 cannot give beside that pCO2": (
+        lambda raw: gas(raw, 50, 335, 40),
+        {"abg_pao2fio2ratio_max": None},
+        "not Alveolar-arterial gradient",
+    ),
+    "healthy lungs on room air": (
+        lambda raw: gas(raw, 21, 104, 40),
+        {"abg_pao2fio2ratio_max": 104 / 0.21},
+        "not Alveolar-arterial gradient",
+    ),
+    "one small void among ample ones": (
+        lambda raw: voids(raw, {1: 400, 5: 400, 9: 400, 13: 400, 20: 150}),
+        {"kdigo_stage_urine": None, "sofa_renal": 0},
+    ),
+    "three small voids in a day": (
+        lambda raw: voids(raw, {5: 150, 12: 100, 21: 150}),
+        {"urineoutput": 400, "kdigo_stage": None, "sofa_renal": None},
+    ),
+    "three large voids": (
+        lambda raw: voids(raw, {5: 600, 12: 700, 21: 800}),
+        {"kdigo_stage_urine": 0},
+    ),
+    "a pump set to the edge of a band": (
+        lambda raw: raw.infusion(NOREPINEPHRINE, 1, 9, rate=0.1002),
+        {"sofa_cardiovascular": 3},
     ),
     "creatinine between two dialyses": (
         lambda raw: earlier(raw, "N186").lab(CREATININE, 501, 6.6).lab(CREATININE, 509, 7.2),

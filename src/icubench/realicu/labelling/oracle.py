@@ -12,7 +12,7 @@ from pydantic import BaseModel, TypeAdapter, create_model
 from icubench.core.templates import Templates
 from icubench.models.interface import Model, Outcome, short_list, short_text
 from icubench.realicu.answers import TOP_K, Grade, GradedAction, Status, WindowLabel
-from icubench.realicu.labelling.oracle_prompt import StayRecord, gradable
+from icubench.realicu.labelling.oracle_prompt import StayRecord
 from icubench.realicu.systems.predictor import FindingReply, findings
 from icubench.realicu.systems.settings import Settings
 from icubench.realicu.systems.tools import EventId, Evidence, Tools
@@ -80,7 +80,7 @@ class OracleJob:
         self, model: Model, record: StayRecord, window: Window, tokens: int
     ) -> dict[str, Any]:
         tools = Tools(model, self.templates, Settings(), Random(0))
-        actions = {event.id for event in gradable(window) if event.id is not None}
+        actions = {event.id for event in record.actions_in(window) if event.id is not None}
         # The context may be smaller than was assumed, or its tokenizer more costly.
         for halvings in range(_MOST_HALVINGS + 1):
             room = tokens >> halvings

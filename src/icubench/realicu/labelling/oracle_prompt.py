@@ -8,17 +8,19 @@ nearest the one under review, in full.
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import accumulate
 
 from icubench.core.templates import Templates
 from icubench.models.interface import estimate_tokens
+from icubench.realicu.bedside.infusions import Infusions
+from icubench.realicu.bedside.medicines import without_idle_order_ends
 from icubench.realicu.chart import DOSE_KINDS, topics
 from icubench.realicu.masking import is_action
-from icubench.realicu.windows import Hindsight, Window
+from icubench.realicu.windows import Course, Hindsight, Window
 from icubench.records.concepts import concepts
 from icubench.records.drugs import drugs_in
 from icubench.records.events import STAFF_LISTS, Event, Kind, Relevance
@@ -26,10 +28,12 @@ from icubench.records.render import describe, elapsed, news_in, quantity, render
 
 _OUTLINED = (
     *("heart_rate", "mbp", "spo2", "resp_rate", "temperature", "fio2", "peep", "gcs_motor", "icp"),
-    *("lactate", "ph", "pco2", "creatinine", "sodium", "potassium", "bilirubin_total"),
-    *("hemoglobin", "platelets", "wbc", "inr"),
+    *("lactate", "ph", "pco2", "creatinine", "sodium", "potassium", "glucose"),
+    *("bilirubin_total", "hemoglobin", "platelets", "wbc", "inr"),
 )
 _ENDINGS = (Kind.DEATH, Kind.DISCHARGE, Kind.DIAGNOSIS, Kind.BILLED_PROCEDURE)
+# The heading gives both. They are dated at birth, which would tell an age that is hidden over 89.
+_AGE_AND_SEX = (Kind.BIRTH, Kind.SEX)
 _NOTHING_FOUND = re.compile(r"\b(no|not)\b|^negative|negative for", re.IGNORECASE)
 _HEADINGS_TOKENS = 80
 
@@ -48,9 +52,12 @@ class StayRecord:
     """One stay as text. Each window is rendered once, however many prompts show it."""
 
     def __init__(self, known: Hindsight, templates: Templates) -> None:
-        self._known, self._templates = known, templates
+        windows = tuple(without_idle_order_ends(known.course))
+        self._known = replace(known, course=replace(known.course, windows=windows))
+        self._templates = templates
         self._entered = entered = known.course.patient.entered
-        self._windows = [render_events(w.events, entered) for w in known.course.windows]
+        self._windows = [render_events(w.events, entered) for w in windows]
+        self._running = list(_running_at_each_start(known.course))
         self._sizes = [estimate_tokens(f"{text}\n") if text else 0 for text in self._windows]
         self._shared: dict[int, SharedPart] = {}
 
@@ -62,13 +69,18 @@ class StayRecord:
         parts = {
             "start": elapsed(window.start, self._entered),
             "end": elapsed(window.end, self._entered),
-            "window": render_events(window.events, self._entered),
-            "actions": render_events(gradable(window), self._entered),
+            "running": self._running[window.index],
+            "window": self._windows[window.index],
+            "actions": render_events(self.actions_in(window), self._entered),
         }
         room = tokens - shared.tokens - sum(map(estimate_tokens, parts.values())) - _HEADINGS_TOKENS
         before, after = self._neighbours(window.index, room) if shared.block_hours else ("", "")
         rest = self._templates.render("window", before=before, after=after, **parts)
         return f"{shared.text}\n\n{rest}", shared
+
+    def actions_in(self, window: Window) -> list[Event]:
+        """Those that the window's text shows."""
+        return gradable(self._known.course.windows[window.index])
 
     @cached_property
     def _last_events(self) -> list[Event]:
@@ -87,6 +99,7 @@ class StayRecord:
         last = render_events(self._last_events, self._entered)
         # The window under review is shown again, and its actions a third time.
         repeated = 2 * max(self._sizes) + _HEADINGS_TOKENS
+        repeated += estimate_tokens(max(self._running, key=len))
         whole_stay = sum(self._sizes) + estimate_tokens(last) + repeated
         for background, shortened in ((full, []), (cut, too_long)):
             if self._part(background).tokens + whole_stay <= tokens:
@@ -144,11 +157,22 @@ def gradable(window: Window) -> list[Event]:
     return [event for _, event in news_in(window.events) if is_action(event)]
 
 
+def _running_at_each_start(course: Course) -> Iterator[str]:
+    """A bag may have been hung days ago, in a part of the stay that is shown only in outline."""
+    infusions = Infusions()
+    infusions.add(course.patient.history)
+    for window in course.windows:
+        infusions.forget(window.start)
+        yield "; ".join(describe(bag.rate.event) for bag in infusions.at(window.start))
+        infusions.add(window.events)
+
+
 def _background(known: Hindsight) -> dict[str, str]:
     patient = known.course.patient
     endings = [event for event in known.later_events if event.kind in _ENDINGS]
     endings.sort(key=lambda event: (_ENDINGS.index(event.kind), event.value or 0))  # by rank
-    history = render_events(patient.history, patient.entered).splitlines()
+    before = (event for event in patient.history if event.kind not in _AGE_AND_SEX)
+    history = render_events(before, patient.entered).splitlines()
     return {
         "Discharge summary": known.discharge_summary or "",
         "How the admission ended": _joined(render_events([e], patient.entered) for e in endings),

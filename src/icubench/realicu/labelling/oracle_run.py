@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,6 @@ from icubench.core.integrity import missing_files
 from icubench.core.manifest import Manifest
 from icubench.core.result import Result
 from icubench.core.templates import load_templates
-from icubench.realicu.bedside.medicines import without_idle_order_ends
 from icubench.realicu.dataset.folder import RealIcuDataset, open_benchmark
 from icubench.realicu.dataset.hindsight import read_hindsight
 from icubench.realicu.dataset.label_files import StayLabels
@@ -105,10 +104,7 @@ def _plan(benchmark: RealIcuDataset, choice: OracleChoice) -> RunPlan:
     def jobs() -> Iterator[OracleJob]:
         for stay in chosen.spans:
             known = read_hindsight(benchmark, stay)
-            course = replace(known.course, windows=tuple(without_idle_order_ends(known.course)))
-            yield OracleJob(
-                replace(known, course=course), chosen.windows_of(course), templates, tokens
-            )
+            yield OracleJob(known, chosen.windows_of(known.course), templates, tokens)
 
     return RunPlan(
         benchmark=benchmark.folder,

@@ -24,11 +24,16 @@ SELECT
     coalesce(
         reported_fio2, if(charted_fio2.time >= gas.time - INTERVAL 4 HOUR, charted_fio2.value, NULL)
     ) AS nearest_fio2,
-    -- No lung gives a pO2 above that of the gas breathed in, so such an FiO2 is of another moment.
-    if(po2 <= 7.13 * nearest_fio2 OR getvariable('as_mimic_code'), nearest_fio2, NULL) AS fio2,
+    -- No lung gives out more than was breathed in, so such an FiO2 is of another moment.
+    if(
+        po2 + coalesce(pco2, 0) <= 7.13 * nearest_fio2 OR getvariable('as_mimic_code'),
+        nearest_fio2,
+        NULL
+    ) AS fio2,
     100 * po2 / fio2 AS pao2fio2ratio,
     -- The alveolar gas equation at sea level: 713 mmHg of dry gas, respiratory quotient 0.8.
-    round(713 * fio2 / 100 - pco2 / 0.8 - po2, 4) AS aado2_calc,
+    round(713 * fio2 / 100 - pco2 / 0.8 - po2, 4) AS gradient,
+    if(gradient >= 0 OR getvariable('as_mimic_code'), gradient, NULL) AS aado2_calc,
     coalesce(status = 'invasive' AND gas.time < expires, false) AS ventilated,
     coalesce(status = 'noninvasive' AND gas.time < expires, false) AS on_mask
 FROM specimens AS gas

@@ -46,6 +46,8 @@ flows AS (
         stay_id, time, span,
         sum(seconds) OVER recent / 3600 AS hours,
         sum(ml) OVER recent / weight / hours AS ml_kg_h,
+        -- Volumes further apart are voids, which may leave out what went into the bed or toilet.
+        max(seconds) OVER recent <= 4 * 3600 AS by_catheter,
         bool_or(irrigant) OVER (PARTITION BY stay_id ORDER BY time) AS irrigated
     FROM volumes JOIN body USING (stay_id), unnest([6, 12, 24]) AS spans(span)
     WHERE weight IS NOT NULL
@@ -54,17 +56,24 @@ flows AS (
         PARTITION BY stay_id, span ORDER BY time RANGE to_seconds(3600 * span - 1) PRECEDING
     )
 ),
-by_urine AS (
+staged_flows AS (
     SELECT
-        stay_id,
-        max(CASE
+        stay_id, by_catheter,
+        CASE
             WHEN span = 24 AND ml_kg_h < 0.3 OR span = 12 AND ml_kg_h = 0 THEN 3
             WHEN span = 12 AND ml_kg_h < 0.5 THEN 2
             WHEN span = 6 AND ml_kg_h < 0.5 THEN 1
             ELSE 0
-        END) AS kdigo_stage_urine
+        END AS stage
     FROM flows JOIN cohort USING (stay_id)
     WHERE hours >= span AND time >= enter + INTERVAL 6 HOUR AND NOT irrigated
+),
+-- Ample voids rule oliguria out. Scant ones neither show it nor rule it out.
+by_urine AS (
+    SELECT
+        stay_id,
+        if(max(stage) = 0, 0, max(stage) FILTER (by_catheter AND stage > 0)) AS kdigo_stage_urine
+    FROM staged_flows
     GROUP BY stay_id
 ),
 
