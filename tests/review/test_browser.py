@@ -1,30 +1,15 @@
 """Annotation in Chromium, as a reviewer and a coordinator meet it."""
 
+import re
+
 from playwright.sync_api import expect
 
 from icubench import api
 from icubench.realicu.dataset.folder import open_benchmark
 from icubench.realicu.dataset.label_sets import open_label_set
 from support.reported_runs import HOSTILE
+from support.review_pages import button, reason, saved
 from support.reviewers import A, B
-
-expect.set_options(timeout=30_000)
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name)
-
-
-def reason(page):
-    return page.get_by_label("Why? (optional)")
-
-
-def saved(page):
-    expect(page.locator("#saved")).to_have_text("✓ All saved")
-
-
-def reasons(link):
-    return [version["body"]["reason"] for version in link.get("items/1/history")]
 
 
 def test_two_reviewers_disagree_and_a_run_is_scored_on_the_export(bench, start, tab, cli, tmp_path):
@@ -40,7 +25,8 @@ def test_two_reviewers_disagree_and_a_run_is_scored_on_the_export(bench, start, 
         cited = page.locator("tr.within.pickable").first
         event = int(cited.get_attribute("data-event"))
         cited.click()
-        page.keyboard.type(f"p{problem}")
+        page.keyboard.press("Enter")
+        page.keyboard.type(problem)
         page.get_by_label("Add an action to avoid").fill("Give a beta blocker")
         page.keyboard.press("Control+Enter")
         expect(page.locator(".item-bar .progress")).to_have_text("1 of 6")
@@ -86,24 +72,6 @@ def test_work_is_picked_up_where_it_stopped_and_versions_come_back(bench, start,
     assert len(link.get("items/4/history")) == 3
 
 
-def test_a_stale_tab_is_told_and_chooses(bench, start, tab):
-    link = start(bench)[A]
-    new, stale = tab(link.url + "#item/1"), tab(link.url + "#item/1")
-    saved(stale)
-    reason(new).fill("newer")
-    saved(new)
-    reason(stale).fill("stale")
-    expect(stale.get_by_role("alert")).to_contain_text("changed in another tab")
-    assert reasons(link) == ["newer"]
-    button(stale, "Keep the version on this page").click()
-    saved(stale)
-
-    reason(new).fill("given up")
-    button(new, "Discard my changes").click()
-    expect(reason(new)).to_have_value("stale")
-    assert reasons(link) == ["newer", "stale"]
-
-
 def test_the_coordinator_is_never_stuck_on_a_window_with_nothing_to_decide(bench, start, tab):
     links = start(bench, matcher="words")
     for name in (A, B):
@@ -119,20 +87,41 @@ def test_the_coordinator_is_never_stuck_on_a_window_with_nothing_to_decide(bench
     expect(button(page, "Export")).to_be_visible()
 
 
-def test_a_failed_save_is_shown_and_the_text_outlives_the_tab(bench, start, tab):
+def test_the_bedside_is_on_top_and_events_are_found_by_time_and_cited_by_keyboard(
+    bench, start, tab
+):
     link = start(bench)[A]
+    events = sorted(link.get("items/1/record")["events"], key=lambda event: event[1])
+    event_id, *_ = next(event for event in events if event[1] >= 3.5)
     page = tab(link.url + "#item/1")
-    saved(page)
-    start.stop()
-    reason(page).fill("typed while the server was away")
-    expect(page.locator("#saved")).to_have_text("Not saved")
-    page.get_by_role("link", name="My list").click()
-    expect(page).to_have_url(link.url + "#item/1")
-    expect(reason(page)).to_have_value("typed while the server was away")
-    page.close()
+    expect(page.locator(".bedside dl").first).to_contain_text(re.compile(r"ago: Heart rate \d+"))
+    expect(page.locator(".timeline .marked")).to_have_attribute("width", re.compile(r"^\d\d"))
 
-    start(bench, port=int(link.url.split("/")[2].split(":")[1]))
-    page = tab(link.url + "#item/1")
+    page.keyboard.type("/3:30")
+    expect(page.locator("tr.found")).to_have_attribute("data-event", str(event_id))
+    for key in ("ArrowDown", "ArrowUp", "Enter"):
+        page.keyboard.press(key)
+    page.keyboard.type("Calm")
     saved(page)
-    assert reasons(link) == ["typed while the server was away"]
-    assert page.evaluate("localStorage.length") == 0
+    body = link.get("items/1/answer")["body"]
+    assert (body["evidence"], body["reason"]) == ([event_id], "Calm")
+
+    page.get_by_label("Search events").fill("-48:00")
+    page.keyboard.press("Enter")
+    expect(page.locator(".events .warning")).to_contain_text("before ICU entry")
+
+
+def test_the_readout_gives_ages_and_drops_what_has_lapsed(bench, start, tab):
+    page = tab(start(bench)[A].url)
+    peep = {"label": "PEEP", "points": [[9, 5], [20, 8]], "holds": 12, "lapses": [10]}
+    record = {
+        "breathing": [[2, 10, "invasive", "Invasive ventilation"]],
+        "drips": [{"label": "Propofol", "unit": "mg/h", "drug": True, "steps": [[2, 10, 50]]}],
+        "curves": [peep],
+    }
+    read = page.evaluate("(record) => [9.5, 11, 33].map((hour) => valuesAt(record, hour))", record)
+    assert read == [
+        "At 9:30: Invasive ventilation · Propofol 50 mg/h · PEEP 5 (30 min ago)",
+        "At 11:00: nothing recent",
+        "At 33:00: nothing recent",
+    ]

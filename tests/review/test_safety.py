@@ -21,7 +21,7 @@ from support.reviewers import A, B, C, Link
 
 ROUTES = [
     *(("GET", path) for path in ("", "app.js", "app.css", "work", "items/1", "items/1/record")),
-    *(("GET", path) for path in ("items/1/history", "progress", "results")),
+    *(("GET", path) for path in ("items/1/history", "items/1/answer", "progress", "results")),
     ("PUT", "items/1"),
     ("POST", "export"),
 ]
@@ -48,7 +48,7 @@ def test_a_link_opens_only_its_owners_work(bench, start):
 
     blank = links[B].get(f"items/{foreign}")["blank"]
     assert save(links[A], foreign, blank, 0, "")[0] == 403
-    for path in (f"items/{foreign}{part}" for part in ("", "/record", "/history")):
+    for path in (f"items/{foreign}{part}" for part in ("", "/record", "/history", "/answer")):
         assert links[A].send(path)[0] == 403
     assert [links[A].send(path)[0] for path in ("progress", "results")] == [403, 403]
     assert links[A].send("export", {"name": "gold"}, "POST")[0] == 403
@@ -130,6 +130,21 @@ def test_someone_who_left_does_not_get_their_old_link_back(bench, start):
     start(bench, reviewers=[A, C])
     after = start(bench, reviewers=[A, B])
     assert [secret(after[name]) == secret(before[name]) for name in (A, B)] == [True, False]
+
+
+def test_another_spelling_never_replaces_a_reviewer_and_a_leaver_is_named(bench, start, cli):
+    before = start(bench, reviewers=[A, B])
+    before[B].answer(1, status="stable")
+    start.stop()
+    respelled = ("review", bench, "--reviewers")
+    assert f"knows '{A}'" in cli(*respelled, f"Reviewer-A,{B}", expect=2).err
+    assert secret(start(bench)[A]) == secret(before[A])
+    start.stop()
+
+    changed = api.review(bench, reviewers=[A, C], port=0)
+    changed.service.stop()
+    assert f"'{B}' is no longer on the team" in changed.notes[0]
+    assert f"knows '{B}'" in cli(*respelled, f"{A},Reviewer B", expect=2).err
 
 
 def test_a_reviewer_without_work_stays_on_the_team(bench, start):

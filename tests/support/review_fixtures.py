@@ -44,10 +44,12 @@ def tab(browser):
     """`tab(url)` opens a page. A script error, or a request to another server, fails the test."""
     context, faults = browser.new_context(viewport={"width": 1440, "height": 900}), []
 
-    def opened(url):
+    def opened(url, on_item_request=None):
         page, server = context.new_page(), "/".join(url.split("/")[:3])
         page.on("pageerror", faults.append)
         page.on("request", lambda r: r.url.startswith(server) or faults.append(r.url))
+        if on_item_request:
+            page.route("**/items/*", on_item_request)
         page.goto(url)
         return page
 

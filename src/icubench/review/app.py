@@ -17,10 +17,10 @@ from icubench.review.guard import guard
 
 _KIT = own_assets(
     __file__,
-    *("requests.js", "keys.js", "autosave.js", "controls.js", "item.js", "work.js"),
-    *("coordinator.js", "index.html"),
+    *("requests.js", "slips.js", "keys.js", "outbox.js", "leftovers.js", "autosave.js"),
+    *("controls.js", "item.js", "work.js", "coordinator.js", "index.html", "review.css"),
 )
-_LAST = own_assets(__file__, "main.js", "review.css")
+_LAST = own_assets(__file__, "main.js")
 _STATUS_OF_ERROR = {
     InputError: 422,
     ValidationError: 422,

@@ -63,6 +63,8 @@ class Database:
                 connection.execute("PRAGMA synchronous = EXTRA")
                 migrate(connection, path)
                 connection.execute("PRAGMA foreign_keys = ON")
+                name_it = "INSERT OR IGNORE INTO settings (name, value) VALUES ('id', ?)"
+                connection.execute(name_it, [json.dumps(secrets.token_hex(8))])
                 stored = self._rows("SELECT name, value FROM settings")
                 rows = self._rows("SELECT id, view, subject, title, content FROM items ORDER BY id")
             except sqlite3.DatabaseError as error:
@@ -79,6 +81,11 @@ class Database:
         """By person, the coordinator first. They are the same at every start."""
         query = "SELECT name, secret FROM people ORDER BY name != ?, name"
         return dict(self._rows(query, COORDINATOR))
+
+    def names(self) -> set[str]:
+        """Everyone on the team, and everyone who has left answers."""
+        query = "SELECT name FROM people UNION SELECT person FROM answers"
+        return {name for (name,) in self._rows(query)}
 
     def renew(self, people: Collection[str]) -> None:
         with self._transaction() as connection:

@@ -1,6 +1,7 @@
 """Starting a review, or picking it up again with the same links and items."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ class Review:
     trial: bool
     team: Mapping[str, Sequence[int]]  # each reviewer's items
     secrets: Mapping[str, str]  # by person
+    left: Sequence[str]  # who was on the team until this start
 
     def finished(self) -> Finished:
         return Finished.of(self.database.items, self.database.all_answers())
@@ -36,16 +38,19 @@ def open_review(
     database = Database(path, settings, study.sample)
     try:
         _check_unchanged(database, settings)
-        names = reviewers or list(database.team()) or _UNNAMED
+        before = list(database.team())
+        names = reviewers or before or _UNNAMED
+        _check_spellings(names, database.names())
         renewed = _renewed(renew, names)
-        if set(names) != database.team().keys():
+        if set(names) != set(before):
             answers = database.all_answers()
             database.set_team(assign(database.items.values(), names, study.per_item, answers))
         database.renew(renewed)
     except BaseException:
         database.close()
         raise
-    return Review(study, database, trial, database.team(), database.secrets())
+    left = [name for name in before if name not in names]
+    return Review(study, database, trial, database.team(), database.secrets(), left)
 
 
 def _renewed(renew: Collection[str], reviewers: Sequence[str]) -> Collection[str]:
@@ -58,17 +63,32 @@ def _renewed(renew: Collection[str], reviewers: Sequence[str]) -> Collection[str
 
 def _check_names(names: Sequence[str], fewest: int) -> None:
     if len(names) < fewest:
-        raise InputError(f"Each window needs {fewest} reviewers. Name that many with --reviewers.")
+        raise InputError(f"Each item needs {fewest} reviewers. Name that many with --reviewers.")
     spellings: dict[str, str] = {}
     for name in names:
-        # Each reviewer's labels can be exported to a folder, whose name keeps only so much.
-        if (twin := spellings.setdefault(re.sub(r"\W", "", name).casefold(), name)) != name:
+        if (twin := spellings.setdefault(_letters(name), name)) != name:
             raise InputError(f"The reviewers '{twin}' and '{name}' are too alike. Rename one.")
         if not re.fullmatch(r"\w[\w .'’-]{0,59}", name) or name.lower() == COORDINATOR:
             raise InputError(
                 f"'{name}' cannot name a reviewer. Use letters, digits, spaces, '.' and '-', "
                 f"and any name but '{COORDINATOR}'."
             )
+
+
+def _check_spellings(names: Sequence[str], known: Collection[str]) -> None:
+    """Another spelling would be another person, without the first one's link and answers."""
+    spellings = {_letters(name): name for name in sorted(known)}
+    for name in names:
+        if name not in known and (earlier := spellings.get(_letters(name))):
+            raise InputError(
+                f"This review knows '{earlier}', and --reviewers has '{name}'. For the same "
+                f"person, write '{earlier}'. For someone else, choose a name that differs more."
+            )
+
+
+def _letters(name: str) -> str:
+    """All that a reader, or the folder of a reviewer's export, tells two names apart by."""
+    return re.sub(r"\W", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def _check_unchanged(database: Database, settings: Json) -> None:

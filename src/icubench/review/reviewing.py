@@ -7,6 +7,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
 from icubench.core.errors import InputError
+from icubench.core.files import digest
 from icubench.report.cases import Json
 from icubench.review.database import COORDINATOR, Answer, Item
 from icubench.review.opening import Review
@@ -45,6 +46,8 @@ def reviewing_routes(review: Review) -> APIRouter:
         return {
             "role": "coordinator" if person == COORDINATOR else "reviewer",
             "person": person,
+            # The browser files unsent work under this, so that a renewed link finds it.
+            "owner": digest([database.settings["id"], person])[:16],
             "title": study.title,
             "notices": [*trial_notices, *study.access.notices],
             "items": [_listed(database.items[n], answers.get(n)) for n in items_of(person)],
@@ -64,6 +67,11 @@ def reviewing_routes(review: Review) -> APIRouter:
     @router.get("/items/{number}/record")
     def record(item: Annotated[Item, Depends(assigned_item)]) -> JSONResponse:
         return JSONResponse(study.record(item))
+
+    @router.get("/items/{number}/answer")
+    def latest(item: Annotated[Item, Depends(assigned_item)], person: Person) -> Json:
+        answer = database.answer(person, item.id)
+        return answer._asdict() if answer else {"version": 0}
 
     @router.get("/items/{number}/history")
     def history(item: Annotated[Item, Depends(assigned_item)], person: Person) -> list[Json]:

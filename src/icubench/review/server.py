@@ -66,7 +66,8 @@ class Server:
         self._on_stop = on_stop
         listener = _listen(address.host, address.port)
         host = f"[{address.host}]" if ":" in address.host else address.host
-        self.url = f"http{'s' * bool(address.certificate)}://{host}:{listener.getsockname()[1]}"
+        scheme = "https" if address.certificate else "http"
+        self.url = f"{scheme}://{host}:{listener.getsockname()[1]}"
         config = uvicorn.Config(
             app,
             ssl_certfile=address.certificate,

@@ -36,6 +36,11 @@ def start_study(study: Study, options: ReviewOptions, address: Address) -> Resul
         server = Server(app, address, database.close)
         on_failure.pop_all()
     notes = [
+        *(
+            f"'{name}' is no longer on the team: their link has stopped working, and their "
+            "finished answers still count."
+            for name in review.left
+        ),
         "Open the coordinator's link, and give each reviewer only their own.",
         f"Answers are kept in {database.path}. Repeat this command to go on later"
         + (", without --renew, which would change the links again." if options.renew else "."),

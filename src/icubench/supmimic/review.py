@@ -39,7 +39,7 @@ class Verdict(Choices):
 
 class ExpertValidation(Study):
     title, name = "Check diagnoses and their features", "validation"
-    assets = (*PAIR_VIEW, *own_assets(__file__, "validation.js"))
+    assets = (*PAIR_VIEW, *own_assets(__file__, "validation.js", "validation.css"))
 
     def __init__(self, benchmark: supmimic.SupMimicDataset, size: int | None) -> None:
         self._benchmark, self._size = benchmark, size or _DIAGNOSES
@@ -166,7 +166,7 @@ class ExpertValidation(Study):
 
 
 def _feature_names(text: str) -> Iterator[str]:
-    """Each line's heading and label, as in judge.js. A label alone may occur twice."""
+    """Each line's heading and label, as in validation.js. A label alone may occur twice."""
     heading = None
     for line in text.split("\n"):
         if line.startswith("## "):

@@ -12,6 +12,7 @@ from icubench.realicu.bedside.infusions import Infusions, has_dose, is_drug, is_
 from icubench.realicu.bedside.state import Breathing, BreathingKind
 from icubench.realicu.chart import INFUSION_KINDS, Chart
 from icubench.records.concepts import concepts
+from icubench.records.drugs import drugs_in
 from icubench.records.events import Event
 from icubench.records.render import as_set_on_pump, is_irrigation
 from icubench.report.cases import Json
@@ -59,7 +60,7 @@ def breathing(events: Iterable[Event], hour: _Hour, end: float) -> list[Support]
 
 
 def drips(events: Iterable[Event], hour: _Hour, end: float) -> list[Json]:
-    """Each infusion's steps as [start, end, rate]. Vasopressors come first, and fluids last."""
+    """Each infusion's steps as [start, end, rate]. Vasopressors come first."""
     pumps = Infusions()
     steps: dict[tuple[str, str | None], list[list[float | None]]] = defaultdict(list)
     examples: dict[tuple[str, str | None], Event] = {}
@@ -81,7 +82,7 @@ def drips(events: Iterable[Event], hour: _Hour, end: float) -> list[Json]:
         {
             "label": event.name,
             "unit": event.unit,
-            "drug": has_dose(event) or is_drug(event),
+            "drug": _is_drug_drip(event),
             "steps": steps[line],
         }
         for line, event in sorted(examples.items(), key=lambda pair: not is_vasopressor(pair[1]))
@@ -116,6 +117,12 @@ def _as_known(events: Iterable[Event]) -> Iterator[list[Event]]:
     """The events that became known together, in the order in which they did."""
     in_order = sorted(events, key=lambda event: event.available)
     return (list(news) for _, news in groupby(in_order, key=lambda event: event.available))
+
+
+def _is_drug_drip(event: Event) -> bool:
+    """Electrolytes go with the fluids: their many short bags would push the vital signs down."""
+    is_electrolyte = any("electrolyte" in drug.classes for drug in drugs_in(event.name))
+    return (has_dose(event) or is_drug(event)) and not is_electrolyte
 
 
 def _is_about_breathing(event: Event) -> bool:

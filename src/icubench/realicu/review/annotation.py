@@ -3,23 +3,22 @@
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 
 from icubench.core.errors import InputError
 from icubench.core.result import Result
 from icubench.realicu.dataset.folder import RealIcuDataset
-from icubench.realicu.dataset.hindsight import read_hindsight
 from icubench.realicu.dataset.label_sets import LabelSet, open_label_set
 from icubench.realicu.dataset.window_sets import WindowSet, open_window_set
 from icubench.realicu.labelling.sampling import sample_windows
 from icubench.realicu.matching.choice import load_matcher
 from icubench.realicu.matching.interface import Matcher
-from icubench.realicu.report.record import TIMELINE, stay_record
 from icubench.realicu.review.comparison import Comparison
 from icubench.realicu.review.form import Form, blank_form, prefilled_form
 from icubench.realicu.review.gold import export_gold
-from icubench.realicu.review.windows import bedside_text, span_of, window_items
+from icubench.realicu.review.patient import PATIENT_VIEW, Patients
+from icubench.realicu.review.windows import span_of, window_items
 from icubench.realicu.scoring.notes import interval_note
 from icubench.report.assets import own_assets
 from icubench.report.cases import Json
@@ -32,7 +31,7 @@ _SAMPLED = "to-review"
 
 
 class Annotation(Study):
-    assets = (*TIMELINE, *own_assets(__file__, "findings.js", "annotate.js"))
+    assets = (*PATIENT_VIEW, *own_assets(__file__, "findings.js", "annotate.js", "annotate.css"))
     title = "Label ICU windows"
 
     def __init__(
@@ -49,8 +48,7 @@ class Annotation(Study):
             raise InputError(f"--per-window is {per_window}. Agreement needs 2 or more.")
         self._benchmark, self._windows, self._matcher = benchmark, windows, cache(matcher)
         self._prefill = _oracle_labels(benchmark, prefill, windows) if prefill else None
-        self._record = lru_cache(32)(lambda stay: stay_record(read_hindsight(benchmark, stay)))
-        self._course = lru_cache(4)(benchmark.course)
+        self._patients = Patients(benchmark)
         self.access, self.folder = benchmark.access, benchmark.folder
         self.name = Path(windows.name).name  # a shell may have added a slash
         self.per_item = per_window
@@ -67,14 +65,13 @@ class Annotation(Study):
         return window_items(self._benchmark, self._windows)
 
     def record(self, item: Item) -> Json:
-        return self._record(span_of(item).stay)
+        return self._patients.record(span_of(item).stay)
 
     def question(self, item: Item, earlier: Sequence[Json]) -> Json:
         span = span_of(item)
         label = self._prefill.windows.get(span) if self._prefill else None
         return {
-            "hours": span[1:],
-            "bedside": bedside_text(self._course(span.stay), span),
+            **self._patients.at(span),
             "actions": [action["shown"] for action in item.content["actions"]],
             "orders": [action["name"] for action in item.content["actions"]],
             "blank": (prefilled_form(item, label) if label else blank_form(item)).model_dump(),

@@ -1,14 +1,13 @@
 """The windows to label, each with its recorded actions worded as orders."""
 
+from datetime import datetime, timedelta
+
 from icubench.core.progress import progress
-from icubench.realicu.bedside.admission import admission_summary
-from icubench.realicu.bedside.text import state_text
-from icubench.realicu.bedside.tracker import Bedside
 from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.window_sets import WindowSet
 from icubench.realicu.labelling.oracle_prompt import gradable
-from icubench.realicu.windows import WINDOW_HOURS, Course
+from icubench.realicu.windows import Course
 from icubench.records.events import Event, Kind
 from icubench.records.render import describe, elapsed, heading
 from icubench.review.database import Item
@@ -33,7 +32,7 @@ def window_items(benchmark: RealIcuDataset, windows: WindowSet) -> list[Item]:
     with progress("Preparing windows", len(windows.spans)) as advance:
         for stay, spans in windows.spans.items():
             course = benchmark.course(stay)
-            entered, verbs = course.patient.entered, _rate_changes(course)
+            verbs = _rate_changes(course)
             for span, window in zip(spans, windows.windows_of(course), strict=True):
                 actions = [
                     {
@@ -43,10 +42,9 @@ def window_items(benchmark: RealIcuDataset, windows: WindowSet) -> list[Item]:
                     }
                     for event in gradable(window)
                 ]
-                title = f"Hour {elapsed(window.start, entered)}–{elapsed(window.end, entered)}"
                 subject = f"Stay {benchmark.stay(stay).stay_id}"
                 content = {"span": span, "actions": actions}
-                items.append(Item(len(items) + 1, "window", subject, title, content))
+                items.append(Item(len(items) + 1, "window", subject, window_title(span), content))
             advance(1)
     return items
 
@@ -55,15 +53,10 @@ def span_of(item: Item) -> Span:
     return Span(*item.content["span"])
 
 
-def bedside_text(course: Course, span: Span) -> str:
-    """What the system `bedside` is shown beside this window, when it judges the status."""
-    bedside, seen = (
-        Bedside(course.patient),
-        course.windows[: round(span.start_hour / WINDOW_HOURS) + 1],
-    )
-    for window in seen:
-        bedside.observe(window)
-    return f"{admission_summary(course.patient)}\n\n{state_text(bedside.state(seen[-1]))}".strip()
+def window_title(span: Span) -> str:
+    entry = datetime.min
+    start, end = (elapsed(entry + timedelta(seconds=round(h * 3600)), entry) for h in span[1:])
+    return f"Hour {start}–{end}"
 
 
 def _as_order(event: Event, verb: str | None) -> str:

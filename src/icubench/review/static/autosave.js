@@ -1,107 +1,104 @@
-// One answer's way to the server. Until the server has acknowledged a change, a copy stays in this
-// browser, and the page says that it is not saved.
+// The answer on the page. It is called saved only while the database is known to hold just that.
 
-const PAUSE_MS = 500, RETRY_MS = 3000, MOST_RETRIES = 200, SAVE_SECONDS = 15;
+const PAUSE_MS = 500;
 
 class Sheet {
-  #acknowledged; #copy; #timer; #retries = 0; #queue = Promise.resolve();
+  isCutOff = false;  // the link has stopped working, and the answer is left for the new one to send
+  wasFinishedHere = false;
+  #failure = null; #timer;
 
   // `reopen()` draws the item again from what the server has.
-  constructor(question, reopen) {
-    this.path = `items/${question.id}`;
-    this.reopen = reopen;
-    const { version = 0, done = false, body = question.blank } = question.answer ?? {};
-    Object.assign(this, { after: version, done, body: structuredClone(body) });
-    this.#acknowledged = this.#content;
-    this.#copy = this.#backup("getItem");
-    Object.assign(this, JSON.parse(this.#copy ?? "{}"));
-    if (!this.unsaved) this.after = version;  // the copy had arrived after all
-    this.flush();
+  constructor(answer, reopen) {
+    Object.assign(this, { answer, reopen, path: `items/${answer.item}` });
   }
 
-  get unsaved() { return this.#content !== this.#acknowledged; }
+  static open(owner, question, reopen) {
+    const { version = 0, done = false, body = question.blank } = question.answer ?? {};
+    return inTurn(async () => new Sheet(await takeLeftover(question.id)
+      ?? await Outgoing.begin(owner, question.id, { after: version, done, body: structuredClone(body) }), reopen));
+  }
 
-  get #content() { return JSON.stringify({ done: this.done, body: this.body }); }
+  close() {
+    clearTimeout(this.#timer);
+    this.answer.release();
+  }
 
   changed() {
-    this.#keepCopy();
-    if (document.querySelector("#trouble").hidden) this.#say("Saving…");
-    this.#flushIn(PAUSE_MS);
+    if (this.isCutOff) return;
+    this.answer.keep();
+    this.showState();
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.flush(), PAUSE_MS);
   }
 
-  // Resolves to whether everything is saved. Saves go one at a time, in order.
+  // Resolves to whether nothing is left to send.
   flush() {
-    return this.#queue = this.#queue.then(async () => {
+    return inTurn(async () => {
       clearTimeout(this.#timer);
-      try {
-        // After a failure the server may hold the change or not, so the answer is sent either way.
-        while (this.unsaved || this.#retries) await this.#send();
-      } catch (error) {
-        this.#failed(error);
-        return false;
-      }
-      this.#dropCopy();
-      showTrouble();
-      this.#say("✓ All saved");
-      return true;
+      if (this.answer.isPending && !this.isCutOff) await this.answer.send().then(() => this.#report(null), (error) => this.#report(error));
+      return !this.answer.isPending;
     });
   }
 
-  async #send() {
-    const content = this.#content;
-    const body = { after: this.after, ...JSON.parse(content) };
-    this.after = (await request(this.path, { method: "PUT", body, seconds: SAVE_SECONDS })).version;
-    this.#acknowledged = content;
-    this.#retries = 0;
-    if (this.unsaved) this.#keepCopy();
+  // Tries a failed save again, or asks whether the answer has been changed elsewhere.
+  refresh() {
+    if (this.isCutOff || (this.answer.isPending && [CONFLICT, REFUSED].includes(this.#failure?.status))) return null;
+    if (this.answer.isPending) return this.#failure && this.flush();
+    return inTurn(async () => {
+      try {
+        const { version, done, body } = await request(`${this.path}/answer`, { seconds: SAVE_SECONDS });
+        if (this.answer.isPending || this !== sheetOnStage) return;
+        if (JSON.stringify({ done, body }) === this.answer.content) this.answer.after = version;
+        this.#report(version === this.answer.after ? null : { status: CONFLICT });
+      } catch (error) {
+        if (error.status === FORBIDDEN && this === sheetOnStage) this.#report(error);  // an outage changes nothing that is saved
+      }
+    });
   }
 
-  #failed(error) {
-    this.#say("Not saved", "bad");
+  showState() {
+    const saved = leftovers.size ? "Saved, but for the unsent work" : "✓ All saved";
+    const text = this.#failure ? "Not saved" : this.answer.isPending ? "Saving…" : saved;
+    show(document.querySelector("#saved"), text).className = this.#failure ? "bad" : "";
+  }
+
+  #report(failure) {
+    const isNews = (failure?.status ?? failure?.message) !== (this.#failure?.status ?? this.#failure?.message);
+    this.#failure = failure;
+    if (failure?.status === FORBIDDEN) {
+      this.isCutOff = stage.inert = true;
+      this.close();
+    }
+    this.showState();
+    if (isNews || failure?.status === REFUSED) showTrouble(...failure ? this.#waysOut(failure) : []);
+  }
+
+  #waysOut({ status, message }) {
     const button = (label, onclick) => el("button", { onclick }, label);
     const discard = button("Discard my changes and show the saved version", () => this.#giveUp());
-    if (error.status === 409) {
-      return showTrouble(el("b", {}, "Not saved: this answer was changed in another tab or on another computer."),
-        button("Keep the version on this page", () => this.#insist()), discard, "Either way, the saved version stays in History.");
+    if (status === CONFLICT) {
+      return [el("b", {}, "Not saved: this answer was changed in another tab or on another computer."),
+        button("Keep the version on this page", () => this.#insist()), discard, "Either way, the saved version stays in History."];
     }
-    const refused = error.status === 422;  // sending it again will not help, so there must be a way out
-    showTrouble(el("b", {}, "Not saved."), `${error.message} What you entered is kept on this computer.`,
-      button("Try again", () => this.flush()), refused && discard);
-    if (++this.#retries < MOST_RETRIES && !refused) this.#flushIn(RETRY_MS);
+    const whereabouts = this.answer.isKept ? "What you entered is kept in this browser." : "This browser keeps no copy, so leave the page open.";
+    if (status === FORBIDDEN) {
+      return [el("b", {}, "This link no longer opens this item."), this.answer.isPending && whereabouts,
+        "Open your present link in this browser, and any unsent work is sent or offered back.", button("Reload", () => location.reload())];
+    }
+    return [el("b", {}, "Not saved."), `${message} ${whereabouts}`, button("Try again", () => this.flush()), status === REFUSED && discard];
   }
 
-  #giveUp() {
-    this.#acknowledged = this.#content;
-    this.#retries = 0;
+  async #giveUp() {
+    await inTurn(() => {
+      this.answer.drop();
+      this.answer.after = -1;  // until it is drawn again, the page shows no version that was saved
+    });
     this.reopen();
   }
 
   async #insist() {
-    const newest = await request(this.path).catch(() => null);
-    if (newest) this.after = newest.answer?.version ?? 0;
+    this.answer.keep();
+    await inTurn(async () => { this.answer.after = (await request(`${this.path}/answer`, { seconds: SAVE_SECONDS })).version; }).catch(() => {});
     this.flush();
-  }
-
-  #flushIn(delay) {
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.flush(), delay);
-  }
-
-  #keepCopy() {
-    this.#copy = JSON.stringify({ after: this.after, done: this.done, body: this.body });
-    this.#backup("setItem", this.#copy);
-  }
-
-  #dropCopy() {
-    if (this.#backup("getItem") === this.#copy) this.#backup("removeItem");  // unless it is another tab's
-  }
-
-  #backup(method, ...value) {
-    // The key holds half of the secret: enough to tell people apart, and of no use as a link.
-    try { return localStorage[method](`${location.pathname.slice(0, 17)}/${this.path}`, ...value); } catch { return null; }
-  }
-
-  #say(text, tone = "") {
-    show(document.querySelector("#saved"), text).className = tone;
   }
 }

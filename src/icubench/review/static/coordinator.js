@@ -43,16 +43,20 @@ function resultView({ text, tables, notes, data }) {
 function disputeList(disputes, items) {
   if (!disputes.length) return null;
   const open = disputes.filter((dispute) => !dispute.settled);
-  const row = ({ id, about, settled }) => {
+  const row = ({ id, about, settled, reopened }) => {
     const { subject, title } = items.find((item) => item.id === id);
-    return [el("a", { href: `#item/${id}` }, `${subject} · ${title}`), about.join(", "), settled ? tag("adjudicated", "good") : tag("open")];
+    return [el("a", { href: `#item/${id}` }, `${subject} · ${title}`), about.join(", ") || "Nothing",
+      reopened ? tag("changed since you decided", "bad") : settled ? tag("adjudicated", "good") : tag("open")];
   };
-  return [el("h4", {}, "Disagreements"),
+  const reopened = disputes.filter((dispute) => dispute.reopened);
+  return [el("h4", {}, "Disagreements and your decisions"),
+    reopened.length > 0 && el("p", { class: "warning" },
+      `Decisions that no longer count, because a reviewer has changed an answer since: ${reopened.length}. Finish them again.`),
     el("div", { class: "tools" },
       open.length > 0 && el("button", { class: "primary", onclick: () => { location.hash = `item/${open[0].id}`; } }, "Adjudicate"),
       progressBar(disputes.length - open.length, disputes.length),
-      el("span", { class: "quiet" }, "Optional: labels in dispute are otherwise dropped, as in the paper.")),
-    el("div", { class: "disputes" }, plainTable(["Window", "They differ on", ""], disputes.map(row)))];
+      el("span", { class: "quiet" }, "Optional: labels in dispute are otherwise dropped.")),
+    el("div", { class: "disputes" }, plainTable(["Item", "They differ on", ""], disputes.toSorted((a, b) => b.reopened - a.reopened).map(row)))];
 }
 
 function exportForm({ trial, name }) {

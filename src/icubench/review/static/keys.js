@@ -6,20 +6,24 @@ function keyed(key, attributes, ...children) {
 }
 
 function pressKey(event) {
-  const typing = event.target.matches("input:not([type=checkbox], [type=radio]), textarea, select");
+  const typing = isTextBox(event.target);
   if (event.key === "Escape" && typing) return event.target.blur();
   const chord = event.ctrlKey || event.metaKey;
   const finishing = chord && event.key === "Enter";
   if (!finishing && (typing || chord || event.altKey)) return;
   if (event.repeat || document.querySelector("dialog[open]")) return;
   const key = finishing ? "Ctrl+Enter" : event.key.toUpperCase();
-  if (key === "J" || key === "K") return moveRow(key === "J" ? 1 : -1);
+  const step = { J: 1, K: -1 }[key];
   const control = [...document.querySelectorAll("[data-key]")]
     .find((node) => node.dataset.key === key && !node.closest(".row:not(.current)"));
+  if (isProse(event, Boolean(step || control))) return;
+  if (step) return moveRow(step);
   if (!control) return;
   event.preventDefault();
-  if (control.matches("input, textarea")) control.focus();
-  else control.click();
+  if (isSecondPress(key, control)) return;
+  if (!isTextBox(control)) return control.click();
+  control.focus();
+  control.select();
 }
 
 function makeCurrent(row) {
@@ -34,7 +38,8 @@ function moveRow(by) {
   if (next) makeCurrent(next);
 }
 
-function showHelp() {
+// `more` holds a view's own keys, as [keys, what they do].
+function showHelp(more = []) {
   const line = (keys, what) => el("tr", {}, el("td", {}, keys.map((key) => el("kbd", {}, key))), el("td", {}, what));
   const dialog = document.querySelector("#help");
   show(dialog, el("h2", {}, "How this works"),
@@ -42,7 +47,7 @@ function showHelp() {
       "and open your link again to go on. You can change an answer after finishing it."),
     el("p", {}, "The mouse does everything. If you prefer the keyboard, each button shows its key, and:"),
     el("table", {}, line(["Ctrl+Enter"], "Finish this one and open the next"), line(["[", "]"], "Previous and next, without finishing"),
-      line(["J", "K"], "Down and up in a list to grade"), line(["Enter"], "Add another line"),
-      line(["Esc"], "Leave a text box, so that the other keys work"), line(["/"], "Search the events")),
+      line(["J", "K"], "Down and up in a list to grade"), line(["Esc"], "Leave a text box, so that the other keys work"),
+      more.map((row) => line(...row))),
     el("p", {}, el("button", { onclick: () => dialog.close() }, "Close"))).showModal();
 }

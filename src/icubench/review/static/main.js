@@ -1,7 +1,8 @@
 // Following the address. A page is never left while it holds something that is not saved.
 
+const REFRESH_MS = 3000;
 const stage = document.querySelector("main");
-let sheetOnStage = null, hashOnStage = location.hash, disputesKnown = [], readCases, visits = 0;
+let workOnStage = null, sheetOnStage = null, hashOnStage = location.hash, disputesKnown = [], readCases, visits = 0;
 
 async function followAddress() {
   const visit = ++visits;
@@ -9,19 +10,48 @@ async function followAddress() {
   try {
     if (sheetOnStage && !await sheetOnStage.flush()) return history.replaceState(null, "", hashOnStage || "#");
     if (readCases) return await readCases();
-    const work = await request("work");
+    let work = await request("work");
+    if (work.owner && await sendLeftovers(work, openItem)) work = await request("work");
     showHeader(work);
     const page = await pageFor(work);
-    if (visit !== visits) return;
-    sheetOnStage = page.sheet;
-    hashOnStage = location.hash;
-    if (!page.sheet) { show(document.querySelector("#saved")); showTrouble(); }
-    show(stage, page.nodes);
-    scrollTo(0, 0);
+    if (visit === visits) putOnStage(work, page);
+    else page.sheet?.close();
   } catch (error) {
     showTrouble(error.message, el("button", { onclick: followAddress }, "Try again"));
   } finally {
-    if (visit === visits) stage.inert = false;
+    if (visit === visits) stage.inert = Boolean(sheetOnStage?.isCutOff);
+  }
+}
+
+function putOnStage(work, { sheet, nodes }) {
+  sheetOnStage?.close();
+  [workOnStage, sheetOnStage, hashOnStage] = [work, sheet, location.hash];
+  document.querySelector("#help").close();  // it may offer the versions of the item that has gone
+  show(document.querySelector("#saved"));
+  showTrouble();
+  leftovers.delete(sheet?.answer.key);
+  showLeftovers(work.items, openItem);
+  show(stage, nodes);
+  scrollTo(0, 0);
+  notePageTurned();
+  sheet?.flush();
+}
+
+function openItem(id) {
+  if (location.hash === `#item/${id}`) followAddress();
+  else location.hash = `item/${id}`;
+}
+
+// For as long as the page is open: retry what failed, and notice what other tabs have done.
+let isRefreshing = false;
+async function refresh() {
+  if (isRefreshing || !workOnStage?.owner) return;
+  isRefreshing = true;
+  try {
+    await sendLeftovers(workOnStage, openItem);
+    await sheetOnStage?.refresh();
+  } finally {
+    isRefreshing = false;
   }
 }
 
@@ -32,14 +62,15 @@ async function pageFor(work) {
   if (!work.items.some((item) => item.id === id)) {
     return { nodes: isCoordinator ? await overviewPage(work, (found) => { disputesKnown = found; }) : workPage(work) };
   }
-  return itemPage(id, isCoordinator ? await coordinatorsRound(id, work.items) : work.items, { isCoordinator, reopen: followAddress });
+  const items = isCoordinator ? await coordinatorsRound(id, work.items) : work.items;
+  return itemPage(id, items, { owner: work.owner, isCoordinator, reopen: followAddress });
 }
 
-// From a disputed window, the coordinator moves through the disputed ones only.
+// From a disputed item, the coordinator moves through the disputed ones only.
 async function coordinatorsRound(id, items) {
   if (!disputesKnown.length && ITEM_VIEWS[items[0].view].hasDisputes) disputesKnown = (await request("results")).disputes;
   if (!disputesKnown.some((dispute) => dispute.id === id)) return items;
-  const justSettled = disputesKnown.find((dispute) => sheetOnStage?.done && sheetOnStage.path === `items/${dispute.id}`);
+  const justSettled = disputesKnown.find((dispute) => sheetOnStage?.answer.item === dispute.id && sheetOnStage.wasFinishedHere);
   if (justSettled) justSettled.settled = true;
   return disputesKnown.map((dispute) =>
     ({ ...items.find((item) => item.id === dispute.id), state: dispute.settled ? "done" : "new" }));
@@ -64,6 +95,10 @@ function showHeader({ title, person, notices }) {
 
 addEventListener("hashchange", followAddress);
 addEventListener("keydown", (event) => { if (!stage.inert) pressKey(event); });
-addEventListener("beforeunload", (event) => { if (sheetOnStage?.unsaved) event.preventDefault(); });
+addEventListener("click", ignoreSecondClick, { capture: true });
+addEventListener("focus", refresh);
+addEventListener("storage", (event) => { if (event.newValue === null) refresh(); });  // another tab has saved
+addEventListener("beforeunload", (event) => { if (sheetOnStage?.answer.isPending) event.preventDefault(); });
 addEventListener("unhandledrejection", ({ reason }) => showTrouble(reason.message));
+setInterval(refresh, REFRESH_MS);
 followAddress();

@@ -10,7 +10,7 @@ function eventList(record, options = {}) {
   const [from, to] = options.marked ?? [0, 0];
   const rows = el("div", { class: "rows" }), refusal = el("p", { class: "warning", role: "status" });
   const search = el("input", {
-    type: "search", placeholder: "Search for words, or a time such as 74:30", "aria-label": "Search events",
+    type: "search", placeholder: "Search: words or 74:30", "aria-label": "Search events",
     oninput: () => showHour(searchTerms(search.value).hour ?? from, search.value.trim() !== ""), onkeydown: steer,
   });
   let listed = all, current = 0;

@@ -12,30 +12,22 @@ const GRADE_OPTIONS = [
   ["routine", "X", "Routine", "Monitoring, a flush, a carrier fluid or ordinary care: left out of the labels"],
 ];
 
-function windowGap({ status, actions }) {
+function windowGap({ status, actions, problems, missed, red_flags }) {
   const ungraded = actions.filter((action) => !action.grade).length;
   if (!status) return "Choose a status first.";
   if (ungraded) return `Grade every action first (${ungraded} left).`;
-  return actions.some((action) => !action.name.trim()) ? "An action has no wording." : null;
+  const isNameless = ({ name, evidence }) => evidence.length && !name.trim();
+  return [...problems, ...missed, ...red_flags].some(isNameless) ? "A line has a citation but no words. Name it, or remove it." : null;
 }
 
 function annotateView(question, body, changed, record, readOnly) {
-  const cite = citations(record, changed);
-  const events = eventList(record, { marked: question.hours, onpick: !readOnly && cite.toggle });
-  events.node.querySelector("input").dataset.key = "/";
-  if (!readOnly) events.node.querySelector("h3").append(el("small", {}, " Click one to cite it in the blue line."));
+  const cite = citations(record);
   const part = (title, hint, ...content) => el("section", {}, el("h3", {}, title, " ", el("small", {}, hint)), content);
   const list = (name, key, placeholder) => findingList(question, body, name, { key, placeholder }, cite, changed);
   const status = cite.attach(el("div", { class: "status-line" },
     choice(STATUS_OPTIONS, body.status, (value) => { body.status = value; changed(); }, votesOf(question, (other) => other.status)),
-    remarkBox(question, body, "reason", "Why? (optional)", changed)), body);
-  return el("div", { class: "panes" },
-    el("div", { class: "card stay" }, el("h3", {}, "The whole stay ", el("small", {}, "The window to label is orange.")),
-      el("p", {}, record.about),
-      record.summary && el("details", {}, el("summary", {}, "Discharge summary"), el("pre", {}, record.summary)),
-      el("details", {}, el("summary", {}, "The bedside at this window"), el("pre", {}, question.bedside)),
-      timeline(record, { marked: question.hours, onhour: events.showHour })),
-    events.node,
+    remarkBox(question, body, "reason", "Why? (optional)", changed)), body, changed);
+  return patientPanes(question, record, !readOnly && cite.add, (events) =>
     el("fieldset", { class: "card form" },
       question.prefilled_by && el("p", { class: "warning" }, `Pre-filled by a model (${question.prefilled_by}). Check every line.`),
       part("Status", "Which way is the patient moving now?", status),
@@ -50,10 +42,11 @@ function actionRows(question, actions, events, changed) {
   const node = el("div", {});
   const heading = (action, place) => el("div", { class: "action" },
     el("input", {
-      value: action.name, maxlength: 500, "aria-label": "The action, as you would order it", title: "Click to reword it as you would order it",
+      value: action.name, placeholder: question.orders[place], maxlength: 500,  // left empty, it keeps that wording
+      "aria-label": "The action, as you would order it", title: "Click to reword it as you would order it",
       oninput: (event) => { action.name = event.target.value; changed(); },
     }),
-    el("button", { type: "button", class: "link", title: "Show it among the events", onclick: () => events.showId(action.id) }, question.actions[place]));
+    el("button", { type: "button", class: "link", title: "Show it among the events", onmousedown: keepTyping, onclick: () => events.showId(action.id) }, question.actions[place]));
   const draw = () => {
     const first = Math.max(0, actions.findIndex((action) => !action.grade));
     return show(node, actions.map((action, place) => gradedRow(place === first, heading(action, place), GRADE_OPTIONS, action.grade,
@@ -65,6 +58,7 @@ function actionRows(question, actions, events, changed) {
 
 ITEM_VIEWS.window = {
   draw: annotateView, gap: windowGap, hasRecord: true, hasDisputes: true,
+  keys: [[["Enter"], "Add another line"], ...SEARCH_KEYS, [["↓", "↑", "Enter"], "In the search box: choose an event, and cite it"]],
   introduction: "Each item is half an hour of an ICU stay. You see the whole stay, including what came later, and say how the patient " +
     "was doing, what was wrong, and what should and should not have been done.",
 };
