@@ -4,7 +4,7 @@ A benchmark subclasses `Benchmark` and is listed in `registry.py`. Each method i
 needs when it is called, so that a run never loads the report's charts or the review app.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -112,8 +112,7 @@ class Benchmark(Protocol[S]):
             "its cases."
         )
 
-    def run_study(self, scored: Scored[S], options: "ReviewOptions") -> "Study":
-        """What clinicians are asked about a run's answers."""
-        raise InputError(
-            f"{scored.run.folder} has no labelled phrases. Give --calibrate a RealICU run."
-        )
+    def run_study(self, run: Run, options: "ReviewOptions", score: Callable[[], S]) -> "Study":
+        """What clinicians are asked about a run's answers. `score` may need labels."""
+        flag = "--grades" if options.grades else "--calibrate"
+        raise InputError(f"{flag} has no use for a {self.title} run. Leave it out.")

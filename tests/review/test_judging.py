@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import shlex
 import shutil
 from collections import Counter
 from itertools import combinations
@@ -18,11 +19,15 @@ from statsmodels.stats import inter_rater
 from icubench import api
 from icubench.core.kappa import cohen_kappa, fleiss_kappa
 from icubench.core.stats import point_value
+from icubench.realicu.dataset.folder import open_benchmark as open_realicu
 from icubench.supmimic.dataset import open_benchmark
 from icubench.supmimic.validation import CATEGORIES
 from support.fake_server import serve
+from support.labelled_windows import add_label_set, label
 from support.reported_runs import HOSTILE, scripted
 from support.reviewers import A, B, C
+
+SAID = ["Sepsis", "Aching knuckle joints", "Swollen aching toes", "Itchy scalp", "Flaky nails"]
 
 
 @pytest.fixture(scope="module")
@@ -101,9 +106,9 @@ def test_the_reviewers_accuracy_and_kappas_reach_the_report(supmimic, start, tmp
         for who, own in given.items():
             links[who].answer(item, choices=dict(zip(names, own, strict=True)))
     labels = {n: coordinator.get(f"items/{n}")["truth"]["label"] for n in links[A].items("patient")}
-    for item, label in labels.items():
+    for item, truth in labels.items():
         for who in (A, B, C):
-            say(links[who], item, label != (who == C))
+            say(links[who], item, truth != (who == C))
     coordinator.export()
 
     api.run(supmimic, out=tmp_path / "run", system="forest")
@@ -163,19 +168,73 @@ def test_test_answers_do_not_replace_clinicians(supmimic, start):
     assert json.loads((supmimic / "validation.json").read_text())["clinicians"]
 
 
-def test_judged_pairs_give_the_sweep_that_calibrate_gives(run, start):
-    links = start(run, calibrate=True, size=12)
-    questions = [links[A].get(f"items/{item}") for item in links[A].items()]
-    assert len({(q["predicted"], q["reference"], q["role"]) for q in questions}) == 12
-    assert not any("match" in key or "score" in key for q in questions for key in q)
-    for item in links[A].items():
-        say(links[A], item, item % 2)
-        say(links[B], item, item % 2 or item == 2)  # a tie on the second pair
+@pytest.fixture
+def worded_run(bench, tmp_path):
+    """Its problems share some of their words with the labels, and the tables know few of them."""
+    labelled = ["Sepsis", "Aching swollen knuckle joints", "Flaky itchy scalp"]
+
+    def reply(request):
+        problems = [{"name": name, "reason": "", "evidence": []} for name in SAID]
+        answer = {"reason": "", "evidence": [], "status": "stable", "problems": problems}
+        return answer if request.reply_type == "AssessmentReply" else None
+
+    stay = open_realicu(bench).stays[0]
+    windows = {stay.name: [label(1.5, "stable", problems=labelled)]}
+    add_label_set(bench, "worded", windows, enter=stay.enter)
+    with serve(reply) as server:
+        asking = {"model": "openai/scripted", "base_url": server.url}
+        api.run(bench, out=tmp_path / "run", system="local", windows="worded", **asking)
+    return tmp_path / "run"
+
+
+@pytest.mark.parametrize("protocol", ["strict", "paper"])
+def test_pairs_that_a_threshold_decides_give_the_sweep_of_the_offered_command(
+    worded_run, start, cli, protocol
+):
+    links = start(worded_run, calibrate=True, matcher="words", threshold=0.4, protocol=protocol)
+    questions = {item: links[A].get(f"items/{item}") for item in links[A].items()}
+    assert not any("match" in key or "score" in key for q in questions.values() for key in q)
+    for item, question in questions.items():
+        ours, theirs = ({*question[side].lower().split()} for side in ("predicted", "reference"))
+        assert "sepsis" not in ours & theirs  # equal phrases match at any threshold
+        assert question["predicted"] in SAID
+        say(links[A], item, ours < theirs)
+        say(links[B], item, ours < theirs)
 
     shown = links["coordinator"].tables()["Threshold sweep"]
-    again = api.realicu_calibrate(links["coordinator"].export()["data"]["file"], matcher="words")
-    assert again.data["pairs"] == 11
-    assert [row[-1] for row in shown] == [f"{at['f1']:.3f}" for at in again.data["sweep"]]
+    assert len({row[-1] for row in shown}) > 1
+    [command] = links["coordinator"].export()["data"]["commands"]
+    again = cli(*shlex.split(command)[1:], "--json").json
+    assert [again[key] for key in ("matcher", "threshold", "protocol")] == ["words", 0.4, protocol]
+    assert [row[-1] for row in shown] == [f"{at['f1']:.3f}" for at in again["sweep"]]
+
+    say(links[A], 1, True)
+    say(links[B], 1, False)
+    assert f"Saved {len(questions) - 1} pairs" in links["coordinator"].export()["text"]
+
+
+def test_no_threshold_is_named_or_studied_where_none_changes_anything(bench, tmp_path, cli):
+    (tmp_path / "pairs.csv").write_text(
+        "a,b,match\nGive Lasix,Start furosemide,1\nGive insulin,Stop insulin,0"
+    )
+    flat = api.realicu_calibrate(tmp_path / "pairs.csv", matcher="words")
+    assert (flat.data["best_threshold"], "cannot choose one" in flat.text) == (None, True)
+
+    api.realicu_label(bench, by="rules", windows="sample")
+    api.run(bench, out=tmp_path / "run", system="rules", windows="sample")
+    refusal = cli("review", tmp_path / "run", "--calibrate", "--matcher", "words", expect=2).err
+    assert "No threshold could change" in refusal
+
+
+def test_a_slow_double_click_answers_one_pair(worded_run, start, tab):
+    link = start(worded_run, calibrate=True, matcher="words")[A]
+    page = tab(link.url + "#item/1")
+    box = page.get_by_role("button", name="Yes").bounding_box()
+    for _ in range(2):
+        page.mouse.click(box["x"] + 5, box["y"] + 5)
+        page.wait_for_function("() => document.querySelector('.item-bar b').innerText == 'Pair 2'")
+    expect(page.get_by_role("button", name="Yes")).to_have_attribute("aria-pressed", "false")
+    assert [item["state"] for item in link.get("work")["items"][:2]] == ["done", "new"]
 
 
 def test_a_run_is_read_case_by_case(run, start, tab):

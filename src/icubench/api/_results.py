@@ -1,7 +1,7 @@
 """Reading any benchmark's runs: `score`, `report` and `review`."""
 
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from icubench.api._arguments import Names, StrPath, as_names, as_path, command
 from icubench.api._scoring_again import scored_again, unused_option_notes
@@ -15,6 +15,7 @@ from icubench.runs.options import ModelOptions, run_options
 
 if TYPE_CHECKING:
     from icubench.contract import Scores
+    from icubench.report.entrants import Scored
     from icubench.runs.judge import Judge
 
 
@@ -207,6 +208,7 @@ def review(
     per_window: int | None = None,
     prefill: str | None = None,
     calibrate: bool = False,
+    grades: bool = False,
     size: int | None = None,
     trial: bool = False,
     labels: str | None = None,
@@ -228,7 +230,9 @@ def review(
         per_window: How many reviewers label each window. Default: 2.
         prefill: The Oracle's label set to start from. The labels then cannot validate it.
         calibrate: Judge phrase pairs from a RealICU run, and sweep the matcher's threshold.
-        size: Phrase pairs (default 100), or SUP-MIMIC diagnoses in each stage (default 10).
+        grades: Grade a blinded sample of a RealICU run's advice, to check `score --grade`.
+        size: Phrase pairs or recommendations (default 100), or SUP-MIMIC diagnoses in each stage
+            (default 10).
         trial: Try the app. The answers are kept apart, and never pass as clinicians' work.
         labels: A run's label set. This and the next three default to those of the latest `score`.
         protocol: `strict`, `paper` or `release`.
@@ -257,6 +261,7 @@ def review(
         per_window=per_window,
         prefill=prefill,
         calibrate=calibrate,
+        grades=grades,
         size=size,
         trial=trial,
         labels=labels,
@@ -269,15 +274,22 @@ def review(
     if manifest is None or manifest.kind != "run":
         return start_study(benchmark_of(folder, "run").study(folder, options), options, address)
 
-    if calibrate:
+    if grades:
+        options.allow_only("checking the grader", "grades", "size", *options.TEAM)
+    elif calibrate:
         options.allow_only("calibration", "calibrate", "size", *options.TEAM, *options.SCORING)
     else:
         options.allow_only("reading a run", *options.SCORING)
     run = open_run(folder)
     benchmark = benchmark_of(run.benchmark)
-    [scored] = scored_again(
-        [run], labels=labels, protocol=protocol, matcher=matcher, threshold=threshold
-    )
-    if calibrate:
-        return start_study(benchmark.run_study(scored, options), options, address)
-    return start_reading(scored, benchmark.cases(entrants_of([scored])), address)
+
+    def scored() -> "Scored[Any]":
+        return scored_again(
+            [run], labels=labels, protocol=protocol, matcher=matcher, threshold=threshold
+        )[0]
+
+    if calibrate or grades:
+        study = benchmark.run_study(run, options, lambda: scored().scores)
+        return start_study(study, options, address)
+    reading = scored()
+    return start_reading(reading, benchmark.cases(entrants_of([reading])), address)

@@ -1,6 +1,6 @@
 """RealICU's side of the contract."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -71,7 +71,12 @@ class RealIcu(Benchmark["Scores"]):
 
         return annotation_study(open_benchmark(folder), options)
 
-    def run_study(self, scored: Scored["Scores"], options: "ReviewOptions") -> "Study":
+    def run_study(
+        self, run: Run, options: "ReviewOptions", score: Callable[[], "Scores"]
+    ) -> "Study":
         from icubench.realicu.review.calibration import Calibration
+        from icubench.realicu.review.grade_check import GradeCheck
 
-        return Calibration(scored.scores, options.size)
+        if options.grades:
+            return GradeCheck(run, options.size)
+        return Calibration(score(), options.size)

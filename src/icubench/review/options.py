@@ -20,6 +20,7 @@ class ReviewOptions:
     per_window: int | None = None
     prefill: str | None = None
     calibrate: bool = False
+    grades: bool = False
     size: int | None = None
     trial: bool = False
     labels: str | None = None

@@ -13,7 +13,7 @@ from icubench.realicu.answers import Recommendation
 from icubench.realicu.dataset.folder import RealIcuDataset, open_benchmark
 from icubench.realicu.dataset.prediction_files import prediction_file, read_predictions, span_of
 from icubench.realicu.dataset.window_sets import requested_windows
-from icubench.realicu.grading.grades import Advice, GradedWindow, Grades
+from icubench.realicu.grading.grades import Advice, GradedWindow, Grades, Grading
 from icubench.realicu.grading.metrics import grade_measures
 from icubench.realicu.grading.questions import as_grading, questions
 from icubench.runs.folder import Run
@@ -29,6 +29,12 @@ class GradedRun:
     @cached_property
     def measures(self) -> Mapping[str, Sequence[Measure]]:
         return {system: grade_measures(windows) for system, windows in self.windows.items()}
+
+    @cached_property
+    def gradings(self) -> Mapping[str, Grading]:
+        """By `Advice.key`."""
+        windows = (window for given in self.windows.values() for window in given)
+        return {window.advice.key: window.grading for window in windows if window.grading}
 
     @property
     def outcomes(self) -> dict[str, Counter[str]]:

@@ -42,8 +42,10 @@ class Calibration:
     mistakes: tuple[tuple[LabelledPair, Verdict], ...]
 
     @property
-    def best(self) -> Operating:
-        """The highest F1; of equals, the one nearest the threshold in use."""
+    def best(self) -> Operating | None:
+        """The highest F1; of equals, the nearest to the threshold in use. None if all are equal."""
+        if len({at.f1 for at in self.sweep}) < 2:
+            return None
         return max(self.sweep, key=lambda at: (at.f1, -abs(at.threshold - self.in_use.threshold)))
 
     @property
@@ -51,11 +53,12 @@ class Calibration:
         found = f"{self.matcher.name} on {self.pairs} pairs: F1 {self.in_use.f1:.3f}"
         if not self.sweep:
             return f"{found}."
-        return (
-            f"{found} at the threshold in use ({self.in_use.threshold:g}), AUROC "
-            f"{self.roc_auc:.3f}. The best F1 on these pairs is {self.best.f1:.3f}, at "
-            f"{self.best.threshold:g}."
-        )
+        found += f" at the threshold in use ({self.in_use.threshold:g}), AUROC {self.roc_auc:.3f}."
+        if not (best := self.best):
+            return f"{found} F1 is the same at every threshold, so these pairs cannot choose one."
+        equals = sum(at.f1 == best.f1 for at in self.sweep) - 1
+        tied = f" (tied with {equals} more in the sweep)" if equals else ""
+        return f"{found} The best F1 on these pairs is {best.f1:.3f}, at {best.threshold:g}{tied}."
 
     @property
     def table(self) -> Table:
@@ -77,12 +80,17 @@ class Calibration:
             **asdict(self.in_use),
             "threshold": self.in_use.threshold if self.sweep else None,
             "roc_auc": self.roc_auc,
-            "best_threshold": self.best.threshold if self.sweep else None,
+            "best_threshold": self.best.threshold if self.best else None,
             "sweep": [asdict(at) for at in self.sweep],
             "disagreements": [dict(zip(columns, row, strict=True)) for row in mistakes],
         }
         tables = [table for table in (self.table, wrong) if table.rows]
         return Result(data, self.summary, tables, self.matcher.notes)
+
+
+def is_open(score: float) -> bool:
+    """Whether the sweep has thresholds on both sides of it. The tables' verdicts are 0 or 1."""
+    return _SWEPT[0] <= score < _SWEPT[-1]
 
 
 def read_pairs(path: Path) -> list[LabelledPair]:

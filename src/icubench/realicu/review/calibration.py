@@ -4,15 +4,16 @@ import random
 import shlex
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, zip_longest
 
 from icubench.core.errors import InputError
 from icubench.core.files import write_text
 from icubench.core.kappa import kappa_table
 from icubench.core.result import Result, Table
-from icubench.realicu.matching.calibration import LabelledPair, calibrate
+from icubench.realicu.matching.calibration import LabelledPair, calibrate, is_open
+from icubench.realicu.matching.choice import matcher_flags
 from icubench.realicu.matching.interface import Pair, Role
-from icubench.realicu.scoring import Scores
+from icubench.realicu.scoring import TRIVIAL, Scores
 from icubench.realicu.scoring.pairing import ListResult
 from icubench.report.assets import own_assets
 from icubench.report.cases import Json
@@ -29,11 +30,12 @@ from icubench.review.study import (
 )
 
 _PAIRS = 100  # as in the paper
+_MOST_CANDIDATES = 20_000  # pairs that the matcher is asked about, to find those to draw from
 
 
 class Calibration(Study):
     title, name = "Compare phrases", "matcher"
-    assets = own_assets(__file__, "phrases.js")
+    assets = own_assets(__file__, "phrases.js", "phrases.css")
 
     def __init__(self, scores: Scores, size: int | None) -> None:
         if scores.matcher.fingerprint is None:
@@ -46,28 +48,41 @@ class Calibration(Study):
         self.settings = {"study": "calibration", "size": self._size}
 
     def sample(self) -> list[Item]:
-        """Half that the matcher accepts and half that it does not. Equal phrases are no test."""
-        found: dict[Pair, bool] = {}
-        for window in chain.from_iterable(self._scores.results.values()):
-            lists: dict[Role, ListResult | None]
-            lists = {"problem": window.problems, "action": window.actions, "red_flag": window.harms}
-            for role, result in lists.items():
-                for item in result.verdicts if result else ():
-                    if item.reference and item.reference.lower() != item.predicted.lower():
-                        pair = Pair(item.predicted, item.reference, role)
-                        found[pair] = item.matched or item.surplus
-        if not found:
-            raise InputError(f"{self.folder} has no phrases to compare. Give a model's run.")
-        draw = random.Random(0)
-        shuffled = draw.sample(sorted(found), len(found))
-        same, other = ([pair for pair in shuffled if found[pair] is side] for side in (True, False))
-        same = same[: max(self._size // 2, self._size - len(other))]
-        pairs = same + other[: self._size - len(same)]
+        """Evenly over the range of cosines, from the pairs that a threshold can decide."""
+        draw, candidates = random.Random(0), sorted(self._compared_pairs())
+        candidates = draw.sample(candidates, min(len(candidates), _MOST_CANDIDATES))
+        by_tenth: dict[int, list[Pair]] = {}
+        for pair, verdict in zip(candidates, self._scores.matcher.compare(candidates), strict=True):
+            if is_open(verdict.score):
+                by_tenth.setdefault(int(verdict.score * 10), []).append(pair)
+        if not by_tenth:
+            raise InputError(
+                f"No threshold could change a verdict in {self.folder}: its phrases are equal to "
+                "the labels, unrelated, or known to the matcher's tables. Give a model's run."
+            )
+        in_turn = chain.from_iterable(zip_longest(*by_tenth.values()))
+        pairs = [pair for pair in in_turn if pair][: self._size]
         draw.shuffle(pairs)
         return [
             Item(number, "phrases", "Phrases", f"Pair {number}", pair._asdict())
             for number, pair in enumerate(pairs, start=1)
         ]
+
+    def _compared_pairs(self) -> set[Pair]:
+        """Every predicted phrase with every label that it was held against."""
+        pairs = set()
+        answers = (found for system, found in self._scores.results.items() if system != TRIVIAL)
+        for window in chain.from_iterable(answers):
+            lists: dict[Role, ListResult | None]
+            lists = {"problem": window.problems, "action": window.actions, "red_flag": window.harms}
+            for role, result in lists.items():
+                if result:
+                    pairs |= {
+                        Pair(item.predicted, reference, role)
+                        for item in result.verdicts
+                        for reference in result.references
+                    }
+        return pairs
 
     def question(self, item: Item, earlier: Sequence[Json]) -> Json:
         return {**item.content, "blank": Choices().model_dump()}
@@ -84,10 +99,11 @@ class Calibration(Study):
         kappas = kappa_table({"Pairs": [(str(n), yes_votes(answers)) for n, answers in votes]})
         notes = [
             f"Pairs left out because the reviewers are split evenly: {len(votes) - len(labelled)}.",
-            "The matcher had accepted about half of these pairs, so its figures on all may differ.",
+            "These are the pairs that a threshold decides, so the figures on all pairs differ.",
             *matcher.notes,
         ]
-        data = {"threshold": found.best.threshold, "f1": found.best.f1}
+        best = found.best
+        data = {"threshold": best and best.threshold, "f1": (best or found.in_use).f1}
         return Result(data, found.summary, [found.table, kappas], notes)
 
     def export(self, finished: Finished, choices: Export) -> Result:
@@ -97,7 +113,9 @@ class Calibration(Study):
         path = self.folder / f"pairs-{maker}.csv"
         rows = [(*pair, int(match), maker) for pair, match in labelled]
         write_text(path, csv_text(Table("", ("a", "b", "role", "match", "labelled_by"), rows)))
-        command = f"icubench realicu calibrate {shlex.quote(str(path))}"
+        flags = {"--protocol": self._scores.protocol.name, **matcher_flags(self._scores.matcher)}
+        words = ["icubench", "realicu", "calibrate", str(path), *chain.from_iterable(flags.items())]
+        command = shlex.join(words)
         text = f"Saved {len(rows)} pairs in {path}."
         return Result({"file": str(path), "commands": [command]}, text)
 
