@@ -133,6 +133,10 @@ CASES = {
         lambda raw: voids(raw, {5: 150, 12: 100, 21: 150}),
         {"urineoutput": 400, "kdigo_stage": None, "sofa_renal": None},
     ),
+    "a dry catheter, read once a shift": (
+        lambda raw: urine(raw, 1, 0).output(FOLEY, 8, 0).output(FOLEY, 15, 0).output(FOLEY, 22, 0),
+        {"kdigo_stage_urine": 3, "sofa_renal": 4},
+    ),
     "three large voids": (
         lambda raw: voids(raw, {5: 600, 12: 700, 21: 800}),
         {"kdigo_stage_urine": 0},

@@ -36,6 +36,7 @@ volumes AS (
         stay_id, time,
         sum(value) AS ml,
         min(value) < 0 AS irrigant,
+        bool_or(description ILIKE '%void%') AS voided,
         coalesce(epoch(time - lag(time) OVER (PARTITION BY stay_id ORDER BY time)), 3600) AS seconds
     FROM known
     WHERE concept = 'urine' AND in_day AND value IS NOT NULL
@@ -46,8 +47,8 @@ flows AS (
         stay_id, time, span,
         sum(seconds) OVER recent / 3600 AS hours,
         sum(ml) OVER recent / weight / hours AS ml_kg_h,
-        -- Volumes further apart are voids, which may leave out what went into the bed or toilet.
-        max(seconds) OVER recent <= 4 * 3600 AS by_catheter,
+        -- Voids that are far apart may leave out what went into the bed or toilet.
+        bool_or(voided AND seconds > 4 * 3600) OVER recent AS may_be_short,
         bool_or(irrigant) OVER (PARTITION BY stay_id ORDER BY time) AS irrigated
     FROM volumes JOIN body USING (stay_id), unnest([6, 12, 24]) AS spans(span)
     WHERE weight IS NOT NULL
@@ -58,7 +59,7 @@ flows AS (
 ),
 staged_flows AS (
     SELECT
-        stay_id, by_catheter,
+        stay_id, may_be_short,
         CASE
             WHEN span = 24 AND ml_kg_h < 0.3 OR span = 12 AND ml_kg_h = 0 THEN 3
             WHEN span = 12 AND ml_kg_h < 0.5 THEN 2
@@ -72,7 +73,8 @@ staged_flows AS (
 by_urine AS (
     SELECT
         stay_id,
-        if(max(stage) = 0, 0, max(stage) FILTER (by_catheter AND stage > 0)) AS kdigo_stage_urine
+        if(max(stage) = 0, 0, max(stage) FILTER (stage > 0 AND NOT may_be_short))
+            AS kdigo_stage_urine
     FROM staged_flows
     GROUP BY stay_id
 ),
