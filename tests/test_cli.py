@@ -17,7 +17,8 @@ def test_the_list_of_commands_loads_no_heavy_library():
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_explains_itself(cli, command):
-    assert f"icubench {command.replace('_', ' ')}" in cli(*command.split("_"), "--help").out
+    typed = "open-track" if command == "open_track" else command.replace("_", " ")
+    assert f"icubench {typed}" in cli(*typed.split(), "--help").out
 
 
 @pytest.mark.parametrize(

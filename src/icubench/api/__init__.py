@@ -4,6 +4,7 @@ Importing it loads no heavy library: each function imports what it needs when it
 """
 
 from icubench.api._demo import demo
+from icubench.api._open_track import open_track
 from icubench.api._realicu import (
     realicu_amend,
     realicu_build,
@@ -40,6 +41,7 @@ __all__ = [
     "experiment",
     "fetch",
     "ingest",
+    "open_track",
     "realicu_agree",
     "realicu_amend",
     "realicu_build",

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from os import PathLike
 from pathlib import Path
 from typing import Literal, ParamSpec, get_args, get_origin
@@ -23,6 +23,17 @@ _Arguments = ParamSpec("_Arguments")
 
 def as_path(path: StrPath) -> Path:
     return Path(path).expanduser()
+
+
+def own_folder(folder: Path, contents: Set[str]) -> Path:
+    """For a command that fills a folder with `contents`, and may be repeated."""
+    from icubench.core.files import private_folder
+
+    if folder.is_file():
+        raise InputError(f"{folder} is a file. Give a new or empty folder.")
+    if others := sorted({path.name for path in folder.glob("[!.]*")} - contents):
+        raise InputError(f"{folder} already holds other files ({others[0]}). Give another folder.")
+    return private_folder(folder)
 
 
 def as_names(names: Names) -> tuple[str, ...]:

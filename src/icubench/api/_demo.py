@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Unpack
 
 from icubench import api
-from icubench.api._arguments import StrPath, as_path, command
+from icubench.api._arguments import StrPath, as_path, command, own_folder
 from icubench.core.errors import InputError
-from icubench.core.files import private_folder
 from icubench.core.manifest import SIMULATED_NOTICE
 from icubench.core.progress import note
 from icubench.core.result import Result
@@ -40,7 +39,7 @@ def demo(
     options = run_options(model_options)
     if options.base_url and not model:
         raise InputError("--base-url needs --model. Name the served model as openai/NAME.")
-    folder = _own_folder(as_path(out))
+    folder = own_folder(as_path(out), _CONTENTS)
     store, realicu, supmimic = (folder / name for name in ("store", "realicu", "supmimic"))
     _say(api.ingest(_source(data, folder / "source"), out=store))
     _say(api.realicu_build(store, out=realicu, size=_STAYS))
@@ -75,14 +74,6 @@ def _next_step(data: StrPath | None, model: str | None) -> str:
     if data is None:
         return "Next, try real patients: add --data open-demo --out open-demo"
     return "Next, run a whole benchmark: docs/guides/first-model.md"
-
-
-def _own_folder(folder: Path) -> Path:
-    if folder.is_file():
-        raise InputError(f"{folder} is a file. Give --out a new or empty folder.")
-    if others := sorted({path.name for path in folder.glob("[!.]*")} - _CONTENTS):
-        raise InputError(f"{folder} already holds other files ({others[0]}). Give another --out.")
-    return private_folder(folder)
 
 
 def _source(data: StrPath | None, folder: Path) -> Path:

@@ -5,7 +5,6 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from icubench.api._arguments import StrPath, as_path, command
-from icubench.api._open_track import PUBLISHED
 from icubench.api._scoring_again import scored_again
 from icubench.core.errors import InputError
 from icubench.core.garbage_collection import rare_garbage_collection
@@ -94,6 +93,7 @@ def share(
 def summaries(
     runs: Sequence["Scored[Any]"], *, with_cases: bool
 ) -> Iterator[tuple["Scored[Any]", "Facts", "SharedRun"]]:
+    from icubench.api._open_track import PUBLISHED
     from icubench.registry import benchmark_of
     from icubench.report.shared.summarising import summarise
     from icubench.report.sharing import Sharing

@@ -7,7 +7,7 @@ from icubench import api
 Command = Callable[..., api.Result]
 
 _SECTIONS: Mapping[str, tuple[Command, ...]] = {
-    "Start here": (api.demo, api.check),
+    "Start here": (api.demo, api.check, api.open_track),
     "Records": (api.fetch, api.ingest, api.timeline),
     "RealICU": (
         api.realicu_build,
@@ -39,7 +39,8 @@ _SECTIONS: Mapping[str, tuple[Command, ...]] = {
 
 
 def spelling(command: Command) -> str:
-    return command.__name__.replace("_", " ")
+    """In every name but `open_track`, the first of two words is a group of commands."""
+    return command.__name__.replace("_", "-" if command is api.open_track else " ")
 
 
 COMMANDS = {spelling(command): command for section in _SECTIONS.values() for command in section}

@@ -8,7 +8,7 @@ from icubench.supmimic.scoring import Scores
 
 # These decide how hard the items are. How many there are, and which, may differ between sites.
 _MINING = (
-    *("top_features", "pairs", "reuse", "ba_labels"),
+    *("top_features", "ranks_by_auc", "pairs", "reuse", "ba_labels"),
     *("clock", "admission_codes", "look_back_hours"),
 )
 _LEAK = "The prompts use this admission's ICD codes, which are the answers. Scores are inflated."

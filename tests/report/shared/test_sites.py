@@ -144,7 +144,6 @@ def test_a_copy_of_a_file_adds_no_patient(report, hospital_file, other_site, tmp
     assert dict(table["Patients"]) == {"north": 24, "copy": 24, "west": 24, "Pooled": 48}
 
 
-@pytest.mark.xfail
 def test_two_cohorts_from_the_same_records_are_not_pooled(report, hospital, tmp_path):
     raw = next(hospital.parent.glob("raw-*"))
     listed = write_csv(

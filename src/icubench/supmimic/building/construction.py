@@ -41,7 +41,7 @@ class Constructor:
         seed = int(digest([self.settings.seed, name.diagnosis]), 16)
         for_ranking, for_basic, for_baseline = np.random.default_rng(seed).spawn(3)
 
-        ranked = forest.rank_features(self.matrix, positives, negatives, for_ranking)
+        ranked = self._ranked(positives, negatives, for_ranking)
         top = ranked[: self.settings.top_features]
         features = [self.columns[place].name for place in top]
         values = self.matrix[:, top]
@@ -84,6 +84,14 @@ class Constructor:
             best_auc=max(aucs),
             cross_fitted=not forest.can_hold_out(positives, negatives, asked),
         )
+
+    def _ranked(self, positives: Rows, negatives: Rows, random: np.random.Generator) -> Rows:
+        """Column numbers, the most telling first."""
+        if not self.settings.ranks_by_auc:
+            return forest.rank_features(self.matrix, positives, negatives, random)
+        categorical = np.array([column.type == "categorical" for column in self.columns])
+        aucs = forest.single_feature_aucs(self.matrix, categorical, positives, negatives)
+        return (-np.round(list(aucs), 9)).argsort(kind="stable")
 
     def _pairs(self, diagnosis: str, task: Task, found: Sequence[Found]) -> list[Pair]:
         return [

@@ -37,6 +37,8 @@ class Settings(BaseModel):
     admission_codes: bool = False
     look_back_hours: float = 6.0
     seed: Annotated[int, Field(ge=0)] = 0
+    # No flag: the open track sets it, as a forest's ranking depends on the build of LightGBM.
+    ranks_by_auc: bool = False
 
 
 def checked_settings(flags: Flags, *, from_store: bool, diagnoses_listed: bool) -> Settings:

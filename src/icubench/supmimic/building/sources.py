@@ -37,11 +37,12 @@ class Patients:
 
     @property
     def plan(self) -> Plan:
+        unset = () if self.settings.ranks_by_auc else ("ranks_by_auc",)  # 0.1.0 recorded none
         return Plan(
             kind="supmimic",
             access=self.access,
             input_fingerprint=self.fingerprint,
-            settings=self.settings.model_dump(exclude={"seed", *self.unused}),
+            settings=self.settings.model_dump(exclude={"seed", *self.unused, *unset}),
             seed=self.settings.seed,
         )
 
