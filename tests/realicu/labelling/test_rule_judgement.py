@@ -91,6 +91,7 @@ def test_a_climbing_vasopressor_outweighs_weaned_oxygen_even_in_the_second_hour(
     "samples",
     [
         series("lactate", {2: 8.9, 11: 0.9, 20: 9.2}),
+        series("lactate", {7: 4.8, 11: 1.8, 15: 5}),
         series("lactate", {7: 1.0, 11: 9, 14: 1.1}),
         series("potassium", {7: 4.2, 11.5: 7.4, 13: 4.1}),
         series("creatinine", {1: 0.8, 11: 4.5, 20: 0.8}),
@@ -290,6 +291,35 @@ def test_a_vasopressor_that_is_back_within_three_hours_was_not_weaned():
     weaned = [*CALM, *infusion("Norepinephrine", {0: 0.2, 10: 0})]
     assert label(weaned).status == "improving"
     assert label([*weaned, *infusion("Norepinephrine", {14.2: 0.2}, link=2)]).status is None
+
+
+@pytest.mark.parametrize("rates", [{0: 0.1, 1.2: 0.35}, {-0.5: 0.2, 0.6: 0.4, 0.9: 0.6}])
+def test_a_vasopressor_that_climbs_while_the_patient_settles_is_a_decline(rates):
+    assert label([*CALM, *infusion("Epinephrine", rates)], end_hour=2).status == "deteriorating"
+
+
+def test_a_last_pressure_that_the_next_bears_out_is_not_called_stable():
+    assert label([*vitals(0, 11), *vitals(11, 24, mbp=50)]).status is None
+    assert label([*vitals(0, 11), *vitals(11, 12, mbp=50), *vitals(12, 24)]).status == "stable"
+
+
+@pytest.mark.parametrize(
+    "crisis",
+    [
+        series("glucose", {5: 110, 11.5: 32}),
+        series("sodium", {5: 138, 11: 121}),
+        [measured(h, "heart_rhythm", text=said) for h, said in [(7, "SR"), (11.7, "VT (Vent.)")]],
+    ],
+)
+def test_a_crisis_that_the_vital_signs_miss_is_a_decline(crisis):
+    assert label([*CALM, *crisis]).status == "deteriorating"
+
+
+@pytest.mark.parametrize(("rank", "count"), [(1, 1), (2, 0)])
+@pytest.mark.parametrize("icd", ["I509", "I110"])
+def test_heart_failure_that_caused_the_admission_is_acute_however_it_is_coded(icd, rank, count):
+    found = label([*CALM, code(icd, rank)])
+    assert names(found.problems).count("Acute decompensated heart failure") == count
 
 
 def test_bleeding_at_a_steady_pressure_is_a_decline_and_a_transfusion_hides_none():

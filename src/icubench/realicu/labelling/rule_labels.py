@@ -33,6 +33,7 @@ from icubench.realicu.rules.status import (
     NOTICEABLE,
     Direction,
     direction,
+    has_just_dropped,
     is_on_target,
     recent_course_begins,
 )
@@ -43,7 +44,7 @@ from icubench.records.events import Kind, Relevance
 _CAVEAT = (
     "These labels are rule-derived, not clinicians' judgement. Their actions are recorded care."
 )
-_VERSION = 3  # raise it when the code gives other labels from the same tables
+_VERSION = 4  # raise it when the code gives other labels from the same tables
 _NEARLY_A_DECLINE = 0.8  # points
 _LONGER_LOOK_BACK = 7 * HOUR  # as far as a clinician might stretch "the last few hours"
 _EMERGING = 2 * HOUR  # a problem that meets its criteria by then is already developing
@@ -166,10 +167,10 @@ def _is_borne_out(moved: Direction, at: ReadingsAt, begins: datetime, now: datet
     # A gain in one reading can hide losses in others, which go on to become a decline.
     if moved.losses >= NOTICEABLE and after(2).losses >= 2 * CHANGE_THAT_COUNTS:
         return False
+    if abs(moved.points) < NOTICEABLE and not has_just_dropped(at(now)):
+        return True
     # A reading lags by one measurement, so a change that has just begun shows only next.
-    return abs(moved.points) < NOTICEABLE or (
-        moved.points < _NEARLY_A_DECLINE and abs(after(1).points) < CHANGE_THAT_COUNTS
-    )
+    return moved.points < _NEARLY_A_DECLINE and abs(after(1).points) < CHANGE_THAT_COUNTS
 
 
 def _has_lately_declined(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from icubench.realicu.answers import Status
 from icubench.realicu.chart import Chart
 from icubench.realicu.rules.criteria import evidence, holds
-from icubench.realicu.rules.moment import HOUR, Moment, Reading
+from icubench.realicu.rules.moment import HOUR, Moment, Reading, value_of
 from icubench.realicu.rules.readings import Readings, describe_reading
 from icubench.realicu.rules.tables import table
 from icubench.records.events import Kind
@@ -17,12 +17,14 @@ from icubench.records.events import Kind
 _LOOK_BACK = 4 * HOUR
 _SETTLING = HOUR  # the support that a patient arrives with is charted within this time
 _LATEST_ARRIVAL = 12 * HOUR  # after entry, which may be when the bed was booked from theatre
+_NEW_DRIP = 2 * HOUR
 CHANGE_THAT_COUNTS = 1.0  # points
 NOTICEABLE = 0.5
 _FEWEST_MEASUREMENTS = 2
 _VITAL_SIGNS = ("mbp", "sbp", "heart_rate", "resp_rate", "spo2")
 _BORDERLINE = "mbp < 75"  # such a pressure swings by a point from one hour to the next
 _OFF_TARGET = ("mbp < 65", "spo2 < 90")
+_GRAVE = {"mbp": 60, "spo2": 88}  # below these
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,8 @@ def direction(before: Readings, after: Readings) -> Direction:
         for domain, markers in table("organ_function").items()
     }
     changes = [change for domain in by_domain.values() for change in domain]
-    if sum(not change.support for change in changes) < _FEWEST_MEASUREMENTS:
+    measured = [change for change in changes if change.after.events and not change.support]
+    if len(measured) < _FEWEST_MEASUREMENTS:
         return Direction(None, "Too few measurements to compare.")
 
     domains = {domain: _status(moves) for domain, moves in by_domain.items()}
@@ -102,12 +105,23 @@ def _changes(markers: Mapping[str, Any], before: Readings, after: Readings) -> l
         spoiler = after[marker["unless"]] if "unless" in marker else None
         if (spoiler and spoiler.value) or marker.get("instead_of") in changes:
             continue
-        if (old := before[name]) and (new := after[name]) and old.estimated == new.estimated:
+        old = _dose_as_begun(before) if name == "vasopressors" else before[name]
+        if old and (new := after[name]) and old.estimated == new.estimated:
             points = _points(new.value, marker["points"]) - _points(old.value, marker["points"])
             if marker.get("losses_only"):
                 points = max(points, 0)
             changes[name] = _Change(name, old, new, points, marker.get("support", False))
     return list(changes.values())
+
+
+def _dose_as_begun(then: Readings) -> Reading | None:
+    """A new vasopressor at its first rate, so that a climb while the patient settles counts."""
+    dose = then["vasopressors"]
+    news = then.chart.before("vasopressor infusion", then.time, _NEW_DRIP / HOUR)
+    if not (dose and news) or Moment(then.chart, then.time - _NEW_DRIP).running("vasopressor"):
+        return dose
+    first = Readings(then.chart, news[0].time + timedelta(seconds=1))["vasopressors"]
+    return first if first and 0 < first.value < dose.value else dose
 
 
 def _tolerated(changes: list[_Change]) -> list[_Change]:
@@ -119,6 +133,15 @@ def _tolerated(changes: list[_Change]) -> list[_Change]:
 
 def is_on_target(now: Readings) -> bool:
     return not any(holds(test, now) for test in _OFF_TARGET)
+
+
+def has_just_dropped(now: Moment) -> bool:
+    """Whether the very last pressure or saturation is grave, which the median does not show yet."""
+    return any(
+        value_of(event) < limit
+        for concept, limit in _GRAVE.items()
+        for event in now.numbers(concept, 1)[-1:]
+    )
 
 
 def _is_recovery(changes: Sequence[_Change], now: Readings) -> bool:
