@@ -10,6 +10,7 @@ import time
 import urllib.error
 import urllib.request
 from collections.abc import Callable
+from contextlib import suppress
 from http import HTTPStatus
 from importlib.metadata import version
 from pathlib import Path
@@ -24,6 +25,7 @@ _ATTEMPTS = 6
 _LONGEST_WAIT = 300
 _TIMEOUT_SECONDS = 60
 _BLOCK_BYTES = 1 << 16
+_WGET_NETWORK_FAILURE = 4
 _PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 _REFUSED = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 
@@ -103,24 +105,29 @@ def _append_with_login(url: str, part: Path, account: Account) -> _Failure | Non
         flags += ["--continue", "--no-verbose", "--server-response", "--max-redirect=0"]
         flags += ["--tries=1", f"--timeout={_TIMEOUT_SECONDS}"]
         with subprocess.Popen(["wget", *flags, url]) as wget, progress("Downloading") as advance:
-            if _follow(wget, part, advance) == 0:
-                return None
+            try:
+                _follow(wget, part, advance)
+            finally:
+                wget.kill()  # after an interrupt, it must not write on
+        if wget.returncode == 0:
+            return None
         said = log.read_text(encoding="utf-8", errors="replace") if log.exists() else ""
     statuses = [int(status) for status in re.findall(r"(?m)^ +HTTP/\S+ (\d{3})", said)]
     if statuses and statuses[-1] >= HTTPStatus.MULTIPLE_CHOICES:
         wait = re.search(r"(?im)^ +Retry-After: *(\S+)", said)
         return _answered(statuses[-1], wait[1] if wait else "")
+    if wget.returncode == _WGET_NETWORK_FAILURE:
+        return _Failure("the connection failed or was cut")
     return _Failure(f"wget stopped with the code {wget.returncode}")
 
 
-def _follow(wget: "subprocess.Popen[bytes]", part: Path, advance: Callable[[float], None]) -> int:
-    """Report the file's growth until wget ends, and give its exit code."""
-    while True:
+def _follow(wget: "subprocess.Popen[bytes]", part: Path, advance: Callable[[float], None]) -> None:
+    """Report the file's growth until wget ends."""
+    while wget.returncode is None:
         before = _size(part)
-        try:
-            return wget.wait(timeout=1)
-        except subprocess.TimeoutExpired:
-            advance(_size(part) - before)
+        with suppress(subprocess.TimeoutExpired):
+            wget.wait(timeout=1)
+        advance(_size(part) - before)
 
 
 def _answered(status: int, retry_after: str) -> _Failure:

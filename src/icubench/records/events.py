@@ -54,6 +54,8 @@ class Kind(StrEnum):
 STAFF_LISTS = frozenset({Kind.LISTED_PROBLEM, Kind.LISTED_TREATMENT})
 PARTIAL_RECORD = "PARTIAL_RECORD"
 """The code of an event which says that the record may lack whole feeds, such as all infusions."""
+PARTIAL_FLUIDS = "PARTIAL_FLUIDS"
+"""The code of an event which says that some fluids are left out, so that there is no balance."""
 
 
 class Relevance(StrEnum):

@@ -8,9 +8,12 @@ import shutil
 import zipfile
 
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from icubench.core.errors import InputError
+from icubench.records.ingest.mimic.items import describe_items
 from icubench.records.store import open_store
 from support.raw_tables import RawTables, at
 
@@ -203,6 +206,16 @@ def test_a_table_that_a_spreadsheet_cut_off_is_refused(cli, source, tmp_path):
 def test_version_3_0_is_refused(cli, tmp_path):
     source = tables().write(tmp_path / "mimiciv" / "3.0")
     assert "MIMIC-IV 3.0" in cli("ingest", source, "--out", tmp_path / "store", expect=2).err
+
+
+def test_a_release_is_refused_only_for_relabelled_main_items():
+    def notes(labels):
+        rows = [{"itemid": itemid, "label": label} for itemid, label in labels.items()]
+        return describe_items(pa.Table.from_pylist(rows), pa.table({}))[1]
+
+    assert len(notes({52546: "Creat.", 52623: "Na", 53154: "Lactic acid", 50813: "Lactate"})) == 3
+    with pytest.raises(InputError, match="3 item ids do not mean"):
+        notes({50912: "Urea", 50983: "Zinc", 50813: "Lithium"})
 
 
 def test_a_truncated_zip_is_refused(cli, source, tmp_path):

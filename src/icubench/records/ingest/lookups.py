@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from icubench.records.concepts import concepts
+from icubench.records.ingest.source import read_sql
 
 
 def concept_lookup() -> pa.Table:
@@ -26,3 +27,8 @@ def query_over(query: str, **tables: str) -> str:
     """`query`, with each of `tables` defined by a query of its own."""
     definitions = ", ".join(f"{name} AS ({sql}\n)" for name, sql in tables.items())
     return f"WITH {definitions} SELECT * FROM ({query}\n)"
+
+
+def with_partial_fluids(query: str) -> str:
+    """The query of a source's admissions, with the event `PARTIAL_FLUIDS` for each."""
+    return f"FROM ({query}\n) UNION ALL BY NAME FROM ({read_sql(__package__, 'partial_fluids')}\n)"

@@ -15,7 +15,7 @@ from icubench.records.ingest.clif.names import name_lookups
 from icubench.records.ingest.clif.rows import Patients, number_of, patients_of, tidied
 from icubench.records.ingest.clif.tables import COHORT, EVENTS, LAYOUTS, MISSED
 from icubench.records.ingest.files import find_tables, fingerprint
-from icubench.records.ingest.lookups import query_over
+from icubench.records.ingest.lookups import query_over, with_partial_fluids
 from icubench.records.ingest.source import (
     Feed,
     Source,
@@ -31,13 +31,13 @@ _COPIED_FROM_VITALS = {"subject_id": "subject_id", "hadm_id": "hadm_id", "time":
 _FLUID_TABLES = ("output", "input", "intake_output")
 _CLIF_LACKS = (
     "CLIF has result times only for labs and cultures: all else counts as known at once, though "
-    "much was entered later. It has no names for diagnosis codes, and only the drugs and tests on "
-    "its own lists."
+    "much was entered later. It has no names for diagnosis codes, only the drugs and tests on its "
+    "own lists, and too few fluids for a balance."
 )
 
 
 def is_clif(path: Path) -> bool:
-    return bool(find_tables(path, [*(f"clif_{name}" for name in _NEEDED), "hospitalization"]))
+    return bool(find_tables(path, [*(f"clif_{name}" for name in LAYOUTS), "hospitalization"]))
 
 
 def open_clif(path: Path) -> Source:
@@ -48,7 +48,7 @@ def open_clif(path: Path) -> Source:
     }
     patients = patients_of(whole["hospitalization"], files["hospitalization"])
     cohort = {name: patients.added_to(tidied(table)) for name, table in whole.items()}
-    feeds = [feed_of(name, table, _sql(name)) for name, table in cohort.items()]
+    feeds = [feed_of(name, table, _query(name)) for name, table in cohort.items()]
     feeds += [_feed(name, files[name], patients) for name in EVENTS if name in files]
     present = {*files, "output"} if "intake_output" in files else set(files)
     lacks = [
@@ -77,7 +77,7 @@ def _find_files(path: Path) -> dict[str, UserFile]:
             f"{path} holds CLIF tables, but no clif_{missing[0]} (as Parquet or csv). "
             "ICU stays are made from clif_hospitalization and clif_adt, so add it."
         )
-    if "output" in files:  # the tables that replace it would repeat its volumes
+    if "output" in files:  # it replaces intake_output, which would repeat its volumes
         files.pop("intake_output", None)
     return files
 
@@ -96,6 +96,8 @@ def _feed(name: str, file: UserFile, patients: Patients) -> Feed:
 
 
 def _query(table: str) -> str:
+    if table == "hospitalization":
+        return with_partial_fluids(_sql(table))
     if table.startswith("medication_"):
         return query_over(_sql(table), charted=f"FROM {table}", drugs=_sql("drugs"))
     if table in _FLUID_TABLES:

@@ -20,7 +20,7 @@ from icubench.core.tables.layout import layout_of
 from icubench.core.tables.reading import read_chunks
 from icubench.core.user_files import UserFile
 from icubench.records.ingest.files import files_in, fingerprint
-from icubench.records.ingest.lookups import concept_lookup, query_over
+from icubench.records.ingest.lookups import concept_lookup, query_over, with_partial_fluids
 from icubench.records.ingest.meds_dataset.feeds import blank_tables, event_feeds, meds_sql
 from icubench.records.ingest.meds_dataset.names import dictionaries
 from icubench.records.ingest.mimic import COHORT, mimic_source, table_sql
@@ -51,8 +51,9 @@ _MIMIC_IV_MEDS_LACKS = (
 _MEDS_ETL_LACKS = (
     "This meds_etl dataset dates observations and lab results only by when they were stored, so "
     "the two clocks agree on them. It has no ICU stays: ours are made from ward transfers and "
-    "numbered from 1. It has no amounts of inputs, times of death or masked lab values, and its "
-    "cultures and drugs named only by NDC are not read."
+    "numbered from 1. It has no amounts of inputs or times of death, and has lost the lab values "
+    "that MIMIC-IV masks, which include critical ones. Its cultures and drugs named only by NDC "
+    "are not read."
 )
 _NO_DICTIONARY = (
     "Without --dictionary, items that neither icubench nor the dataset names are dropped as "
@@ -105,7 +106,10 @@ def open_meds(path: Path, files: MedsFiles, dictionary: Path | None) -> Source:
         )
     cohort = _cohort_tables(rows, meds_sql("meds_etl_cohort") if from_meds_etl else "FROM data")
     names = dictionaries(files.codes, dictionary)
-    feeds = [feed_of(name, table, table_sql(name)) for name, table in cohort.items()]
+    queries = {name: table_sql(name) for name in cohort}
+    if from_meds_etl:  # its boluses and transfusions have no amounts
+        queries["admissions"] = with_partial_fluids(queries["admissions"])
+    feeds = [feed_of(name, table, queries[name]) for name, table in cohort.items()]
     feeds += event_feeds(shards, meds_sql("meds_etl_events") if from_meds_etl else "FROM data")
     content = fingerprint({str(number): shard for number, shard in enumerate(shards)})
     source = mimic_source(

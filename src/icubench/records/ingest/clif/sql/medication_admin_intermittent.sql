@@ -8,7 +8,8 @@ SELECT
     if(kind = 'bolus', NULL, plain(concat_ws(
         ' ',
         printf('%g', med_dose) || ' ' || nullif(dose_unit, 'dose'),
-        replace(med_route_category, '_', ' ')
+        -- CLIF has no route for injections under the skin, so these are filed as `im` too.
+        if(med_route_category = 'im', 'by injection', replace(med_route_category, '_', ' '))
     ))) AS text_value,
     CASE
         WHEN name IS NULL THEN 'no name'

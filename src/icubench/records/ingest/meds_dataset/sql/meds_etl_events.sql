@@ -24,9 +24,10 @@ intervals AS (
 )
 
 SELECT
-    subject_id, visit_id AS hadm_id, time, start, numeric_value, text_value, unit, route, seq_num,
-    -- A masked result has lost its number, and its comment must not stand in for it.
-    if(text_value = '___', NULL, comments) AS comments,
+    subject_id, visit_id AS hadm_id, time, start, numeric_value, unit, route, comments, seq_num,
+    -- A masked result has lost its number. It is often a critical one, so a reader must know of it.
+    if(family = 'MIMIC_IV_LABITEM' AND text_value = '___', 'value not in the record', text_value)
+        AS text_value,
     poe_id, icustay_id, link_order_id,  -- always empty in this spelling
     CASE
         WHEN family = 'MIMIC_IV_LABITEM' THEN 'LAB//RESULT//' || item || '//' || uom
