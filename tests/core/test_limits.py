@@ -59,6 +59,24 @@ def test_a_parquet_file_of_too_many_rows(tmp_path):
         read_table(tmp_path / "t.parquet", ["a"])
 
 
+def test_a_parquet_file_that_repeats_a_long_text(tmp_path):
+    repeated = pa.DictionaryArray.from_arrays([0] * 1000, ["x" * 100_000])
+    pq.write_table(pa.table({"a": repeated}), tmp_path / "t.parquet", store_schema=False)
+    with pytest.raises(InputError, match="200 times"):
+        read_table(tmp_path / "t.parquet", ["a"])
+
+
+@pytest.mark.parametrize(
+    ("part", "times", "limit"),
+    [(b"<c/>", 3_000_000, "4 MiB for a row"), (b"</row><row>", 1_100_000, "1,048,576 rows")],
+)
+def test_a_sheet_that_would_take_minutes_to_parse(tmp_path, part, times, limit):
+    with ZipFile(path := tmp_path / "t.xlsx", "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", b"<row>" + part * times + b"</row>")
+    with pytest.raises(InputError, match=limit):
+        read_table(path, ["a"])
+
+
 def test_a_manifest_of_3_gb(tmp_path):
     with (tmp_path / "manifest.json").open("wb") as file:
         file.truncate(3000 * MIB)

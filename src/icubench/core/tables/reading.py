@@ -37,6 +37,7 @@ from icubench.core.user_files import GZIP, MIB, UserFile, start_of
 
 _PARQUET, _WORKBOOK, _OLD_WORKBOOK = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _PARQUET_ROWS = 100_000
+_SMALL_PARQUET = 16 * MIB  # from here on, the limit of expansion is above what memory holds
 _MOST_COLUMNS = 20_000
 _TIME_READERS = {TIME: as_times, WRITTEN_TIME: as_written_times, INSTANT: as_instants}
 # The apostrophe that keeps a spreadsheet from running text as a formula, as our exports write it.
@@ -107,7 +108,8 @@ def _open_parquet(
     except pa.ArrowException as error:
         raise file.damaged() from error
     groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-    file.check_expansion(file.size, sum(group.total_byte_size for group in groups))
+    least_size = NUMBER.byte_width * parquet.metadata.num_rows  # a run of one value is kept once
+    file.check_expansion(file.size, max(least_size, sum(group.total_byte_size for group in groups)))
     header = Header(parquet.schema_arrow.names, line=1)
     choose_header(file, [header], Layout(layout.columns, layout.optional, layout.others))
     wanted = {name: header.cells[place] for name, place in header.places(layout).items()}
@@ -115,9 +117,7 @@ def _open_parquet(
     def chunks() -> Iterator[Chunk]:
         line = 2  # as if the names stood in a first row
         try:
-            for batch in parquet.iter_batches(
-                _PARQUET_ROWS, columns=list(wanted.values()), use_threads=False
-            ):
+            for batch in _parquet_batches(file, raw, parquet, list(wanted.values())):
                 columns = {name: batch[spelled] for name, spelled in wanted.items()}
                 if layout.numbered:
                     columns[LINE] = pa.array(range(line, line + len(batch)))
@@ -128,6 +128,26 @@ def _open_parquet(
             raise file.damaged() from error
 
     return header, chunks()
+
+
+def _parquet_batches(
+    file: UserFile, raw: io.BufferedIOBase, parquet: pq.ParquetFile, names: list[str]
+) -> Iterator[pa.RecordBatch]:
+    """Parquet keeps a repeated text once, so a small file's texts are measured before copying."""
+    if file.size >= _SMALL_PARQUET:
+        yield from parquet.iter_batches(_PARQUET_ROWS, columns=names, use_threads=False)
+        return
+    schema = pa.schema(map(parquet.schema_arrow.field, names))
+    texts = [field.name for field in schema if field.type in (TEXT, pa.large_string(), pa.binary())]
+    packed = pq.ParquetFile(raw, pre_buffer=False, read_dictionary=texts)
+    for batch in packed.iter_batches(_PARQUET_ROWS, columns=names, use_threads=False):
+        lengths = (
+            pc.binary_length(column.dictionary).take(column.indices)
+            for column in batch.columns
+            if pa.types.is_dictionary(column.type)
+        )
+        file.check_expansion(file.size, sum(pc.sum(part, min_count=0).as_py() for part in lengths))
+        yield batch.select(names).cast(schema)
 
 
 def _day_first(file: UserFile, layout: Layout) -> bool | None:

@@ -10,7 +10,7 @@ from datetime import datetime, time
 from decimal import Decimal
 from functools import cache, partial
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 
@@ -29,6 +29,7 @@ from icubench.core.tables.layout import (
 from icubench.core.user_files import MIB, UserFile
 
 _LARGEST_PARTS = {"worksheets/": 512 * MIB, "sharedStrings": 64 * MIB, "styles": 16 * MIB}
+_LONGEST_ROW = 4 * MIB  # of XML; openpyxl holds a row in a hundred times as much memory
 _NO_RESULT = "\0"  # stands for a formula that was never calculated; no cell can hold this text
 
 
@@ -90,6 +91,9 @@ class _Workbook:
             for name, limit in _LARGEST_PARTS.items():
                 if sum(size for part, size in sizes.items() if name in part) > limit:
                     raise file.too_large(f"{limit // MIB} MiB for its {name.rstrip('/')}")
+            for part in filter(re.compile(r"worksheets/[^/]+\.xml$").search, sizes):
+                with archive.open(part) as xml:
+                    _check_rows(file, xml)
             # Programs that cannot calculate save 0 as every result, and ask for this.
             self._is_stale = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
         self._file = file
@@ -133,6 +137,17 @@ class _Workbook:
         is_absent = cell.value is None and cell.data_type == "n"  # an empty text is a result
         is_zero = cell.value in (0, time.min)
         return _NO_RESULT if is_absent or (self._is_stale and is_zero) else _shown(cell)
+
+
+def _check_rows(file: UserFile, xml: IO[bytes]) -> None:
+    """Counting the ends of a sheet's rows takes a hundredth of the time that parsing them does."""
+    rows = 0
+    for piece in iter(partial(xml.read, _LONGEST_ROW), b""):
+        rows += piece.count(b"</row>")
+        if len(piece) == _LONGEST_ROW and b"row" not in piece and re.search(rb"<(\w+:)?c\b", piece):
+            raise file.too_large(f"{_LONGEST_ROW // MIB} MiB for a row")
+        if rows > SHEET_ROWS:
+            raise file.too_large(f"{SHEET_ROWS:,} rows for a sheet")
 
 
 @contextmanager
