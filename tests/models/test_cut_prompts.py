@@ -78,7 +78,7 @@ def test_a_run_in_which_every_prompt_is_cut(tmp_path, tells, context, share_kept
     assert len(server.requests) <= len(sizes) + 2  # one test serves for all
 
 
-@pytest.mark.parametrize("density", [2, 4, 7])
+@pytest.mark.parametrize("density", [2, 4, 7, 40])
 def test_a_server_that_counts_only_uncached_tokens_has_cut_nothing(tmp_path, density):
     counting = Counting(density, caches=True)
     counting.last = f"Judge the patient.\n\n{record(150).user}"  # as an earlier run left it
@@ -86,9 +86,14 @@ def test_a_server_that_counts_only_uncached_tokens_has_cut_nothing(tmp_path, den
         assert not any(overflows(tmp_path, server, [200, *range(220, 500, 30), 900]).values())
 
 
-def test_a_placeholder_for_a_count_is_no_cut(tmp_path):
-    with serve(lambda request: completion(request, GOOD, prompt_tokens=1000)) as server:
-        assert not any(overflows(tmp_path, server, [40, 100, 140, 300]).values())
+@pytest.mark.parametrize("count", [200, 1000])
+def test_a_placeholder_for_a_count_is_no_cut(tmp_path, count):
+    with serve(lambda request: completion(request, GOOD, prompt_tokens=count)) as server:
+        options = RunOptions(base_url=server.url)
+        judge = Judge("openai/fake", options, Access.RESTRICTED, tmp_path)
+        found = judge.ask_all([*map(record, [300, 200, 140, 100, 40])], Verdict, "verdict")
+    assert {answer.outcome for answer in found} == {"ok"}
+    assert len(server.requests) == 5 + 2
 
 
 def test_a_reply_that_pushed_its_prompt_out_of_the_context_is_an_overflow(tmp_path):

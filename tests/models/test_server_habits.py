@@ -32,6 +32,10 @@ def parsed(said, reply_type):
         ({"reasoning_content": GOOD}, "ok"),
         ({"reasoning": f"Lactate is high.\n```json\n{GOOD}\n```\n"}, "ok"),
         ({"thinking": GOOD}, "ok"),
+        ({"thought_signature": "c2ln", "reasoning": {"content": GOOD}}, "ok"),
+        ({"provider_specific_fields": {"reasoning_content": GOOD}}, "ok"),
+        ({"content": [{"type": "thinking", "thinking": [{"type": "text", "text": GOOD}]}]}, "ok"),
+        ({"finish_reason": "context_length_exceeded"}, "overflow"),
         ({"reasoning_details": [{"type": "reasoning.text", "text": GOOD}]}, "ok"),
         ({"reasoning_content": f"Perhaps {GOOD}, but wait"}, "truncated"),
         ({"reasoning_content": GOOD, "finish_reason": "length"}, "truncated"),
@@ -178,7 +182,7 @@ def test_an_error_sent_as_200_may_pass(tmp_path, first):
     ("body", "quote"),
     [
         ({"error": "Nothing lives at /chat/completions"}, "Nothing lives"),
-        (b"Ollama is running", "Ollama is running"),
+        ({"status": "error", "reason": "bad route"}, "bad route"),
         ({"error": "Unexpected endpoint or method. Returning 200 anyway"}, "Returning 200 anyway"),
         ({"detail": "Not Found"}, "Not Found"),
         ({"code": 404, "msg": "nothing here"}, "nothing here"),
@@ -233,6 +237,20 @@ def test_token_counts_that_are_no_counts_are_estimated(tmp_path):
     with serve(reply) as server:
         summary = run_toy(questions(1), tmp_path / "run", server.url, price="1,1")
     assert min(*summary.tokens.values(), summary.cost) > 0
+
+
+@pytest.mark.parametrize(
+    "beside", [{"usage": "n/a"}, {"usage": {"prompt_tokens_details": [1]}}, {"model": 7}]
+)
+def test_an_answer_is_not_lost_to_what_comes_beside_it(tmp_path, beside):
+    with serve(lambda request: Response(completion(request, GOOD).body | beside)) as server:
+        assert (ask_one(tmp_path, server.url).outcome, len(server.requests)) == ("ok", 1)
+
+
+def test_an_error_inside_a_choice_is_read(tmp_path):
+    choice = {"finish_reason": "error", "error": {"message": "The prompt is too long"}}
+    with serve(in_turn(Response({"choices": [choice]}))) as server:
+        assert ask_one(tmp_path, server.url).outcome == "overflow"
 
 
 def test_lengths_are_said_in_the_prompt_and_capped_loosely_on_any_server(tmp_path):

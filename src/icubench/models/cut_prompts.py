@@ -21,7 +21,8 @@ _SMALLEST_CUT = 128  # a lower count is a placeholder, unless the server tells o
 _SLACK = 8  # tokens: a cut keeps a few from the start
 _IMPOSSIBLY_DENSE = 8  # characters a token; no tokenizer packs clinical text so tightly
 _UNUSUALLY_DENSE = 5.9
-_FILLER = "Ignore this line. " * 12
+_FILLER = "Ignore this line. "
+_FEWEST_FILLERS = 12
 
 
 class CutDetector:
@@ -65,45 +66,55 @@ class CutDetector:
         self._counts_vary |= read != self._first_count
         if self._looks_cut(text, read, context):
             async with self._testing:  # one test answers for all the replies that wait here
+                if not self._counts_truly:
+                    return False
                 if self._is_like_an_earlier_cut(text, read):
                     return True
                 if self._looks_cut(text, read, context):
-                    return await self._fails_the_test(prompt, read, count_tokens)
+                    return await self._fails_the_test(prompt, read, context, count_tokens)
         self._note_whole(text, read)
         return False
 
     def _is_like_an_earlier_cut(self, text: str, read: int) -> bool:
         """A whole prompt of half the context has a cut's count too, but at most half its length."""
-        has_its_count = abs(read - (self._count_of_a_cut or 0)) <= _SLACK
-        return has_its_count and len(text) > 0.75 * self._shortest_cut
+        return self._has_a_cuts_count(read) and len(text) > 0.75 * self._shortest_cut
+
+    def _has_a_cuts_count(self, read: int) -> bool:
+        return self._count_of_a_cut is not None and abs(read - self._count_of_a_cut) <= _SLACK
 
     def _looks_cut(self, text: str, read: int, context: int | None) -> bool:
         # A cut leaves half of the context or more, and the context holds any prompt read before.
         if read + _SLACK < max(self._highest_count, context or 0) / 2:
             return False
         estimate, density = estimate_tokens(text), len(text) / read
-        limits = (context, context / 2) if context else ()
         if estimate <= max(self._longest_read, 0.7 * (context or 0)):
             return False
-        if any(abs(read - limit) <= _SLACK for limit in (*limits, self._count_of_a_cut or 0)):
+        if (context and _is_at_a_limit(read, context)) or self._has_a_cuts_count(read):
             return estimate > 0.9 * read
-        at_a_usual_limit = (read + _SLACK) % 512 <= 2 * _SLACK
+        at_a_usual_limit = _is_at_a_limit(read, None)
         if self._density and self._counts_vary:
             return density > self._density * (1.15 if at_a_usual_limit else 1.6)
         is_low = read < 0.52 * estimate and (at_a_usual_limit or density > _UNUSUALLY_DENSE)
         return is_low or density > _IMPOSSIBLY_DENSE
 
-    async def _fails_the_test(self, prompt: Prompt, read: int, count_tokens: CountTokens) -> bool:
-        # The random word defeats a prefix cache. It shapes no result, so it needs no seed.
-        longer = replace(prompt, system=f"{secrets.token_hex(4)} {_FILLER}{prompt.system}")
-        counted, text = await count_tokens(longer), prompt.system + prompt.user
-        is_impossible = len(text) / read > _IMPOSSIBLY_DENSE
+    async def _fails_the_test(
+        self, prompt: Prompt, read: int, context: int | None, count_tokens: CountTokens
+    ) -> bool:
+        text = prompt.system + prompt.user
+        density = len(text) / read
+        # Enough to raise even so low a count. The random word defeats a prefix cache, and needs
+        # no seed, since it shapes no result.
+        fillers = max(_FEWEST_FILLERS, int(3 * _SLACK * density / len(_FILLER)))
+        longer = f"{secrets.token_hex(4)} {_FILLER * fillers}{prompt.system}"
+        counted = await count_tokens(replace(prompt, system=longer))
+        is_impossible = density > _IMPOSSIBLY_DENSE
         if abs(counted - read) > _SLACK:
             if counted > read:
                 self._note_whole(text, counted)
             # With no second count, only a count that no tokenizer could give shows a cut.
             return is_impossible and not counted
-        if not (self._counts_vary or is_impossible):
+        if not (self._counts_vary or (is_impossible and _is_at_a_limit(read, context))):
+            # A server that gives a short prompt the same count does not count at all.
             self._counts_truly = await count_tokens(Prompt("", _FILLER)) != read
         self._count_of_a_cut, self._shortest_cut = read, min(self._shortest_cut, len(text))
         return self._counts_truly
@@ -112,3 +123,10 @@ class CutDetector:
         if tokens > self._highest_count:  # a lower count may leave out a cached prefix
             self._highest_count, self._longest_read = tokens, estimate_tokens(text)
             self._density = min(self._density or math.inf, len(text) / tokens)
+
+
+def _is_at_a_limit(read: int, context: int | None) -> bool:
+    """At the context or at half of it. An unknown context is likely to be a multiple of 1,024."""
+    if context:
+        return min(abs(read - context), abs(read - context / 2)) <= _SLACK
+    return (read + _SLACK) % 512 <= 2 * _SLACK

@@ -122,7 +122,8 @@ def _status_inside(complaint: str, *, is_proven: bool) -> int:
         return 404
     causes = (_PASSING_TROUBLE, _FILTERED, _QUOTA)
     has_a_cause = is_overflow(complaint) or any(cause.search(complaint) for cause in causes)
-    return 500 if is_proven or has_a_cause or not complaint.strip() else 404
+    is_garbled = not complaint.lstrip().startswith(("{", "<"))
+    return 500 if is_proven or has_a_cause or is_garbled else 404
 
 
 def _cure(status: int, body: str) -> str | None:

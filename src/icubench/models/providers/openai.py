@@ -1,10 +1,12 @@
 """OpenAI's chat protocol, as OpenAI, Azure, vLLM, llama.cpp, Ollama and gateways speak it."""
 
+import json
 import os
 import re
 from typing import TYPE_CHECKING, Any
 
 from icubench.models.exchange import Json, Reply, Request
+from icubench.models.faults import classify
 from icubench.models.interface import Outcome
 from icubench.models.providers.base import finished, messages, outcome_of, overlaid, token_count
 from icubench.models.providers.http_provider import HttpProvider, Post
@@ -16,7 +18,9 @@ if TYPE_CHECKING:
     import openai
 
 _AZURE_API_VERSION = "2025-03-01-preview"  # takes structured output and a reasoning effort
-_REASONING_FIELD = re.compile("reason|think|thought")
+_REASONING = re.compile("reason|think|thought", re.IGNORECASE)
+_NOT_ITS_TEXT = re.compile("signature|encrypted|opaque|effort", re.IGNORECASE)
+_TEXT_FIELDS = ("text", "content", "thinking", "summary")
 
 
 class OpenAI(HttpProvider):
@@ -69,20 +73,22 @@ class OpenAI(HttpProvider):
 
     def read(self, received: Any) -> Reply:
         choice = received["choices"][0]
+        if error := choice.get("error"):  # a gateway passes its provider's on like this
+            raise classify(200, {}, json.dumps(error))
         message, ending = choice.get("message") or {}, choice.get("finish_reason")
+        text, reasoning = _text_and_reasoning(message)
         outcome = outcome_of(ending)
         if outcome is Outcome.OK and message.get("refusal"):
             outcome = Outcome.REFUSED
-        text = message.get("content") or message.get("refusal") or ""
-        if isinstance(text, list):
-            text = "".join(part["text"] for part in text if part["type"] == "text")
+        if outcome is Outcome.TRUNCATED and "context" in str(ending) and not (text or reasoning):
+            outcome = Outcome.OVERFLOW
         return finished(
             outcome,
             ending,
             text=text,
-            reasoning=_reasoning(message),
-            model=received.get("model"),
-            **_tokens(received.get("usage") or {}, received.get("timings") or {}),
+            reasoning=reasoning,
+            model=str(received.get("model") or ""),
+            **_tokens(_part(received, "usage"), _part(received, "timings")),
         )
 
 
@@ -114,20 +120,37 @@ class Azure(OpenAI):
         )
 
 
-def _reasoning(message: Json) -> str | None:
-    """Servers name the field in many ways, and some give it as a list of parts."""
-    for name, said in message.items():
-        if said and _REASONING_FIELD.search(name):
-            parts = said if isinstance(said, list) else [said]
-            texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
-            if reasoning := "".join(text for text in texts if isinstance(text, str)):
-                return reasoning
-    return None
+def _text_and_reasoning(message: Json) -> tuple[str, str]:
+    """Servers file reasoning in a field of their own naming, or among the parts of the content."""
+    text = message.get("content") or message.get("refusal") or ""
+    fields = {**message, **_part(message, "provider_specific_fields")}
+    reasonings = [said for name, said in fields.items() if _names_reasoning(name)]
+    if isinstance(text, list):
+        reasonings.append([part for part in text if _names_reasoning(part["type"])])
+        text = _text_in([part for part in text if part["type"] in ("text", "output_text")])
+    return text, next(filter(None, map(_text_in, reasonings)), "")
+
+
+def _names_reasoning(name: str) -> bool:
+    return bool(_REASONING.search(name)) and not _NOT_ITS_TEXT.search(name)
+
+
+def _text_in(said: object) -> str:
+    if isinstance(said, list):
+        return "".join(map(_text_in, said))
+    if isinstance(said, dict):
+        return _text_in(next(filter(None, map(said.get, _TEXT_FIELDS)), None))
+    return said if isinstance(said, str) else ""
+
+
+def _part(whole: Json, name: str) -> Json:
+    """Empty unless it is an object: a paid answer is never lost to what comes beside it."""
+    return part if isinstance(part := whole.get(name), dict) else {}
 
 
 def _tokens(usage: Json, timings: Json) -> dict[str, int]:
-    of_input = usage.get("prompt_tokens_details") or {}
-    of_output = usage.get("completion_tokens_details") or {}
+    of_input = _part(usage, "prompt_tokens_details")
+    of_output = _part(usage, "completion_tokens_details")
     read, written, total = (
         token_count(usage.get(f"{part}_tokens")) for part in ("prompt", "completion", "total")
     )

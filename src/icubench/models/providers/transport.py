@@ -21,7 +21,7 @@ _SECONDS_TO_CONNECT = 10
 _SECONDS_IDLE = 4  # vLLM's and llama.cpp's servers close an idle connection after five
 _NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 _SET_BY_AIOHTTP = ("accept-encoding", "content-length", "host", "connection")
-_COMPLAINTS = {"detail", "message", "msg", "errors"}
+_COMPLAINT = re.compile("err|detail$|message|msg|reason", re.IGNORECASE)
 _CONTENTS = {"choices", "content", "candidates", "data"}
 _CREDENTIAL = re.compile("authorization|key|token|organization|project")
 _SECONDS_BETWEEN_SIGNS_OF_LIFE = 30
@@ -156,4 +156,4 @@ def _is_an_answer(text: str) -> bool:
         return False
     if not isinstance(said, dict) or said.get("error"):
         return False
-    return not said.keys() & _COMPLAINTS or bool(said.keys() & _CONTENTS)
+    return bool(said.keys() & _CONTENTS) or not any(map(_COMPLAINT.match, said))
