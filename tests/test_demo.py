@@ -1,4 +1,3 @@
-from icubench.core.errors import InputError
 from icubench.models import encoders
 from support.fake_server import serve
 
@@ -6,10 +5,12 @@ from support.fake_server import serve
 def test_offline_the_demo_says_that_it_is_simulated_and_matches_by_words(
     cli, tmp_path, monkeypatch
 ):
-    def offline(name):
-        raise InputError("no network")
+    def offline(*_, **__):
+        raise ConnectionError
 
-    monkeypatch.setattr(encoders, "load_encoder", offline)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
+    encoders.load_encoder.cache_clear()
     done = cli("demo", "--out", tmp_path, "--json").json
     page = (tmp_path / "report.html").read_text()
     assert "<h2>RealICU</h2>" in page
