@@ -183,6 +183,35 @@ def test_disk_space_is_checked_first(source, tmp_path, monkeypatch):
     assert not list(tmp_path.rglob("*.arrows"))
 
 
+def test_a_sample_holds_whole_patients_and_follows_its_seed(source, store, tmp_path):
+    def sampled(name, **flags):
+        api.ingest(source, out=tmp_path / name, **flags)
+        return open_store(tmp_path / name)
+
+    def patients_of(stored):
+        return {stay.subject_id for stay in stored.stays}
+
+    three = sampled("three", patients=3)
+    chosen = patients_of(three)
+    assert len(chosen) == 3
+    assert {s.stay_id for s in three.stays} == {
+        s.stay_id for s in store.stays if s.subject_id in chosen
+    }
+    assert all(three.events(subject) == store.events(subject) for subject in chosen)
+    assert chosen < patients_of(sampled("five", patients=5))
+    assert chosen != patients_of(sampled("other", patients=3, seed=1))
+    (tmp_path / "ids.txt").write_text("\n".join(map(str, chosen)))
+    assert patients_of(sampled("listed", patients=9, subjects=tmp_path / "ids.txt")) == chosen
+    with pytest.raises(InputError, match="seed was 0, now 1"):
+        sampled("three", patients=3, seed=1)
+
+
+@pytest.mark.parametrize(("flag", "value"), [("patients", 0), ("seed", 3)])
+def test_a_sample_that_means_nothing_is_refused(source, tmp_path, flag, value):
+    with pytest.raises(InputError, match=f"--{flag}"):
+        api.ingest(source, out=tmp_path / "store", **{flag: value})
+
+
 def test_a_list_of_subjects_stores_only_them(cli, source, store, tmp_path):
     (tmp_path / "ids.txt").write_text("5\n257\n999\n")
     flags = ("--out", tmp_path / "store", "--subjects", tmp_path / "ids.txt")

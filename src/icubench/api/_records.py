@@ -74,6 +74,8 @@ def ingest(
     *,
     out: StrPath,
     subjects: StrPath | None = None,
+    patients: int | None = None,
+    seed: int = 0,
     dictionary: StrPath | None = None,
     mapping: StrPath | None = None,
     memory: str = "3GB",
@@ -87,6 +89,8 @@ def ingest(
             stays and events tables.
         out: The folder for the store. Repeating an interrupted command resumes it.
         subjects: A file that lists the subject_id of each patient to keep.
+        patients: Keep only this many ICU patients, drawn at random, with all their stays.
+        seed: Seed for that draw.
         dictionary: Names for a MEDS dataset's item ids: the folder of MIMIC-IV or its open demo, or
             one table with itemid, label and category.
         mapping: For your own tables, the file that maps their names and units to concepts.
@@ -97,16 +101,19 @@ def ingest(
         from icubench.records.ingest.pipeline import write_store
         from icubench.records.ingest.readers import open_source
         from icubench.records.ingest.resources import plan_resources
-        from icubench.records.ingest.subjects import read_subjects
+        from icubench.records.ingest.subjects import Sample, read_subjects
 
     resources = plan_resources(memory, threads)
+    if seed and patients is None:
+        raise InputError("--seed draws the sample of --patients. Give that too, or drop --seed.")
+    sample = None if patients is None else Sample(patients, seed)
     listed = None if subjects is None else read_subjects(as_path(subjects))
     records = open_source(
         as_path(source),
         dictionary=None if dictionary is None else as_path(dictionary),
         mapping=None if mapping is None else as_path(mapping),
     )
-    manifest = write_store(records, as_path(out), resources, listed)
+    manifest = write_store(records, as_path(out), resources, listed, sample)
     return _result(manifest, str(as_path(out)))
 
 

@@ -24,6 +24,7 @@ from icubench.records.ingest.resources import Resources, check_disk_space
 from icubench.records.ingest.shards import Shards
 from icubench.records.ingest.source import Source, Tally, read_sql
 from icubench.records.ingest.spill import PATIENTS_PER_SHARD, Spill, spill_all
+from icubench.records.ingest.subjects import Sample
 from icubench.records.ingest.workers import in_order
 from icubench.records.store import HOSPITAL, STAY_SCHEMA, shard_path
 
@@ -31,10 +32,14 @@ LONGEST_STAY_DAYS = 1000
 
 
 def write_store(
-    source: Source, out: Path, resources: Resources, subjects: Collection[int] | None = None
+    source: Source,
+    out: Path,
+    resources: Resources,
+    subjects: Collection[int] | None = None,
+    sample: Sample | None = None,
 ) -> Manifest:
-    """Store the source's ICU patients, or only `subjects`."""
-    chosen = _choose_stays(source, subjects)
+    """Store the source's ICU patients, or only `subjects`; and of those, perhaps a sample."""
+    chosen = _choose_stays(source, subjects, sample)
     plan = Plan(
         kind="store",
         access=source.access,
@@ -42,13 +47,17 @@ def write_store(
         settings={
             "subjects": None if subjects is None else digest(sorted(subjects))[:12],
             "rules": _rules(source),
+            **({"patients": sample.patients} if sample else {}),
         },
+        seed=sample.seed if sample else None,
     )
     write = partial(_write, chosen, resources, len(chosen.stays) / len(source.stays))
     return build_stage(out, plan, write, resumable=True)
 
 
-def _choose_stays(source: Source, subjects: Collection[int] | None) -> Source:
+def _choose_stays(
+    source: Source, subjects: Collection[int] | None, sample: Sample | None
+) -> Source:
     has_hospitals = HOSPITAL.name in source.stays.column_names
     schema = STAY_SCHEMA.append(HOSPITAL) if has_hospitals else STAY_SCHEMA
     stays = source.stays.select(schema.names).cast(schema).sort_by("stay_id")
@@ -75,6 +84,14 @@ def _choose_stays(source: Source, subjects: Collection[int] | None) -> Source:
         if absent:
             examples = ", ".join(map(str, absent[:5]))
             notes.append(f"Listed patients without an ICU stay: {len(absent):,} ({examples}).")
+    if sample:
+        eligible = stays["subject_id"].unique().to_pylist()
+        drawn = pa.array(sample.drawn_from(eligible), pa.int64())
+        stays = stays.filter(pc.is_in(stays["subject_id"], drawn))
+        notes.append(
+            f"The store holds {len(drawn):,} of {len(eligible):,} ICU patients, "
+            f"drawn with seed {sample.seed}."
+        )
     _, patients = np.unique(stays["subject_id"].to_numpy(), return_inverse=True)
     stays = stays.append_column("shard", [patients // PATIENTS_PER_SHARD])
     return replace(source, stays=stays, notes=notes)

@@ -1,11 +1,14 @@
-"""The list of patients that `--subjects` names."""
+"""Which patients to store: the list that `--subjects` names, and the sample of `--patients`."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from icubench.core.errors import InputError
+from icubench.core.files import digest
 from icubench.core.tables.cells import CellError, as_ids, first_match
 from icubench.core.tables.layout import TEXT, Layout
 from icubench.core.tables.reading import read_header, read_whole
@@ -13,6 +16,21 @@ from icubench.core.user_files import user_file
 
 _LAYOUT = Layout({"subject_id": TEXT}, may_be_list=True)
 _SEPARATORS = r"""[\s,;"']+"""
+
+
+@dataclass(frozen=True)
+class Sample:
+    patients: int
+    seed: int
+
+    def __post_init__(self) -> None:
+        if self.patients < 1:
+            raise InputError(f"--patients is {self.patients}. Give 1 or more.")
+
+    def drawn_from(self, subjects: Iterable[int]) -> list[int]:
+        """By the ids and the seed alone, so that a larger sample holds every smaller one."""
+        by_lot = sorted(set(subjects), key=lambda subject: digest(["ingest", self.seed, subject]))
+        return by_lot[: self.patients]
 
 
 def read_subjects(path: Path) -> list[int]:
