@@ -1,6 +1,6 @@
 """How much quicker scoring is once matches are cached, on a made-up run of RealICU-Scale's size.
 
-python benchmarks/scoring.py [--matcher words] [--windows 11862]
+python benchmarks/scoring.py [--matcher words] [--windows 11862] [--protocol paper]
 """
 
 import argparse
@@ -86,7 +86,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--matcher", default="words")
     parser.add_argument("--windows", type=int, default=11_862)
+    parser.add_argument("--protocol", default="strict")
     arguments = parser.parse_args()
+    protocol = arguments.protocol
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         os.environ["ICUBENCH_CACHE"] = str(folder / "cache")
@@ -95,13 +97,21 @@ def main():
         seconds, results = [], []
         for _ in range(2):
             started = time.process_time()
-            results.append(api.score(folder / "run", matcher=arguments.matcher).data)
+            results.append(
+                api.score(folder / "run", matcher=arguments.matcher, protocol=protocol).data
+            )
             seconds.append(time.process_time() - started)
+        started = time.process_time()
+        api.score(folder / "run", matcher=arguments.matcher, threshold=0.7, protocol=protocol)
+        other_threshold = time.process_time() - started
     if results[0] != results[1]:
         raise SystemExit("The cached scores differ from the first ones.")
     first, second = seconds
     print(f"4 systems on {arguments.windows:,} windows, matcher {arguments.matcher}")
     print(f"first {first:.1f} CPU-s, again {second:.1f} CPU-s: {first / second:.1f} times quicker")
+    print(
+        f"at another threshold {other_threshold:.1f} CPU-s: {other_threshold / first:.2f} of first"
+    )
 
 
 if __name__ == "__main__":

@@ -116,11 +116,19 @@ class Cache:
 
     def add(self, key: str, record: Json) -> None:
         if self._folder:
+            self.add_file(key[:2], key, _encoded(key, record))
+
+    def files(self, group: str) -> list[Path]:
+        return sorted(self._folder.glob(f"{group}/*")) if self._folder else []
+
+    def add_file(self, group: str, name: str, content: bytes) -> None:
+        """For content that shows its own damage."""
+        if self._folder:
             with self._or_do_without():
-                scratch = private_folder(self._folder / key[:2]) / f"{key}.{os.getpid()}"
+                scratch = private_folder(self._folder / group) / f"{name}.{os.getpid()}"
                 with open(scratch, "wb", opener=privately) as file:
-                    file.write(_encoded(key, record))
-                scratch.replace(scratch.with_name(key))
+                    file.write(content)
+                scratch.replace(scratch.with_name(name))
 
     def trim(self, most_bytes: int) -> None:
         """Drop the oldest records, until the rest fit in `most_bytes`."""

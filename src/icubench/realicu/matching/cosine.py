@@ -7,6 +7,7 @@ from icubench.core.progress import progress
 from icubench.models.encoders import Encoder
 from icubench.models.interface import Vectors
 from icubench.realicu.matching.interface import Pair, Verdict
+from icubench.realicu.matching.kept_vectors import KeptVectors
 
 _TEXTS_PER_STEP = 1000
 
@@ -48,11 +49,16 @@ class CosineMatcher:
         return self._vectors
 
     def _embed(self, texts: set[str]) -> None:
-        new = sorted(texts - self._vectors.keys())
-        if not new:
+        if not (unknown := texts - self._vectors.keys()):
+            return
+        kept = KeptVectors(self.encoder)
+        self._vectors.update(kept.find(unknown))
+        if not (new := sorted(unknown - self._vectors.keys())):
             return
         with progress("Embedding phrases", len(new)) as advance:
             for start in range(0, len(new), _TEXTS_PER_STEP):
                 step = new[start : start + _TEXTS_PER_STEP]
-                self._vectors.update(zip(step, self.encoder.encode(step), strict=True))
+                kept.add(step, vectors := self.encoder.encode(step))
+                self._vectors.update(zip(step, vectors, strict=True))
                 advance(len(step))
+        kept.trim()
