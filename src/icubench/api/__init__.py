@@ -15,8 +15,7 @@ from icubench.api._realicu import (
 from icubench.api._realicu_matching import realicu_agree, realicu_calibrate, realicu_score
 from icubench.api._records import fetch, ingest, timeline
 from icubench.api._results import report, review, score
-from icubench.api._running import batch_export, batch_import, check, experiment, run
-from icubench.api._running import read_replies as read_replies
+from icubench.api._running import batch_export, batch_import, check, experiment, read_replies, run
 from icubench.api._sharing import share
 from icubench.api._supmimic import (
     supmimic_build,
@@ -42,6 +41,7 @@ __all__ = [
     "fetch",
     "ingest",
     "open_track",
+    "read_replies",
     "realicu_agree",
     "realicu_amend",
     "realicu_build",
