@@ -27,7 +27,7 @@ class KeptVectors:
         self._group = encoder.fingerprint
 
     def find(self, texts: Collection[str]) -> dict[str, Vectors]:
-        wanted, found = {_digest(text): text for text in texts}, {}
+        wanted, found = {_digest(text): text for text in texts}, dict[str, Vectors]()
         for path in self._cache.files(self._group):
             with suppress(*_DAMAGED), path.open("rb") as file:
                 batch = np.load(file)
