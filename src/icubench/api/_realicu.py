@@ -151,16 +151,19 @@ def realicu_label(
     prompts: StrPath | None = None,
     **model_options: Unpack[ModelOptions],
 ) -> Result:
-    """Label windows in hindsight, by rules (free) or by a model (the Oracle).
+    """Label windows in hindsight, by rules, from the chart, or by a model (the Oracle).
 
     Args:
         benchmark: A RealICU benchmark.
-        by: The word rules, or a model such as openai/NAME.
-        name: Name of the new label set. Without it, rules or oracle.
-        windows: A window set or label set to label. Without it, every fourth window.
+        by: The word rules, the word charted (the lists that eICU's staff kept), or a model such as
+            openai/NAME.
+        name: Name of the new label set. Without it, rules, charted or oracle.
+        windows: A window set or label set to label. Without it, every fourth window, or for
+            charted those in which a list was saved.
         prompts: A folder of templates that replace the Oracle's of the same name.
     """
     from icubench.realicu.dataset.folder import open_benchmark
+    from icubench.realicu.labelling.charted import CAVEAT, label_by_chart
     from icubench.realicu.labelling.oracle_run import OracleChoice, label_by_oracle
     from icubench.realicu.labelling.rule_labels import label_by_rules, notes_on
     from icubench.realicu.labelling.sampling import windows_to_label
@@ -168,14 +171,24 @@ def realicu_label(
 
     options = run_options(model_options)
     opened = open_benchmark(as_path(benchmark))
+    flag = "--prompts" if prompts else options.first_flag_given
+    if by.lower() == "charted":
+        if flag:
+            raise InputError(f"Charted labels need no model and cost nothing. Leave out {flag}.")
+        chosen = windows_to_label(opened, windows) if windows else None
+        labels = label_by_chart(opened, name or "charted", chosen)
+        return describe_labels(opened, labels, Result({}, notes=[CAVEAT]))
     if by.lower() == "rules":
-        if flag := "--prompts" if prompts else options.first_flag_given:
+        if flag:
             raise InputError(f"Rules call no model and cost nothing. Leave out {flag}.")
         labels = label_by_rules(opened, name or "rules", windows_to_label(opened, windows))
         return describe_labels(opened, labels, Result({}, notes=[*notes_on(labels)]))
 
     if "/" not in by:
-        raise InputError(f"--by is '{by}'. Give the word rules, or a model such as openai/NAME.")
+        raise InputError(
+            f"--by is '{by}'. Give the word rules, or a model such as openai/NAME. For eICU, "
+            "there is also the word charted."
+        )
     choice = OracleChoice(
         name=name or "oracle",
         windows=windows,

@@ -9,6 +9,8 @@ Grade = Literal["best_practice", "acceptable", "potentially_harmful", "insuffici
 
 STATUSES: tuple[Status, ...] = get_args(Status)
 TOP_K = 5
+ALREADY_STATED = "Already stated in the record."
+"""Begins the reason of a charted label that a system could copy from its prompt."""
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,8 @@ def _cautions(scored: Scored[Scores]) -> Iterator[str]:
     maker = scored.scores.labels.maker
     if maker.kind == "test":
         yield "These are test labels, not clinicians' work."
+    if maker.kind == "charted":
+        yield "The labels are the staff's own lists, and their actions are recorded care."
     if maker.rule_derived:
         yield "Rule-derived labels are not clinical judgement, and their actions are recorded care."
         if "rules" in scored.run.systems:

@@ -3,6 +3,7 @@
 diagnoses.parquet  `Diagnosis`      columns.parquet   `Column`
 items.parquet      `Item`           features.parquet  stay_id and the measured values
 pairs.parquet      `Pair`           texts.parquet     stay_id and the text that a model reads
+hospitals.parquet  stay_id and hospital, where the source has several
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -151,6 +152,12 @@ class SupMimicDataset:
     def columns(self) -> Mapping[str, Column]:
         return {column.name: column for column in self._records("columns", Column)}
 
+    @cached_property
+    def hospitals(self) -> Mapping[StayId, str]:
+        if "hospitals.parquet" not in (self.manifest.files or ()):
+            return {}
+        return {row["stay_id"]: row["hospital"] for row in self._rows("hospitals")}
+
     def values(self, stays: Collection[StayId]) -> dict[StayId, Values]:
         """The features of these stays."""
         with self._open("features") as file:
@@ -196,6 +203,7 @@ def write_benchmark(
     columns: Sequence[Column],
     features: pa.Table,
     describe: Callable[[Values], str],
+    hospitals: Mapping[StayId, str] | None = None,
 ) -> None:
     """Write the tables. Of `features`, only the stays that some item asks about are kept."""
     stay_id = features.schema.field("stay_id").type
@@ -214,6 +222,10 @@ def write_benchmark(
     asked = {item.stay_id for item in items}
     kept = features.filter(pa.array([stay in asked for stay in features["stay_id"].to_pylist()]))
     pq.write_table(kept, folder / "features.parquet")
+    if hospitals:
+        of_kept = [hospitals.get(stay) for stay in kept["stay_id"].to_pylist()]
+        table = pa.table({"stay_id": kept["stay_id"], "hospital": pa.array(of_kept, pa.string())})
+        pq.write_table(table, folder / "hospitals.parquet")
     # The text is fixed here, so that a later version of icubench sends the same prompts.
     batches = kept.drop_columns("stay_id").to_batches(_ROWS_AT_ONCE)
     texts = [describe(row) for batch in batches for row in batch.to_pylist()]

@@ -18,6 +18,7 @@ _CHARTED = {
     "pacing": r"temporary pacemaker (mode|rate)",
     "circulatory device": r"iabp mean|(?=.*flow).*\b(ecmo|impella|lvad)\b.*",
     "cooling": r"cooling device",
+    "gcs total": r"gcs total",
     "fluid out": r"ultrafiltrate output|hemodialysis output",
 }
 _BY_KIND = {
@@ -29,7 +30,7 @@ _BY_KIND = {
 _ARRIVAL_KINDS = (Kind.ADMISSION, Kind.SERVICE, Kind.ICU_ENTRY)
 _ON_ARRIVAL = re.compile(
     r"chief complaint|admission diagnosis|reason for admission|problem list|^or received$"
-    r"|past (medical )?history|^dialysis patient$",
+    r"|past (medical )?history|^dialysis patient$|^elective surgery$",
     re.IGNORECASE,
 )
 _STATEMENTS = {
@@ -51,7 +52,7 @@ def topics(event: Event) -> Iterator[str]:
         yield from _charted(event.name)
     elif event.kind is Kind.PROCEDURE and "cultur" not in event.name.lower():
         yield "procedure"
-    elif event.kind is Kind.BOLUS and is_volume(event):
+    elif event.kind in (Kind.BOLUS, Kind.INTAKE) and is_volume(event):
         yield "fluid in"
     # A feed's residual is measured and then put back.
     elif event.kind is Kind.OUTPUT and is_volume(event) and not event.name.endswith("Residual"):
@@ -72,8 +73,8 @@ def _charted(name: str) -> tuple[str, ...]:
 
 def tells_of_admission(event: Event) -> bool:
     """Whether it says how or why the patient came, or with which conditions."""
-    if event.kind is Kind.DIAGNOSIS:
-        return event.id is not None  # made in this stay, and not billed for an earlier one
+    if event.kind in (Kind.DIAGNOSIS, Kind.HOME_MEDICATION):
+        return event.id is not None  # entered in this stay: what came before is in the summary
     # Physiotherapists share the problem list, with entries such as "Balance, Impaired".
     is_news = event.text != "no" and not (event.text or "").endswith(", Impaired")
     is_answer = not event.concept and is_news and _ON_ARRIVAL.search(event.name)

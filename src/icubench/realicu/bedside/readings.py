@@ -15,7 +15,7 @@ _MONITORS = ("cvp", "cardiac_output", "icp")  # which come and go, so an old val
 MEDIAN_SPANS = ((1, 4), (4, 12))  # hours ago; a median, so that one artefact makes no trend
 _SAFE = {"mbp": (65, inf), "spo2": (90, inf), "heart_rate": (45, 130)}
 _SPELL_HOURS = 4
-_CONSCIOUSNESS = ("gcs_eyes", "gcs_verbal", "gcs_motor", "rass", "delirium")
+_CONSCIOUSNESS = ("gcs_eyes", "gcs_verbal", "gcs_motor", "gcs total", "rass", "delirium")
 
 # Shown whatever their age, and with the last result that differed by this much.
 _KEY_LABS = {
@@ -46,6 +46,7 @@ _OTHER_LABS = {
     "alt": (0, 100),
     "albumin": (2.5, 10),
     "troponin_t": (0, 0.03),
+    "troponin_i": (0, 0.04),
     "ck_cpk": (0, 1000),
     "lipase": (0, 180),
     "ptt": (0, 40),

@@ -42,7 +42,7 @@ class Maker(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    kind: Literal["clinicians", "model", "rules", "consensus", "test", "unknown"]
+    kind: Literal["clinicians", "model", "rules", "charted", "consensus", "test", "unknown"]
     name: str = ""  # the model's spec, or a reviewer's name
     prefilled_from: str = ""  # the model whose answers the reviewers were shown first
     parts: tuple["Maker", ...] = ()  # of a consensus
@@ -57,6 +57,7 @@ class Maker(BaseModel):
             "clinicians": f"made by clinicians{named}",
             "model": f"model-labelled{named}",
             "rules": "rule-derived",
+            "charted": "the staff's own lists",
             "consensus": f"a consensus of {len(self.parts)} sets ({parts})",
             "test": f"test labels{named}, not clinicians' work",
             "unknown": "of unstated origin",
@@ -75,6 +76,11 @@ class Maker(BaseModel):
     def rule_derived(self) -> bool:
         """A consensus keeps only what its parts share, so one rule-derived part is enough."""
         return self.kind == "rules" or any(part.rule_derived for part in self.parts)
+
+    @property
+    def records_care(self) -> bool:
+        """Whether its actions are what was done, which nobody has judged."""
+        return self.kind in ("rules", "charted") or any(part.records_care for part in self.parts)
 
     @property
     def models(self) -> frozenset[str]:

@@ -20,6 +20,7 @@ _MONITORED_GROUPS = ("vital", "haemodynamics", "neurology", "respiratory")
 _MONITOR_HOURS = 4  # temperature and the neurological checks are charted every four hours
 _LAB_HOURS = 30  # a daily draw that came a little late
 _LONGEST_BAG_HOURS = 7 * 24
+_LAPSED_HOURS = 24
 
 
 class Reading(NamedTuple):
@@ -39,7 +40,7 @@ class Afterwards:
 class Moment:
     def __init__(self, chart: Chart, time: datetime, afterwards: Afterwards | None = None) -> None:
         self.chart, self.time, self.afterwards = chart, time, afterwards
-        self._running: dict[str, list[Event]] = {}
+        self._pumps: dict[str, Infusions] = {}
 
     def numbers(self, concept: str, hours: float) -> list[Event]:
         events = map(at_its_limit, self.chart.before(concept, self.time, hours))
@@ -66,11 +67,18 @@ class Moment:
 
     def running(self, drug_or_class: str) -> list[Event]:
         """For each infusion that runs, the event that set its rate."""
-        if drug_or_class not in self._running:
-            pumps, news = Infusions(), f"{drug_or_class} infusion"
-            pumps.add(self.chart.before(news, self.time, _LONGEST_BAG_HOURS))
-            self._running[drug_or_class] = pumps.running
-        return self._running[drug_or_class]
+        return self._infusions(drug_or_class).running
+
+    def has_lapsed(self, drug_or_class: str) -> bool:
+        """Whether a rate has lately ceased to be charted, so that it may or may not still run."""
+        lapsed = self._infusions(drug_or_class).lapsed
+        return any(self.time - event.time < _LAPSED_HOURS * HOUR for event in lapsed)
+
+    def _infusions(self, drug_or_class: str) -> Infusions:
+        if drug_or_class not in self._pumps:
+            pumps = self._pumps[drug_or_class] = Infusions()
+            pumps.add(self.chart.before(f"{drug_or_class} infusion", self.time, _LONGEST_BAG_HOURS))
+        return self._pumps[drug_or_class]
 
     def infusing(self, drug_or_class: str) -> list[Event]:
         """As `running`. The authors' dataset has no rates: there, a recent amount will do."""

@@ -24,6 +24,9 @@ from icubench.records.events import Event, Kind
 
 # The return itself, or the totals of theatre and recovery room, which are entered on arrival.
 _FROM_THEATRE = re.compile(r"(OR|PACU) (?!Sent)")
+_ENTRY_FROM_THEATRE = re.compile(r"operating room|recovery room|pacu", re.IGNORECASE)
+# The readings that are unknown, and not zero, while an infusion of this class has lapsed.
+_PUMPED = {"vasopressors": "vasopressor", "on_vasopressor": "vasopressor", "inotrope": "inotrope"}
 _AIRWAY = re.compile(r"sputum|bronch|\bbal\b|trache", re.IGNORECASE)
 _HEART_PUMP = re.compile(r"iabp|impella", re.IGNORECASE)
 _SCAN = re.compile(r"\b(ct|mri)\b|magnetic resonance|angiogra", re.IGNORECASE)
@@ -46,6 +49,8 @@ def filing(event: Event) -> Iterator[str]:
         yield "sputum"
     elif event.kind is Kind.ADMISSION:
         yield "admission"
+    elif event.kind is Kind.ICU_ENTRY and _ENTRY_FROM_THEATRE.search(event.text or ""):
+        yield "theatre"
     elif event.kind in (Kind.PROCEDURE, Kind.BOLUS, Kind.OUTPUT):
         if _FROM_THEATRE.match(event.name):
             yield "theatre"
@@ -77,6 +82,8 @@ class Readings(Moment):
             case ["coded" | "principal", _]:
                 code = self.afterwards.diagnoses.get(name) if self.afterwards else None
                 return whether([code]) if code else None
+        if name in _PUMPED and self.has_lapsed(_PUMPED[name]):
+            return None
         return DERIVED[name].read(self) if name in DERIVED else self.measured(name)
 
 

@@ -1,4 +1,4 @@
-"""Scores over parts of the windows: by hours since admission, disease group, sex and age."""
+"""Scores over parts of the windows: by hours since admission, disease, sex, age and hospital."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -10,8 +10,11 @@ from icubench.core.stats import Estimate, Measure, estimate
 from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.layout import EVENTS, read_rows
+from icubench.realicu.names import patient_of
 from icubench.realicu.scoring.metrics import DETERIORATION_METRICS, PAPER_METRICS
 from icubench.realicu.scoring.results import WindowResult
+from icubench.report.hospitals import hospital_groups
+from icubench.report.sharing import Sharing
 
 HOUR_EDGES = (0, 12, 24, 48, 96, 168, 336, 672)
 """They widen, as stays that last for weeks are few."""
@@ -25,6 +28,7 @@ TITLES = {
     "disease_group": "disease group",
     "sex": "sex",
     "age": "age",
+    "hospital": "hospital",
 }
 _AGE_EDGES = (45, 65, 80)
 _AGE_BANDS = ("under 45", "45-64", "65-79", "80+")
@@ -71,6 +75,12 @@ def by_age(results: Iterable[WindowResult], benchmark: RealIcuDataset) -> Groups
     return _by_trait(results, bands, [*_AGE_BANDS, "Age not stated"])
 
 
+def by_hospital(results: Iterable[WindowResult], benchmark: RealIcuDataset) -> Groups:
+    hospitals = {stay.name: stay.hospital for stay in benchmark.stays}
+    items = ((w.span.name, patient_of(w.span.stay), hospitals[w.span.stay]) for w in results)
+    return hospital_groups(items, Sharing(benchmark.access, with_cases=False))
+
+
 def stated_sexes(benchmark: RealIcuDataset) -> dict[str, str]:
     """By stay, for those whose record says."""
     rows = read_rows(benchmark.file(EVENTS), {}, where=("code", ["META_GENDER"]))
@@ -95,6 +105,7 @@ def groupings(results: Sequence[WindowResult], benchmark: RealIcuDataset) -> dic
         "disease_group": by_disease(results),
         "sex": by_sex(results, benchmark),
         "age": by_age(results, benchmark),
+        "hospital": by_hospital(results, benchmark),
     }
     return {by: groups for by, groups in found.items() if groups}
 

@@ -41,6 +41,12 @@ def method_notes(
             "Rule-derived labels are not clinical judgement. Their action score is agreement with "
             "recorded care: it rewards imitating what was done, right or wrong."
         )
+    if labels.maker.kind == "charted":
+        yield (
+            "The staff's lists have no status and no red flags, and may leave out what was present "
+            "or done. Their action score is agreement with recorded care. An item that the record "
+            "already states can be copied from the prompt, so the others are scored apart."
+        )
     yield from matcher.notes if matcher else ()
 
 

@@ -33,8 +33,8 @@ TASK_TITLES = {
 
 
 def task_title(task: str, maker: Maker) -> str:
-    """Rules can only take recorded care as the right action, which is imitation, not quality."""
-    if task == "recommendation" and maker.rule_derived:
+    """To take recorded care as the right action scores imitation, not quality."""
+    if task == "recommendation" and maker.records_care:
         return "Actions: agreement with recorded care"
     return TASK_TITLES[task]
 
@@ -77,7 +77,14 @@ def _section(task: str, metric: str, maker: Maker) -> str:
 
 def headline_titles(maker: Maker) -> dict[tuple[str, str], str]:
     """The measures whose skill is tested, as a sentence names them."""
-    actions = "agreement with recorded care" if maker.rule_derived else "action recall"
+    actions = "agreement with recorded care" if maker.records_care else "action recall"
+    if maker.kind == "charted":
+        return {
+            ("active_risks", "recall"): "problem recall",
+            ("active_risks", "recall_unstated"): "recall of problems not yet stated",
+            ("recommendation", "recall"): actions,
+            ("recommendation", "recall_unstated"): "agreement with care not yet stated",
+        }
     return {
         ("patient_status", "acc"): "accuracy",
         ("patient_status", "f1"): "macro-F1",
@@ -180,7 +187,7 @@ def harm_table(
 
 def _paper_columns(protocol: ScoringRules, maker: Maker) -> list[str]:
     titles = metric_titles(protocol)
-    actions = "Agreement with recorded care" if maker.rule_derived else "Actions"
+    actions = "Agreement with recorded care" if maker.records_care else "Actions"
     about = {"patient_status": "Status", "active_risks": "Problems", "recommendation": actions}
     return [
         titles[task, metric] if metric == "hrr" else f"{about[task]} {titles[task, metric]}"
@@ -189,4 +196,6 @@ def _paper_columns(protocol: ScoringRules, maker: Maker) -> list[str]:
 
 
 def marked(title: str, maker: Maker) -> str:
+    if maker.kind == "charted":
+        return f"{title} (labels: the staff's own lists)"
     return f"{title} (rule-derived labels)" if maker.rule_derived else title

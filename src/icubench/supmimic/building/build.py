@@ -63,6 +63,7 @@ def _mine(source: Patients, spread: _Spread, work: Path) -> dict[str, Any]:
         columns=cohort.columns,
         features=cohort.features,
         describe=cohort.describe,
+        hospitals=cohort.hospitals,
     )
     write_csv(work / "removed.csv", Removal._fields, selection.removed)
     adaptations = [

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cache, partial
 from importlib.resources import files
 from typing import NamedTuple, get_args
@@ -15,11 +15,11 @@ from icubench.core.errors import InputError
 from icubench.core.stats import Floats
 from icubench.records.first_day import Conventions, catalogue, describe_features, first_day_features
 from icubench.records.splits import split_of
-from icubench.records.store import Stay, Store
+from icubench.records.store import STEP_DOWN, Stay, Store
 from icubench.supmimic.building.icd import Grouping, Name, Route
 from icubench.supmimic.building.mining import Rows
 from icubench.supmimic.building.settings import Settings
-from icubench.supmimic.dataset import Column, Values
+from icubench.supmimic.dataset import Column, StayId, Values
 
 _Code = tuple[int, str]  # ICD version, code
 _BILLED = "the admission's ICD coding, which is made for billing and misses diagnoses"
@@ -44,15 +44,15 @@ class Cohort:
     counts: Mapping[str, int]  # of stays and codes, for the manifest
     warnings: Sequence[str]
     too_mixed: Collection[str] = ()  # diagnoses not to ask about
+    hospitals: Mapping[StayId, str] = field(default_factory=dict)  # where the source has several
 
 
 def store_cohort(store: Store, grouping: Grouping, settings: Settings) -> Cohort:
     """Each patient's first stay that has coded diagnoses and is complete enough."""
     conventions = Conventions(settings.clock, settings.admission_codes, settings.look_back_hours)
     codes = _admission_codes(store)
-    in_split = [
-        stay for stay in store.stays if settings.split in ("all", split_of(stay.subject_id))
-    ]
+    in_icu = [stay for stay in store.stays if stay.care_unit != STEP_DOWN]
+    in_split = [stay for stay in in_icu if settings.split in ("all", split_of(stay.subject_id))]
     coded = {stay.stay_id: stay for stay in in_split if stay.stay_id in codes}
     if not coded:
         raise InputError(
@@ -70,6 +70,7 @@ def store_cohort(store: Store, grouping: Grouping, settings: Settings) -> Cohort
     stays = sorted(first.values(), key=lambda stay: stay.stay_id)
     row_of = {stay.stay_id: row for row, stay in enumerate(complete)}
     candidates, routes = _candidates([codes[stay.stay_id] for stay in stays], grouping)
+    step_down = len(store.stays) - len(in_icu)
     return Cohort(
         features=table.take([row_of[stay.stay_id] for stay in stays]),
         columns=[Column(f.name, f.label, f.type, f.unit or "", f.group) for f in catalogue()],
@@ -82,7 +83,8 @@ def store_cohort(store: Store, grouping: Grouping, settings: Settings) -> Cohort
         labels=_LISTED if store.manifest.details["source"] == "eICU-CRD" else _BILLED,
         counts={
             "stays": len(store.stays),
-            "stays_in_other_split": len(store.stays) - len(in_split),
+            **({"stays_in_step_down": step_down} if step_down else {}),
+            "stays_in_other_split": len(in_icu) - len(in_split),
             "stays_without_diagnoses": len(in_split) - len(coded),
             "stays_too_incomplete": len(coded) - len(complete),
             "stays_of_same_patient": len(complete) - len(stays),
@@ -91,6 +93,7 @@ def store_cohort(store: Store, grouping: Grouping, settings: Settings) -> Cohort
         },
         warnings=conventions.warnings,
         too_mixed=grouping.too_mixed,
+        hospitals={stay.stay_id: stay.hospital for stay in stays if stay.hospital},
     )
 
 

@@ -15,6 +15,8 @@ from icubench.core.files import digest
 from icubench.core.result import Table
 from icubench.core.stats import FEW_CLUSTERS, Measure
 from icubench.report.entrants import Key
+from icubench.report.hospitals import ByHospital, hospital_groups
+from icubench.report.sharing import Sharing
 from icubench.runs.folder import Run
 from icubench.runs.job import Record
 from icubench.runs.judge import Judge
@@ -37,6 +39,8 @@ from icubench.supmimic.systems import (
 )
 
 _PREDICTION = TypeAdapter(Prediction)
+# The two patients of a pair may be of two hospitals, so these are scores of single items.
+_BY_HOSPITAL = {(OVERALL, "accuracy"): "accuracy", (OVERALL, "roc_auc"): "ROC AUC"}
 
 
 @dataclass(frozen=True)
@@ -122,6 +126,14 @@ class Scores(contract.Scores):
             found.append(tables.failure_modes(self.results[MODEL], self.attributions))
         return [table for table in found if table.rows]
 
+    @cached_property
+    def by_hospital(self) -> ByHospital | None:
+        sharing = Sharing(self.benchmark.manifest.access, with_cases=False)
+        hospitals = self.benchmark.hospitals
+        items = ((item.id, str(item.stay_id), hospitals.get(item.stay_id)) for item in self.items)
+        groups = hospital_groups(items, sharing)
+        return ByHospital.of(self, groups, _BY_HOSPITAL, sharing) if groups else None
+
     @property
     def breakdown_tables(self) -> list[Table]:
         found = [
@@ -129,6 +141,7 @@ class Scores(contract.Scores):
             tables.thresholds(self._thresholds),
             tables.chapters({system: found.chapters for system, found in self._analysed.items()}),
             tables.anova({system: found.anova for system, found in self._analysed.items()}),
+            *([self.by_hospital.table] if self.by_hospital else []),
         ]
         return [table for table in found if table.rows]
 
@@ -151,6 +164,7 @@ class Scores(contract.Scores):
         return {
             "chapters": [{"system": s, **c._asdict()} for s in found for c in found[s].chapters],
             "anova": [{"system": s, **a._asdict()} for s in found for a in found[s].anova],
+            **(self.by_hospital.records if self.by_hospital else {}),
         }
 
     @property
