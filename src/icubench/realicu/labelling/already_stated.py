@@ -3,19 +3,25 @@
 It errs towards yes: a kind of the thing, its class or a shared word is enough.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 
 from icubench.realicu.answers import ALREADY_STATED
 from icubench.realicu.masking import is_action
-from icubench.realicu.matching.diagnoses import read_problem
-from icubench.realicu.matching.phrases import Reading, read
+from icubench.realicu.matching.phrases import read
 from icubench.realicu.matching.vocabulary import includes
 from icubench.realicu.windows import Course, Window
 from icubench.records.drugs import drugs_in
 from icubench.records.events import Event, Kind
 
 _NAMING_ILLNESS = ("Admission diagnosis", "Past medical history")
-_SHORTEST_TELLING_WORD = 5
+_STEM = 6  # letters
+_COMMON_WORDS = """
+    chronic severe moderate failure disease disorder syndrome without within unknown requiring
+    dependent treatment therapy administration pulmonary respiratory cardiac medication months
+    hypertension hypertonic hypotension hypothyroidism infusion injection surgery sodium
+"""  # these are in too many names to tell anything, or begin as other words do
+_ALSO_MEANS = {"Sepsis, pulmonary": "pneumonia", "Emphysema/bronchitis": "COPD"}
 # What the charting of a concept shows to be under way.
 _SUPPORT = {
     "peep": "mechanical ventilation, PEEP",
@@ -37,19 +43,17 @@ class _Said:
     def __init__(self) -> None:
         self._texts: set[str] = set()
         self._terms: set[str] = set()
-        self._words: set[str] = set()
+        self._stems: set[str] = set()
 
     def add(self, texts: Iterable[str]) -> None:
         for text in set(texts) - self._texts:
             self._texts.add(text)
-            for reading in (read(part) for part in (text, *text.split(","))):
-                self._terms |= _terms(reading)
-                self._words |= _telling_words(reading)
-            self._terms.update(drug.name for drug in drugs_in(text))
+            self._terms |= _terms(text)
+            self._stems |= _stems(text)
 
-    def covers(self, item: Reading) -> bool:
+    def covers(self, item: str) -> bool:
         related = (includes(a, b) or includes(b, a) for a in _terms(item) for b in self._terms)
-        return any(related) or not self._words.isdisjoint(_telling_words(item))
+        return any(related) or not self._stems.isdisjoint(_stems(item))
 
 
 class Statements:
@@ -68,16 +72,16 @@ class Statements:
         self._read([event for event in window.events if event.name in _NAMING_ILLNESS])
 
     def marked_problem(self, name: str, reason: str) -> str:
-        is_stated = self._illnesses.covers(read_problem(name))
+        is_stated = self._illnesses.covers(name)
         return f"{ALREADY_STATED} {reason}" if is_stated else reason
 
     def marked_action(self, name: str, reason: str) -> str:
-        return f"{ALREADY_STATED} {reason}" if self._treatments.covers(read(name)) else reason
+        return f"{ALREADY_STATED} {reason}" if self._treatments.covers(name) else reason
 
     def _read(self, events: Iterable[Event]) -> None:
         for event in events:
             if event.name in _NAMING_ILLNESS and event.text:
-                self._illnesses.add([event.text])
+                self._illnesses.add([event.text, _ALSO_MEANS.get(event.text, "")])
             self._treatments.add(_treatments_shown(event))
 
 
@@ -95,12 +99,14 @@ def _treatments_shown(event: Event) -> Iterator[str]:
         yield _SUPPORT[event.concept]
 
 
-def _terms(reading: Reading) -> set[str]:
-    return {claim.term for claim in reading.claims}
+def _terms(text: str) -> set[str]:
+    """Each part is also read alone, and backwards, as "Embolus, pulmonary" needs."""
+    parts = text.split(",")
+    readings = map(read, (text, *parts, " ".join(reversed(parts))))
+    claimed = {claim.term for reading in readings for claim in reading.claims}
+    return claimed | {drug.name for drug in drugs_in(text)}
 
 
-def _telling_words(reading: Reading) -> set[str]:
-    """A word such as "failure" tells nothing where it is part of a known term."""
-    qualifiers = {qualifier.name for qualifier in reading.qualifiers}
-    words = set(reading.words) - qualifiers
-    return {word for word in words if len(word) >= _SHORTEST_TELLING_WORD}
+def _stems(text: str) -> set[str]:
+    stems = {word[:_STEM] for word in re.findall(r"[a-z]+", text.lower()) if len(word) >= _STEM}
+    return stems - {word[:_STEM] for word in _COMMON_WORDS.split()}

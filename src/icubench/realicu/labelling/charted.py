@@ -125,8 +125,8 @@ def _phrase(item: Event) -> str:
     path = [part.strip() for part in item.name.split("|") if part.strip()]
     parts = path[_HEADINGS:] or path[-1:]
     if item.kind is Kind.LISTED_TREATMENT:  # a drug needs none of the classes above it
-        drugs = [place for place, part in enumerate(parts) if drugs_in(part)]
-        parts = parts[drugs[-1] :] if drugs else parts[-2:]
+        drugs = [n for n, part in enumerate(parts) if drugs_in(part) and "contrast" not in part]
+        parts = parts[max(drugs, default=0) :]
     kept = [
         part
         for place, part in enumerate(parts)
