@@ -27,8 +27,10 @@ def breathing_support(chart: Chart, now: datetime) -> Breathing | None:
     last_device = chart.before("o2_device", now)
     devices = chart.before("o2_device", now, 24) or last_device
     news = [*devices[-3:], *(event for name in _PROCEDURES for event in chart.before(name, now))]
-    if not news:
-        settings = _settings(chart, (*_VENTILATOR_SETTINGS, "o2_flow"), now, _SETTING_HOURS)
+    if not news or _is_outdated_plan(max(news, key=lambda event: event.time), chart, now):
+        names = (*_VENTILATOR_SETTINGS, "o2_flow")
+        hours = min([_SETTING_HOURS, *((now - event.time) / HOUR for event in news)])
+        settings = _settings(chart, names, now, hours)
         return Breathing(None, None, settings) if settings else None
 
     newest = max(news, key=lambda event: (event.time, _LEVELS.index(_kind(event, chart, now))))
@@ -55,6 +57,18 @@ def breathing_support(chart: Chart, now: datetime) -> Breathing | None:
         kind = None if settings else kind
     before = Entry.at(now, others[-1]) if others else None
     return Breathing(kind, Entry.at(now, newest), settings, before)
+
+
+def _is_outdated_plan(event: Event, chart: Chart, now: datetime) -> bool:
+    """A care plan is seldom revised, so it gives way to later settings of another support."""
+    if not event.code.startswith("CARE_PLAN//"):
+        return False
+    pressure, flow = (
+        max([event.time, *(setting.time for setting in chart.before(name, now))])
+        for name in ("peep", "o2_flow")
+    )
+    kind = _kind(event, chart, now)
+    return flow > pressure + HOUR if kind == "invasive" else kind is None and pressure > flow
 
 
 def _kind(event: Event, chart: Chart, now: datetime) -> BreathingKind | None:

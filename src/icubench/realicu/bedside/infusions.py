@@ -142,7 +142,8 @@ class Infusions:
                     yield Earlier((now - began) / HOUR, first_rate)
                 return
             rates = [rate for since, to, rate in stretches if since <= then < to]
-            if rates or not current.rate_step:  # between charted rates, a gap need not be a pause
+            # A rate that is charted now and then says nothing of a gap, or of the time since.
+            if not current.rate_step or (rates and then < current.time):
                 yield Earlier(hours, sum(rates))
 
 

@@ -80,7 +80,7 @@ def admission_text(entries: Iterable[Entry], when: str = "ago") -> str:
         event = entry.event
         if event.kind in (Kind.CHART, Kind.OTHER, Kind.DEMOGRAPHIC) and event.text:
             answers[event.name.removeprefix("CV - ").capitalize()].append(
-                _SYNONYMS.sub("", event.text)
+                event.text if event.kind is Kind.DEMOGRAPHIC else _SYNONYMS.sub("", event.text)
             )
         elif event.kind is Kind.DIAGNOSIS:
             answers["Diagnoses"].append(event.name)

@@ -124,6 +124,8 @@ def _gcs(now: Moment) -> Reading | None:
         for time in (eyes.time - HOUR, eyes.time, now.time)
     ):
         return None
+    if now.last("partial record") and now.breathing and now.breathing.kind == "invasive":
+        return None  # it may lack the sedation, and does not mark the tube
     # Open eyes and obeyed commands without words are aphasia, not a low level of consciousness.
     is_aphasic = (eyes.value, motor.value) == (4, 6) and value_of(verbal) <= 2
     hidden = (verbal.text or "").endswith("ETT") or not verbal.value or is_aphasic

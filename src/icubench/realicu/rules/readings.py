@@ -20,7 +20,7 @@ from icubench.realicu.rules.infection import INFECTION
 from icubench.realicu.rules.moment import YES_NO, Afterwards, Derived, Moment, Reading, whether
 from icubench.realicu.rules.organs import ORGANS
 from icubench.records.concepts import concepts
-from icubench.records.events import Event, Kind
+from icubench.records.events import PARTIAL_RECORD, Event, Kind
 
 # The return itself, or the totals of theatre and recovery room, which are entered on arrival.
 _FROM_THEATRE = re.compile(r"(OR|PACU) (?!Sent)")
@@ -49,6 +49,8 @@ def filing(event: Event) -> Iterator[str]:
         yield "sputum"
     elif event.kind is Kind.ADMISSION:
         yield "admission"
+    elif event.code == PARTIAL_RECORD:
+        yield "partial record"
     elif event.kind is Kind.ICU_ENTRY and _ENTRY_FROM_THEATRE.search(event.text or ""):
         yield "theatre"
     elif event.kind in (Kind.PROCEDURE, Kind.BOLUS, Kind.OUTPUT):

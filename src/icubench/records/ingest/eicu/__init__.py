@@ -1,15 +1,13 @@
 """The eICU Collaborative Research Database 2.0. `sql/` has one query for each table."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from icubench.core.errors import InputError
-from icubench.core.tables.layout import Chunk, Layout
+from icubench.core.tables.layout import Layout
 from icubench.core.tables.reading import read_header, read_whole
 from icubench.core.user_files import UserFile
 from icubench.records.ingest.eicu.access import access_of
@@ -18,7 +16,15 @@ from icubench.records.ingest.eicu.placing import Placer, one_value_a_row
 from icubench.records.ingest.eicu.tables import LAYOUTS, MONITORS, PATIENT, RECORDS, STAY
 from icubench.records.ingest.files import find_tables, fingerprint
 from icubench.records.ingest.lookups import query_over
-from icubench.records.ingest.source import Feed, Source, connect, feed_of, file_feed, read_sql
+from icubench.records.ingest.source import (
+    Feed,
+    Source,
+    connect,
+    feed_of,
+    file_feed,
+    read_sql,
+    reshaped_feed,
+)
 
 _TELLING_TABLES = ("vitalperiodic", "nursecharting", "infusiondrug")  # no other source has these
 _TIMES_OF_CHARTS = {
@@ -98,21 +104,12 @@ def _feed(name: str, file: UserFile | None, placer: Placer) -> Feed:
         return one_value_a_row(placer.placed(rows)) if name in MONITORS else placer.placed(rows)
 
     sql = _query(name)
-    no_rows = reshaped(RECORDS[name].schema.empty_table())
     if file is None:
-        return feed_of(name, no_rows, sql)
-    feed = file_feed(name, file, RECORDS[name], sql)
-    feed = replace(feed, schema=no_rows.schema, chunks=partial(_chunks, feed, reshaped))
+        return feed_of(name, reshaped(RECORDS[name].schema.empty_table()), sql)
+    feed = reshaped_feed(file_feed(name, file, RECORDS[name], sql), reshaped)
     if name in _TIMES_OF_CHARTS:
         ids = {column: column for column in ("subject_id", "hadm_id", "stay_id")}
         feed = replace(feed, copied=ids | _TIMES_OF_CHARTS[name])
     if name == "nursecharting":
         return replace(feed, uncopied=pc.field("nursingchartcelltypevalname").isin(_READ_TOGETHER))
     return feed
-
-
-def _chunks(feed: Feed, reshaped: Callable[[pa.Table], pa.Table]) -> Iterator[Chunk]:
-    def load(chunk: Chunk) -> pa.Table:
-        return reshaped(chunk.load())
-
-    return (Chunk(chunk.size, partial(load, chunk)) for chunk in feed.chunks())

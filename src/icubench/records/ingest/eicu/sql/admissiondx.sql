@@ -2,7 +2,8 @@
 WITH answers AS (
     SELECT
         *,
-        prose(split_part(admitdxpath, '|', -1)) AS answer,
+        -- Some names end in a cross-reference for the coder.
+        prose(regexp_replace(split_part(admitdxpath, '|', -1), '\([^()]*\bsee\b.*', '')) AS answer,
         CASE
             WHEN admitdxpath ILIKE '%|All Diagnosis|%' THEN 'Admission diagnosis'
             WHEN admitdxpath ILIKE '%|Elective|%' THEN 'Elective surgery'
