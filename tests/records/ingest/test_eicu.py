@@ -115,7 +115,10 @@ def test_stays_carry_their_hospital_and_person(store):
 @pytest.mark.parametrize(
     ("wanted", "expected"),
     [
-        ({"concept": "potassium"}, [(10, 95, "Potassium 4.1 mEq/L"), (10, 40, "Potassium 6.8 mEq/L")]),
+        (
+            {"concept": "potassium"},
+            [(10, 95, "Potassium 4.1 mEq/L"), (10, 40, "Potassium 6.8 mEq/L")],
+        ),
         ({"concept": "calcium_ionised"}, [(20, 20, "Ionised calcium 1.2 mmol/L")]),
         ({"concept": "crp"}, [(30, 30, "C-reactive protein 120 mg/L")]),
         ({"name": "Digoxin"}, [(30, 30, "Digoxin 1.1 ng/mL")]),
@@ -131,14 +134,22 @@ def test_stays_carry_their_hospital_and_person(store):
         ),
         (
             {"concept": "temperature"},
-            [(50, 50, "Temperature 38 °C"), (110, 200, "Temperature 37 °C"), (300, 300, "Temperature 39 °C")],
+            [
+                (50, 50, "Temperature 38 °C"),
+                (110, 200, "Temperature 37 °C"),
+                (300, 300, "Temperature 39 °C"),
+            ],
         ),
         (
             {"kind": Kind.OUTPUT},
-            [(60, 60, "Urine 100 mL"), (120, 120, "Chest Tube Left 30 mL"), (120, 120, "Urine 50 mL")],
+            [
+                (60, 60, "Urine 100 mL"),
+                (120, 120, "Chest Tube Left 30 mL"),
+                (120, 120, "Urine 50 mL"),
+            ],
         ),
     ],
-)  # fmt: skip
+)
 def test_values_and_their_two_times(store, wanted, expected):
     assert told(store, CHARTED, **wanted) == expected
 
