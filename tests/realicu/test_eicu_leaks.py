@@ -3,12 +3,10 @@
 import json
 from random import Random
 
-import pytest
-from support.eicu_tables import FLUIDS, EicuTables
-from support.fake_server import serve
-
 from icubench import api
 from icubench.records.first_day import describe_features, first_day_features
+from support.eicu_tables import FLUIDS, EicuTables
+from support.fake_server import serve
 
 HOUR = 6  # the last to be predicted
 DAY = 24 * 60

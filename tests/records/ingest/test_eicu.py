@@ -4,7 +4,6 @@ import shutil
 from datetime import timedelta
 
 import pytest
-from support.eicu_tables import EicuTables
 
 from icubench import api
 from icubench.core.manifest import Access
@@ -18,6 +17,7 @@ from icubench.records.first_day import first_day_features
 from icubench.records.first_day.medications import medications
 from icubench.records.render import describe, render_events
 from icubench.records.store import open_store
+from support.eicu_tables import EicuTables
 
 MINUTE = timedelta(minutes=1)
 CHARTED, PUMPED, SILENT, FIRST_UNIT, SECOND_UNIT, ANOTHER_YEAR, VENTILATED = range(1, 8)
