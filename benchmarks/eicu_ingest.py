@@ -11,6 +11,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Mapping
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import duckdb
@@ -68,7 +69,10 @@ def main() -> None:
         for name, tables in {"eicu": eicu.LAYOUTS, "mimic": mimic.LAYOUTS}.items():
             source = (arguments.scratch or Path(temporary)) / f"{name}-{arguments.copies}"
             if not source.exists():
-                multiply(getattr(arguments, name), tables, arguments.copies, source)
+                # In a process of its own, or its memory would count towards the ingest's peak.
+                with ProcessPoolExecutor(1) as apart:
+                    demo = getattr(arguments, name)
+                    apart.submit(multiply, demo, tables, arguments.copies, source).result()
             found[name] = {key: round(value, 2) for key, value in measure(source).items()}
     ours, theirs = (found[name]["microseconds_per_event"] for name in ("eicu", "mimic"))
     print(json.dumps({**found, "ratio": round(ours / theirs, 2)}))

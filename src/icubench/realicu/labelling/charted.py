@@ -25,7 +25,7 @@ CAVEAT = (
     "These labels are the staff's own lists. Their actions are recorded care, and what is not "
     "listed may still have been present or done. Status and red flags are not labelled."
 )
-_VERSION = 1  # raise it when the same lists give other labels
+_VERSION = "1"  # raise it when the same lists give other labels
 _HEADINGS = 2  # a path begins with an organ system and a group within it
 _PRIORITIES = {1: "primary", 2: "major"}
 
@@ -50,7 +50,7 @@ def label_by_chart(benchmark: RealIcuDataset, name: str, chosen: WindowSet | Non
                 "eICU's tables diagnosis and treatment. Label it with --by rules, or by a model."
             )
 
-    settings = {"windows": chosen and chosen.fingerprint[:12], "rules": _VERSION}
+    settings = {"windows": chosen.fingerprint[:12] if chosen else "saves", "rules": _VERSION}
     maker = Maker(kind="charted")
     return write_label_set(benchmark, name, maker, labelled_stays(), settings=settings)
 
