@@ -76,14 +76,15 @@ def test_a_marked_refusal_or_a_cut_prompt_is_counted_at_once(simulated_store, tm
     def reply(request):
         if outcome == "refused":
             return completion(request, None, refusal="Not for me.")
-        return completion(request, json.dumps(request.answer()), prompt_tokens=130)
+        read = min(len(request.text) // 4, 130)
+        return completion(request, json.dumps(request.answer()), prompt_tokens=read)
 
     api.supmimic_build(simulated_store, out=tmp_path / "bench", adapt=True, size=2)
     task = inspect_tasks.supmimic(str(tmp_path / "bench"), limit=4)
     with serve(reply) as server:
         (log,) = evaluate(task, model=served(server), log_dir=str(tmp_path), display="none")
     assert {sample.metadata["outcome"] for sample in log.samples} == {outcome}
-    tests_of_the_server = 1 if outcome == "overflow" else 0
+    tests_of_the_server = 2 if outcome == "overflow" else 0
     assert len(server.requests) == len(task.dataset) + tests_of_the_server
 
 
