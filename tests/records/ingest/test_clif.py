@@ -7,6 +7,8 @@ import pytest
 
 from icubench import api
 from icubench.realicu.bedside.admission import admission_summary
+from icubench.realicu.bedside.text import state_lines
+from icubench.realicu.bedside.tracker import Bedside
 from icubench.realicu.dataset.folder import open_benchmark
 from icubench.records.events import Relevance
 from icubench.records.first_day import first_day_features
@@ -164,6 +166,17 @@ def test_a_pump_rate_is_no_dose_and_what_clif_lacks_is_unknown(store):
     assert (first["norepinephrine_rate_max"], first["invasive_ventilation"]) == (0.3, 1)
     assert (first["dialysis_active"], died["dialysis_active"]) == (1, None)
     assert first["transfusions"] is None
+
+
+def test_the_bedside_shows_a_pump_rate_as_such_and_no_balance(store, tmp_path):
+    api.realicu_build(store.folder, out=tmp_path / "bench", stays="1001")
+    course = open_benchmark(tmp_path / "bench").course(1001)
+    bedside = Bedside(course.patient)
+    for window in course.windows[:4]:
+        bedside.observe(window)
+    lines = state_lines(bedside.state(window))
+    assert "Vasopressin 6 mL/hour on the pump, dose not recorded" in lines["Infusions running"]
+    assert lines["Fluids charted"].endswith("so the balance is unknown")
 
 
 def test_csv_in_local_time_gives_the_same_store(store, tmp_path):

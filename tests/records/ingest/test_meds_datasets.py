@@ -83,6 +83,9 @@ def test_meds_etl_stays_come_from_transfers(stores, simulated_store):
     ]:
         assert rows(store, where, columns) == rows(simulated_store, where, columns)
     assert ("Furosemide (Lasix)",) in rows(store, "kind = 'administration'", "description")
+    assert rows(store, "code = 'PARTIAL_FLUIDS'", "hadm_id") == {
+        (stay.hadm_id,) for stay in open_store(store).stays
+    }
 
 
 def test_without_a_dictionary_concepts_stay_and_unnamed_items_are_counted(

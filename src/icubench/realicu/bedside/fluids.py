@@ -28,7 +28,7 @@ def urine_output(chart: Chart, now: datetime) -> Urine | None:
 
 
 def fluid_balance(
-    chart: Chart, infusions: Infusions, now: datetime, entered: datetime
+    chart: Chart, infusions: Infusions, now: datetime, entered: datetime, *, is_partial: bool
 ) -> Balance | None:
     """Over the last day, or since entry. What a ward or theatre charted before it is left out."""
     hours = min(_BALANCE_HOURS, (now - entered) / HOUR)
@@ -44,7 +44,7 @@ def fluid_balance(
     # Irrigant that has not drained yet is no intake.
     put_out = max(0, urine or 0) + losses.total() if outputs else None
     largest = tuple((+losses).most_common(_MOST_LOSSES))
-    return Balance(hours, taken_in or None, put_out, urine is not None, largest)
+    return Balance(hours, taken_in or None, put_out, urine is not None, largest, is_partial)
 
 
 def weight_kg(chart: Chart, now: datetime) -> float | None:

@@ -65,6 +65,7 @@ class Balance:
     put_out: float | None
     has_urine: bool
     losses: tuple[tuple[str, float], ...]  # by route, other than urine; the largest first
+    is_partial: bool = False  # the source leaves some fluids out, so the sides cannot be compared
 
 
 @dataclass(frozen=True, kw_only=True)

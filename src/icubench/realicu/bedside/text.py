@@ -257,6 +257,8 @@ def _balance(balance: Balance) -> str:
     text = f"over {_age(balance.hours)}, in {taken_in}, out {put_out}"
     if losses:
         text += f" ({losses})"
-    if balance.taken_in is not None and balance.put_out is not None:
+    if balance.is_partial:
+        text += "; the record leaves some fluids out, so the balance is unknown"
+    elif balance.taken_in is not None and balance.put_out is not None:
         text += f", balance {balance.taken_in - balance.put_out:+.0f} mL"
     return text

@@ -17,7 +17,7 @@ from icubench.realicu.bedside.state import HOUR, BedsideState, Entry
 from icubench.realicu.chart import Chart
 from icubench.realicu.masking import is_action
 from icubench.realicu.windows import WINDOW, Patient, Window
-from icubench.records.events import PARTIAL_RECORD, Event, Kind
+from icubench.records.events import PARTIAL_FLUIDS, PARTIAL_RECORD, Event, Kind
 
 ILLNESS = timedelta(days=7)  # before entry; older values count as the patient's own baseline
 
@@ -43,6 +43,7 @@ class Bedside:
         self._chart = Chart(filing=filing.topics)
         self._infusions, self._orders = Infusions(), medicines.Orders()
         self._is_partial = any(event.code == PARTIAL_RECORD for event in patient.history)
+        self._lacks_fluids = any(event.code == PARTIAL_FLUIDS for event in patient.history)
         illness = _this_illness(patient)
         self._lasting = _statements(patient.history) | _admission(illness)
         self._add(illness)
@@ -124,7 +125,9 @@ class Bedside:
             is_partial=self._is_partial,
             support=_distinct(_support(chart, now), now),
             urine=fluids.urine_output(chart, now),
-            balance=fluids.fluid_balance(chart, self._infusions, now, self._entered),
+            balance=fluids.fluid_balance(
+                chart, self._infusions, now, self._entered, is_partial=self._lacks_fluids
+            ),
             labs=tuple(readings.labs(chart, now, self._entered - ILLNESS)),
             cultures=_distinct(_cultures(chart, now), now),
             reports=_distinct(chart.before("report", now, 48), now),
