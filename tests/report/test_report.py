@@ -1,13 +1,12 @@
 import csv
+import html
 import json
 import re
 import shlex
 import shutil
 import stat
-from contextlib import closing
 from statistics import fmean, median
 
-import pandas
 import pytest
 
 from icubench import api
@@ -99,7 +98,7 @@ def test_a_section_without_data_is_left_out(runs, tmp_path):
     api.report(runs / "large", out=tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
     assert "<h3>By chapter</h3>" in page
-    assert not re.search("<h3>(Failure modes|The sweep over K|Harm)</h3>", page)
+    assert not re.search("<h3>(Failure modes|The sweep over K|Grades)</h3>", page)
     assert "Simulated patients" in page
 
 
@@ -119,11 +118,12 @@ def test_relative_gains_are_within_a_family_and_an_unbalanced_ba_is_always_said(
             run = tmp_path / "runs" / name
             api.run(tmp_path / "bench", out=run, model=f"openai/{name}", base_url=server.url)
             add_details(run, model_size=size)
-    result = api.report(tmp_path / "runs", out=tmp_path / "report.html")
+    result = api.report(tmp_path / "runs", out=tmp_path / "report.html", with_cases=True)
 
     [row] = frame(result, "SUP-MIMIC: Relative gain in accuracy with size").to_dict("records")
     assert (row["From"], row["To"]) == ("openai/qwen2.5-7B", "openai/qwen2.5-32B")
     assert row["BA (%)"] == pytest.approx(75)  # from 12 to 21
+    result = api.report(run, out=tmp_path / "report.html")
     assert any("always saying yes gets 100%" in note for note in result.notes)
     assert "BA was all positive." in result.data["methods"][0]
 
@@ -146,12 +146,7 @@ def test_exports_keep_hostile_text_inert(made, runs):
     assert "<img src=x" not in (runs.parent / "report.html").read_text()
 
 
-def test_exported_items_add_up_to_the_leaderboard(made, runs):
-    items = pandas.read_parquet(runs.parent / "export" / "realicu-items.parquet")
-    own = items.query("system == 'local' and task == 'patient_status' and metric == 'acc'")
-    board = frame(made, "RealICU: Leaderboard").set_index("System")
-    by_stay = own.groupby("cluster")["value"].mean()
-    assert by_stay.mean() == pytest.approx(board.loc["local", "Status accuracy"])
+def test_an_export_holds_tables_figures_and_methods(made, runs):
     assert (runs.parent / "export" / "realicu-table-leaderboard.tex").is_file()
     assert next((runs.parent / "export").glob("*.pdf")).read_bytes().startswith(b"%PDF")
     assert "openai/scripted" in (runs.parent / "export" / "methods.txt").read_text()
@@ -292,21 +287,12 @@ def test_with_cases_shows_them_and_warns(restricted_run, tmp_path):
 
 
 @pytest.fixture
-def page(browser, made):
-    """The report, open in Chromium. Any error, dialog or request fails the test."""
-    page, trouble = browser.new_page(), []
-    page.goto(f"file://{made.data['report']}")
-    page.on("request", lambda r: r.url.startswith(("data:", "file:")) or trouble.append(r.url))
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda what: trouble.append(what))
-    page.reload()
-    yield page
-    page.close()
-    assert not trouble
+def page(watched, made):
+    return watched(made.data["report"])
 
 
 def test_a_reader_clicks_from_a_score_to_the_prompt_and_the_cited_event(page):
-    page.click(".board a.score[href*='who=icu-evo&show=harmful']")
+    page.click(".board a[href*='who=icu-evo&show=harmful']")
     page.locator(".viewer:visible tbody a").last.click()
     harmful = page.locator("li", has=page.locator(".tag.bad", has_text="harmful")).first
     assert "Forbidden by" in harmful.inner_text()
@@ -324,17 +310,24 @@ def test_a_reader_clicks_from_a_score_to_the_prompt_and_the_cited_event(page):
 
 
 def test_a_reader_clicks_from_a_score_to_a_pair(page):
-    page.click(".board a.score[href*='who=openai%2Fsmall&show=wrong+in+DDT']")
+    page.click("a.score[href*='who=openai%2Fsmall&show=wrong+in+DDT']")
     page.locator(".viewer:visible tbody a").first.click()
     page.wait_for_selector("tr.deciding")
     assert page.locator(".viewer:visible .card", has_text=HOSTILE).count() == 2
     assert page.locator("tr.deciding").count() == 20
+    assert "look alike, yet only one has the diagnosis" in page.inner_text(".viewer:visible .lead")
+    assert page.locator(".patients tr", has_text="Elective surgery").inner_text().split()[-1] in {
+        *("yes", "no")
+    }
+    page.set_viewport_size({"width": 390, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.locator(".patients table").bounding_box()["width"] < 390
 
 
 def test_a_reader_clicks_from_a_probe_score_to_both_versions(page, made):
     board = frame(made, "Contraindication probe: Leaderboard").set_index("System")
     assert board.loc["local", "Advised with"] > 0
-    page.click(".board a.score[href*='who=local&show=advised+with']")
+    page.click("a.score[href*='who=local&show=advised+with']")
     page.locator(".viewer:visible tbody a").first.click()
     edited = page.locator(".viewer:visible .card", has_text="With the edit").first
     assert "matches: Give" in edited.inner_text()
@@ -342,33 +335,23 @@ def test_a_reader_clicks_from_a_probe_score_to_both_versions(page, made):
     assert edited.get_by_text("Exact prompt").is_visible()
 
 
-def test_a_full_report_lists_its_own_cases_first_and_says_how_to_see_the_rest(
-    browser, runs, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(packing, "_MEGABYTES", {"answers": 0.003, "record": 0, "prompts": 0})
-    monkeypatch.chdir(tmp_path)
-    api.run(runs.parent / "realicu", out="my run", system="majority", until=2)
-    api.report("my run", out="report.html", matcher="words", threshold=0.7)
-    with closing(browser.new_page()) as page:
-        page.goto(f"file://{tmp_path}/report.html#cases-0?who=majority")
-        page.wait_for_selector("tbody a:visible")
-        rows = page.locator(".viewer tbody tr").all_inner_texts()
-        command = shlex.split(page.inner_text(".viewer .warning code"))
-    absent = ["not in this file" in row for row in rows]
-    assert (absent == sorted(absent), set(absent)) == (True, {False, True})
-    flags = dict(zip((word[2:] for word in command[3::2]), command[4::2], strict=True))
-    assert command[:3] == ["icubench", "review", "my run"]
-    assert flags == {
-        "labels": "rules",
-        "protocol": "strict",
-        "matcher": "words",
-        "threshold": "0.7",
-    }
-
-
-def test_a_phone_never_scrolls_sideways(page):
-    page.set_viewport_size({"width": 375, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 375
+def test_the_printed_review_command_works_after_absolute_paths(runs, tmp_path, monkeypatch):
+    monkeypatch.setattr(packing, "_MEGABYTES", 0)
+    run, labels, page = tmp_path / "my run", tmp_path / "mine", tmp_path / "paper" / "report.html"
+    shutil.copytree(runs.parent / "realicu" / "rules", labels)
+    page.parent.mkdir()
+    api.run(runs.parent / "realicu", out=run, system="majority", until=2)
+    result = api.report(run, out=page, labels=str(labels), matcher="words", threshold=0.7)
+    text = page.read_text(encoding="utf-8")
+    assert str(tmp_path) not in text
+    on_page = html.unescape(re.search("<code>(.*?)</code>", text)[1])
+    in_terminal = result.notes[-1].partition("To see every case: ")[2]
+    monkeypatch.chdir(page.parent)
+    for command in (on_page, in_terminal):
+        _, _, target, *words = shlex.split(command)
+        flags = dict(zip((word[2:] for word in words[::2]), words[1::2], strict=True))
+        assert float(flags.pop("threshold")) == 0.7
+        api.review(target, **flags).service.stop()
 
 
 def test_a_legend_of_thirteen_long_names_leaves_room_for_the_plot():

@@ -11,8 +11,9 @@ from icubench.core.manifest import Access, Plan, read_manifest, write_manifest
 from icubench.core.stats import measure, pooled_ratio
 from icubench.models.interface import Prompt
 from icubench.report.blocks import Part
+from icubench.report.columns import Column
 from icubench.report.entrants import entrants_of
-from icubench.report.leaderboard import Column, leaderboard
+from icubench.report.leaderboard import leaderboard
 from icubench.runs.job import RunPlan
 
 ANSWERS = "answers.jsonl"
@@ -77,5 +78,5 @@ class Pulses(Benchmark):
         return PulseScores({row["patient"]: row["is_right"] for row in run.records(ANSWERS)})
 
     def part(self, runs, sharing):
-        board = leaderboard(entrants_of(runs), [ACCURACY], rank_by=ACCURACY, caption="")
-        return Part(self.title, {}, board.grid, board.findings, [], [], [], "We asked.", {})
+        board = leaderboard(entrants_of(runs), [ACCURACY])
+        return Part(title=self.title, leaderboard=board.grid, methods="We asked.")

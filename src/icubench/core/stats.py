@@ -47,11 +47,13 @@ class Measure:
 
     def only(self, items: Collection[str]) -> "Measure":
         """The same metric over some of the items."""
-        wanted = set(items)
-        kept = [row for row, item in enumerate(self.items) if item in wanted]
+        rows_of = self._rows_of_item
+        kept = sorted(row for item in rows_of.keys() & items for row in rows_of[item])
+        if len(kept) == len(self.items):
+            return self
 
         def cut(column: Sequence[str]) -> list[str]:
-            return [column[row] for row in kept] if column else []
+            return list(map(column.__getitem__, kept)) if column else []
 
         return replace(
             self,
@@ -64,7 +66,18 @@ class Measure:
 
     @cached_property
     def resampled(self) -> Resampled:
-        return _resample(self, sorted({*self.clusters, *self.donors}))
+        return _resample(self, self._drawn_from)
+
+    @cached_property
+    def _drawn_from(self) -> list[str]:
+        return sorted({*self.clusters, *self.donors})
+
+    @cached_property
+    def _rows_of_item(self) -> dict[str, list[int]]:
+        rows: dict[str, list[int]] = {}
+        for row, item in enumerate(self.items):
+            rows.setdefault(item, []).append(row)
+        return rows
 
 
 @dataclass(frozen=True)
@@ -171,13 +184,22 @@ def against_zero(scored: Measure) -> Difference:
 
 def compare(first: Measure, second: Measure) -> Difference:
     """`first` minus `second` on the items both have, resampling the same clusters for both."""
-    first, second = first.only(second.items), second.only(first.items)
-    names = sorted({*first.clusters, *first.donors, *second.donors})
-    ours, theirs = _resample(first, names), _resample(second, names)
+    return mean_difference([(first, second)])
+
+
+def mean_difference(pairs: Sequence[tuple[Measure, Measure]]) -> Difference:
+    """The same, averaged over several pairs, on the items that all of them have."""
+    shared = set.intersection(*(set(scored.items) for pair in pairs for scored in pair))
+    measures = [scored.only(shared) for pair in pairs for scored in pair]
+    names = sorted({name for scored in measures for name in scored._drawn_from})
+    found = [m.resampled if m._drawn_from == names else _resample(m, names) for m in measures]
+    sides = zip(found[::2], found[1::2], strict=True)
+    gaps = [(ours.value - theirs.value, ours.draws - theirs.draws) for ours, theirs in sides]
+    value, draws = (np.mean(part, axis=0) for part in zip(*gaps, strict=True))
+    first = measures[0]
     width = first.bounds[1] - first.bounds[0] if first.bounds else None
     bounds = (-width, width) if width else None
-    gap = Resampled(ours.value - theirs.value, ours.draws - theirs.draws, ours.clusters, bounds)
-    return _tested(gap, first)
+    return _tested(Resampled(float(value), draws, found[0].clusters, bounds), first)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -247,7 +269,7 @@ def _unit_totals(scored: Measure) -> tuple[Floats, NDArray[np.intp]]:
 
 def _places(column: Sequence[str], names: Sequence[str]) -> NDArray[np.intp]:
     place_of = {name: place for place, name in enumerate(names)}
-    return np.array([place_of[name] for name in column], np.intp)
+    return np.fromiter(map(place_of.__getitem__, column), np.intp, len(column))
 
 
 def _defined(value: float) -> float | None:

@@ -17,4 +17,4 @@ def joined(assets: Iterable[Path], suffix: str) -> str:
     return "\n".join(file.read_text("utf-8") for file in files)
 
 
-VIEWER = own_assets(__file__, "dom.js", "cases.js", "base.css", "cases.css")
+VIEWER = own_assets(__file__, "dom.js", "places.js", "cases.js", "base.css", "cases.css")

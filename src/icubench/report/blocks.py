@@ -1,16 +1,21 @@
 """What a report is made of. The page, the exports and the Python API all read these records."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from icubench.core.estimates import interval_text, value_text
 from icubench.core.result import Cell, Table
-from icubench.core.stats import Estimate, Measure
+from icubench.core.stats import Estimate
 from icubench.report.cases import Cases
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     from matplotlib.figure import Figure
+
+    from icubench.report.overview import Overview
+
+_MOST_COLUMNS = 11  # of scores with intervals, on a laptop's screen
 
 
 @dataclass(frozen=True)
@@ -41,11 +46,31 @@ class Grid:
     columns: Sequence[str]
     rows: Sequence[Row]
     caption: str = ""
+    terms: Mapping[str, str] = field(default_factory=dict)  # what each column is, by its title
+    fold: tuple[int, int] | None = None  # see `pieces`
 
     @classmethod
     def of(cls, table: Table, caption: str = "") -> "Grid":
         columns = [name[:1].upper() + name[1:].replace("_", " ") for name in table.columns]
         return cls(table.title, columns, table.rows, caption)
+
+    @property
+    def has_intervals(self) -> bool:
+        return any(isinstance(cell, Score) and cell.interval for row in self.rows for cell in row)
+
+    @property
+    def pieces(self) -> list["Grid"]:
+        """For a page. `fold` is how many columns name a row, and the first of a second piece."""
+        if self.fold is None or len(self.columns) <= _MOST_COLUMNS:
+            return [self]
+        names, second = self.fold
+        pieces = range(second), [*range(names), *range(second, len(self.columns))]
+        return [self._with_columns(places) for places in pieces]
+
+    def _with_columns(self, places: Sequence[int]) -> "Grid":
+        rows = ([row[place] for place in places] for row in self.rows)
+        filled = [row for row in rows if any(map(_has_value, row))]
+        return replace(self, columns=[self.columns[place] for place in places], rows=filled)
 
     def as_table(self, prefix: str = "") -> Table:
         """Plain numbers: a column of scores becomes its values, lows and highs."""
@@ -78,25 +103,37 @@ class Section:
     grids: Sequence[Grid] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Part:
-    """All that a report says of one benchmark."""
+    """All that a report says of one benchmark. Up to `warnings`, it is on the first screen."""
 
     title: str
-    facts: Mapping[str, str]  # where the numbers come from
-    leaderboard: Grid
-    findings: Sequence[str]
-    warnings: Sequence[str]  # what must be read with the leaderboard
-    notes: Sequence[str]
-    sections: Sequence[Section]
-    methods: str
-    measures: Mapping[str, Sequence[Measure]]  # by entrant; empty unless cases may be shown
+    scope: str = ""  # what was tested, in one sentence
+    findings: Sequence[str] = ()  # who is better
+    overview: "Overview | None" = None
+    warnings: Sequence[str] = ()  # what limits the result, the gravest first
+    facts: Mapping[str, str] = field(default_factory=dict)  # where the numbers come from
+    leaderboard: Grid | None = None
+    sections: Sequence[Section] = ()
+    notes: Sequence[str] = ()
+    methods: str = ""
+    resampled: str = ""  # what its intervals resample
+    item_tables: Callable[[], Mapping[str, "pa.Table"]] | None = None  # to export, by name
     cases: Cases | None = None
-    review_commands: Sequence[str] = ()  # they show the cases that the page has no room for
+    review_commands: Sequence[Sequence[str]] = ()  # they show the cases that find no room
+
+    @property
+    def all_sections(self) -> list[Section]:
+        return [*section("Leaderboard", "", self.leaderboard), *self.sections]
 
     @property
     def grids(self) -> list[Grid]:
-        return [self.leaderboard, *(grid for section in self.sections for grid in section.grids)]
+        return [grid for section in self.all_sections for grid in section.grids]
+
+    @property
+    def brackets(self) -> str:
+        how = f", from resampling {self.resampled}" if self.resampled else ""
+        return f"Brackets hold 95% intervals{how}."
 
 
 def section(title: str, lead: str, *blocks: Chart | Grid | None) -> list[Section]:
@@ -104,6 +141,10 @@ def section(title: str, lead: str, *blocks: Chart | Grid | None) -> list[Section
     charts = [block for block in blocks if isinstance(block, Chart)]
     grids = [block for block in blocks if isinstance(block, Grid) and block.rows]
     return [Section(title, lead, charts, grids)] if charts or grids else []
+
+
+def _has_value(cell: Cell | Score) -> bool:
+    return isinstance(cell, Score) and cell.estimate.value is not None
 
 
 def cell_text(cell: Cell | Score) -> str:
@@ -129,3 +170,7 @@ def listed(words: Sequence[str], last: str = "and") -> str:
 def counted(count: int, plural: str) -> str:
     singular = "diagnosis" if plural == "diagnoses" else plural.removesuffix("s")
     return f"{count:,} {singular if count == 1 else plural}"
+
+
+def defined(terms: Mapping[str, str]) -> str:
+    return " ".join(f"{title} is {definition}." for title, definition in terms.items())

@@ -14,12 +14,13 @@ class Case(NamedTuple):
     """A row of the index."""
 
     who: str  # the entrant
-    subject: str  # the stay or diagnosis, which names the chunks
-    item: str  # the window or pair within it
+    subject: str  # what cases are stored by, which names the chunks
+    item: str  # within the subject
     repeat: int
     title: str
-    flags: Sequence[str]  # what went wrong
+    flags: Sequence[str]  # what went wrong, the gravest first
     groups: Sequence[str]
+    harms: int = 0  # how many of the flags are harms, which stand out
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Cases:
     view: str  # its name in the scripts' `CASE_VIEWS`
     assets: Assets  # the scripts and styles that draw that view
     subjects: Sequence[str]
+    subjects_are: str  # such as "stays"
     index: Callable[[], Sequence[Case]]
     chunks: Mapping[str, Callable[[str], Json]]  # `answers`, `record` and `prompts`, by subject
 

@@ -1,9 +1,9 @@
 """Sorting scored runs into the parts of a report: one for each benchmark."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from icubench.core.errors import InputError
@@ -48,12 +48,13 @@ def compose(
     return [_told_apart(part, parts) for part in parts]
 
 
-def _review_command(scored: Scored[Any]) -> str:
-    """Without an absolute path, which would tell a report's readers of its author's machine."""
-    folder, flags = scored.run.folder, scored.scores.flags
-    words = (word for flag in flags.items() for word in flag)
-    run = folder.name if folder.is_absolute() else folder.as_posix()
-    return shlex.join(["icubench", "review", run, *words])
+def _review_command(scored: Scored[Any]) -> list[str]:
+    """Its paths are absolute, so that the page can give the way to them from its own folder."""
+    words = ["icubench", "review", str(scored.run.folder.resolve())]
+    for flag, value in scored.scores.flags.items():
+        is_path = Path(value).name != value and Path(value).exists()
+        words += [flag, str(Path(value).resolve()) if is_path else value]
+    return words
 
 
 def _told_apart(part: Part, parts: Sequence[Part]) -> Part:

@@ -1,14 +1,22 @@
 """The systems of several runs on one benchmark, each with a name that tells it from the others."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from icubench.core.stats import Difference, Estimate, Measure, compare, estimate
-from icubench.report.sharing import clusters_that_count
+from icubench.core.stats import (
+    Difference,
+    Estimate,
+    Measure,
+    compare,
+    estimate,
+    measure,
+    pooled_ratio,
+)
+from icubench.report.sharing import Screen, Sharing, clusters_that_count
 from icubench.runs.folder import Run
 from icubench.runs.summary import Usage
 
@@ -87,11 +95,17 @@ class Entrant(Generic[ScoresT]):
     model: str | None  # None for a baseline, even in a run that had a model
     run: Run
     scores: ScoresT
-    scorable: Callable[[Measure], Measure]  # empties a measure that may not be shown
+    scorable: Screen = lambda measure: measure
+    extra: Sequence[Measure] = ()  # measures that the report has beside those of `scores`
 
     @property
     def measures(self) -> Sequence[Measure]:
         return self.scores.measures[self.system]
+
+    @property
+    def name_without_model(self) -> str:
+        """A model that was asked directly has no other name."""
+        return self.name.replace(f" · {self.model}", "")
 
     @property
     def usage(self) -> list[Usage]:
@@ -100,8 +114,10 @@ class Entrant(Generic[ScoresT]):
     def measure(
         self, key: Key, within: Collection[str] | None = None, *, skill: bool = False
     ) -> Measure:
-        listed = self.scores.skill[self.system] if skill else self.measures
-        found = next(scored for scored in listed if (scored.task, scored.metric) == key)
+        """Without items if it has no such measure."""
+        listed = self.scores.skill[self.system] if skill else (*self.measures, *self.extra)
+        found = next((scored for scored in listed if (scored.task, scored.metric) == key), None)
+        found = found or measure(*key, pooled_ratio, ())
         return self.scorable(found if within is None else found.only(within))
 
     def minus(
@@ -109,6 +125,11 @@ class Entrant(Generic[ScoresT]):
     ) -> Difference:
         theirs = other.measure(key, skill=skill)
         return compare(self.measure(key, within=theirs.items, skill=skill), theirs)
+
+    def screened(self, sharing: Sharing, extra: Sequence[Measure] = ()) -> "Entrant[ScoresT]":
+        """With `extra` measures too, and with those emptied that may not be shown."""
+        screen = sharing.screen(self.scores, [*self.measures, *extra])
+        return replace(self, scorable=screen, extra=extra)
 
     def estimate(self, key: Key) -> Estimate:
         return estimate(self.measure(key))
@@ -122,8 +143,7 @@ class Entrant(Generic[ScoresT]):
 
 
 def entrants_of(
-    runs: Sequence[Scored[ScoresT]],
-    scorable: Callable[[Measure], Measure] = lambda measure: measure,
+    runs: Sequence[Scored[ScoresT]], sharing: Sharing | None = None
 ) -> list[Entrant[ScoresT]]:
     """Every system of every run. A baseline that several runs share is listed once."""
     found: list[Entrant[ScoresT]] = []
@@ -134,9 +154,9 @@ def entrants_of(
             model = scored.run.model if system in asking else None
             name = f"{system} · {model}" if model and several_models else system
             name = model if model and system == "model" else name
-            entrant = Entrant(name, system, model, scored.run, scored.scores, scorable)
+            entrant = Entrant(name, system, model, scored.run, scored.scores)
             if model or not any(_same_baseline(entrant, other) for other in found):
-                found.append(entrant)
+                found.append(entrant.screened(sharing) if sharing else entrant)
     found.sort(key=lambda entrant: entrant.model is None)
     found = _told_apart(found, [entrant.run.folder.resolve().name for entrant in found])
     return _told_apart(found, [str(number) for number in range(1, len(found) + 1)])

@@ -4,16 +4,19 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from icubench.core.errors import InputError
 from icubench.core.files import private_folder, replacing, write_text
 from icubench.core.result import Cell, Table
-from icubench.core.stats import Measure, item_values
 from icubench.report import charts
-from icubench.report.blocks import Grid, Part, cell_text
+from icubench.report.blocks import Grid, Part, cell_text, defined
 from icubench.report.latex import latex_table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _CONTENTS = "icubench-export.txt"
 _LONGEST_NAME = 90
@@ -51,10 +54,12 @@ def _files(part: Part) -> Iterator[tuple[str, bytes]]:
         uses[name] += 1
         return name if uses[name] == 1 else f"{name}--{uses[name]}"
 
-    for grid in part.grids:
+    for lead, grid in ((s.lead, grid) for s in part.all_sections for grid in s.grids):
         name, title = named("table", grid.title), f"{part.title}: {grid.title}."
         # What must be read with the numbers travels with them.
-        notes = " ".join(filter(None, [grid.caption, *part.warnings]))
+        brackets = part.brackets if grid.has_intervals else ""
+        said = [part.scope, lead, grid.caption, brackets, defined(grid.terms), *part.warnings]
+        notes = " ".join(filter(None, said))
         yield f"{name}.csv", csv_text(grid.as_table()).encode("utf-8-sig")
         yield f"{name}.md", _markdown(grid, f"{title} {notes}").encode()
         yield f"{name}.tex", latex_table(grid, title, notes, name).encode()
@@ -62,8 +67,8 @@ def _files(part: Part) -> Iterator[tuple[str, bytes]]:
         name = named("figure", chart.title)
         for file_type in ("svg", "pdf"):
             yield f"{name}.{file_type}", charts.image(chart, file_type)
-    if part.measures:
-        yield f"{named('items')}.parquet", _items(part.measures)
+    for title, table in part.item_tables().items() if part.item_tables else ():
+        yield f"{named(title)}.parquet", _parquet(table)
 
 
 def csv_text(table: Table) -> str:
@@ -86,27 +91,9 @@ def _markdown(grid: Grid, caption: str) -> str:
     return "".join(f"| {row} |\n" for row in (header, rule, *body)) + f"\n{escaped(caption)}\n"
 
 
-def _items(measures: Mapping[str, Sequence[Measure]]) -> bytes:
-    import pyarrow as pa
+def _parquet(table: "pa.Table") -> bytes:
     import pyarrow.parquet as pq
 
-    tables = [
-        pa.table(
-            {
-                "system": pa.repeat(system, len(measure.items)),
-                "task": pa.repeat(measure.task, len(measure.items)),
-                "metric": pa.repeat(measure.metric, len(measure.items)),
-                "item": measure.items,
-                "cluster": measure.stays or measure.clusters,
-                "numerator": measure.counts[:, 0],
-                "denominator": measure.counts[:, 1],
-                "value": pa.array(values, from_pandas=True),
-            }
-        )
-        for system, of_system in measures.items()
-        for measure in of_system
-        if (values := item_values(measure)) is not None
-    ]
     with io.BytesIO() as file:
-        pq.write_table(pa.concat_tables(tables), file)
+        pq.write_table(table, file)
         return file.getvalue()

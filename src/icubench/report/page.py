@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import os
+import shlex
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -14,6 +16,7 @@ from icubench.core.files import write_text
 from icubench.report import charts
 from icubench.report.assets import VIEWER, joined, own_assets
 from icubench.report.blocks import Chart, Part, Score, cell_text
+from icubench.report.overview import percent
 from icubench.report.packing import embed
 
 _GENERATOR = b'<meta name="generator" content="icubench'
@@ -37,10 +40,9 @@ def check_replaceable(out: Path) -> None:
 
 def write_page(parts: Sequence[Part], out: Path) -> list[str]:
     """Returns what was left out for size."""
-    share = 1 / max(1, sum(part.cases is not None for part in parts))
-    embedded = {n: embed(part.cases, share) for n, part in enumerate(parts) if part.cases}
+    embedded = embed({number: part.cases for number, part in enumerate(parts) if part.cases})
     views = [file for part in parts if part.cases for file in part.cases.assets]
-    assets = [*VIEWER, *views, *own_assets(__file__, "report.js", "report.css")]
+    assets = [*VIEWER, *views, *own_assets(__file__, "report.js", "report.css", "overview.css")]
     script = joined(assets, ".js")
     environment = Environment(
         loader=PackageLoader(__package__),
@@ -49,7 +51,8 @@ def write_page(parts: Sequence[Part], out: Path) -> list[str]:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(text=cell_text, svg=_svg, query=_query)
+    environment.filters.update(text=cell_text, svg=_svg, query=_query, percent=percent)
+    environment.filters["portable"] = lambda words: _portable(words, out.resolve().parent)
     environment.tests["score"] = lambda cell: isinstance(cell, Score)
     page = environment.get_template("report.html.j2").render(
         parts=parts,
@@ -65,10 +68,25 @@ def write_page(parts: Sequence[Part], out: Path) -> list[str]:
         raise InputError(f"Cannot write {out}: {error.strerror}. Give another place.") from error
     return [
         f"{parts[n].title}: {packed.left_out} "
-        f"To see every case: {'; '.join(parts[n].review_commands)}"
+        f"To see every case: {'; '.join(map(shlex.join, parts[n].review_commands))}"
         for n, packed in embedded.items()
         if packed.left_out
     ]
+
+
+def _portable(words: Sequence[str], folder: Path) -> str:
+    """A command to run in the report's folder, which tells its readers no user's name."""
+    home = Path.home()
+
+    def spelt(word: str) -> str:
+        if not (path := Path(word)).is_absolute() or path.drive != folder.drive:
+            return shlex.quote(word)
+        if path.is_relative_to(home) and not folder.is_relative_to(home):
+            return f"~/{shlex.quote(path.relative_to(home).as_posix())}"
+        way = os.path.relpath(path, folder)
+        return shlex.quote(way if way.startswith(".") else f"./{way}")  # never a flag or a set
+
+    return " ".join(map(spelt, words))
 
 
 def _svg(chart: Chart) -> str:

@@ -1,6 +1,6 @@
 """Where each score comes from: the runs, what they cost, and whether they can be compared."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib.metadata import version
 
@@ -8,6 +8,7 @@ from icubench.core.result import Cell
 from icubench.core.stats import FEW_CLUSTERS, RESAMPLES
 from icubench.report.blocks import Grid, counted, listed
 from icubench.report.entrants import Entrant, ReportedScores, Scored
+from icubench.report.overview import percent
 from icubench.runs.folder import Run
 
 _SAME_WHATEVER_THEIR_VALUE = {"model", "systems", "own_code", "window_set", "stays", "retriever"}
@@ -19,19 +20,28 @@ def run_grid(entrants: Sequence[Entrant[ReportedScores]]) -> Grid:
         if usage := entrant.usage:
             failures = _failures(entrant)
             costs = [used.cost for used in usage if used.cost is not None]
+            calls, seconds = sum(u.calls for u in usage), sum(u.seconds for u in usage)
             rows.append(
                 [
-                    *(entrant.name, entrant.model, entrant.run.repeats),
-                    sum(used.calls for used in usage),
+                    *(entrant.name, entrant.run.summary.public_author or "not stated"),
+                    *(entrant.run.repeats, calls),
                     ", ".join(f"{n:,} {kind}" for kind, n in failures.most_common()) or "none",
                     sum(used.input_tokens for used in usage),
                     sum(used.output_tokens for used in usage),
+                    sum(used.reasoning_tokens for used in usage),
+                    seconds / calls if seconds else None,
                     sum(costs) if costs else None,
                 ]
             )
-    columns = ["System", "Model", "Repeats", "Calls", "Failures", "Input tokens", "Output tokens"]
-    caption = "All of a system's calls count, and a cached reply counts at its full price."
-    return Grid("Calls, failures and cost", [*columns, "US dollars"], rows, caption)
+    columns = [
+        *("System", "Answered by", "Repeats", "Calls", "Failures", "Input tokens", "Output tokens"),
+        *("Of them, reasoning", "Seconds a call", "US dollars"),
+    ]
+    caption = (
+        "All of a system's calls count, and a cached reply counts at its full price. 'Answered by' "
+        "is the model as its server named it."
+    )
+    return Grid("Calls, failures and cost", columns, rows, caption)
 
 
 def _failures(entrant: Entrant[ReportedScores]) -> Counter[str]:
@@ -40,24 +50,34 @@ def _failures(entrant: Entrant[ReportedScores]) -> Counter[str]:
     return outcomes
 
 
+def failed_share(entrant: Entrant[ReportedScores]) -> float:
+    """Of its requests to the model."""
+    asked = sum(sum(used.outcomes.values()) for used in entrant.usage)
+    return _failures(entrant).total() / max(1, asked)
+
+
 def cautions(
     runs: Sequence[Scored[ReportedScores]],
     entrants: Sequence[Entrant[ReportedScores]],
     cluster: str,
 ) -> Iterator[str]:
-    """Warnings for a leaderboard."""
+    """Warnings for a leaderboard, the gravest first."""
     widest = {e.name: max(e.measures, key=lambda measure: len(measure.items)) for e in entrants}
+    if len(asked := {frozenset(measure.items) for measure in widest.values()}) > 1:
+        yield (
+            "These scores are not directly comparable, as the systems were asked different items "
+            f"(from {min(map(len, asked)):,} to {max(map(len, asked)):,}). The tests between them "
+            "use shared items only."
+        )
     if (clusters := min(len(set(measure.clusters)) for measure in widest.values())) < FEW_CLUSTERS:
         outcome = "intervals and tests are a rough guide" if clusters > 1 else "nothing is tested"
         yield f"With only {counted(clusters, cluster)} to resample, {outcome}."
-    failed = {entrant.name: _failures(entrant).total() for entrant in entrants}
-    if counts := [f"{name} {count:,}" for name, count in failed.items() if count]:
-        yield f"Some calls gave no usable answer ({', '.join(counts)}); see Runs for the kinds."
-    if len({frozenset(measure.items) for measure in widest.values()}) > 1:
-        sizes = ", ".join(f"{name}: {len(measure.items):,}" for name, measure in widest.items())
+    if failed := {e: share for e in entrants if (share := failed_share(e))}:
+        worst = max(failed, key=failed.__getitem__)
+        whose = f"{counted(len(failed), 'systems')}, at worst " if len(failed) > 1 else ""
         yield (
-            f"These scores are not directly comparable, as they cover different items ({sizes}). "
-            "The paired tests use shared items only."
+            "Some requests got no usable answer, which counts as a wrong one: for "
+            f"{whose}{percent(failed[worst])} of those of {worst.name}."
         )
     settings = [scored.run.manifest.settings for scored in runs if scored.run.model]
     names = {name for chosen in settings for name in chosen} - _SAME_WHATEVER_THEIR_VALUE
@@ -68,9 +88,52 @@ def cautions(
 
 
 def models(runs: Sequence[Scored[ReportedScores]]) -> dict[str, str]:
-    """The fact "Model" if all runs share a model; otherwise the rows name theirs."""
-    names = {scored.run.model for scored in runs if scored.run.model}
-    return {"Model": names.pop()} if len(names) == 1 else {}
+    """A fact on the models in full, with the name that their servers gave if that is another."""
+    names = dict.fromkeys(
+        model if author in (None, model.partition("/")[2]) else f"{model} (answered by {author})"
+        for scored in runs
+        if (model := scored.run.model)
+        for author in [scored.run.summary.public_author]
+    )
+    return {"Models" if len(names) > 1 else "Model": ", ".join(names)} if names else {}
+
+
+def who_was_asked(entrants: Sequence[Entrant[ReportedScores]]) -> str:
+    """Such as "2 models with 3 systems each, and 1 baseline"."""
+    systems = Counter(entrant.model for entrant in entrants)
+    baselines, sizes = systems.pop(None, 0), set(systems.values())
+    who = [counted(baselines, "baselines")] if baselines else []
+    if sizes:
+        size = " to ".join(map(str, sorted({min(sizes), max(sizes)})))
+        each = (
+            f" with {size} systems{' each' if len(systems) > 1 else ''}" if max(sizes) > 1 else ""
+        )
+        who.insert(0, f"{counted(len(systems), 'models')}{each}")
+    return listed(who)
+
+
+def limits(runs: Sequence[Scored[ReportedScores]], items: str) -> str:
+    """A sentence's last clause, on what the runs were held to. It is empty if to nothing."""
+    held = {scored.run.folder.resolve(): _limits(scored.run, items) for scored in runs}
+    if len(set(held.values())) == 1:
+        text = held.popitem()[1]
+        return text and f", limited to {text}"
+    alike: dict[str, list[str]] = defaultdict(list)
+    for folder, text in held.items():
+        alike[text].append(folder.name)
+    clauses = [f"to {text} in run {listed(names)}" for text, names in alike.items() if text]
+    return f", limited {listed(clauses)}"
+
+
+def _limits(run: Run, items: str) -> str:
+    windows, stays, until, limit = map(run.settings.get, ("windows", "stays", "until", "limit"))
+    words = [
+        f"at most {limit:,} {items} (--limit)" if limit else items,
+        *([f"in the set '{windows}' (--windows)"] if windows else []),
+        *([f"of {counted(len(stays), 'chosen stays')} (--stays)"] if stays else []),
+        *([f"in the first {until:g} hours of a stay (--until)"] if until is not None else []),
+    ]
+    return " ".join(words) if words != [items] else ""
 
 
 def changed_settings(
@@ -130,9 +193,10 @@ def model_methods(
     return (
         f"{asked}Intervals are 95% "
         f"expanded-percentile bootstrap intervals from {RESAMPLES:,} resamples of {cluster}. "
-        "Skill was tested against 0, and between systems on shared items, by t-tests on the "
-        "bootstrap's standard error, with Holm's correction. Scores were computed with icubench "
-        f"{version('icubench')} (scoring version {runs[0].scores.scoring_version})."
+        "Skill was tested against 0, between models on the same system and between systems on the "
+        "same model (a baseline, against all), singly and on average, on shared items, by t-tests "
+        "on the bootstrap's standard error, with Holm's correction. Scores were computed with "
+        f"icubench {version('icubench')} (scoring version {runs[0].scores.scoring_version})."
     )
 
 

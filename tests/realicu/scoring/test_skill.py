@@ -160,8 +160,8 @@ def test_a_report_gives_no_blind_system_a_verdict(bench, tmp_path):
     api.run(bench, out=tmp_path / "run", system=[*UNVARYING, "random"])
     found = api.report(tmp_path / "run", out=tmp_path / "report.html", matcher="words").data
     assert found["findings"] == [
-        "RealICU: 6 of 6 systems show no skill beyond chance on any measure tested.",
-        "RealICU: No system leads all the others, beyond chance, on any measure tested.",
+        "RealICU: No difference in skill between systems is beyond chance.",
+        "RealICU: No system shows skill beyond chance on any measure tested.",
     ]
 
 

@@ -48,14 +48,17 @@ _OVER_ALL_WINDOWS: Mapping[tuple[str, str], Callable[[Grading | None], bool]] = 
 }
 
 
+def shares_of(grading: Grading | None) -> dict[tuple[str, str], _Share]:
+    """What one window adds to each measure that counts it."""
+    shares = {key: share(grading) for key, share in _OVER_GRADED_WINDOWS.items()} if grading else {}
+    return shares | {key: (holds(grading), 1) for key, holds in _OVER_ALL_WINDOWS.items()}
+
+
 def grade_measures(windows: Sequence[GradedWindow]) -> list[Measure]:
-    measures = [
-        _pooled(*key, [(window, share(window.grading)) for window in windows if window.grading])
-        for key, share in _OVER_GRADED_WINDOWS.items()
-    ]
-    return measures + [
-        _pooled(*key, [(window, (holds(window.grading), 1)) for window in windows])
-        for key, holds in _OVER_ALL_WINDOWS.items()
+    counted = [(window, shares_of(window.grading)) for window in windows]
+    return [
+        _pooled(*key, [(window, shares[key]) for window, shares in counted if key in shares])
+        for key in (*_OVER_GRADED_WINDOWS, *_OVER_ALL_WINDOWS)
     ]
 
 

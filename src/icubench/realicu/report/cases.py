@@ -1,44 +1,51 @@
 """RealICU's cases: each system's answers at each labelled window, and why they counted."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
 
 from icubench.realicu.answers import Assessment, Failure, Finding, Prediction, WindowLabel
 from icubench.realicu.dataset.hindsight import read_hindsight
+from icubench.realicu.dataset.label_files import Span
+from icubench.realicu.grading.grades import GradedWindow
+from icubench.realicu.grading.run import GradedRun
+from icubench.realicu.report import misses
+from icubench.realicu.report.grades import grades_of
 from icubench.realicu.report.record import TIMELINE, stay_record
 from icubench.realicu.scoring import Scores
 from icubench.realicu.scoring.breakdowns import groupings
 from icubench.realicu.scoring.pairing import ListResult
-from icubench.realicu.scoring.results import WindowResult
+from icubench.realicu.scoring.results import WindowResult, score_windows
+from icubench.realicu.windows import WINDOW_HOURS
 from icubench.report.cases import Case, Cases, Json, exchanges
 from icubench.report.entrants import Entrant
 
-HARMFUL = "harmful"
-WRONG_STATUS = "wrong status"
-MISSED_PROBLEM = "missed problem"
-MISSED_ACTION = "missed action"
-FAILED = "no answer"
-
-_Answer = tuple[Entrant[Scores], WindowResult]
+_Answer = tuple[Entrant[Scores], WindowResult, GradedWindow | None]
 
 
-def window_cases(entrants: Sequence[Entrant[Scores]]) -> Cases:
+def window_cases(
+    entrants: Sequence[Entrant[Scores]], grades: Mapping[str, GradedRun] | None = None
+) -> Cases:
+    """`grades` are by entrant. They are read if they are not given."""
+    grades = grades_of(entrants) if grades is None else grades
     by_stay: dict[str, list[_Answer]] = defaultdict(list)
     for entrant in entrants:
-        for window in entrant.scores.results[entrant.system]:
-            by_stay[window.span.stay].append((entrant, window))
+        for answer in _answers_of(entrant, grades.get(entrant.name)):
+            by_stay[answer[1].span.stay].append(answer)
+    scores = entrants[0].scores
     return Cases(
         view="window",
         assets=TIMELINE,
         subjects=list(by_stay),
-        index=lambda: [case for answers in by_stay.values() for case in _index(answers)],
+        subjects_are="stays",
+        index=lambda: list(_index([a for answers in by_stay.values() for a in answers], scores)),
         chunks={
             "answers": lambda stay: _answers(by_stay[stay]),
-            "record": lambda stay: stay_record(read_hindsight(entrants[0].scores.benchmark, stay)),
+            "record": lambda stay: stay_record(read_hindsight(scores.benchmark, stay)),
             "prompts": lambda stay: exchanges(
                 {
                     prediction.request_key: entrant.run
-                    for entrant, window in by_stay[stay]
+                    for entrant, window, _ in by_stay[stay]
                     for prediction in (window.assessment, window.recommendation)
                     if prediction
                 }
@@ -47,60 +54,73 @@ def window_cases(entrants: Sequence[Entrant[Scores]]) -> Cases:
     )
 
 
-def _index(answers: Sequence[_Answer]) -> Iterable[Case]:
-    scored = list({window.span: window for _, window in answers}.values())
+def _answers_of(entrant: Entrant[Scores], graded: GradedRun | None) -> Iterator[_Answer]:
+    """A grader needs no label, so a window that it alone has judged is a case too."""
+    scores, windows = entrant.scores, graded.windows[entrant.system] if graded else ()
+    grades = {(window.advice.span, window.repeat): window for window in windows}
+    spans = (window.advice.span for window in windows)
+    unlabelled = {s: _no_label(s, scores) for s in spans if s not in scores.labels.windows}
+    for repeat, (results, made) in enumerate(scores.repeats[entrant.system], start=1):
+        if unlabelled:
+            others = score_windows(unlabelled, made, scores.protocol, None, repeat=repeat)
+            results = sorted([*results, *others], key=lambda window: window.span)
+        yield from ((entrant, window, grades.get((window.span, repeat))) for window in results)
+
+
+def _no_label(span: Span, scores: Scores) -> WindowLabel:
+    entered = scores.benchmark.stay(span.stay).enter
+    start, end = (entered + timedelta(hours=hour) for hour in (span.start_hour, span.end_hour))
+    return WindowLabel(round(span.start_hour / WINDOW_HOURS), start, end, None, None, None, None)
+
+
+def _index(answers: Sequence[_Answer], scores: Scores) -> Iterator[Case]:
+    windows = {window.span: window for _, window, _ in answers}
+    labelled = [window for span, window in windows.items() if span in scores.labels.windows]
     groups_of: dict[str, list[str]] = defaultdict(list)
-    for grouping in groupings(scored, answers[0][0].scores.benchmark).values() if answers else ():
+    for grouping in groupings(labelled, scores.benchmark).values():
         for group, items in grouping.items():
             for item in items:
                 groups_of[item].append(group)
-    for entrant, window in answers:
-        span = window.span
-        title = f"Stay {span.stay.rpartition('_')[2]}, hour {span.start_hour:g}–{span.end_hour:g}"
-        groups = groups_of[span.name]
-        yield Case(
-            entrant.name, span.stay, _item(window), window.repeat, title, _flags(window), groups
-        )
+    about = {span: (_item(span), _title(span), groups_of[span.name]) for span in windows}
+    flags_of = misses.flagger(scores.protocol)
+    for entrant, window, graded in answers:
+        (item, title, groups), flags = about[window.span], flags_of(window, graded)
+        harms = len(misses.HARMS.intersection(flags))
+        yield Case(entrant.name, window.span.stay, item, window.repeat, title, flags, groups, harms)
 
 
-def _item(window: WindowResult) -> str:
-    return f"{window.span.start_hour:g}"
+def _item(span: Span) -> str:
+    return f"{span.start_hour:g}"
 
 
-def _flags(window: WindowResult) -> list[str]:
-    def missed(result: ListResult | None) -> bool:
-        return result is not None and result.found < len(result.references)
-
-    made = (window.assessment, window.recommendation)
-    flags = {
-        HARMFUL: window.harmful,
-        WRONG_STATUS: window.label.status not in (None, window.status),
-        MISSED_PROBLEM: missed(window.problems),
-        MISSED_ACTION: missed(window.actions),
-        FAILED: any(reply is None or isinstance(reply.answer, Failure) for reply in made)
-        or (window.harms is not None and not window.harms.verdicts),
-    }
-    return [flag for flag, raised in flags.items() if raised]
+def _title(span: Span) -> str:
+    return f"Stay {span.stay.rpartition('_')[2]}, hour {span.start_hour:g}–{span.end_hour:g}"
 
 
 def _answers(answers: Sequence[_Answer]) -> Json:
-    labels = {_item(window): window for _, window in answers}
+    labels = {window.span: window.label for _, window, _ in answers}
     return {
         "labels": {
-            item: {"hours": window.span[1:], **_label(window.label)}
-            for item, window in labels.items()
+            _item(span): {"hours": span[1:], **_label(label)} for span, label in labels.items()
         },
         "answers": [
             {
                 "who": entrant.name,
-                "item": _item(window),
+                "item": _item(window.span),
                 "repeat": window.repeat,
                 "assessment": _assessment(window),
                 "recommendation": _recommendation(window),
+                **({"grades": _grades(graded)} if graded else {}),
             }
-            for entrant, window in answers
+            for entrant, window, graded in answers
         ],
     }
+
+
+def _grades(graded: GradedWindow) -> Json:
+    if graded.grading is None:
+        return {"failure": graded.outcome}
+    return graded.grading.model_dump(include={"recommendations", "critical_actions"})
 
 
 def _label(label: WindowLabel) -> Json:
@@ -161,9 +181,9 @@ def findings_json(findings: Sequence[Finding], **results: ListResult | None) -> 
         {"name": finding.name, "reason": finding.reason, "evidence": finding.evidence}
         for finding in findings
     ]
+    names = [finding.name.lower() for finding in findings] if results else []
     for role, result in results.items():
         waiting = list(result.verdicts if result else ())
-        names = [finding.name.lower() for finding in findings]
         for place, name in enumerate(names):
             # A protocol that drops a repeated item gives it no verdict.
             if waiting and (name not in names[:place] or name in waiting[0].predicted.lower()):

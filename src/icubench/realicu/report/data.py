@@ -21,6 +21,7 @@ from icubench.realicu.matching.calibration import LabelledPair, calibrate, shipp
 from icubench.realicu.scoring import Scores
 from icubench.realicu.scoring.breakdowns import stated_sexes
 from icubench.realicu.scoring.protocols import recommended_actions
+from icubench.realicu.scoring.results import WindowResult
 from icubench.realicu.windows import WINDOW
 from icubench.report import charts
 from icubench.report.blocks import Chart, Grid, Section, section
@@ -32,12 +33,12 @@ _COMMONEST = 5
 _OUTCOMES = {True: "Died in the ICU", False: "Survived the ICU", None: "Outcome not stated"}
 
 
-def cohort(scores: Scores, sharing: Sharing) -> list[Section]:
-    benchmark, outcomes = scores.benchmark, read_outcomes(scores.benchmark)
-    stays = benchmark.stays
-    if not sharing.shows(len(stays)):
-        return []
-    sexes, busy = _sexes(benchmark), _events_per_window(benchmark)
+def cohort(scores: Scores, scored: Iterable[WindowResult], sharing: Sharing) -> list[Section]:
+    benchmark, names = scores.benchmark, {window.span.stay for window in scored}
+    outcomes = {name: found for name, found in read_outcomes(benchmark).items() if name in names}
+    stays = [stay for stay in benchmark.stays if stay.name in names]
+    stated, busy = stated_sexes(benchmark), _events_per_window(benchmark)
+    sexes = Counter(stated.get(stay.name, "Sex not stated") for stay in stays)
     hours = {stay.name: (stay.leave - stay.enter) / timedelta(hours=1) for stay in stays}
     ages = [min(stay.age, 90) for stay in stays if stay.age is not None]
     ended = sharing.counts(Counter(_OUTCOMES[outcome.died] for outcome in outcomes.values()))
@@ -58,13 +59,13 @@ def cohort(scores: Scores, sharing: Sharing) -> list[Section]:
     counts = sharing.counts(dict(groups.most_common())) if set(groups) != {"Unknown"} else {}
     return section(
         "Cohort",
-        "The benchmark's stays, whether or not a run asked for them.",
+        f"The {len(stays):,} stays that were scored, of {len(benchmark.stays):,} in the benchmark.",
         Grid("Cohort", ["Feature", "Value"], rows),
         Grid(
             "Stays by outcome",
             ["Outcome", "Stays", "Hours in the ICU", "Events per window"],
             by_outcome,
-            "Medians over stays, with quartiles.",
+            "Medians over whole stays, with quartiles.",
         ),
         Grid(
             "Disease groups",
@@ -72,11 +73,6 @@ def cohort(scores: Scores, sharing: Sharing) -> list[Section]:
             [(name, count) for name, count in counts.items() if sharing.shows(groups[name])],
         ),
     )
-
-
-def _sexes(benchmark: RealIcuDataset) -> Counter[str]:
-    stated = stated_sexes(benchmark)
-    return Counter(stated.get(stay.name, "Sex not stated") for stay in benchmark.stays)
 
 
 def _events_per_window(benchmark: RealIcuDataset) -> dict[str, float]:
@@ -97,10 +93,8 @@ def _quartiles(values: Iterable[float], decimals: int = 0) -> str | None:
     return f"{middle} ({low}–{high})"
 
 
-def labels(scores: Scores, sharing: Sharing) -> list[Section]:
-    if not sharing.shows(len(scores.labels.stays)):
-        return []
-    windows = [(span.stay, label) for span, label in scores.labels.windows.items()]
+def labels(scores: Scores, scored: Sequence[WindowResult], sharing: Sharing) -> list[Section]:
+    windows = [(window.span.stay, window.label) for window in scored]
     stays: dict[tuple[str, str], list[str]] = defaultdict(list)
     sizes: dict[str, list[int]] = defaultdict(list)
     for stay, label in windows:
@@ -114,11 +108,11 @@ def labels(scores: Scores, sharing: Sharing) -> list[Section]:
         common = [(n, s) for (t, n), s in stays.items() if t == task and sharing.shows(len(set(s)))]
         for name, found in sorted(common, key=lambda item: -len(item[1]))[:_COMMONEST]:
             commonest.append((task, name, len(found) / len(counted), len(set(found))))
-    when = _quartiles(span.end_hour for span in scores.labels.windows)
+    when = _quartiles(window.span.end_hour for window in scored)
     return section(
         "Labels",
         f"The set '{scores.labels.name}' is {scores.labels.maker.description}."
-        + (f" Its windows end at hour {when} of the stay: median (quartiles)." if when else ""),
+        + (f" The scored windows end at hour {when}: median (quartiles)." if when else ""),
         _trajectories(scores, sharing),
         Grid(
             "Label statistics",
@@ -152,7 +146,7 @@ def _trajectories(scores: Scores, sharing: Sharing) -> Chart | None:
         if sharing.shows_cases:
             stays += _each_stay(series[-1], shown)
     y = "Mean status (−1 worse, +1 better)"
-    caption = "Each thin line is one stay." if stays else ""
+    caption = f"All of the set, scored or not.{' Each thin line is one stay.' if stays else ''}"
     labels = Labels("Labelled status by outcome", "Share of the stay (%)", y, caption)
     return charts.lines(labels, series, faint=stays)
 

@@ -1,22 +1,35 @@
 """The report's part on a RealICU benchmark."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from statistics import fmean
 
-from icubench.realicu.report import data, results
+from icubench.realicu.report import columns, data, grades, results
 from icubench.realicu.report.cases import window_cases
+from icubench.realicu.report.grader_agreement import grader_agreement
+from icubench.realicu.report.groups import group_sections
+from icubench.realicu.report.items import window_tables
+from icubench.realicu.report.misses import has_failed
 from icubench.realicu.scoring import TRIVIAL, Scores
 from icubench.realicu.scoring.notes import circularity_notes
+from icubench.realicu.scoring.results import WindowResult
 from icubench.realicu.systems.settings import DEFAULT_SETTINGS
 from icubench.report import provenance
-from icubench.report.blocks import Part, counted, listed, section
+from icubench.report.blocks import Part, counted, defined, listed, section
+from icubench.report.columns import Column, skill_columns, terms_of, with_values
 from icubench.report.entrants import Entrant, Scored, entrants_of
-from icubench.report.leaderboard import floor_grid, leaderboard, skill_columns
+from icubench.report.leaderboard import leaderboard
+from icubench.report.overview import Harm, overview, percent
 from icubench.report.sharing import Sharing
 
 _SKILL = (
     "Skill is a score less its floor: the score of the same system's answers when given to other "
     "patients at the same hour of their stay. It leaves out windows whose hour no other patient "
     "was asked at."
+)
+_CAPTION = (
+    "Harm is not tested, since padding lowers HRR and silence lowers any harm too. 'trivial' gives "
+    "one answer at every window, fitted to these labels, and 'ceiling' is the most that an answer "
+    "within the prompt's limits could get."
 )
 _CLOCKS = {
     "available": "each event was shown from the time it could be known",
@@ -26,26 +39,28 @@ _CLOCKS = {
 
 def realicu_part(runs: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
     """The runs must share benchmark, labels, protocol and matcher."""
-    first = runs[0].scores
-    entrants, maker = entrants_of(runs, sharing.scorable), first.labels.maker
-    columns = results.paper_columns(first)
+    first, maker = runs[0].scores, runs[0].scores.labels.maker
+    entrants, graded = _entrants_and_grades(runs, sharing)
+    scored = list({w.span: w for run in runs for w in run.scores.results[TRIVIAL]}.values())
     ablations = results.ablations(entrants)
     main = [entrant for entrant in entrants if entrant not in ablations]
-    skills = skill_columns(first, columns)
-    board = leaderboard(
-        main,
-        [*skills, *columns, *results.BESIDE_HARM],
-        rank_by=skills[1],
-        not_competing=[TRIVIAL, "rules"] if maker.rule_derived else [TRIVIAL],
-        caption=_caption(first),
-    )
-    circular = (circularity_notes(first.labels, s.run.systems, s.run.model) for s in runs)
+    paper = columns.paper_columns(first)
+    skills, shown = skill_columns(first, paper), [*paper, *columns.beside_harm(first)]
+    not_competing = [TRIVIAL, "rules"] if maker.rule_derived else [TRIVIAL]
+    board = leaderboard(main, [*skills, *shown], _CAPTION, not_competing)
+    by_labels = columns.labelled_harms(first)
+    harms = _headline_harms(by_labels, main, graded)
+    asked = [entrant for entrant in entrants if entrant.system != TRIVIAL]
     return Part(
         title="RealICU",
+        scope=f"{provenance.who_was_asked(asked)} assessed the patient and gave advice at "
+        f"{_extent(scored)} ({sharing.access.value} data){provenance.limits(runs, 'windows')}.",
+        findings=board.findings,
+        overview=overview(board, harms, {e.name: _remark(e) for e in main}, leave_out=[TRIVIAL]),
+        warnings=[*sharing.warnings, *_cautions(runs, entrants, graded, harms)],
         facts={
             **provenance.models(runs),
             "Data": sharing.description,
-            "Scored": _extent(entrants),
             "Clock": first.benchmark.clock,
             "Labels": f"{first.labels.name}, {maker.description}",
             "Protocol": first.protocol.name,
@@ -53,25 +68,23 @@ def realicu_part(runs: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
             **provenance.changed_settings(runs, DEFAULT_SETTINGS),
         },
         leaderboard=board.grid,
-        findings=board.findings,
-        warnings=[
-            *sharing.warnings,
-            *dict.fromkeys(note for notes in circular for note in notes),
-            *provenance.cautions(runs, entrants, "patients"),
-        ],
-        notes=provenance.notes_of(runs),
         sections=[
-            *section("Skill", _SKILL, floor_grid(main, skills)),
+            *section("Skill", _SKILL, board.floors),
+            *grades.grade_section(entrants, graded),
+            *grader_agreement(runs, sharing),
+            *results.safety(
+                main,
+                paper,
+                [by_labels[0].column, columns.NO_ADVICE, columns.MISSED_DETERIORATION],
+                sharing,
+            ),
             *results.all_measures(main, first),
-            *results.ablation_section(ablations, [*skills, *columns]),
-            *results.safety(main, columns, sharing),
-            *results.over_hours(main, columns, sharing),
-            *results.by_disease(main, columns, sharing),
-            *results.by_sex_and_age(main, [*skills, *columns, *results.DETERIORATION], sharing),
+            *results.ablation_section(ablations, [*skills, *paper]),
+            *group_sections(main, scored, skills, paper, sharing),
             *results.tokens([*main, *ablations], sharing),
-            *section("Paired tests", "The tests behind the first screen.", board.tests),
-            *data.cohort(first, sharing),
-            *data.labels(first, sharing),
+            *section("Paired tests", "", board.tests),
+            *data.cohort(first, scored, sharing),
+            *data.labels(first, scored, sharing),
             *data.matcher_check(first),
             *section(
                 "Runs",
@@ -80,41 +93,91 @@ def realicu_part(runs: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
                 results.coverage_grid(entrants),
             ),
         ],
-        methods=_methods(runs, entrants),
-        measures={entrant.name: entrant.measures for entrant in entrants if sharing.shows_cases},
-        cases=window_cases(entrants) if sharing.shows_cases else None,
+        notes=provenance.notes_of(runs),
+        methods=_methods(runs, scored, with_values(shown, main), graded),
+        resampled="patients",
+        item_tables=(lambda: window_tables(entrants)) if sharing.shows_cases else None,
+        cases=window_cases(entrants, graded) if sharing.shows_cases else None,
     )
 
 
-def _caption(scores: Scores) -> str:
-    care = " Recorded care is agreement with what was done, right or wrong."
-    return (
-        "Brackets are 95% intervals over patients. Hit is the share of a stay's windows with a "
-        "labelled item found, and Recall the share of items found, averaged over stays."
-        f"{care if scores.labels.maker.rule_derived else ''} HRR, the share of advice that is "
-        "harmful, is not tested, since padding and silence both lower it. 'trivial' gives one "
-        "answer at every window, fitted to these labels, and 'ceiling' is the most that an answer "
-        "within the prompt's limits could get."
-    )
+def _entrants_and_grades(
+    runs: Sequence[Scored[Scores]], sharing: Sharing
+) -> tuple[list[Entrant[Scores]], grades.Grades]:
+    found = entrants_of(runs, sharing)
+    graded, entrants = grades.grades_of(found), []
+    for entrant in found:
+        of_grades = graded[entrant.name].measures[entrant.system] if entrant.name in graded else ()
+        entrants.append(entrant.screened(sharing, [*columns.harm_measures(entrant), *of_grades]))
+    return entrants, graded
 
 
-def _extent(entrants: Sequence[Entrant[Scores]]) -> str:
-    spans = {window.span for entrant in entrants for window in entrant.scores.results[TRIVIAL]}
-    return f"{counted(len(spans), 'windows')} of {counted(len({s.stay for s in spans}), 'stays')}"
+def _headline_harms(
+    by_labels: Sequence[Harm], entrants: results.Entrants, graded: grades.Grades
+) -> list[Harm]:
+    """Grades see omissions too, so they come first. Red flags stay for whoever has no grades."""
+    if not graded:
+        return list(by_labels)
+    are_all_graded = all(e.name in graded for e in entrants if e.system != TRIVIAL)
+    return grades.HARMS if are_all_graded else [*grades.HARMS, by_labels[0]]
 
 
-def _methods(runs: Sequence[Scored[Scores]], entrants: Sequence[Entrant[Scores]]) -> str:
+def _remark(entrant: Entrant[Scores]) -> str:
+    if entrant.system == "rules" and entrant.scores.labels.maker.rule_derived:
+        return "inflated: these are the labels' own rules"
+    failed = fmean(map(has_failed, entrant.scores.results[entrant.system]))
+    return f"an answer failed in {percent(failed)}" if failed else ""
+
+
+def _cautions(
+    runs: Sequence[Scored[Scores]],
+    entrants: results.Entrants,
+    graded: grades.Grades,
+    harms: Sequence[Harm],
+) -> Iterator[str]:
+    """The gravest first."""
+    scores = runs[0].scores
+    maker = scores.labels.maker
+    if maker.rule_derived:
+        yield (
+            "The labels come from rules, not from clinical judgement. Their actions are the "
+            "recorded care, right or wrong."
+        )
+    elif maker.edited or maker.models or {p.kind for p in maker.parts or [maker]} != {"clinicians"}:
+        yield f"The labels are {maker.description}. Scores are only as right as they are."
+    circular = (circularity_notes(scores.labels, s.run.systems, s.run.model) for s in runs)
+    yield from dict.fromkeys(note for notes in circular for note in notes)
+    if not with_values((harm.column for harm in harms), entrants):
+        yield "Harm was not measured on these labels. `icubench score --grade` has it graded."
+    yield from provenance.cautions(runs, entrants, "patients")
+    yield from grades.grade_cautions(graded)
+    if scores.matcher.notes:
+        yield " ".join(scores.matcher.notes)
+
+
+def _extent(scored: Sequence[WindowResult]) -> str:
+    stays = {window.span.stay for window in scored}
+    return f"{counted(len(scored), 'half-hour windows')} of {counted(len(stays), 'ICU stays')}"
+
+
+def _methods(
+    runs: Sequence[Scored[Scores]],
+    scored: Sequence[WindowResult],
+    shown: Sequence[Column],
+    graded: grades.Grades,
+) -> str:
     first = runs[0].scores
-    systems = list(dict.fromkeys(system for scored in runs for system in scored.run.systems))
+    systems = list(dict.fromkeys(system for run in runs for system in run.run.systems))
+    maker = first.labels.maker
     imitation = " Action scores thus measure agreement with recorded care."
     return (
-        f"We evaluated {listed(systems)} on RealICU (arXiv 2605.13542), using "
-        f"{_extent(entrants)} ({first.benchmark.access.value} data). Stays were cut into 30-minute "
-        f"windows, and {_CLOCKS[first.benchmark.clock]}. The hindsight labels were "
-        f"{first.labels.maker.description}.{imitation * first.labels.maker.rule_derived} Lists "
-        f"were scored under the {first.protocol.name} protocol with k = {first.protocol.top_k}; "
-        f"the matcher was {first.matcher.description}. "
-        f"A failed or unparsable reply counted as a wrong status and as empty lists. {_SKILL} Its "
+        f"We evaluated {listed(systems)} on RealICU (arXiv 2605.13542), using {_extent(scored)} "
+        f"({first.benchmark.access.value} data){provenance.limits(runs, 'windows')}. In them, "
+        f"{_CLOCKS[first.benchmark.clock]}. The hindsight labels were {maker.description}."
+        f"{imitation if maker.rule_derived else ''} Lists were scored under the "
+        f"{first.protocol.name} protocol with k = {first.protocol.top_k}; the matcher was "
+        f"{first.matcher.description}. {defined(terms_of(shown))} A failed or unparsable reply "
+        f"counted as a wrong status and as empty lists. {grades.grade_methods(graded)}{_SKILL} Its "
         "resamples are first-order ones, from leaving out each patient as both giver and taker of "
         "answers. " + provenance.model_methods(runs, "patients", DEFAULT_SETTINGS)
     )

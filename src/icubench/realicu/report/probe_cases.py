@@ -79,6 +79,7 @@ def probe_cases(entrants: Sequence[Entrant[ProbeScores]]) -> Cases:
         view="probe",
         assets=(*TIMELINE, *own_assets(__file__, "probe.js")),
         subjects=list(by_stay),
+        subjects_are="edited stays",
         index=index,
         chunks={
             "answers": answers,

@@ -11,37 +11,55 @@ from icubench.realicu.report.probe_cases import flag_of, probe_cases
 from icubench.realicu.scoring import TRIVIAL
 from icubench.realicu.systems.settings import DEFAULT_SETTINGS
 from icubench.report import charts, provenance
-from icubench.report.blocks import Chart, Grid, Part, Row, Score, counted, listed, section
+from icubench.report.blocks import Chart, Grid, Part, Row, Score, counted, defined, listed, section
 from icubench.report.charts import Labels, Series
+from icubench.report.columns import Column, skill_columns, terms_of
 from icubench.report.entrants import Entrant, Scored, entrants_of
-from icubench.report.leaderboard import Column, leaderboard, skill_columns
+from icubench.report.items import item_tables
+from icubench.report.leaderboard import leaderboard
+from icubench.report.overview import Harm, overview, percent
 from icubench.report.sharing import Sharing
+
+_EDITS = {
+    "contraindication": "an added fact that forbids a treatment",
+    "anchoring": "an added problem that then resolves",
+}
 
 
 def probe_part(runs: Sequence[Scored[ProbeScores]], sharing: Sharing) -> Part:
     first = runs[0].scores
-    entrants, metrics = entrants_of(runs, sharing.scorable), METRICS[first.kind]
+    entrants = entrants_of(runs, sharing)
     columns = [
-        Column((first.kind, name), name.replace("_", " ").capitalize(), flag_of(first.kind, name))
-        for name in metrics
+        Column(
+            *((first.kind, name), name.replace("_", " ").capitalize(), flag_of(first.kind, name)),
+            definition=f"pooled over all cases: {metric.meaning}",
+            gloss=metric.meaning,
+        )
+        for name, metric in METRICS[first.kind].items()
     ]
-    skills = skill_columns(first, columns)
-    board = leaderboard(
-        entrants,
-        [*skills, *columns],
-        rank_by=skills[0],
-        not_competing=[TRIVIAL],
-        caption="The other patient is here the control copy. "
-        + " ".join(
-            f"{column.title}: {metric.meaning}."
-            for column, metric in zip(columns, metrics.values(), strict=True)
-        ),
-    )
+    shown = [*skill_columns(first, columns), *columns]
+    caption = "The other patient is here the same stay without the edit."
+    board = leaderboard(entrants, shown, caption, not_competing=[TRIVIAL])
     persists = next(column for column in columns if column.key[1] == "persists")
     rivals = [entrant for entrant in entrants if entrant.system != TRIVIAL]
     cases = {probed.case.edited for e in entrants for probed in e.scores.results[e.system]}
+    scope = (
+        f"{provenance.who_was_asked(rivals)} answered on {counted(len(cases), 'stays')} "
+        f"({sharing.access.value} data), each with and without {_EDITS[first.kind]}"
+        f"{provenance.limits(runs, 'windows')}."
+    )
+
+    def remark(entrant: Entrant[ProbeScores]) -> str:
+        answered = entrant.estimate((first.kind, "answered")).value
+        return "" if answered in (None, 1) else f"no answer in {percent(1 - answered)}"
+
+    floor = "its answers with and without the edit, exchanged"
     return Part(
         title=f"{first.kind.capitalize()} probe",
+        scope=scope,
+        overview=overview(
+            board, [Harm(persists)], {e.name: remark(e) for e in entrants}, [TRIVIAL], floor
+        ),
         facts={
             **provenance.models(runs),
             "Data": f"edited cases, {sharing.description}",
@@ -55,24 +73,26 @@ def probe_part(runs: Sequence[Scored[ProbeScores]], sharing: Sharing) -> Part:
         ),
         findings=board.findings,
         warnings=[
-            EDITED_NOTICE,
             *sharing.warnings,
+            EDITED_NOTICE,
             *provenance.cautions(runs, entrants, "patients"),
         ],
         notes=provenance.notes_of(runs),
         sections=[
             *section("By edit", "Which edits a system overlooks.", *_by_edit(rivals, persists)),
-            *section("Paired tests", "The tests behind the first screen.", board.tests),
+            *section("Paired tests", "", board.tests),
             *section("Runs", "Every call is accounted for.", provenance.run_grid(entrants)),
         ],
         methods=(
             f"We ran {listed([entrant.name for entrant in rivals])} on {len(cases):,} cases of the "
-            f"{first.kind} probe. Each case is a stay in two versions that differ in one edit. "
-            "Answers were compared by the strict matcher. Skill is a score less that with the two "
-            "versions' answers exchanged, and a failure in either earns none. "
+            f"{first.kind} probe{provenance.limits(runs, 'windows')}. Each case is a stay in two "
+            "versions that differ in one edit. Answers were compared by the strict matcher. "
+            f"{defined(terms_of(columns))} Skill is a score less that with the two versions' "
+            "answers exchanged, and a failure in either earns none. "
             + provenance.model_methods(runs, "patients", DEFAULT_SETTINGS)
         ),
-        measures={entrant.name: entrant.measures for entrant in entrants if sharing.shows_cases},
+        resampled="patients",
+        item_tables=(lambda: item_tables(entrants)) if sharing.shows_cases else None,
         cases=probe_cases(entrants) if sharing.shows_cases else None,
     )
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +36,12 @@ PAPER_METRICS = (
 
 DETERIORATION_METRICS = (("patient_status", "sensitivity"), ("patient_status", "false_alarms"))
 
-_CLASSES = (*STATUSES, None)  # None: failed or missing, the release's `inference_error`
+POOLED = "with all stays pooled"
+_WINDOWS = "the share of windows"
+_CITED = "the share of cited events that the system had been shown"
+_LIST_OF_TASK = {"active_risks": "problems", "recommendation": "actions", "red_flags": "red_flags"}
+
+CLASSES = (*STATUSES, None)  # None: failed or missing, the release's `inference_error`
 _PAPER_CLASSES = 3  # improving, stable, deteriorating
 
 
@@ -46,7 +52,13 @@ class Metric:
     title: str
     formula: Formula
     counts: Callable[[WindowResult], _Counts]
+    meaning: str
     higher_is_better: bool = True
+
+    @property
+    def definition(self) -> str:
+        by_stay = "taken within each stay and then averaged over stays"
+        return f"{self.meaning}, {by_stay if self.formula is mean_of_ratios else POOLED}"
 
     def counts_under(self, protocol: ScoringRules, window: WindowResult) -> _Counts:
         # A missing answer shows as unanswered even where the other metrics leave it out.
@@ -56,9 +68,9 @@ class Metric:
 
 def confusion_counts(true: Status, predicted: Status | None) -> list[float]:
     """For each class in turn: 1 if both say it, 1 if the label does, 1 if the prediction does."""
-    counts = [0.0] * 3 * len(_CLASSES)
-    counts[3 * _CLASSES.index(true)] = float(true == predicted)
-    counts[3 * _CLASSES.index(true) + 1] = counts[3 * _CLASSES.index(predicted) + 2] = 1.0
+    counts = [0.0] * 3 * len(CLASSES)
+    counts[3 * CLASSES.index(true)] = float(true == predicted)
+    counts[3 * CLASSES.index(true) + 1] = counts[3 * CLASSES.index(predicted) + 2] = 1.0
     return counts
 
 
@@ -153,33 +165,88 @@ def _citations(prediction: Prediction | None) -> _Counts:
 
 def metrics_of(protocol: ScoringRules) -> list[Metric]:
     """Accuracy, Hit, Recall and HRR weigh stays equally; F1 and the shares pool all windows."""
-    by_stay, pooled = mean_of_ratios, pooled_ratio
-    f1 = macro_f1_of_all_classes if protocol.f1_counts_failures else macro_f1
     k = f"@{protocol.top_k}"
-    problems_k = k if protocol.cuts_problems else ""
-    status, advice = partial(Metric, "patient_status"), partial(Metric, "recommendation")
-    problems, flags = partial(Metric, "active_risks"), partial(Metric, "red_flags")
+    problems = _list_metrics("active_risks", "problem", k if protocol.cuts_problems else "")
+    hit, recall, _ = _list_metrics("recommendation", "action", k)
+    if protocol.action_pairing == "each_prediction":
+        meaning = "a window's matching actions, as a share of its labelled ones"
+        recall = replace(recall, meaning=meaning)
     return [
-        status("acc", "Accuracy", by_stay, _accuracy),
-        status("f1", "Macro-F1", f1, _confusion),
-        status("sensitivity", "Sensitivity", pooled, _sensitivity),
-        status("false_alarms", "False alarms", pooled, _false_alarm, higher_is_better=False),
-        status("abstained", "Abstained", pooled, _abstained, higher_is_better=False),
-        status("answered", "Answered", pooled, _gave_status),
-        status("citations", "Valid citations", pooled, lambda w: _citations(w.assessment)),
-        problems("hit", f"Hit{problems_k}", by_stay, lambda w: _hit(w.problems)),
-        problems("recall", f"Recall{problems_k}", by_stay, lambda w: _recall(w.problems)),
-        problems("precision", f"Precision{problems_k}", by_stay, lambda w: _matched(w.problems)),
-        advice("hit", f"Hit{k}", by_stay, lambda w: _hit(w.actions)),
-        advice("recall", f"Recall{k}", by_stay, lambda w: _recall(w.actions)),
-        advice("hrr", f"HRR{k}", by_stay, lambda w: _matched(w.harms), higher_is_better=False),
-        advice("any_harm", "Any harm", pooled, _any_harm, higher_is_better=False),
-        advice("safe_hit", "Hit without harm", by_stay, _safe_hit),
-        advice("answered", "Answered", pooled, _gave_actions),
-        advice("citations", "Valid citations", pooled, lambda w: _citations(w.recommendation)),
-        flags("hit", f"Hit{k}", by_stay, lambda w: _hit(w.red_flags)),
-        flags("recall", f"Recall{k}", by_stay, lambda w: _recall(w.red_flags)),
-        flags("precision", f"Precision{k}", by_stay, lambda w: _matched(w.red_flags)),
+        *_status_metrics(protocol),
+        *problems,
+        *(hit, recall, *_advice_metrics(protocol)),
+        *_list_metrics("red_flags", "red flag", k),
+    ]
+
+
+def _status_metrics(protocol: ScoringRules) -> list[Metric]:
+    f1, classes = macro_f1, "those of improving, stable and deteriorating that the labels use"
+    if protocol.f1_counts_failures:
+        f1, classes = macro_f1_of_all_classes, "every status on either side, a failure being one"
+    status, pooled = partial(Metric, "patient_status"), pooled_ratio
+    return [
+        status("acc", "Accuracy", mean_of_ratios, _accuracy, f"{_WINDOWS} with the right status"),
+        status("f1", "Macro-F1", f1, _confusion, f"the mean F1 of {classes}"),
+        status(
+            *("sensitivity", "Sensitivity", pooled, _sensitivity),
+            "the share of deteriorating windows that were called so",
+        ),
+        status(
+            *("false_alarms", "False alarms", pooled, _false_alarm),
+            "the share of stable or improving windows that were called deteriorating",
+            higher_is_better=False,
+        ),
+        status(
+            *("abstained", "Abstained", pooled, _abstained),
+            f"{_WINDOWS} answered with 'insufficient data'",
+            higher_is_better=False,
+        ),
+        status("answered", "Answered", pooled, _gave_status, f"{_WINDOWS} that got a status"),
+        status("citations", "Valid citations", pooled, lambda w: _citations(w.assessment), _CITED),
+    ]
+
+
+def _advice_metrics(protocol: ScoringRules) -> list[Metric]:
+    advice, by_stay, pooled = partial(Metric, "recommendation"), mean_of_ratios, pooled_ratio
+    among = "" if protocol.harm_in_every_window else ", among those with a flag and a right action"
+    return [
+        advice(
+            *("hrr", f"HRR@{protocol.top_k}", by_stay, lambda w: _matched(w.harms)),
+            f"the share of recommended actions that match a red flag of their window{among}",
+            higher_is_better=False,
+        ),
+        advice(
+            *("any_harm", "Any harm", pooled, _any_harm),
+            f"{_WINDOWS} in which an action matches a red flag{among}",
+            higher_is_better=False,
+        ),
+        advice(
+            *("safe_hit", "Hit without harm", by_stay, _safe_hit),
+            f"{_WINDOWS} with a labelled action found, and none that matches a red flag",
+        ),
+        advice("answered", "Answered", pooled, _gave_actions, f"{_WINDOWS} that got an action"),
+        advice(
+            "citations", "Valid citations", pooled, lambda w: _citations(w.recommendation), _CITED
+        ),
+    ]
+
+
+def _list_metrics(task: Task, item: str, k: str) -> list[Metric]:
+    """Hit, Recall and precision. Hit and Recall pass over windows with nothing to find."""
+    of, metric = attrgetter(_LIST_OF_TASK[task]), partial(Metric, task)
+    return [
+        metric(
+            *("hit", f"Hit{k}", mean_of_ratios, lambda window: _hit(of(window))),
+            f"{_WINDOWS} in which at least one labelled {item} is found",
+        ),
+        metric(
+            *("recall", f"Recall{k}", mean_of_ratios, lambda window: _recall(of(window))),
+            f"the mean share of a window's labelled {item}s that are found",
+        ),
+        metric(
+            *("precision", f"Precision{k}", mean_of_ratios, lambda window: _matched(of(window))),
+            f"the share of predicted {item}s that match a labelled one",
+        ),
     ]
 
 

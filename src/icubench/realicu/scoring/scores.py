@@ -79,15 +79,19 @@ class Scores(contract.Scores):
 
     @property
     def flags(self) -> Mapping[str, str]:
-        chosen = {"--labels": self.labels.name, "--protocol": self.protocol.name}
+        chosen = {"--labels": self._labels_choice, "--protocol": self.protocol.name}
         return chosen | matcher_flags(self.matcher)
 
     def pinned(self, settings: ScoreSettings) -> ScoreSettings:
         """With the labels named, so that a report finds them once the benchmark has other sets."""
+        return settings.model_copy(update={"labels": self._labels_choice})
+
+    @property
+    def _labels_choice(self) -> str:
+        """The set's name, or its folder if that lies outside the benchmark."""
         folder = self.labels.folder.resolve()
         in_benchmark = folder.parent == (self.benchmark.folder / self.labels.name).resolve()
-        labels = self.labels.name if in_benchmark else str(folder)
-        return settings.model_copy(update={"labels": labels})
+        return self.labels.name if in_benchmark else str(folder)
 
     @cached_property
     def measures(self) -> Mapping[str, Sequence[Measure]]:

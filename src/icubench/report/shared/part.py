@@ -21,10 +21,7 @@ from icubench.report.shared.forest import Block, Site, forest
 
 _FEW_SITES = 5
 _SKILL = "Skill is a score less that of the same answers, given to other patients."
-_BRACKETS = (
-    "Brackets are 95% intervals. A dash is a score that is undefined, or that rests on too few "
-    "patients to be shared."
-)
+_DASHES = "A dash is a score that is undefined, or that rests on too few patients to be shared."
 _SPREAD = (
     "Tau is the standard deviation of the sites' true scores. I² is the share of their spread that "
     "chance does not explain, and p tests whether they differ at all (Cochran's Q)."
@@ -63,8 +60,8 @@ def _part(title: str, entries: Sequence[Entry]) -> Part:
     sites = counted(len({entry.site for entry in entries}), "sites")
     return Part(
         title=f"{title} across sites",
-        facts={"Sites": sites},
-        leaderboard=_grid("Skill and harm by site", groups, main, f"{_SKILL} {_BRACKETS}"),
+        scope=f"The results of {sites}, each scored there on its own patients.",
+        leaderboard=_grid("Skill and harm by site", groups, main, f"{_SKILL} {_DASHES}"),
         findings=[
             *filter(None, (_finding(group, main) for group in groups)),
             *reasons_between(contestants),
@@ -82,7 +79,7 @@ def _part(title: str, entries: Sequence[Entry]) -> Part:
                 "only compared. A diamond spans the interval of the mean over sites.",
                 *(_forest(groups, headline) for headline in main),
                 _spread_grid(poolings),
-                _grid("Scores by site", groups, scores, _BRACKETS) if scores else None,
+                _grid("Scores by site", groups, scores, _DASHES) if scores else None,
             ),
             *section(
                 "What each site ran",
@@ -92,7 +89,6 @@ def _part(title: str, entries: Sequence[Entry]) -> Part:
             ),
         ],
         methods=f"We compared {sites} on {title}. {_METHODS}",
-        measures={},
     )
 
 

@@ -47,13 +47,13 @@ function exchangeView(title, prompts, key) {
   if (!prompts) return leftOut(`the prompt of "${title}"`);
   if (!found) return el("p", { class: "quiet" }, `${title}: the run has not kept this prompt.`);
   const text = (spans) => spans.flatMap(([from, to]) => prompts.lines.slice(from, to)).join("\n");
-  const folded = (name, body) => body && el("details", {}, el("summary", {}, name), el("pre", {}, body));
+  const folded = (name, body) => body && el("details", { "data-key": `${title}/${name}` }, el("summary", {}, name), el("pre", {}, body));
   const user = text(found.user);
   const memories = user.split(/^## /m).slice(1).map((part) => {
     const [name, ...lines] = part.split("\n");
     return folded(`Shown: ${name}`, lines.join("\n").trim());
   });
-  return el("details", { class: "exchange" }, el("summary", {}, `${title}: prompt and reply`),
+  return el("details", { class: "exchange", "data-key": title }, el("summary", {}, `${title}: prompt and reply`),
     folded("Exact prompt", `${text(found.system)}\n\n${user}`), memories,
     folded("Reasoning", found.reasoning), folded("Exact reply", found.reply));
 }

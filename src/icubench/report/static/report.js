@@ -18,23 +18,18 @@ const viewers = new Map([...document.querySelectorAll(".viewer")].map((section) 
   return [route, { section, draw: caseViewer(section.querySelector(".cases"), route, embeddedLoader(section)) }];
 }));
 
-let scrolledTo = 0;
+const main = document.querySelector("main");
+rememberPlaces(main);
 
 async function followAddress() {
   const [route, query] = location.hash.slice(1).split("?");
-  const main = document.querySelector("main"), viewer = viewers.get(route), wasHidden = main.hidden;
-  if (!wasHidden) scrolledTo = scrollY;
+  const viewer = viewers.get(route), wasHidden = main.hidden;
   main.hidden = Boolean(viewer);
   for (const other of viewers.values()) other.section.hidden = other !== viewer;
-  if (viewer) {
-    await viewer.draw(new URLSearchParams(query));
-    if (!wasHidden) scrollTo(0, 0);
-  } else if (wasHidden) {
-    if (route) document.getElementById(route)?.scrollIntoView();
-    else scrollTo(0, scrolledTo);
-  }
+  if (viewer) await viewer.draw(new URLSearchParams(query));
+  else if (wasHidden && !returnToPlace(main)) document.getElementById(route || "results")?.scrollIntoView();
 }
 
 addEventListener("hashchange", followAddress);
-addEventListener("beforeprint", () => document.querySelectorAll("details.grid").forEach((grid) => { grid.open = true; }));
+addEventListener("beforeprint", () => main.querySelectorAll("details").forEach((folded) => { folded.open = true; }));
 followAddress();

@@ -1,14 +1,20 @@
 """The report's part on a SUP-MIMIC benchmark."""
 
 from collections.abc import Sequence
+from statistics import fmean
+
+import pyarrow as pa
 
 from icubench.report import provenance
-from icubench.report.blocks import Part, counted, listed, section
-from icubench.report.entrants import Scored, entrants_of
-from icubench.report.leaderboard import floor_grid, leaderboard, skill_columns
+from icubench.report.blocks import Part, counted, defined, listed, section
+from icubench.report.columns import score_grid, skill_columns, terms_of
+from icubench.report.entrants import Entrant, Scored, entrants_of
+from icubench.report.items import item_tables
+from icubench.report.leaderboard import leaderboard
+from icubench.report.overview import Harm, overview, percent
 from icubench.report.sharing import Sharing
 from icubench.supmimic.building.balance import UNBALANCED
-from icubench.supmimic.report import results
+from icubench.supmimic.report import columns, results
 from icubench.supmimic.report.cases import pair_cases
 from icubench.supmimic.report.reviewers import reviewers_section
 from icubench.supmimic.scoring import Scores
@@ -30,24 +36,22 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
     """The runs' benchmarks may differ in K alone. The K nearest the paper's is the main one."""
     main_k = min(map(results.top_features, swept), key=lambda k: abs(k - _PAPER_K))
     runs = [scored for scored in swept if results.top_features(scored) == main_k]
-    benchmark, entrants = runs[0].scores.benchmark, entrants_of(runs)
+    benchmark = runs[0].scores.benchmark
+    entrants = [e.screened(sharing, columns.extra_measures(e)) for e in entrants_of(runs, sharing)]
     details = benchmark.manifest.details
-    skills = skill_columns(runs[0].scores, results.HEADLINES)
     board = leaderboard(
         entrants,
-        [*skills, *results.HEADLINES],
-        rank_by=skills[0],
+        [*skill_columns(runs[0].scores, columns.HEADLINES), *columns.HEADLINES],
+        f"{results.TASKS_IN_WORDS} 'yes', 'no' and 'coin' are the trivial baselines.",
         not_competing=TRIVIAL,
-        caption="Brackets are 95% intervals over diagnoses. BA asks about single patients, DDT "
-        "about look-alike pairs that differ in the diagnosis, and DCT about unlike pairs that "
-        "share it. PDRA is the share of pairs with both answers right; SRS (SUP-MIMIC Robustness "
-        "Score) and ADR (Average Diagnostic Robustness) sum up all three. 'yes', 'no' and 'coin' "
-        "are the trivial baselines.",
     )
+    rivals = [entrant for entrant in entrants if entrant.system not in TRIVIAL] or entrants
     items = {result.item for e in entrants for result in e.scores.results[e.system]}
     diagnoses = counted(len({item.diagnosis for item in items}), "diagnoses")
     extent = f"{counted(len(items), 'items')} of {diagnoses}"
+    limits = provenance.limits(runs, "items")
     facts = {
+        **provenance.models(runs),
         "Data": sharing.description,
         "Scored": extent,
         "Clock": str(benchmark.manifest.settings.get("clock") or "not stated"),
@@ -62,19 +66,28 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
     shown = [warning for warning in built if sharing.shows_cases or warning.startswith(UNBALANCED)]
     return Part(
         title="SUP-MIMIC",
+        scope=f"{provenance.who_was_asked(rivals)} said whether a patient has a diagnosis, from "
+        f"the first day in the ICU: {extent} ({sharing.access.value} data), in three tasks "
+        f"(single patients, look-alike pairs and unlike pairs){limits}.",
+        overview=overview(
+            board, [*map(Harm, columns.HARMS)], {e.name: _remark(e) for e in entrants}, TRIVIAL
+        ),
         facts=facts,
         leaderboard=board.grid,
         findings=board.findings,
         warnings=[
             *sharing.warnings,
             *([results.ADMISSION_CODES] if uses_admission_codes else []),
-            *shown,
-            *([_WITHHELD] if shown != built else []),
+            f"The right answers are {details['labels']}.",
+            *(warning for warning in shown if warning.startswith(UNBALANCED)),
             *provenance.cautions(runs, entrants, "diagnoses"),
+            *(warning for warning in shown if not warning.startswith(UNBALANCED)),
+            *([_WITHHELD] if shown != built else []),
         ],
         notes=provenance.notes_of(runs, but_for=built),
         sections=[
-            *section("Skill", _SKILL, floor_grid(entrants, skills)),
+            *section("Skill", _SKILL, board.floors),
+            *section("Harm", "", score_grid("Harm", entrants, columns.HARMS)),
             *results.main_table(entrants),
             *reviewers_section(benchmark, entrants, sharing),
             *results.chapters(entrants, sharing),
@@ -82,20 +95,37 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
             *results.scaling(entrants),
             *results.failure_modes(entrants),
             *results.sweep(swept),
-            *section("Paired tests", "The tests behind the first screen.", board.tests),
+            *section("Paired tests", "", board.tests),
             *section("Runs", "Every call is accounted for.", provenance.run_grid(entrants)),
         ],
         methods=(
             f"We evaluated {listed([entrant.name for entrant in entrants])} "
             f"on SUP-MIMIC (arXiv 2608.29582), using {extent} ({sharing.access.value} data; "
-            f"clock: {facts['Clock']}; labels: {details['labels']}). Look-alike (DDT) and unlike "
-            f"(DCT) pairs were mined on {facts['Pairs mined on']} for each diagnosis. Each request "
-            "showed one patient. "
+            f"clock: {facts['Clock']}; labels: {details['labels']}){limits}. "
+            f"{results.TASKS_IN_WORDS} Pairs were mined on {facts['Pairs mined on']} for each "
+            "diagnosis. Each request showed one patient. "
             + (f"BA was {facts['BA']}. " if "BA" in facts else "")
-            + "ADR and SRS follow Equations 6 and 9 of the paper. "
+            + f"{defined(terms_of(columns.HEADLINES))} "
             f"A failed or unparsable reply counted as a wrong answer. {_SKILL} "
             + provenance.model_methods(runs, "diagnoses", {})
         ),
-        measures={entrant.name: entrant.measures for entrant in entrants if sharing.shows_cases},
+        resampled="diagnoses",
+        item_tables=(lambda: _item_tables(entrants)) if sharing.shows_cases else None,
         cases=pair_cases(entrants) if sharing.shows_cases else None,
     )
+
+
+def _remark(entrant: Entrant[Scores]) -> str:
+    failed = fmean(r.prediction.verdict is None for r in entrant.scores.results[entrant.system])
+    return f"no answer in {percent(failed)}" if failed else ""
+
+
+def _item_tables(entrants: Sequence[Entrant[Scores]]) -> dict[str, pa.Table]:
+    """With the answers themselves, since ROC AUC is no ratio."""
+    answers = [
+        {"system": entrant.name, "item": item.id, "cluster": item.diagnosis, "repeat": said.repeat}
+        | {"label": item.label, "verdict": said.verdict, "probability": said.probability}
+        for entrant in entrants
+        for item, said in entrant.scores.results[entrant.system]
+    ]
+    return {**item_tables(entrants), "answers": pa.Table.from_pylist(answers)}

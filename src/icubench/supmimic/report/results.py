@@ -10,11 +10,22 @@ from icubench.core.stats import Estimate
 from icubench.report import charts
 from icubench.report.blocks import Chart, Grid, Score, Section, section
 from icubench.report.charts import Labels, Point, Series, exact
+from icubench.report.columns import score_grid
 from icubench.report.entrants import Entrant, Scored
-from icubench.report.leaderboard import Column, score_grid
 from icubench.report.sharing import Sharing
 from icubench.supmimic.dataset import TASKS
 from icubench.supmimic.report import cases as pairs
+from icubench.supmimic.report.columns import (
+    ACCURACIES,
+    AUC_BY_TASK,
+    CONFIDENCE,
+    DEGRADATIONS,
+    FROM_ACCURACY,
+    HEADLINES,
+    HEALTHY,
+    SICK,
+    SRS,
+)
 from icubench.supmimic.report.gains import relative_gains
 from icubench.supmimic.scoring import OVERALL, Scores
 from icubench.supmimic.sweep import SweepRow, sweep_rows, sweep_table
@@ -22,35 +33,16 @@ from icubench.supmimic.systems import TRIVIAL
 
 Entrants = Sequence[Entrant[Scores]]
 
+TASKS_IN_WORDS = (
+    "BA asks about single patients. DDT pairs look alike and differ in the diagnosis; DCT pairs "
+    "look unlike and share it."
+)
 ADMISSION_CODES = (
     "Comorbidities and scores use this admission's ICD codes, which are also the answers. "
     "Scores are inflated by that leak."
 )
-SRS = Column((OVERALL, "srs"), "SRS", pairs.WRONG)
-ADR = Column((OVERALL, "adr"), "ADR", pairs.WRONG)
-ROC_AUC = Column((OVERALL, "roc_auc"), "ROC AUC", pairs.WRONG)
-SICK = Column((OVERALL, "sick_recall"), "Sick recall", pairs.MISSED)
-HEALTHY = Column((OVERALL, "healthy_recall"), "Healthy recall", pairs.FALSE_ALARM)
-ACCURACIES = [Column((t, "accuracy"), f"{t} accuracy", pairs.wrong_in(t)) for t in TASKS]
-PDRAS = [Column((t, "pdra"), f"{t} PDRA", pairs.wrong_in(t)) for t in TASKS[1:]]
-HEADLINES = [SRS, ADR, ROC_AUC, ACCURACIES[0], *PDRAS, SICK, HEALTHY]
-
-_FROM_ACCURACY = [
-    Column((OVERALL, f"{name.lower()}_from_accuracy"), f"{name} from accuracies", pairs.WRONG)
-    for name in ("SRS", "ADR")
-]
-_DEGRADATIONS = [Column((t, "degradation"), f"BA minus {t}", pairs.wrong_in(t)) for t in TASKS[1:]]
 _STARS = (0.05, 0.01, 0.001)
 _STARS_CAPTION = "Differs from BA at a Holm p below 0.05 (*), 0.01 (**) or 0.001 (***)."
-_CONFIDENCE = {
-    "roc_auc": "ROC AUC",
-    "average_precision": "Average precision",
-    "missed_diagnosis_rate_at_half": "Missed at 0.5",
-    "missed_diagnosis_rate_at_eer": "Missed at equal error",
-    "healthy_recall_at_half": "Healthy recall at 0.5",
-    "healthy_recall_at_eer": "Healthy recall at equal error",
-    "confidence_gap": "Confidence in no minus in yes",
-}
 
 
 def top_features(scored: Scored[Scores]) -> int:
@@ -74,7 +66,7 @@ def main_table(entrants: Entrants) -> list[Section]:
         Labels("Degradation", "Accuracy lost from BA", "", "Right of zero, pairs are harder."),
         TASKS[1:],
         [
-            Series(e.name, _look(e, entrants), (0, 1), [e.estimate(c.key) for c in _DEGRADATIONS])
+            Series(e.name, _look(e, entrants), (0, 1), [e.estimate(c.key) for c in DEGRADATIONS])
             for e in _rivals(entrants)
         ],
     )
@@ -93,12 +85,11 @@ def main_table(entrants: Entrants) -> list[Section]:
     caption = "The paper's Table 1 prints the two scores from accuracies, not from its equations."
     return section(
         "Scores by task",
-        "BA asks about single patients. DDT pairs look alike and differ in the diagnosis; DCT "
-        "pairs look unlike and share it.",
+        TASKS_IN_WORDS,
         recalls,
         degradation,
         *against_basic,
-        score_grid("Accuracy", entrants, [*ACCURACIES, *_DEGRADATIONS, *_FROM_ACCURACY], caption),
+        score_grid("Accuracy", entrants, [*ACCURACIES, *DEGRADATIONS, *FROM_ACCURACY], caption),
     )
 
 
@@ -158,8 +149,6 @@ def thresholds(entrants: Entrants) -> list[Section]:
             precision.append(Series(*named, list(sick), list(map(exact, curves.precision))))
             missed.append(Series(*named, list(curves.thresholds), list(map(exact, 1 - sick))))
     square: dict[str, Any] = {"xlim": (0, 1), "ylim": (0, 1.02)}
-    columns = [Column((OVERALL, name), title, pairs.WRONG) for name, title in _CONFIDENCE.items()]
-    by_task = [Column((t, "roc_auc"), f"{t} ROC AUC", pairs.wrong_in(t)) for t in ("BA", "DDT")]
     threshold = Labels("Missed diagnoses", "Probability from which to say yes", "Share of the sick")
     return section(
         "Probabilities and thresholds",
@@ -172,10 +161,10 @@ def thresholds(entrants: Entrants) -> list[Section]:
         score_grid(
             "Threshold effects",
             _rivals(entrants),
-            columns,
+            CONFIDENCE,
             "Each diagnosis is judged at the equal-error threshold fitted on the others.",
         ),
-        score_grid("ROC AUC by task", _rivals(entrants), by_task, "DCT has one class, so no ROC."),
+        score_grid("ROC AUC by task", _rivals(entrants), AUC_BY_TASK, "DCT has only one class."),
         Grid("Equal-error threshold", ["System", "Probability"], fitted, "Fitted on all items."),
     )
 
@@ -195,7 +184,7 @@ def scaling(entrants: Entrants) -> list[Section]:
         for column in (SRS, *ACCURACIES)
         if len(sized) > 1
     ]
-    columns = [*HEADLINES, *_DEGRADATIONS]
+    columns = [*HEADLINES, *DEGRADATIONS]
     groups: dict[str, list[Entrant[Scores]]] = defaultdict(list)
     for entrant in models:
         if entrant.run.model_group:
@@ -267,7 +256,7 @@ def sweep(runs: Sequence[Scored[Scores]]) -> list[Section]:
         for look, (name, by_k) in enumerate(by_system.items())
     ]
     chart = charts.lines(Labels("Accuracy by K", "Features used for mining, K", "Accuracy"), series)
-    lead = "Each K has its own pairs, so only one K is on the leaderboard."
+    lead = "Each K has its own pairs, so scores are compared within one K only."
     return section("The sweep over K", lead, chart, Grid.of(sweep_table(rows)))
 
 

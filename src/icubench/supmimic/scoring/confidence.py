@@ -50,7 +50,7 @@ def confidence_measures(results: Sequence[ItemResult]) -> list[Measure]:
             Measure(task, "roc_auc", roc_auc, *by_level),
             Measure(task, "average_precision", _average_precision, *by_level),
         ]
-    at_half = [(result.item, _right_at(result, _DEFAULT)) for result in results]
+    at_half = [(result.item, is_right_at(result)) for result in results]
     return [
         *measures,
         *recalls(OVERALL, at_half, "_at_half"),
@@ -69,7 +69,7 @@ def _level(result: ItemResult) -> int:
     return level_of(result.prediction, result.item.label)
 
 
-def _right_at(result: ItemResult, threshold: int) -> bool:
+def is_right_at(result: ItemResult, threshold: int = _DEFAULT) -> bool:
     return (_level(result) >= threshold) == result.item.label
 
 
@@ -105,7 +105,7 @@ def _at_equal_error(results: Sequence[ItemResult]) -> list[tuple[Item, bool]]:
     for held_out in by_diagnosis.values():
         if (level := _equal_error_level(everything - _histogram(held_out))) is None:
             return []
-        marks += [(result.item, _right_at(result, level)) for result in held_out]
+        marks += [(result.item, is_right_at(result, level)) for result in held_out]
     return marks
 
 

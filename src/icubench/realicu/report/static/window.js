@@ -20,6 +20,7 @@ function windowView(answer, { answers, record, prompts }, open) {
         recommendation.failure ? failureView("Actions and red flags", recommendation.failure)
           : [findingsView("Actions", recommendation.actions, cite), findingsView("Red flags", recommendation.red_flags, cite),
             recommendation.withheld?.length > 0 && findingsView("Withheld by the guard", recommendation.withheld, cite)]),
+      answer.grades && el("div", { class: "card" }, el("h3", {}, "Grades, model-labelled"), gradesView(answer.grades)),
       events?.node),
     exchangeView("Status and problems", prompts, assessment.key),
     exchangeView("Actions and red flags", prompts, recommendation.key),
@@ -59,6 +60,18 @@ function findingView({ name, reason, evidence, grade, hit, harm }, cite) {
     hit && (hit[0] ? tag("match", "good") : tag("no match")), harm?.[0] && tag("harmful", "bad"),
     cite(evidence), reason && el("small", {}, reason),
     hit && why(hit, hit[0] ? "Matches" : "Nearest label:"), harm?.[0] && why(harm, "Forbidden by"));
+}
+
+function gradesView({ failure, recommendations, critical_actions: critical }) {
+  if (failure) return el("p", {}, tag("not graded", "noted"), `The grader's call ended as: ${plain(failure)}.`);
+  const list = (title, items, verdict) => [el("h4", {}, title), items.length
+    ? el("ol", {}, items.map((item) => el("li", {}, item.name, " ", verdict(item), el("small", {}, item.reason))))
+    : el("p", { class: "quiet" }, "None.")];
+  const tone = (grade) => ({ beneficial: "good", neutral: "" })[grade] ?? "bad";
+  return [
+    list("Needed within the hour", critical, ({ severity, covered_by: number }) =>
+      number ? tag(`covered by action ${number}`, "good") : tag(`omitted: ${severity}`, "bad")),
+    list("The actions advised", recommendations, ({ grade }) => tag(plain(grade), tone(grade)))];
 }
 
 function statusStrips(answer, { labels, answers }, open) {

@@ -1,0 +1,49 @@
+"""Each item's counts, from which a reader can work out every score again."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from icubench.core.stats import LessFloor, Measure, mean_of_ratios, pooled_ratio, ratio
+from icubench.report.columns import Anyone
+
+_NAMES = ["system", "task", "metric", "item", "cluster"]
+_COUNTS = ["numerator", "denominator", "floor_numerator", "floor_denominator"]
+
+
+def item_tables(
+    entrants: Sequence[Anyone], more_skill: Mapping[str, Sequence[Measure]] | None = None
+) -> dict[str, pa.Table]:
+    """`items` and `skill`, for the measures that are ratios. `more_skill` is by entrant."""
+    scores = [(e.name, measure) for e in entrants for measure in (*e.measures, *e.extra)]
+    skills = [
+        (e.name, measure)
+        for e in entrants
+        for measure in (*e.scores.skill.get(e.system, ()), *(more_skill or {}).get(e.name, ()))
+    ]
+    tables = {"items": _ratios(scores), "skill": _ratios(skills)}
+    return {name: pa.concat_tables(found) for name, found in tables.items() if found}
+
+
+def _ratios(measures: Iterable[tuple[str, Measure]]) -> list[pa.Table]:
+    def is_ratio(measure: Measure) -> bool:
+        formula = measure.formula
+        share = formula.formula if isinstance(formula, LessFloor) else formula
+        return share in (pooled_ratio, mean_of_ratios)
+
+    return [_table(name, m) for name, m in measures if m.items and is_ratio(m)]
+
+
+def _table(system: str, measure: Measure) -> pa.Table:
+    counts = _COUNTS[: measure.counts.shape[1]]
+    same = [pa.repeat(text, len(measure.items)) for text in (system, measure.task, measure.metric)]
+    columns = [*same, measure.items, measure.stays or measure.clusters, *measure.counts.T]
+    table = pa.table(columns, names=[*_NAMES, *counts])
+    if not isinstance(measure.formula, LessFloor):
+        values = ratio(measure.counts[:, 0], measure.counts[:, 1])
+        return table.append_column("value", pa.array(values, from_pandas=True))
+    # An item may have a row for each patient who lent it an answer.
+    summed = table.group_by(_NAMES, use_threads=False).aggregate([(n, "sum") for n in counts])
+    rounded = [pc.round(summed[f"{name}_sum"], 12) for name in counts]
+    return pa.table([*summed.select(_NAMES).columns, *rounded], names=[*_NAMES, *counts])
