@@ -39,7 +39,8 @@ def hospital():
     clif.drug("norepinephrine", 3, "stop", 0).drug("norepinephrine", 3, "going", 0.2)
     clif.drug("norepinephrine", 4, "going", None).drug("norepinephrine", 5, "start", 0.3, order="B")
     clif.drug("norepinephrine", 6, "stop", 0).drug("norepinephrine", 7, "stop", 0.3, order="B")
-    clif.drug("vasopressin", 1, "start", 6, "ml/hr").drug("vasopressin", 2, "other", 9, "ml/hr")
+    clif.drug("vasopressin", 1, "start", 6, "ml/hr", order="V")
+    clif.drug("vasopressin", 2, "other", 9, "ml/hr", order="V")
     for order in "AB":
         clif.drug("sodium chloride", 190, "start", 50, "mL/hr", order, med_name="NaCl 0.9%")
     clif.drug("cefepime", 2, "given", 2, "grams").drug("cefepime", 9, "not_given", 2, "grams")
