@@ -47,7 +47,7 @@ def score(
         threshold: RealICU and probes: the cosine from which two phrases match.
         top_k: RealICU: how many items of a predicted list count.
         breakdowns: RealICU: also score by hours since admission, disease group, sex and age.
-            SUP-MIMIC: also print every metric, and the tests by chapter.
+            SUP-MIMIC: also print every metric, and the tests by chapter. Both: by hospital.
         judge: The judge model. It sorts harmful advice and ICU-Evo's hypotheses (RealICU) or wrong
             answers (SUP-MIMIC) by kind, and with --matcher judge it decides the matches.
         grade: RealICU: a model that grades each recommendation in hindsight, and lists the

@@ -66,7 +66,7 @@ def store(tmp_path_factory):
     raw.problem(20, "a|b|heart failure", "428.0")
 
     raw.stay(VENTILATED).plan(10, "Ventilation", "Ventilated - with daily extubation evaluation")
-    raw.respiratory(20, "PEEP", 5).respiratory(400, "LPM O2", 2)
+    raw.order(0, "famotidine").respiratory(20, "PEEP", 5).respiratory(400, "LPM O2", 2)
     for part in ("Eyes", "Verbal", "Motor"):
         raw.nurse(30, part, 1)
     raw.plan(1000, "Care Limitation", "Comfort measures only")
@@ -210,7 +210,8 @@ def test_an_unnamed_order_may_be_any_drug(first_day):
 def test_first_day_reads_limits_ventilation_and_planned_surgery(first_day):
     assert first_day[CHARTED]["platelets_min"] == pytest.approx(5, abs=0.01)
     assert first_day[CHARTED]["sofa_coagulation"] == 4
-    assert first_day[VENTILATED]["invasive_ventilation"] == 1
+    support = ("invasive_ventilation", "high_flow_oxygen", "tracheostomy")
+    assert [first_day[VENTILATED][name] for name in support] == [1, None, None]
     assert [first_day[n]["elective_surgery"] for n in (PUMPED, SILENT)] == [1, None]
 
 

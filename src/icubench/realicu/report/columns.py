@@ -40,8 +40,8 @@ def metric_columns(scores: Scores) -> dict[Key, Column]:
 
 
 def paper_columns(scores: Scores) -> list[Column]:
-    """The seven columns of the paper's Table 2."""
-    actions = "Recorded care" if scores.labels.maker.rule_derived else "Actions"
+    """The seven columns of the paper's Table 2, and for charted labels what cannot be copied."""
+    actions = "Recorded care" if scores.labels.maker.records_care else "Actions"
     tasks = {"active_risks": "Problems", "recommendation": actions}
     titles = {"acc": "Status accuracy", "f1": "Status macro-F1"}
     columns = metric_columns(scores)
@@ -52,7 +52,18 @@ def paper_columns(scores: Scores) -> list[Column]:
         title = f"{tasks[task]} {column.title}" if is_of_task else titles.get(metric, column.title)
         return column._replace(title=title)
 
-    return [titled(columns[key]) for key in PAPER_METRICS]
+    paper = {key: titled(columns[key]) for key in PAPER_METRICS}
+    unstated = (key for key in scores.headline if key[1] == "recall_unstated")
+    return [*paper.values(), *(_not_yet_stated(paper[key[0], "recall"], key) for key in unstated)]
+
+
+def _not_yet_stated(recall: Column, key: Key) -> Column:
+    return recall._replace(
+        key=key,
+        title=f"{recall.title}, not yet stated",
+        definition=f"{recall.definition}, of the items that the record has not yet stated",
+        gloss="The same, where the prompt does not give it away",
+    )
 
 
 def beside_harm(scores: Scores) -> list[Column]:

@@ -143,6 +143,11 @@ def _cautions(
             "The labels come from rules, not from clinical judgement. Their actions are the "
             "recorded care, right or wrong."
         )
+    elif maker.kind == "charted" and not maker.edited:
+        yield (
+            "The labels are the staff's own lists, which have gaps and no status. Their actions "
+            "are the recorded care, right or wrong."
+        )
     elif maker.edited or maker.models or {p.kind for p in maker.parts or [maker]} != {"clinicians"}:
         yield f"The labels are {maker.description}. Scores are only as right as they are."
     circular = (circularity_notes(scores.labels, s.run.systems, s.run.model) for s in runs)
@@ -174,7 +179,7 @@ def _methods(
         f"We evaluated {listed(systems)} on RealICU (arXiv 2605.13542), using {_extent(scored)} "
         f"({first.benchmark.access.value} data){provenance.limits(runs, 'windows')}. In them, "
         f"{_CLOCKS[first.benchmark.clock]}. The hindsight labels were {maker.description}."
-        f"{imitation if maker.rule_derived else ''} Lists were scored under the "
+        f"{imitation if maker.records_care else ''} Lists were scored under the "
         f"{first.protocol.name} protocol with k = {first.protocol.top_k}; the matcher was "
         f"{first.matcher.description}. {defined(terms_of(shown))} A failed or unparsable reply "
         f"counted as a wrong status and as empty lists. {grades.grade_methods(graded)}{_SKILL} Its "

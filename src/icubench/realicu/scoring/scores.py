@@ -20,7 +20,7 @@ from icubench.realicu.matching.calibration import LabelledPair
 from icubench.realicu.matching.choice import matcher_flags
 from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.names import patient_of
-from icubench.realicu.scoring import breakdowns, notes, tables
+from icubench.realicu.scoring import breakdowns, notes, stated, tables
 from icubench.realicu.scoring.anticipation import Anticipations
 from icubench.realicu.scoring.ceiling import ceiling_measures
 from icubench.realicu.scoring.coverage import Coverage, coverage_of
@@ -32,6 +32,8 @@ from icubench.realicu.scoring.skill import Donors, choose_donors, skill_measures
 from icubench.realicu.scoring.trivial import TRIVIAL
 from icubench.realicu.systems.icu_evo.saved import hypothesis_table
 from icubench.report.entrants import Key
+from icubench.report.hospitals import ByHospital
+from icubench.report.sharing import Sharing
 from icubench.runs.folder import Run
 from icubench.runs.scored_with import ScoreSettings
 
@@ -95,7 +97,24 @@ class Scores(contract.Scores):
 
     @cached_property
     def measures(self) -> Mapping[str, Sequence[Measure]]:
-        return {system: measures_of(self.results[system], self.protocol) for system in self.results}
+        found = {}
+        for system, results in self.results.items():
+            found[system] = measures_of(results, self.protocol)
+            for part, repeats in self._against_parts.items():
+                of_part = measures_of(pooled_results(repeats)[system], self.protocol)
+                found[system] += stated.named_for(part, of_part)
+        return found
+
+    @cached_property
+    def _against_parts(self) -> Mapping[str, Mapping[str, Sequence[Repeat]]]:
+        """For charted labels: `repeats` against what the record states, and against the rest."""
+        return {
+            part: {
+                system: stated.against_part(part, repeats, self.protocol, self.matcher)
+                for system, repeats in self.repeats.items()
+            }
+            for part in (stated.PARTS if self.labels.maker.kind == "charted" else ())
+        }
 
     @cached_property
     def donors(self) -> Donors:
@@ -108,12 +127,21 @@ class Scores(contract.Scores):
         with progress("Giving answers to other patients", len(self.repeats)) as advance:
             for system, repeats in self.repeats.items():
                 found[system] = skill_measures(repeats, self.donors, self.protocol, self.matcher)
+                for part, of_part in self._against_parts.items():
+                    skill = skill_measures(
+                        of_part[system], self.donors, self.protocol, self.matcher
+                    )
+                    found[system] += stated.named_for(part, skill)
                 advance(1)
         return found
 
     @cached_property
     def ceiling(self) -> Sequence[Measure]:
-        return ceiling_measures(self.results[TRIVIAL], self.protocol)
+        found = list(ceiling_measures(self.results[TRIVIAL], self.protocol))
+        for part, repeats in self._against_parts.items():
+            best = ceiling_measures(pooled_results(repeats)[TRIVIAL], self.protocol)
+            found += stated.named_for(part, best)
+        return found
 
     @property
     def headline(self) -> Mapping[Key, str]:
@@ -136,14 +164,21 @@ class Scores(contract.Scores):
     def breakdowns(self) -> Mapping[str, Sequence[breakdowns.GroupScore]]:
         """By what they are broken down by."""
         groupings = breakdowns.groupings(self.results[TRIVIAL], self.benchmark)
+        groupings.pop("hospital", None)  # see `by_hospital`
         return {by: breakdowns.break_down(self.measures, g) for by, g in groupings.items()}
+
+    @cached_property
+    def by_hospital(self) -> ByHospital | None:
+        groups = breakdowns.by_hospital(self.results[TRIVIAL], self.benchmark)
+        sharing = Sharing(self.benchmark.access, with_cases=False)
+        return ByHospital.of(self, groups, self.headline, sharing) if groups else None
 
     @property
     def breakdown_tables(self) -> list[Table]:
         return [
             tables.breakdown_table(breakdowns.TITLES[by], scores, self.protocol, self.labels.maker)
             for by, scores in self.breakdowns.items()
-        ]
+        ] + ([self.by_hospital.table] if self.by_hospital else [])
 
     @property
     def breakdown_details(self) -> dict[str, Any]:
@@ -154,7 +189,8 @@ class Scores(contract.Scores):
             for by, scores in self.breakdowns.items()
             for group, system, task, metric, estimate in scores
         ]
-        return {"breakdowns": rows}
+        of_hospitals = self.by_hospital.records if self.by_hospital else {}
+        return {**of_hospitals, "breakdowns": rows + of_hospitals.get("breakdowns", [])}
 
     @property
     def details(self) -> dict[str, Any]:
@@ -175,6 +211,7 @@ class Scores(contract.Scores):
     def tables(self) -> Sequence[Table]:
         found = [
             *tables.score_tables(estimates_of(self.measures), self.protocol, self.labels.maker),
+            stated.stated_table(estimates_of(self.measures)) if self._against_parts else None,
             tables.coverage_table(self.coverage),
             tables.token_table(self.predictions, self.run.summary.usage),
             self.hypotheses,

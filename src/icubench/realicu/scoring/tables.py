@@ -81,7 +81,9 @@ def headline_titles(maker: Maker) -> dict[tuple[str, str], str]:
     if maker.kind == "charted":
         return {
             ("active_risks", "recall"): "problem recall",
+            ("active_risks", "recall_unstated"): "recall of problems not yet stated",
             ("recommendation", "recall"): actions,
+            ("recommendation", "recall_unstated"): "agreement with care not yet stated",
         }
     return {
         ("patient_status", "acc"): "accuracy",

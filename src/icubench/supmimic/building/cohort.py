@@ -19,6 +19,7 @@ from icubench.records.store import STEP_DOWN, Stay, Store
 from icubench.supmimic.building.icd import Grouping, Name, Route
 from icubench.supmimic.building.mining import Rows
 from icubench.supmimic.building.settings import Settings
+from icubench.supmimic.building.uncoded_problems import suggested_codes
 from icubench.supmimic.dataset import Column, StayId, Values
 
 _Code = tuple[int, str]  # ICD version, code
@@ -69,7 +70,11 @@ def store_cohort(store: Store, grouping: Grouping, settings: Settings) -> Cohort
         first.setdefault(stay.subject_id, stay)
     stays = sorted(first.values(), key=lambda stay: stay.stay_id)
     row_of = {stay.stay_id: row for row, stay in enumerate(complete)}
-    candidates, routes = _candidates([codes[stay.stay_id] for stay in stays], grouping)
+    has_lists = store.manifest.details["source"] == "eICU-CRD"
+    suggested = suggested_codes(store) if has_lists else {}
+    candidates, routes = _candidates(
+        [(codes[stay.stay_id], suggested.get(stay.stay_id, ())) for stay in stays], grouping
+    )
     step_down = len(store.stays) - len(in_icu)
     return Cohort(
         features=table.take([row_of[stay.stay_id] for stay in stays]),
@@ -80,7 +85,7 @@ def store_cohort(store: Store, grouping: Grouping, settings: Settings) -> Cohort
             admission_codes=conventions.admission_codes,
             as_mimic_code=conventions.as_mimic_code,
         ),
-        labels=_LISTED if store.manifest.details["source"] == "eICU-CRD" else _BILLED,
+        labels=_LISTED if has_lists else _BILLED,
         counts={
             "stays": len(store.stays),
             **({"stays_in_step_down": step_down} if step_down else {}),
@@ -144,19 +149,23 @@ def _admission_codes(store: Store) -> Mapping[int, Collection[_Code]]:
 
 
 def _candidates(
-    coded: Sequence[Collection[_Code]], grouping: Grouping
+    coded: Sequence[tuple[Collection[_Code], Collection[str]]], grouping: Grouping
 ) -> tuple[list[Candidate], Counter[Route]]:
-    """Every diagnosis of the grouping, and how many codes took each route into it."""
+    """Every diagnosis of the grouping, and how many codes took each route into it.
+
+    Each stay has its codes, and the ICD-9 codes that it may or may not deserve.
+    """
     meaning_of = cache(grouping.meaning)
     positives: defaultdict[str, list[int]] = defaultdict(list)
     uncertain: defaultdict[str, list[int]] = defaultdict(list)
     routes: Counter[Route] = Counter()
-    for row, codes in enumerate(coded):
+    for row, (codes, suggested) in enumerate(coded):
         meanings = [meaning_of(*code) for code in codes]
         routes.update(meaning.route for meaning in meanings)
         certain = {name for meaning in meanings for name in meaning.certain}
         for name in certain:
             positives[name].append(row)
+        meanings += (meaning_of(9, code) for code in suggested)
         for name in {name for meaning in meanings for name in meaning.possible} - certain:
             uncertain[name].append(row)
     candidates = [

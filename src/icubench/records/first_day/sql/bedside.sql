@@ -6,7 +6,9 @@ SELECT
     max(CASE lower(text) WHEN 'positive' THEN 1 WHEN 'negative' THEN 0 END)
         FILTER (concept = 'delirium') AS delirium,
     max(regexp_matches(text, '(?i)\btrach')::INTEGER)
-        FILTER (concept = 'o2_device') AS tracheostomy,
+        -- Neither a care plan nor a plain "ventilator" says which airway it is.
+        FILTER (concept = 'o2_device' AND code NOT LIKE 'CARE_PLAN%' AND text <> 'Ventilator')
+        AS tracheostomy,
     max(coalesce(text LIKE '<%', false)::INTEGER)
         FILTER (concept = 'troponin_t') AS troponin_t_undetectable
 FROM known

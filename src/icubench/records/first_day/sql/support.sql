@@ -23,6 +23,11 @@ breathing AS (
     FROM statuses
     GROUP BY stay_id
 ),
+-- A care plan says whether a patient is ventilated, and nothing of their oxygen.
+only_planned AS (
+    SELECT stay_id FROM known WHERE concept = 'o2_device'
+    GROUP BY stay_id HAVING bool_and(code LIKE 'CARE_PLAN%')
+),
 dialysis AS (
     SELECT stay_id, bool_or(coalesce(concept, role) IN ('dialysis', 'crrt_mode')) AS running
     FROM known
@@ -31,7 +36,8 @@ dialysis AS (
 )
 SELECT
     stay_id,
-    breathing.* EXCLUDE (stay_id),
+    invasive_ventilation, noninvasive_ventilation,
+    if(stay_id IN (FROM only_planned), NULL, high_flow_oxygen) AS high_flow_oxygen,
     coalesce(running::INTEGER, zero_if_recorded(recorded_kinds, ['procedure'])) AS dialysis_active,
     if(running IS NULL, dialysis_active, 1) AS dialysis_present
 FROM recorded

@@ -38,6 +38,7 @@ SELECT
         WHEN sort IS NULL THEN 'not a listed item'
         WHEN sort = 'total' THEN 'a total of other cells'
         WHEN sort = 'no volume' OR (sort = 'stool' AND numeric_value < 10) THEN 'not a volume'
+        WHEN sort = 'urine' AND numeric_value IN (1, 2) THEN 'not a volume'  -- but a count of voids
         WHEN numeric_value IS NULL THEN 'no value'
         WHEN sort = 'weight' THEN if(numeric_value BETWEEN 20 AND 500, NULL, 'out of bounds')
         WHEN numeric_value NOT BETWEEN 0 AND 10000 THEN 'out of bounds'
