@@ -308,6 +308,7 @@ def test_a_last_pressure_that_the_next_bears_out_is_not_called_stable():
     [
         series("glucose", {5: 110, 11.5: 32}),
         series("sodium", {5: 138, 11: 121}),
+        [event(11.6, Kind.PROCEDURE, "Cardiac Arrest")],
         [measured(h, "heart_rhythm", text=said) for h, said in [(7, "SR"), (11.7, "VT (Vent.)")]],
     ],
 )
@@ -338,6 +339,7 @@ def test_bleeding_at_a_steady_pressure_is_a_decline_and_a_transfusion_hides_none
         ([off_scale(9, "creatinine", ">20")._replace(unit="umol/L")], []),
         ([measured(9, "hemoglobin", 7.3), *doses("Packed Red Blood Cells", 11)], ["Severe anemia"]),
         ([measured(9, "hemoglobin", 7.3)], []),
+        ([event(6, Kind.PROCEDURE, "Cardiac Arrest")], ["Cardiac arrest"]),
         ([measured(9, "wbc", 0.4)], ["Neutropenia"]),
         ([measured(11, "temperature", 34.2)], ["Hypothermia"]),
         ([measured(11, "dbp", 128)], ["Severe hypertension"]),

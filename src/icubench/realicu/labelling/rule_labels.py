@@ -44,7 +44,7 @@ from icubench.records.events import Kind, Relevance
 _CAVEAT = (
     "These labels are rule-derived, not clinicians' judgement. Their actions are recorded care."
 )
-_VERSION = 4  # raise it when the code gives other labels from the same tables
+_VERSION = 5  # raise it when the code gives other labels from the same tables
 _NEARLY_A_DECLINE = 0.8  # points
 _LONGER_LOOK_BACK = 7 * HOUR  # as far as a clinician might stretch "the last few hours"
 _EMERGING = 2 * HOUR  # a problem that meets its criteria by then is already developing

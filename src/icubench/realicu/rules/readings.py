@@ -34,6 +34,9 @@ _SCAN = re.compile(r"\b(ct|mri)\b|magnetic resonance|angiogra", re.IGNORECASE)
 DERIVED: Mapping[str, Derived] = {
     **ORGANS,
     **INFECTION,
+    "arrested": Derived(
+        "cardiac arrest", YES_NO, lambda now: whether(now.chart.before("arrest", now.time, 24))
+    ),
     "since_admission": Derived("In hospital for", "h", lambda now: now.hours_since("admission")),
     "since_theatre": Derived("Back from theatre for", "h", lambda now: now.hours_since("theatre")),
     "since_sputum": Derived("Airway cultured", "h ago", lambda now: now.hours_since("sputum")),
@@ -58,6 +61,8 @@ def filing(event: Event) -> Iterator[str]:
             yield "theatre"
         elif event.kind is Kind.PROCEDURE and _SCAN.search(event.name):
             yield "scan"
+        elif event.kind is Kind.PROCEDURE and event.name.lower() == "cardiac arrest":
+            yield "arrest"
     if event.kind in (Kind.PROCEDURE, Kind.PROCEDURE_END) and _HEART_PUMP.match(event.name):
         yield "heart pump"
 
