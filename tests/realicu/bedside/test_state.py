@@ -102,15 +102,22 @@ def test_what_is_not_recorded_is_never_called_absent():
     )
 
 
+def test_only_a_value_that_is_abnormal_or_has_moved_gets_an_id():
+    events = [*vitals(0, 8, heart_rate=125), measured(1, "lactate", 4), measured(6, "lactate", 1)]
+    events += [measured(6, "sodium", 140), measured(6, "glucose_bedside", 45)]
+    cited = re.findall(r"\[\d+] ([A-Z][\w-]+)", state_text(state_at(events, 8)))
+    assert sorted(cited) == ["Finger-stick", "Heart", "Lactate"]
+
+
 def test_vital_signs_outlast_an_empty_window_and_an_artefact_makes_no_trend():
     events = [*vitals(0, 8, mbp=85), *vitals(8, 12, mbp=62), measured(9.5, "mbp", 210)]
-    assert "45 min ago: Heart rate 80/min (80, 80)" in line(events, 12, "Vital signs")
+    assert "45 min ago: Heart rate 80/min;" in line(events, 12, "Vital signs")
     assert "Mean BP (line) 62 mmHg (62, 85)" in line(events, 12, "Vital signs")
 
 
 def test_a_spell_of_low_pressure_that_has_passed_is_still_told():
     dip = [measured(hour, "mbp", value) for hour, value in ((5.5, 58), (5.6, 61))]
-    assert "(80, 80), after a spell at 58, 2 h ago" in line([*vitals(0, 8), *dip], 7.5, "Vital")
+    assert "80 mmHg, after a spell at 58, 2 h ago" in line([*vitals(0, 8), *dip], 7.5, "Vital")
     assert "spell" not in line([*vitals(0, 8), dip[0]], 7.5, "Vital")
 
 

@@ -3,10 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import groupby
 from textwrap import shorten
 
 from icubench.realicu.bedside.infusions import is_drug, is_volume_rate
+from icubench.realicu.bedside.ordinary import is_normal, is_steady
 from icubench.realicu.bedside.readings import MEDIAN_SPANS
 from icubench.realicu.bedside.state import Balance, BedsideState, Breathing, Entry, Infusion, Urine
 from icubench.records.drugs import drugs_in
@@ -47,7 +49,7 @@ def state_lines(state: BedsideState) -> dict[str, str]:
         "Infusions stopped": by_age(state.stopped, _stopped),
         "Breathing": _breathing(state.breathing) if state.breathing else "",
         "Other support": by_age(state.support, _support),
-        f"Vital signs (medians of {_SPANS} h ago)": by_age(state.vitals, _vital),
+        f"Vital signs (medians of {_SPANS} h ago, unless steady)": by_age(state.vitals, _vital),
         "Results (the last that differed)": by_age(state.labs, result),
         "Consciousness": by_age(state.consciousness, _score),
         "Urine": _urine(state.urine) if state.urine else "not recorded",
@@ -106,7 +108,7 @@ def result(entry: Entry) -> str:
     is_gas = event.concept in ("ph", "pco2") and event.specimen_type not in (None, "arterial")
     sample = f", {event.specimen_type}" if is_gas else ""
     earlier = "".join(f" ({_number(was)}, {_age(hours)})" for hours, was in entry.trend)
-    return _cited(entry).replace(" (blood gas)", "") + sample + earlier
+    return _cited_if_notable(entry).replace(" (blood gas)", "") + sample + earlier
 
 
 def finding(entry: Entry) -> str:
@@ -134,6 +136,12 @@ def _cited(entry: Entry) -> str:
     return citation(entry.event) + describe(entry.event)
 
 
+def _cited_if_notable(entry: Entry) -> str:
+    """An id is as long as the value, and nobody cites one that is normal and has not moved."""
+    is_notable = entry.trend or entry.worst or not is_normal(entry)
+    return _cited(entry) if is_notable else describe(entry.event)
+
+
 def _number(value: float) -> str:
     return quantity(float(f"{value:.3g}") if value < 1000 else value, None)
 
@@ -143,10 +151,12 @@ def _cut(text: str) -> str:
 
 
 def _vital(entry: Entry) -> str:
+    if is_steady(entry):
+        entry = replace(entry, trend=())
     digits = 1 if entry.event.concept in ("temperature", "cardiac_output") else 0
     medians = {hours: round(value, digits) for hours, value in entry.trend}
     shown = (_number(medians[oldest]) if oldest in medians else "-" for _, oldest in MEDIAN_SPANS)
-    text = _cited(entry) + (f" ({', '.join(shown)})" if medians else "")
+    text = _cited_if_notable(entry) + (f" ({', '.join(shown)})" if medians else "")
     if worst := entry.worst:
         return f"{text}, after a spell at {_number(worst.value)}, {_age(worst.hours_old)} ago"
     return text
@@ -156,7 +166,7 @@ def _score(entry: Entry) -> str:
     """A scale's number without its wording, and the last other number that it had."""
     event = entry.event if entry.event.value is None else entry.event._replace(text=None)
     earlier = "".join(f" (was {_number(was)}, {_age(hours)} ago)" for hours, was in entry.trend)
-    return citation(event) + describe(event) + earlier
+    return _cited_if_notable(replace(entry, event=event)) + earlier
 
 
 def _infusion(infusion: Infusion) -> str:
