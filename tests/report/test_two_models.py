@@ -320,7 +320,7 @@ def test_a_keyboard_goes_from_a_score_to_its_cause_and_back(study, watched, widt
     page.keyboard.press("Enter")
     page.focus(".viewer:visible select")
     press(page, "Home")
-    assert "The current window is" in page.inner_text("pre:visible")
+    assert "intensive care" in page.inner_text("pre:visible")
     assert page.locator(".card", has_text="Grades, model-labelled").count() == 1
 
     page.get_by_text("All cases").focus()

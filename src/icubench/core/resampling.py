@@ -70,7 +70,7 @@ class Resampled(NamedTuple):
         return low, max(min(high, most), self.value + unseen * (most - self.value))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=24)  # a breakdown comes back to the size of each of its groups
 def bootstrap_weights(clusters: int) -> Floats:
     """How often each cluster is drawn in each resample, after a first row for the data as it is."""
     chances = np.full(clusters, 1 / clusters)

@@ -7,6 +7,7 @@ breakdowns and paired tests then work on any score without knowing what it means
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from operator import add
 
 import numpy as np
@@ -47,13 +48,13 @@ class Measure:
 
     def only(self, items: Collection[str]) -> "Measure":
         """The same metric over some of the items."""
-        rows_of = self._rows_of_item
-        kept = sorted(row for item in rows_of.keys() & items for row in rows_of[item])
-        if len(kept) == len(self.items):
+        wanted = items if isinstance(items, set | frozenset) else set(items)
+        is_kept = list(map(wanted.__contains__, self.items))
+        if all(is_kept):
             return self
 
         def cut(column: Sequence[str]) -> list[str]:
-            return list(map(column.__getitem__, kept)) if column else []
+            return list(compress(column, is_kept))
 
         return replace(
             self,
@@ -61,7 +62,7 @@ class Measure:
             clusters=cut(self.clusters),
             stays=cut(self.stays),
             donors=cut(self.donors),
-            counts=self.counts[kept],
+            counts=self.counts[np.frombuffer(bytes(is_kept), np.bool_)],
         )
 
     @cached_property
@@ -71,13 +72,6 @@ class Measure:
     @cached_property
     def _drawn_from(self) -> list[str]:
         return sorted({*self.clusters, *self.donors})
-
-    @cached_property
-    def _rows_of_item(self) -> dict[str, list[int]]:
-        rows: dict[str, list[int]] = {}
-        for row, item in enumerate(self.items):
-            rows.setdefault(item, []).append(row)
-        return rows
 
 
 @dataclass(frozen=True)
@@ -251,8 +245,8 @@ def _without_each(
     """
     donor_of_row = _places(scored.donors, names)
     for cluster in range(len(names)):
-        rest, lent = totals.copy(), donor_of_row == cluster
-        np.subtract.at(rest, unit_of_row[lent], scored.counts[lent])
+        lent = np.flatnonzero(donor_of_row == cluster)
+        rest = totals - _sums(scored.counts[lent], unit_of_row[lent], len(totals))
         rest[abs(rest) < 1e-9] = 0  # rounding must not leave an emptied unit a denominator
         kept = np.where(cluster_of_unit == cluster, 0.0, 1.0)
         yield float(scored.formula(rest, kept[np.newaxis])[0])
@@ -262,9 +256,16 @@ def _unit_totals(scored: Measure) -> tuple[Floats, NDArray[np.intp]]:
     """The counts summed for each unit, and each row's unit."""
     units = scored.stays or scored.clusters
     names = sorted(set(units))
-    totals, unit_of_row = np.zeros((len(names), scored.counts.shape[1])), _places(units, names)
-    np.add.at(totals, unit_of_row, scored.counts)
-    return totals, unit_of_row
+    unit_of_row = _places(units, names)
+    return _sums(scored.counts, unit_of_row, len(names)), unit_of_row
+
+
+def _sums(counts: Floats, unit_of_row: NDArray[np.intp], units: int) -> Floats:
+    """As `np.add.at` gives them, and several times faster."""
+    width = counts.shape[1]
+    cells = unit_of_row[:, np.newaxis] * width + np.arange(width)
+    sums = np.bincount(cells.ravel(), counts.ravel(), units * width)
+    return np.asarray(sums, np.float64).reshape(units, width)
 
 
 def _places(column: Sequence[str], names: Sequence[str]) -> NDArray[np.intp]:

@@ -1,5 +1,6 @@
 """How well a matcher agrees with labelled pairs, threshold by threshold (the paper's Table 8)."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
@@ -113,8 +114,6 @@ def shipped_pairs() -> list[LabelledPair]:
 
 def calibrate(labelled: Sequence[LabelledPair], matcher: Matcher) -> Calibration:
     """`labelled` must hold both matching and non-matching pairs."""
-    from scipy.stats import mannwhitneyu
-
     judged = list(zip(labelled, matcher.compare([pair for pair, _ in labelled]), strict=True))
     same = [verdict.score for (_, match), verdict in judged if match]
     other = [verdict.score for (_, match), verdict in judged if not match]
@@ -124,11 +123,18 @@ def calibrate(labelled: Sequence[LabelledPair], matcher: Matcher) -> Calibration
         pairs=len(labelled),
         in_use=_at(matcher.threshold, same, other),
         sweep=tuple(_at(step, same, other) for step in steps),
-        roc_auc=float(mannwhitneyu(same, other).statistic) / (len(same) * len(other)),
+        roc_auc=_roc_auc(same, other),
         mistakes=tuple(
             (item, verdict) for item, verdict in judged if verdict.matched != item.match
         ),
     )
+
+
+def _roc_auc(same: Sequence[float], other: Sequence[float]) -> float:
+    """A tie counts half. scipy.stats has this too, and takes a second to load."""
+    ranked = sorted(other)
+    beaten = sum(bisect_left(ranked, score) + bisect_right(ranked, score) for score in same)
+    return beaten / (2 * len(same) * len(other))
 
 
 def _at(threshold: float, same: Sequence[float], other: Sequence[float]) -> Operating:
