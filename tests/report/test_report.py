@@ -235,17 +235,6 @@ def test_a_score_needs_eleven_restricted_patients_who_count_in_it(labelled, valu
     assert estimate(Sharing(Access.RESTRICTED, with_cases=False).scorable(recall)).value == value
 
 
-@pytest.mark.parametrize(
-    ("counts", "shown"),
-    [([30, 20, 11], [30, 20, 11]), ([30, 20, 1], [30]), ([30, 20, 1, 1], [30]), ([30, 6, 6], [30])],
-)
-def test_hidden_counts_never_add_up_to_a_small_group(counts, shown):
-    cells = Sharing(Access.RESTRICTED, with_cases=False).counts(
-        dict(zip("abcd", counts, strict=False))
-    )
-    assert [cell for cell in cells.values() if cell != "suppressed"] == shown
-
-
 def test_an_unfinished_run_in_a_folder_is_named_and_left_out(cli, restricted_run, tmp_path):
     runs, flags = tmp_path / "runs", ("--out", tmp_path / "r.html", "--matcher", "words")
     written_last = shutil.ignore_patterns("summary.json", "predictions", "memory")

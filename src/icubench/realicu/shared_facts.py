@@ -17,6 +17,7 @@ from icubench.report.shared.facts import Facts, Value, encoder_name, model_name
 from icubench.runs.folder import Run
 
 _TEMPLATES = "icubench.realicu"
+_LABELLED_WITH = ("rules", "prompts", "prompt_version")  # in a label set's manifest
 _HARMS = {("recommendation", "any_harm"): "any harm"}
 _GRADED_HARMS = {("harm", "severe"): "severe harm, as graded"}
 
@@ -64,7 +65,7 @@ def _labelling(labels: LabelSet, fingerprint: str) -> dict[str, Value]:
     settings = labels.manifest.settings if labels.manifest else {}
     # Two sets of unstated origin are of one kind only if they are the same set.
     unstated = fingerprint if labels.maker.kind == "unknown" else None
-    made_with = [unstated, *(settings.get(name) for name in ("rules", "prompts", "prompt_version"))]
+    made_with = [unstated, *(settings.get(name) for name in _LABELLED_WITH)]
     return {
         "labels": _without_names(labels.maker).description,
         "labels_edited": labels.maker.edited,

@@ -111,6 +111,7 @@ class Part:
     scope: str = ""  # what was tested, in one sentence
     findings: Sequence[str] = ()  # who is better
     overview: "Overview | None" = None
+    pictures: Sequence[Chart] = ()  # in its place; a section must hold them too, to export them
     warnings: Sequence[str] = ()  # what limits the result, the gravest first
     facts: Mapping[str, str] = field(default_factory=dict)  # where the numbers come from
     leaderboard: Grid | None = None

@@ -19,14 +19,14 @@ from icubench.report.blocks import Chart
 # Okabe and Ito's palette, without its yellow, which is too faint on white.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS = "os^DvPX*<>h"
-_GREY = "#777777"
+GREY = "#777777"
 _WIDTH, _HEIGHT = 4.4, 2.9  # inches
-_STYLE: dict[Any, Any] = {
+STYLE: dict[Any, Any] = {
     "font.size": 9,
     "font.family": "sans-serif",
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.edgecolor": _GREY,
+    "axes.edgecolor": GREY,
     "axes.axisbelow": True,
     "grid.color": "#e6e6e6",
     "legend.frameon": False,
@@ -77,13 +77,13 @@ def lines(
         return None
     with _figure(labels, [line.name for line in drawn], **axis) as axes:
         for line in faint:
-            colour, alpha = _look(line.look)["color"], min(0.3, 2 / math.sqrt(len(faint)))
+            colour, alpha = marker_style(line.look)["color"], min(0.3, 2 / math.sqrt(len(faint)))
             axes.plot(
                 line.x, _numbers(line.y)[0], color=colour, alpha=alpha, linewidth=0.5, zorder=1
             )
         for line in drawn:
             value, low, high = _numbers(line.y)
-            look = _look(line.look)
+            look = marker_style(line.look)
             axes.fill_between(line.x, low, high, color=look["color"], alpha=0.12, linewidth=0)
             dashes = "--" if line.look is None else "-"
             every = max(1, len(value) // 10)
@@ -99,7 +99,7 @@ def points(labels: Labels, found: Sequence[Point], **axis: Any) -> Chart | None:
     with _figure(labels, [point.name for point in drawn], **axis) as axes:
         for point in drawn:
             (x, left, right), (y, bottom, top) = _numbers([point.x]), _numbers([point.y])
-            look = _look(point.look, size=7)
+            look = marker_style(point.look, size=7)
             axes.hlines(y, left, right, color=look["color"], alpha=0.45)
             axes.vlines(x, bottom, top, color=look["color"], alpha=0.45)
             axes.plot(x, y, linestyle="", label=" ", clip_on=False, **look)
@@ -115,11 +115,11 @@ def dots(labels: Labels, rows: Sequence[str], series: Sequence[Series]) -> Chart
     ticks = {"yticks": range(len(rows)), "yticklabels": [_wrapped(row, 20) for row in rows]}
     names = [group.name for group in drawn]
     with _figure(labels, names, height, ylim=(len(rows) - 0.5, -0.5), **ticks) as axes:
-        axes.axvline(0, color=_GREY, linewidth=0.8)
+        axes.axvline(0, color=GREY, linewidth=0.8)
         for number, group in enumerate(drawn):
             value, low, high = _numbers(group.y)
             place = np.add(group.x, 0.7 * ((number + 0.5) / len(drawn) - 0.5))
-            look = _look(group.look, size=5.5)
+            look = marker_style(group.look, size=5.5)
             axes.hlines(place, low, high, color=look["color"], alpha=0.6)
             axes.plot(value, place, linestyle="", label=" ", **look)
     return _chart(labels, axes)
@@ -134,11 +134,11 @@ def bars(labels: Labels, columns: Sequence[str], series: Sequence[Series]) -> Ch
     names, width = [group.name for group in drawn], 0.7 / len(drawn)
     with _figure(labels, names, xlim=(-0.5, len(columns) - 0.5), **ticks) as axes:
         axes.grid(visible=False, axis="x")
-        axes.axhline(0, color=_GREY, linewidth=0.8)
+        axes.axhline(0, color=GREY, linewidth=0.8)
         for number, group in enumerate(drawn):
             value, low, high = _numbers(group.y)
             place = np.add(group.x, width * (number + 0.5) - 0.35)
-            look = _look(group.look, size=5.5)
+            look = marker_style(group.look, size=5.5)
             axes.bar(place, value, width, color=look["color"], alpha=0.35)
             axes.vlines(place, low, high, color=look["color"])
             axes.plot(place, value, linestyle="", label=" ", **look)
@@ -171,7 +171,7 @@ def image(chart: Chart, file_type: str) -> bytes:
     """The figure as `svg` or `pdf`, without a date, so that equal reports are equal files."""
     undated = {"Date": None, "Creator": None} if file_type == "svg" else {"CreationDate": None}
     if file_type not in chart.images:
-        with matplotlib.rc_context(_STYLE), io.BytesIO() as file:
+        with matplotlib.rc_context(STYLE), io.BytesIO() as file:
             chart.figure.savefig(file, format=file_type, metadata=undated)
             chart.images[file_type] = file.getvalue()
         chart.figure.set_layout_engine("none")  # laying it out again would double the time
@@ -185,7 +185,7 @@ def _figure(
     across = max(1, min(3, 48 // (4 + max(map(len, names), default=0))))
     shown = [_wrapped(name, 55) for name in names]
     legend_height = 0.2 * math.ceil(sum(1 + name.count("\n") for name in shown) / across)
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(STYLE):
         figure = Figure((_WIDTH, height + legend_height), layout="constrained")
         axes = figure.add_subplot(xlabel=labels.x, ylabel=_wrapped(labels.y, 40))
         axes.grid(visible=True)
@@ -206,9 +206,9 @@ def _chart(labels: Labels, axes: Axes) -> Chart:
     return Chart(labels.title, figure, labels.caption)
 
 
-def _look(look: int | None, size: float = 4) -> dict[str, Any]:
+def marker_style(look: int | None, size: float = 4) -> dict[str, Any]:
     if look is None:
-        return {"color": _GREY, "marker": "x", "markersize": size}
+        return {"color": GREY, "marker": "x", "markersize": size}
     colour, marker = _COLOURS[look % len(_COLOURS)], _MARKERS[look % len(_MARKERS)]
     return {"color": colour, "marker": marker, "markersize": size}
 

@@ -9,23 +9,16 @@ from typing import Any
 from icubench.core.errors import InputError
 from icubench.report.blocks import Part
 from icubench.report.entrants import Scored
-from icubench.report.sharing import SMALLEST_GROUP, Sharing
+from icubench.report.sharing import Sharing, without_small_groups
 
 
 def shareable(
     runs: Sequence[Scored[Any]], *, with_cases: bool
 ) -> tuple[list[Scored[Any]], list[str]]:
     """The runs that cover enough patients to be reported on, and a note on each of the others."""
-    kept, notes = [], []
-    for scored in runs:
-        if Sharing.of([scored.run], with_cases).shows(scored.scores.patients):
-            kept.append(scored)
-        else:
-            notes.append(
-                f"{scored.run.folder} is left out: it covers fewer than {SMALLEST_GROUP} patients "
-                "of restricted data. `icubench report --with-cases` shows it, in a file that "
-                "holds patient data."
-            )
+    kept, left_out = without_small_groups(runs, with_cases=with_cases)
+    cure = "`icubench report --with-cases` shows it, in a file that holds patient data."
+    notes = [f"{why} {cure}" for why in left_out]
     if not kept:
         raise InputError(notes[0])
     return kept, notes

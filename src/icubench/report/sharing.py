@@ -3,12 +3,12 @@
 A figure that is hidden must not follow from those that are shown, so some larger ones go with it.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from icubench.core.manifest import Access
-from icubench.core.result import Cell
 from icubench.core.stats import Measure
 from icubench.runs.folder import Run
 
@@ -20,7 +20,6 @@ SUPPRESSED = "suppressed"
 
 Screen = Callable[[Measure], Measure]
 """Gives a measure back, or empties it if it may not be shown."""
-PatientsIn = Callable[[Measure], Collection[str]]
 
 
 def clusters_that_count(measure: Measure) -> set[str]:
@@ -78,21 +77,19 @@ class Sharing:
                 behind.update(patients[name])
         return [name for name in patients if name not in hidden]
 
-    def counts(self, patients: Mapping[str, int]) -> dict[str, Cell]:
-        """Counts of different patients that add up to a known total."""
-        hidden: dict[str, int] = {}
-        for name, count in sorted(patients.items(), key=lambda item: item[1]):
-            if not self.shows(count) or (hidden and not self.shows(sum(hidden.values()))):
-                hidden[name] = count
-        return {name: SUPPRESSED if name in hidden else count for name, count in patients.items()}
+    def counts(self, things: Iterable[tuple[str, str]]) -> dict[str, int | None]:
+        """From each thing's (kind, patient), how many there are of each kind, the commonest first.
 
-    def split(
-        self,
-        measure: Measure,
-        groups: Mapping[str, Collection[str]],
-        patients_in: PatientsIn = clusters_that_count,
-    ) -> dict[str, Measure]:
-        """A measure within each group of items, emptied where it may not be shown.
+        A count is None if it may not be shown.
+        """
+        patients = defaultdict(list)
+        for kind, patient in things:
+            patients[kind].append(patient)
+        shown, in_order = self.shown(patients), sorted(patients, key=lambda k: -len(patients[k]))
+        return {kind: len(patients[kind]) if kind in shown else None for kind in in_order}
+
+    def split(self, measure: Measure, groups: Mapping[str, Collection[str]]) -> dict[str, Measure]:
+        """A measure of patients within each group of items, emptied where it may not be shown.
 
         Its items that are in no group count as one more, since the whole would give them away.
         """
@@ -100,8 +97,8 @@ class Sharing:
         if self.shows_cases:
             return parts
         rest = measure.only(set(measure.items).difference(*groups.values()))
-        hidden = set(patients_in(rest))
-        patients = {name: patients_in(part) for name, part in parts.items()}
+        hidden = clusters_that_count(rest)
+        patients = {name: clusters_that_count(part) for name, part in parts.items()}
         shown = self.shown({**patients, "": hidden} if self.is_small(hidden) else patients)
         return {name: part if name in shown else part.only([]) for name, part in parts.items()}
 

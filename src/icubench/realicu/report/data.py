@@ -1,7 +1,7 @@
 """What RealICU's scores rest on: the cohort, its labels and the matcher (Figures 6 to 10)."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from math import ceil
@@ -18,6 +18,7 @@ from icubench.realicu.dataset.hindsight import read_outcomes
 from icubench.realicu.dataset.layout import EVENTS
 from icubench.realicu.labelling.trajectories import StatusPoint, status_by_outcome
 from icubench.realicu.matching.calibration import LabelledPair, calibrate, shipped_pairs
+from icubench.realicu.names import patient_of
 from icubench.realicu.scoring import Scores
 from icubench.realicu.scoring.breakdowns import stated_sexes
 from icubench.realicu.scoring.protocols import recommended_actions
@@ -38,25 +39,31 @@ def cohort(scores: Scores, scored: Iterable[WindowResult], sharing: Sharing) -> 
     outcomes = {name: found for name, found in read_outcomes(benchmark).items() if name in names}
     stays = [stay for stay in benchmark.stays if stay.name in names]
     stated, busy = stated_sexes(benchmark), _events_per_window(benchmark)
-    sexes = Counter(stated.get(stay.name, "Sex not stated") for stay in stays)
     hours = {stay.name: (stay.leave - stay.enter) / timedelta(hours=1) for stay in stays}
-    ages = [min(stay.age, 90) for stay in stays if stay.age is not None]
-    ended = sharing.counts(Counter(_OUTCOMES[outcome.died] for outcome in outcomes.values()))
+    ages = {stay.name: min(stay.age, 90) for stay in stays if stay.age is not None}
+
+    def counts(kind_of: Callable[[str], str]) -> dict[str, int | None]:
+        return sharing.counts((kind_of(stay), patient_of(stay)) for stay in hours)
+
+    sexes = counts(lambda stay: stated.get(stay, "Sex not stated"))
+    ended = counts(lambda stay: _OUTCOMES[outcomes[stay].died])
+    groups = counts(lambda stay: outcomes[stay].disease_group or "Unknown")
+    age = None if _is_small(ages, sharing) else _quartiles(ages.values())
     rows: list[Sequence[Cell]] = [
         ("Stays", len(stays)),
-        ("Age, years: median (quartiles)", _quartiles(ages) if sharing.shows(len(ages)) else None),
+        ("Age, years: median (quartiles)", age),
         ("ICU stay, hours: median (quartiles)", _quartiles(hours.values())),
-        *sharing.counts(sexes).items(),
-        *ended.items(),
+        *((name, count or SUPPRESSED) for name, count in (sexes | ended).items()),
     ]
     by_outcome = [
         (name, count, _quartiles(hours[s] for s in stays), _quartiles((busy[s] for s in stays), 1))
         for name, count in ended.items()
-        if count != SUPPRESSED
+        if count
         for stays in [[stay for stay in hours if _OUTCOMES[outcomes[stay].died] == name]]
     ]
-    groups = Counter(outcome.disease_group or "Unknown" for outcome in outcomes.values())
-    counts = sharing.counts(dict(groups.most_common())) if set(groups) != {"Unknown"} else {}
+    by_disease = [
+        (name, count) for name, count in groups.items() if count and [*groups] != ["Unknown"]
+    ]
     return section(
         "Cohort",
         f"The {len(stays):,} stays that were scored, of {len(benchmark.stays):,} in the benchmark.",
@@ -67,12 +74,12 @@ def cohort(scores: Scores, scored: Iterable[WindowResult], sharing: Sharing) -> 
             by_outcome,
             "Medians over whole stays, with quartiles.",
         ),
-        Grid(
-            "Disease groups",
-            ["Group", "Stays"],
-            [(name, count) for name, count in counts.items() if sharing.shows(groups[name])],
-        ),
+        Grid("Disease groups", ["Group", "Stays"], by_disease),
     )
+
+
+def _is_small(stays: Iterable[str], sharing: Sharing) -> bool:
+    return sharing.is_small(list(map(patient_of, stays)))
 
 
 def _events_per_window(benchmark: RealIcuDataset) -> dict[str, float]:
@@ -97,15 +104,19 @@ def labels(scores: Scores, scored: Sequence[WindowResult], sharing: Sharing) -> 
     windows = [(window.span.stay, window.label) for window in scored]
     stays: dict[tuple[str, str], list[str]] = defaultdict(list)
     sizes: dict[str, list[int]] = defaultdict(list)
+    with_any: dict[str, set[str]] = defaultdict(set)
     for stay, label in windows:
         for task, names in _labelled(label):
             sizes[task].append(len(names))
             for name in dict.fromkeys(names):
                 stays[task, name].append(stay)
+                with_any[task].add(stay)
+    sizes = {task: n for task, n in sizes.items() if not _is_small(with_any[task], sharing)}
     commonest: list[Sequence[Cell]] = []
     for task, counted in sizes.items():
-        # A phrase that few patients share may be about one of them.
-        common = [(n, s) for (t, n), s in stays.items() if t == task and sharing.shows(len(set(s)))]
+        # A phrase that few patients share may be about one of them, and the shares add up.
+        patients = {n: set(map(patient_of, s)) for (t, n), s in stays.items() if t == task}
+        common = [(name, stays[task, name]) for name in sharing.shown(patients)]
         for name, found in sorted(common, key=lambda item: -len(item[1]))[:_COMMONEST]:
             commonest.append((task, name, len(found) / len(counted), len(set(found))))
     when = _quartiles(window.span.end_hour for window in scored)
@@ -138,7 +149,7 @@ def _trajectories(scores: Scores, sharing: Sharing) -> Chart | None:
     series: list[Series] = []
     stays: list[Series] = []
     for died in (False, True):
-        shown = [p for p in found if p.died == died and sharing.shows(p.status.clusters)]
+        shown = [p for p in found if p.died == died and not _is_small(p.by_stay, sharing)]
         middles = [50 * (point.start + point.end) for point in shown]
         series.append(
             Series(_OUTCOMES[died], int(died), middles, [point.status for point in shown])

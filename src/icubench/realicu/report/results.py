@@ -1,6 +1,6 @@
 """How the systems did on RealICU: the paper's Tables 2 to 10, and its figures of results."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -9,6 +9,7 @@ from icubench.realicu.names import patient_of
 from icubench.realicu.report.columns import metric_columns
 from icubench.realicu.scoring import TRIVIAL, Scores, tables
 from icubench.realicu.scoring.harm import HarmFamilies, harms_in
+from icubench.realicu.systems.icu_evo.saved import stays_with_hypotheses
 from icubench.report import charts
 from icubench.report.blocks import Chart, Grid, Row, Score, Section, section
 from icubench.report.charts import Labels, Point, Series, exact
@@ -119,12 +120,11 @@ def _family_counts(
     entrant: Entrant[Scores], sorter: HarmFamilies, sharing: Sharing
 ) -> dict[str, int | None]:
     """None where the harms of a family fell on too few patients."""
-    patients: dict[str, list[str]] = defaultdict(list)
-    for window in entrant.scores.results[entrant.system]:
-        for harm in harms_in(window):
-            patients[sorter.family(harm)].append(patient_of(window.span.stay))
-    shown = sharing.shown(patients)
-    return {name: len(hit) if name in shown else None for name, hit in patients.items()}
+    return sharing.counts(
+        (sorter.family(harm), patient_of(window.span.stay))
+        for window in entrant.scores.results[entrant.system]
+        for harm in harms_in(window)
+    )
 
 
 def tokens(entrants: Entrants, sharing: Sharing) -> list[Section]:
@@ -139,8 +139,8 @@ def tokens(entrants: Entrants, sharing: Sharing) -> list[Section]:
             f1 = entrant.estimate(("patient_status", "f1"))
             found.append(Point(entrant.name, look_of(entrant, entrants), spent, f1))
         if kept := entrant.scores.hypotheses:
-            stays = kept.columns.index("stays")  # only those long enough to have hypotheses
-            shown = [row for row in kept.rows if sharing.shows(int(row[stays] or 0))]
+            stays = stays_with_hypotheses(entrant.run, entrant.system)  # only the long ones
+            shown = [] if sharing.is_small(list(map(patient_of, stays))) else kept.rows
             hypotheses.append(_renamed(Grid.of(replace(kept, rows=shown)), entrant))
     labels = Labels("Score against tokens", "Tokens per prediction, with upkeep", "Status macro-F1")
     lead = "What a prediction takes, and how much of the stay it draws on."

@@ -15,7 +15,7 @@ from icubench.report.shared.file_format import Headline, Row, SharedRun, System
 
 _ERRORS_IN_AN_INTERVAL = 2 * 1.96
 _LEAST_ERROR = 1e-6  # which is a file's precision
-_MOST_REASONS = 4
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,19 +160,23 @@ def reasons_between(contestants: Mapping[str, Sequence[Group]]) -> Iterator[str]
         yield "Results are not pooled, as no two sites ran the same system on the same model."
 
 
+def first_few(phrases: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(phrases))
+    more = len(distinct) - _MOST_NAMED
+    return listed([*distinct[:_MOST_NAMED], *([f"{more} more"] if more > 0 else [])])
+
+
 def _sites(entries: Iterable[Entry]) -> str:
-    return listed(list(dict.fromkeys(entry.site for entry in entries)))
+    return first_few(entry.site for entry in entries)
 
 
 def _differences(entry: Entry, other: Entry) -> str:
     ours, theirs = entry.conditions, other.conditions
-    differences = [
+    return first_few(
         f"{name.replace('_', ' ')} ({_said(ours, name)} against {_said(theirs, name)})"
         for name in {**ours, **theirs}
         if (name in ours, ours.get(name)) != (name in theirs, theirs.get(name))
-    ]
-    more = len(differences) - _MOST_REASONS
-    return listed([*differences[:_MOST_REASONS], *([f"{more} more"] if more > 0 else [])])
+    )
 
 
 def _said(conditions: Mapping[str, Value], name: str) -> str:

@@ -13,8 +13,8 @@ from icubench.report import charts
 from icubench.report.blocks import Chart
 
 _MOST_LINES = 60
-_WIDTH, _LINE_HEIGHT = 5.4, 0.22  # inches
-_LONGEST_LABEL, _LONGEST_HEADING = 26, 72
+_WIDTH, _LINE_HEIGHT = 4.6, 0.2  # inches
+_LONGEST_LABEL, _LONGEST_HEADING = 20, 58
 
 
 class Site(NamedTuple):
@@ -45,10 +45,10 @@ def forest(labels: charts.Labels, blocks: Sequence[Block]) -> Chart | None:
     if not drawn:
         return None
     lines = sum(block.lines for block in drawn)
-    with matplotlib.rc_context(charts._STYLE):
+    with matplotlib.rc_context(charts.STYLE):
         figure = Figure((_WIDTH, 0.65 + _LINE_HEIGHT * lines), layout="constrained")
         axes = figure.add_subplot(xlabel=labels.x, ylim=(lines - 0.4, -0.6))
-        axes.axvline(0, color=charts._GREY, linewidth=0.8)
+        axes.axvline(0, color=charts.GREY, linewidth=0.8)
         axes.grid(visible=True, axis="x")
         axes.locator_params(axis="x", nbins=5)
         axes.spines["left"].set_visible(False)
@@ -69,7 +69,7 @@ def forest(labels: charts.Labels, blocks: Sequence[Block]) -> Chart | None:
 
 def _draw(axes: Axes, block: Block, top: int) -> dict[int, tuple[str, Estimate]]:
     """Returns what is to be written beside each line."""
-    colour = charts._look(block.look)["color"]
+    colour = charts.marker_style(block.look)["color"]
     heading = axes.annotate(
         _cut(block.heading, _LONGEST_HEADING),
         (0.01, top),

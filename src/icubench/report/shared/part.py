@@ -11,6 +11,7 @@ from icubench.report.shared.comparing import (
     Entry,
     Group,
     Pooling,
+    first_few,
     groups_by_contestant,
     reasons_between,
     reasons_not_pooled,
@@ -58,9 +59,13 @@ def _part(title: str, entries: Sequence[Entry]) -> Part:
     poolings = [(group, headline, found) for group, headline, found in pooled if found]
     reasons = [reason for found in contestants.values() for reason in reasons_not_pooled(found)]
     sites = counted(len({entry.site for entry in entries}), "sites")
+    plots = [plot for headline in main if (plot := _forest(groups, headline))]
     return Part(
         title=f"{title} across sites",
-        scope=f"The results of {sites}, each scored there on its own patients.",
+        scope=f"{first_few(contestants)}, as run and scored at {sites}: "
+        f"{first_few(entry.site for entry in entries)}.",
+        pictures=plots,
+        resampled="each site's own data; a pooled one is from a random-effects model",
         leaderboard=_grid("Skill and harm by site", groups, main, f"{_SKILL} {_DASHES}"),
         findings=[
             *filter(None, (_finding(group, main) for group in groups)),
@@ -77,7 +82,7 @@ def _part(title: str, entries: Sequence[Entry]) -> Part:
                 "Sites side by side",
                 f"{_SKILL} A filled square is pooled, and grows with its weight; an empty one is "
                 "only compared. A diamond spans the interval of the mean over sites.",
-                *(_forest(groups, headline) for headline in main),
+                *plots,
                 _spread_grid(poolings),
                 _grid("Scores by site", groups, scores, _DASHES) if scores else None,
             ),

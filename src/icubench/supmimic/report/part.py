@@ -93,7 +93,7 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
             *results.chapters(entrants, sharing),
             *results.thresholds(entrants),
             *results.scaling(entrants),
-            *results.failure_modes(entrants),
+            *results.failure_modes(entrants, sharing),
             *results.sweep(swept),
             *section("Paired tests", "", board.tests),
             *section("Runs", "Every call is accounted for.", provenance.run_grid(entrants)),

@@ -97,28 +97,24 @@ def chapters(entrants: Entrants, sharing: Sharing) -> list[Section]:
     maps: list[Chart | None] = []
     rows: list[Sequence[Cell | Score]] = []
     for entrant in _rivals(entrants):
-        diagnoses = entrant.scores.benchmark.diagnoses
+        shown = _shown_chapters(entrant, sharing)
         cells: dict[tuple[str, str], float] = {}
         marks: dict[tuple[str, str], str] = {}
-        items = [result.item for result in entrant.scores.results[entrant.system]]
         scored = entrant.scores.analyses[entrant.system].chapters
         for cell in sorted(scored, key=lambda cell: (cell.chapter, TASKS.index(cell.task))):
             place = cell.chapter, cell.task
-            asked = [
-                item for item in items if (diagnoses[item.diagnosis].chapter, item.task) == place
-            ]
-            if sharing.shows(len({item.stay_id for item in asked})):
+            if place in shown:
+                # The test against BA would tell of a hidden BA.
+                p, p_holm = (cell.p, cell.p_holm) if (cell.chapter, "BA") in shown else (None, None)
                 cells[place] = cell.accuracy
-                marks[place] = "*" * sum(
-                    cell.p_holm is not None and cell.p_holm < p for p in _STARS
-                )
+                marks[place] = "*" * sum(p_holm is not None and p_holm < level for level in _STARS)
                 link = {
                     "who": entrant.name,
                     "show": pairs.wrong_in(cell.task),
                     "group": cell.chapter,
                 }
                 accuracy = Score(exact(cell.accuracy), link)
-                rows.append((entrant.name, *place, cell.diagnoses, accuracy, cell.p, cell.p_holm))
+                rows.append((entrant.name, *place, cell.diagnoses, accuracy, p, p_holm))
         caption = _STARS_CAPTION if any(marks.values()) else ""
         labels = Labels(f"Accuracy by chapter: {entrant.name}", "", "", caption)
         maps.append(charts.heat_map(labels, cells, marks))
@@ -126,7 +122,7 @@ def chapters(entrants: Entrants, sharing: Sharing) -> list[Section]:
         (entrant.name, *test)
         for entrant in _rivals(entrants)
         for test in entrant.scores.analyses[entrant.system].anova
-        if test.p is not None
+        if test.p is not None and entrant.measure((test.task, "accuracy")).items
     ]
     header = ["System", "Chapter", "Task", "Diagnoses", "Accuracy", "p against BA", "Holm p"]
     return section(
@@ -138,10 +134,23 @@ def chapters(entrants: Entrants, sharing: Sharing) -> list[Section]:
     )
 
 
+def _shown_chapters(entrant: Entrant[Scores], sharing: Sharing) -> set[tuple[str, str]]:
+    """By (chapter, task). A task's chapters add up to its accuracy, so they are hidden with it."""
+    diagnoses = entrant.scores.benchmark.diagnoses
+    shown = set()
+    for task in TASKS:
+        items = (item for item in entrant.scores.items if item.task == task)
+        counts = sharing.counts((diagnoses[i.diagnosis].chapter, str(i.stay_id)) for i in items)
+        if entrant.measure((task, "accuracy")).items:
+            shown |= {(chapter, task) for chapter, count in counts.items() if count}
+    return shown
+
+
 def thresholds(entrants: Entrants) -> list[Section]:
     roc, precision, missed, fitted = [], [], [], []
     for entrant in _rivals(entrants):
-        if curves := entrant.scores.analyses[entrant.system].curves.get(OVERALL):
+        curves = entrant.scores.analyses[entrant.system].curves.get(OVERALL)
+        if curves and entrant.measure(SICK.key).items:  # a curve would give hidden recalls away
             named = entrant.name, _look(entrant, entrants)
             fitted.append((entrant.name, curves.equal_error_threshold))
             sick, healthy = curves.sick_recall, curves.healthy_recall
@@ -208,25 +217,25 @@ def _mean(estimates: Sequence[Estimate]) -> float | None:
     return fmean(values) if values else None
 
 
-def failure_modes(entrants: Entrants) -> list[Section]:
+def failure_modes(entrants: Entrants, sharing: Sharing) -> list[Section]:
     judged = {e: e.scores.attributions for e in entrants if e.model and e.scores.attributions}
-    counts = {
-        e: Counter(found.mode(r.prediction) for r in e.scores.results[e.system] if not r.correct)
+    errors = {
+        e: [(found.mode(r.prediction), str(r.item.stay_id)) for r in wrong]
         for e, found in judged.items()
+        if (wrong := [r for r in e.scores.results[e.system] if not r.correct])
     }
-    pooled = sum(counts.values(), Counter[str]())
+    pooled = Counter(mode for found in errors.values() for mode, _ in found)
     modes = [mode for mode, _ in pooled.most_common()]
+    tallies = {e: sharing.counts(found) for e, found in errors.items()}
+    counts = {e: [tally.get(mode, 0) for mode in modes] for e, tally in tallies.items()}
     names = [mode.replace("_", " ") for mode in modes]
     places = range(len(modes))
     series = [
-        Series(e.name, _look(e, entrants), places, [exact(tally[m] / tally.total()) for m in modes])
-        for e, tally in counts.items()
-        if tally
+        Series(e.name, _look(e, entrants), places, [exact(n and n / len(errors[e])) for n in row])
+        for e, row in counts.items()
     ]
-    rows: list[list[Cell]] = [
-        [e.name, *(tally[m] for m in modes)] for e, tally in counts.items() if tally
-    ]
-    if len(rows) > 1:
+    rows: list[list[Cell]] = [[e.name, *row] for e, row in counts.items()]
+    if len(rows) > 1 and not any(None in row for row in rows):  # sums would give those away
         rows.append(["All models", *(pooled[mode] for mode in modes)])
     return section(
         "Failure modes",

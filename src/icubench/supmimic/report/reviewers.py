@@ -16,11 +16,15 @@ def reviewers_section(
 ) -> list[Section]:
     if (validation := read_validation(benchmark)) is None:
         return []
-    stay_of = {item.id: item.stay_id for item in benchmark.items}
+    stay_of = {item.id: str(item.stay_id) for item in benchmark.items}
 
-    def cell(accuracy: Measure) -> Score | str:
-        patients = len({stay_of[item] for item in accuracy.items})
-        return Score(estimate(accuracy)) if sharing.shows(patients) else SUPPRESSED
+    def cells(accuracies: Sequence[Measure]) -> list[Score | str]:
+        """The first is over all tasks, and so gives away the sum of the hidden ones."""
+        whole = accuracies[0]
+        patients = {m.task: [stay_of[item] for item in m.items] for m in accuracies}
+        is_small = sharing.is_small(patients.pop(whole.task))
+        shown = [] if is_small else [whole.task, *sharing.shown(patients)]
+        return [Score(estimate(m)) if m.task in shown else SUPPRESSED for m in accuracies]
 
     theirs = validation.accuracies(benchmark)
     measures = {validation.who: theirs} | {
@@ -31,7 +35,7 @@ def reviewers_section(
         "Accuracy on the reviewed items",
         ["Who", "All", *(m.task for m in theirs[1:]), "Items"],
         [
-            (who, *map(cell, accuracies), len(accuracies[0].items))
+            (who, *cells(accuracies), len(accuracies[0].items))
             for who, accuracies in measures.items()
             if accuracies[0].items
         ],

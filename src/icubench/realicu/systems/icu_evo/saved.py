@@ -131,6 +131,12 @@ def hypothesis_table(run: Run, anticipatory: Mapping[str, bool]) -> Table | None
     return Table("Hypotheses at the end of each stay", columns, rows) if rows else None
 
 
+def stays_with_hypotheses(run: Run, system: str) -> set[str]:
+    """Those that the table counts."""
+    updates = _updates(run, system) if system in _keepers(run) else ()
+    return {saved.stay for saved in updates if isinstance(saved.update, Insight)}
+
+
 def hypothesis_texts(run: Run) -> set[str]:
     """Of the hypotheses that the table counts."""
     updates = (saved.update for name in _keepers(run) for saved in _updates(run, name))
