@@ -88,8 +88,13 @@ class Sharing:
         shown, in_order = self.shown(patients), sorted(patients, key=lambda k: -len(patients[k]))
         return {kind: len(patients[kind]) if kind in shown else None for kind in in_order}
 
-    def split(self, measure: Measure, groups: Mapping[str, Collection[str]]) -> dict[str, Measure]:
-        """A measure of patients within each group of items, emptied where it may not be shown.
+    def split(
+        self,
+        measure: Measure,
+        groups: Mapping[str, Collection[str]],
+        patients_in: Callable[[Measure], Collection[str]] = clusters_that_count,
+    ) -> dict[str, Measure]:
+        """A measure within each group of items, emptied where it may not be shown.
 
         Its items that are in no group count as one more, since the whole would give them away.
         """
@@ -97,8 +102,8 @@ class Sharing:
         if self.shows_cases:
             return parts
         rest = measure.only(set(measure.items).difference(*groups.values()))
-        hidden = clusters_that_count(rest)
-        patients = {name: clusters_that_count(part) for name, part in parts.items()}
+        hidden = patients_in(rest)
+        patients = {name: patients_in(part) for name, part in parts.items()}
         shown = self.shown({**patients, "": hidden} if self.is_small(hidden) else patients)
         return {name: part if name in shown else part.only([]) for name, part in parts.items()}
 

@@ -105,7 +105,7 @@ def test_the_report_says_how_much_sites_differ(report, other_site):
 def test_what_was_made_differently_is_not_pooled(report, hospital_file, other_site, edit, reason):
     result = report(hospital_file, other_site("west", edit))
     assert list(by_site(result).index) == ["north", "west"]
-    assert "west: not pooled with north" in findings(result)
+    assert "west are not pooled with those of north" in findings(result)
     assert reason in findings(result)
 
 

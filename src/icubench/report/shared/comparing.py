@@ -134,9 +134,10 @@ def reasons_not_pooled(groups: Sequence[Group]) -> Iterator[str]:
     """For one contestant's groups."""
     first, *others = groups
     for other in others:
+        differences = _differences(other.entries[0], first.entries[0])
         yield (
-            f"{_sites(other.entries)}: not pooled with {_sites(first.entries)}, as they differ in "
-            f"{_differences(other.entries[0], first.entries[0])}."
+            f"The results of {_sites(other.entries)} are not pooled with those of "
+            f"{_sites(first.entries)}, as they differ in {differences}."
         )
     for group in groups:
         for entry in group.entries:
@@ -144,7 +145,7 @@ def reasons_not_pooled(groups: Sequence[Group]) -> Iterator[str]:
                 twin = next(filter(entry.may_share_patients, group.counted))
                 same = entry.run.fingerprints.content == twin.run.fingerprints.content
                 yield (
-                    f"{entry.site}: compared with {twin.site} and not pooled with it, as they "
+                    f"{entry.site} is compared with {twin.site} and not pooled, as they "
                     f"{'share a benchmark' if same else 'come from the same records'} and a "
                     "patient would count twice."
                 )

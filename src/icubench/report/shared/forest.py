@@ -76,6 +76,7 @@ def _draw(axes: Axes, block: Block, top: int) -> dict[int, tuple[str, Estimate]]
         xycoords=("figure fraction", "data"),
         va="center",
         weight="bold",
+        bbox={"facecolor": "white", "edgecolor": "none", "pad": 1},
         annotation_clip=False,
     )
     heading.set_in_layout(False)

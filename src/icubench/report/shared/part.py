@@ -23,6 +23,11 @@ from icubench.report.shared.forest import Block, Site, forest
 _FEW_SITES = 5
 _SKILL = "Skill is a score less that of the same answers, given to other patients."
 _DASHES = "A dash is a score that is undefined, or that rests on too few patients to be shared."
+_KEY = (
+    "A forest plot of 95% intervals. A filled square is pooled, and grows with its weight; an "
+    "empty one is only compared. A diamond is the mean over sites."
+)
+_UNTESTED = "Systems are not tested against each other here, as a file holds no single answers."
 _SPREAD = (
     "Tau is the standard deviation of the sites' true scores. I² is the share of their spread that "
     "chance does not explain, and p tests whether they differ at all (Cochran's Q)."
@@ -57,7 +62,7 @@ def _part(title: str, entries: Sequence[Entry]) -> Part:
     main = [headline for headline in measures if headline not in scores]
     pooled = [(group, headline, group.pooling(headline)) for group in groups for headline in main]
     poolings = [(group, headline, found) for group, headline, found in pooled if found]
-    reasons = [reason for found in contestants.values() for reason in reasons_not_pooled(found)]
+    reasons = {name: list(reasons_not_pooled(found)) for name, found in contestants.items()}
     sites = counted(len({entry.site for entry in entries}), "sites")
     plots = [plot for headline in main if (plot := _forest(groups, headline))]
     return Part(
@@ -66,11 +71,11 @@ def _part(title: str, entries: Sequence[Entry]) -> Part:
         f"{first_few(entry.site for entry in entries)}.",
         pictures=plots,
         resampled="each site's own data; a pooled one is from a random-effects model",
-        leaderboard=_grid("Skill and harm by site", groups, main, f"{_SKILL} {_DASHES}"),
         findings=[
             *filter(None, (_finding(group, main) for group in groups)),
             *reasons_between(contestants),
-            *dict.fromkeys(reasons),
+            *_said_once(reasons),
+            *([_UNTESTED] if len(contestants) > 1 else []),
         ],
         warnings=[
             *_cautions(entries),
@@ -80,9 +85,9 @@ def _part(title: str, entries: Sequence[Entry]) -> Part:
         sections=[
             *section(
                 "Sites side by side",
-                f"{_SKILL} A filled square is pooled, and grows with its weight; an empty one is "
-                "only compared. A diamond spans the interval of the mean over sites.",
+                _SKILL,
                 *plots,
+                _grid("Skill and harm by site", groups, main, _DASHES),
                 _spread_grid(poolings),
                 _grid("Scores by site", groups, scores, _DASHES) if scores else None,
             ),
@@ -144,7 +149,7 @@ def _forest(groups: Sequence[Group], headline: Headline) -> Chart | None:
             block = block._replace(pooled=pooling.estimate, pooled_label=label)
         blocks.append(block)
     title = _title(headline)
-    return forest(Labels(f"{title}, by site", title, "", "A forest plot of 95% intervals."), blocks)
+    return forest(Labels(f"{title}, by site", title, "", _KEY), blocks)
 
 
 def _spread_grid(poolings: Sequence[tuple[Group, Headline, Pooling]]) -> Grid:
@@ -181,16 +186,24 @@ def _finding(group: Group, shown: Sequence[Headline]) -> str | None:
 
 
 def _cautions(entries: Sequence[Entry]) -> Iterator[str]:
-    sites: dict[str, dict[str, None]] = defaultdict(dict)
+    by_site: dict[str, list[str]] = defaultdict(list)
     for entry in entries:
-        for caution in entry.run.cautions:
-            sites[caution][entry.site] = None
+        by_site[entry.site] += entry.run.cautions
         if failed := sum(n for outcome, n in entry.system.outcomes.items() if outcome != "ok"):
             asked = sum(entry.system.outcomes.values())
-            sites[f"{entry.contestant} failed {failed:,} of {asked:,} requests."][entry.site] = None
-    everyone = {entry.site for entry in entries}
-    for caution, found in sites.items():
-        yield caution if found.keys() == everyone else f"{listed(list(found))}: {caution}"
+            by_site[entry.site] += [f"{entry.contestant} failed {failed:,} of {asked:,} requests."]
+    return _said_once(by_site)
+
+
+def _said_once(sentences: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    """Each sentence, after the names of those it is about, unless it is about all."""
+    subjects: dict[str, set[str]] = defaultdict(set)
+    for subject, said in sentences.items():
+        for sentence in said:
+            subjects[sentence].add(subject)
+    for sentence, found in subjects.items():
+        is_about_all = len(found) == len(sentences)
+        yield sentence if is_about_all else f"{first_few(sorted(found))}: {sentence}"
 
 
 def _few_sites(sizes: Sequence[int]) -> Iterator[str]:

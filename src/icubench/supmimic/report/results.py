@@ -137,7 +137,7 @@ def chapters(entrants: Entrants, sharing: Sharing) -> list[Section]:
 def _shown_chapters(entrant: Entrant[Scores], sharing: Sharing) -> set[tuple[str, str]]:
     """By (chapter, task). A task's chapters add up to its accuracy, so they are hidden with it."""
     diagnoses = entrant.scores.benchmark.diagnoses
-    shown = set()
+    shown: set[tuple[str, str]] = set()
     for task in TASKS:
         items = (item for item in entrant.scores.items if item.task == task)
         counts = sharing.counts((diagnoses[i.diagnosis].chapter, str(i.stay_id)) for i in items)
