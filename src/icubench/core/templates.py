@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -44,12 +44,19 @@ class Templates:
 
     sources: Mapping[str, str]
     replaced: tuple[str, ...] = ()
+    _texts: dict[str, str] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @property
     def fingerprint(self) -> str:
         """Identifies the user's replacements, for a run's settings; empty if there are none."""
         changed = {name: self.sources[name] for name in self.replaced}
         return digest(changed)[:12] if changed else ""
+
+    def text(self, template: str) -> str:
+        """A template that takes no values. It is filled in once."""
+        if template not in self._texts:
+            self._texts[template] = self.render(template)
+        return self._texts[template]
 
     def render(self, template: str, /, **values: object) -> str:
         compiled = _compiled(self.sources[template])

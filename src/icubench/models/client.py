@@ -95,7 +95,7 @@ class Client:
     async def send(self, body: Json, read: Callable[[object], T], *, may_refuse: bool) -> T | None:
         """A request such as one for embeddings. With `may_refuse`, None if its input is refused."""
         try:
-            return (await self._retried(body, read, "", 0, self._limits.retries)).value
+            return (await self._retried(body, read, self._limits.retries)).value
         except FaultError as fault:
             if may_refuse and fault.kind in (Kind.OVERFLOW, Kind.INVALID):
                 return None
@@ -150,15 +150,21 @@ class Client:
         return counted(reply, request.prompt)
 
     async def _serve(self, request: Request, body: Json, name: str, retries: int) -> _Served[Reply]:
-        booked = request.estimated_tokens
-        served = await self._retried(body, self.provider.read, name, booked, retries)
+        booked = request.estimated_tokens if self._limits.tokens.is_limited else 0
+        served = await self._retried(body, self.provider.read, retries, name, request, booked)
         used = (served.value.input_tokens or booked) + served.value.output_tokens
         self._limits.tokens.correct(used - booked)
         self._rejections_on_trust = _REJECTIONS_ON_TRUST
         return served
 
     async def _retried(
-        self, body: Json, read: Callable[[object], T], name: str, tokens: int, retries: int
+        self,
+        body: Json,
+        read: Callable[[object], T],
+        retries: int,
+        name: str = "",
+        request: Request | None = None,
+        tokens: int = 0,
     ) -> _Served[T]:
         self.provider.prepare()
         faults = itertools.count(1)
@@ -177,8 +183,8 @@ class Client:
                 self._reached |= fault.kind is not Kind.UNREACHABLE
                 if fault.kind in (Kind.UNREACHABLE, Kind.BROKEN):
                     self._facts.pop(server, None)  # it may return with other weights
-                if fault.kind is Kind.TIMED_OUT and tokens:
-                    self._limits.on_timeout(tokens)
+                if fault.kind is Kind.TIMED_OUT and request:
+                    self._limits.on_timeout(request.estimated_tokens)
                 await self._recover(fault, server, next(faults), retries)
 
     async def _post(self, server: str, body: Json) -> object:

@@ -1,8 +1,10 @@
 """What a job knows of a model: it asks, and gets a typed answer or a counted failure."""
 
+import string
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -17,7 +19,9 @@ Vectors = NDArray[np.float32]
 WANTED_LENGTH = "wantedLength"  # our own keyword in a schema, which is never sent
 LOOSENESS = 3  # how many times its wanted length a text or a list may be before it is cut
 
-_LOWER_CASE = 0x20  # the bit that makes an ASCII letter small
+_PROSE = f"{string.ascii_letters} ".encode()
+_DIGITS_AS_0 = bytes.maketrans(string.digits.encode(), b"0" * 10)
+_BLOCK = 8192  # characters
 
 
 class Outcome(StrEnum):
@@ -84,12 +88,20 @@ def estimate_tokens(text: str) -> int:
     record is full of them. The rest counts as four characters a token. Prompts are cut to length
     by this count, so a change to it changes what runs ask.
     """
-    if not text:
-        return 0
-    content = np.frombuffer(text.encode(errors="replace"), np.uint8)
-    # Bytes wrap around below 0, so one comparison tests both ends of a range.
-    is_letter, is_digit = (content | _LOWER_CASE) - ord("a") < 26, content - ord("0") < 10
-    is_space = content == ord(" ")
-    prose = np.count_nonzero(is_letter | is_space) - np.count_nonzero(is_space[:-1] & is_digit[1:])
-    dense = len(content) - int(prose)
-    return dense + (len(content) - dense + 3) // 4
+    dense = size = 0
+    for start in range(0, len(text), _BLOCK):
+        block = text[start : start + _BLOCK]
+        counts = _counted_once(block) if len(block) == _BLOCK else _counted(block)
+        is_split_number = text[start - 1 : start] == " " and block[0] in string.digits
+        dense, size = dense + counts[0] + is_split_number, size + counts[1]
+    return dense + (size - dense + 3) // 4
+
+
+def _counted(text: str) -> tuple[int, int]:
+    """The bytes that cost a token each, and all bytes."""
+    content = text.encode(errors="replace")
+    dense = len(content.translate(None, _PROSE)) + content.translate(_DIGITS_AS_0).count(b" 0")
+    return dense, len(content)
+
+
+_counted_once = lru_cache(maxsize=1024)(_counted)  # a growing prompt begins with the same blocks

@@ -55,6 +55,7 @@ class Rate:
     def __init__(self, per_minute: float | None) -> None:
         self._seconds_each = 60 / per_minute if per_minute else 0.0
         self._free_at = 0.0
+        self.is_limited = bool(per_minute)
 
     def book(self, amount: float) -> float:
         """Book `amount`, and return the seconds to wait before using it."""

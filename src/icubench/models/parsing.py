@@ -78,6 +78,8 @@ def _answer_in_reasoning(reasoning: str) -> str | None:
 
 def _last_object(text: str) -> str | None:
     """The last outermost object: an earlier one may be a draft, or quoted from the prompt."""
+    if _OBJECT_OPENS.match(text) and _is_json(text):  # as most are, and quick to tell
+        return text
     found, position = None, 0
     while opening := _OBJECT_OPENS.search(text, position):
         depth = 0

@@ -5,7 +5,7 @@ import inspect
 import json
 import sys
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -54,7 +54,9 @@ class PythonObject(Provider):
         takes_all = any(p.kind is p.VAR_KEYWORD for p in wanted.values())
         named = {k: v for k, v in body.items() if k != "messages" and (takes_all or k in wanted)}
         try:
-            answer = await asyncio.to_thread(self._function, body["messages"], **named)
+            call = partial(self._function, body["messages"], **named)
+            is_async = inspect.iscoroutinefunction(self._function)
+            answer = call() if is_async else await asyncio.to_thread(call)
             answer = await answer if inspect.isawaitable(answer) else answer
             if isinstance(answer, BaseModel):
                 return answer.model_dump_json()

@@ -17,7 +17,7 @@ from icubench.realicu.systems.predictor import FindingReply, findings
 from icubench.realicu.systems.settings import Settings
 from icubench.realicu.systems.tools import EventId, Evidence, Tools
 from icubench.realicu.windows import Hindsight, Window
-from icubench.records.render import ids_in
+from icubench.records.render import ShownIds
 from icubench.runs.job import Records
 
 RECORDS = "oracle.jsonl"
@@ -100,7 +100,7 @@ class OracleJob:
             "shortened": shared.shortened,
         }
         if reply := answer.value:
-            label = _as_label(tools, reply, window, ids_in(text), actions)
+            label = _as_label(tools, reply, window, ShownIds(text), actions)
             graded = {action.event_id for action in reply.recorded_actions}
             row["label"] = LABEL.dump_python(label, mode="json")
             row["invented_citations"] = tools.tally.invented_citations

@@ -69,7 +69,8 @@ class Retrieval(System):
     def __init__(self, patient: Patient, tools: Tools) -> None:
         super().__init__(patient, tools)
         self.windows: list[Window] = []  # those with events
-        self.vectors: Vectors | None = None  # of the windows embedded so far, which are batched
+        self.embedded = 0  # of those windows; the others wait to be batched
+        self.vectors: Vectors = np.empty((0, 0), np.float32)  # theirs, and then spare rows
 
     async def observe(self, window: Window) -> None:
         if window.events:
@@ -87,13 +88,14 @@ class Retrieval(System):
         return self.view(window, memory, covered_windows=len(shown) + 1)
 
     async def _similarity(self, earlier: list[Window], query: Window) -> Vectors:
-        new = earlier[0 if self.vectors is None else len(self.vectors) :]
+        new = earlier[self.embedded :]
         vectors = await self.tools.embed([search_text(window) for window in (*new, query)])
-        if self.vectors is not None:
-            vectors = np.concatenate([self.vectors, vectors])
-        self.vectors = vectors[:-1]
+        if len(earlier) > len(self.vectors):  # doubled, or every prediction would copy them all
+            self.vectors = np.resize(self.vectors, (2 * len(earlier), vectors.shape[1]))
+        self.vectors[self.embedded : len(earlier)] = vectors[:-1]
+        self.embedded = len(earlier)
         # Rounded, so that equal windows tie however they were batched, and the earlier one wins.
-        similarity: Vectors = np.round(self.vectors @ vectors[-1], 5)
+        similarity: Vectors = np.round(self.vectors[: self.embedded] @ vectors[-1], 5)
         return similarity
 
 

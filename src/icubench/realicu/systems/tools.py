@@ -50,7 +50,7 @@ class Tools:
 
     async def ask(self, question: str, reply: type[ReplyT], *, purpose: str) -> Answer[ReplyT]:
         """Ask for JSON of the type `reply`, under a system prompt on how to read the record."""
-        prompt = Prompt(self.templates.render("system"), question)
+        prompt = Prompt(self.templates.text("system"), question)
         answer = await self.model.ask(prompt, reply, purpose=purpose)
         self.tally.input_tokens += answer.input_tokens
         self.tally.output_tokens += answer.output_tokens
