@@ -3,7 +3,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from icubench.records.events import Event, Kind, Relevance
-from icubench.records.render import elapsed, ids_in, quantity, render_events
+from icubench.records.render import ShownIds, elapsed, ids_in, quantity, render_events
 
 ENTERED = datetime(2150, 3, 14, 8)
 
@@ -36,6 +36,7 @@ def test_events_of_one_minute_and_sort_share_a_line():
         "1:15 Culture result (sputum): GRAM STAIN: Cocci",
     ]
     assert ids_in(text) == {7, 8, 10, 11, 12, 13}
+    assert {n for n in range(-20, 200) if n in ShownIds(f"{text} [-1]")} == ids_in(text)
 
 
 @pytest.mark.parametrize(

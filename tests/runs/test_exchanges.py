@@ -10,7 +10,7 @@ from icubench import api
 from icubench.core.files import digest
 from icubench.core.manifest import read_manifest, save_manifest
 from icubench.models.exchange import Request
-from icubench.models.interface import Prompt
+from icubench.models.interface import Prompt, estimate_tokens
 from icubench.models.schemas import meaning_of, reply_schema
 from icubench.runs.exchanges import ExchangeLog
 from icubench.runs.folder import open_run
@@ -128,3 +128,9 @@ def test_a_key_is_the_digest_of_its_parts_however_long_the_prompt(length):
     for user in (text, text + "more"):
         request = Request(Prompt('Say "é"]', user), Verdict)
         assert request_key("m", request, 2) == digest(["m", 2, schema, 'Say "é"]', user])
+
+
+def test_a_long_text_is_counted_as_its_parts_are():
+    """In each part: 3 digits, a sign and the space before a number, and 4 other characters."""
+    for lead in range(0, 36, 4):  # so that a block ends at every place in a part
+        assert estimate_tokens("x" * lead + "MAP 105;x" * 4000) == lead // 4 + 6 * 4000

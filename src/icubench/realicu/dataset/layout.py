@@ -176,7 +176,11 @@ def _read_table(
     try:
         if missing := sorted(required.keys() - set(pq.read_schema(path).names)):
             raise InputError(f"{path} has no column '{missing[0]}'. Restore the original file.")
-        table = pq.read_table(path, filters=where and [(where[0], "in", where[1])])
+        if where:
+            table = pq.read_table(path, filters=[(where[0], "in", where[1])])
+        else:  # `read_table` imports pandas, which takes a third of a quick command's time
+            with pq.ParquetFile(path) as file:
+                table = file.read()
         for name, wanted in required.items():
             column = table[name].cast(wanted)
             if column.null_count and name not in may_be_empty:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from random import Random
 from typing import Any
 
@@ -116,7 +116,7 @@ class StayJob:
             said = await _PREDICTORS[task](tools, said)
         answer, window = _citing_only(self._checked(task, said), seen, tools), seen.window
         return Prediction(
-            self.name, window.start_hour, window.end_hour, task, answer, **asdict(tools.tally)
+            self.name, window.start_hour, window.end_hour, task, answer, **vars(tools.tally)
         )
 
     def _checked(self, task: Question, said: object) -> _Said:

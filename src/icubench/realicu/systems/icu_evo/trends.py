@@ -92,17 +92,13 @@ class Trends:
 
     def _line(self, name: str, ranges: bool) -> str:
         pieces = self.signals[name]
-        shown = {place: piece.mean for place, piece in pieces.items()}
-        whole = _merged(pieces.values())
-        spread = f"; range {_short(whole.lowest)} to {_short(whole.highest)}, n={whole.values}"
-        label = _label(name)
-        if name == "urine" and self.span > WINDOW:
-            shown = {place: self._urine_an_hour(place, piece) for place, piece in pieces.items()}
-        elif name == "urine":  # a volume collects for longer than one window
-            label, shown = "Urine (mL)", {0: max(0, whole.total)}
-        means = " ".join(_short(shown[n]) if n in shown else "-" for n in range(self.length))
-        has_range = ranges and whole.values > 1 and name != "urine"
-        return f"{label}: {means}{spread if has_range else ''}"
+        if name != "urine":
+            return _signal_line(name, tuple(pieces.items()), self.length, ranges)
+        if self.span > WINDOW:
+            rates = {place: self._urine_an_hour(place, piece) for place, piece in pieces.items()}
+            return f"{_label(name)}: {_by_period(rates, self.length)}"
+        volume = max(0, _merged(pieces.values()).total)  # it collects for longer than one window
+        return f"Urine (mL): {_by_period({0: volume}, self.length)}"
 
     def _urine_an_hour(self, place: int, piece: Piece) -> float:
         """A volume is spread over the time since the period with the one before, or an hour."""
@@ -143,6 +139,21 @@ def _values(events: Iterable[Event]) -> Iterator[tuple[str, datetime, float]]:
 def _is_tracked(event: Event) -> bool:
     not_arterial = event.concept in _GASES and event.specimen_type not in (None, "arterial")
     return event.concept in TRACKED and not (not_arterial or is_total_peep(event))
+
+
+@lru_cache(maxsize=1024)  # most signals are unchanged from one prediction to the next
+def _signal_line(
+    name: str, pieces: tuple[tuple[int, Piece], ...], length: int, ranges: bool
+) -> str:
+    line = f"{_label(name)}: {_by_period({place: piece.mean for place, piece in pieces}, length)}"
+    whole = _merged(piece for _, piece in pieces)
+    if ranges and whole.values > 1:
+        return f"{line}; range {_short(whole.lowest)} to {_short(whole.highest)}, n={whole.values}"
+    return line
+
+
+def _by_period(values: Mapping[int, float], length: int) -> str:
+    return " ".join([_short(values[place]) if place in values else "-" for place in range(length)])
 
 
 def _label(name: str) -> str:
