@@ -49,8 +49,9 @@ class Reviewer:
     def __init__(self, seed, bench, start, tab):
         self.draw, self.bench, self.start, self.tab = random.Random(seed), bench, start, tab
         self.link, self.is_up, self.network = start(bench)[A], True, "whole"
+        self.link.answer(1, done=False, status="stable")  # so that it can be finished early on
         self.tabs = {}  # the item that each page shows
-        self.last_edits = {}  # by page: its item, and what it showed after its last edit
+        self.last_edits = {}  # by page and item: what was shown after the last edit
         self.words = (f"word{number}" for number in count())
 
     def carry(self, route):
@@ -73,9 +74,11 @@ class Reviewer:
             del self.tabs[page]
             page.close()
 
+    def usable_tabs(self):
+        return [page for page in self.tabs if page.url.startswith(self.link.url)]
+
     def edit(self):
-        usable = [page for page in self.tabs if page.url.startswith(self.link.url)]
-        if not usable:
+        if not (usable := self.usable_tabs()):
             self.open_tab()
             return
         page, word = self.draw.choice(usable), next(self.words)
@@ -92,7 +95,23 @@ class Reviewer:
             case "cite":
                 problem.focus()
                 page.locator("tr.pickable").first.dispatch_event("click")
-        self.last_edits[page] = self.tabs[page], self.shown(page)[1]
+        self.last_edits[page, self.tabs[page]] = self.shown(page)[1]
+
+    def finish(self):
+        """The page moves on only if the database has the finished answer."""
+        for page in self.usable_tabs()[:1]:
+            item, shown = self.tabs[page], self.shown(page)[1] | {"done": True}
+            if shown["status"] < 0 or not all(name for name, _ in shown["problems"]):
+                return
+            for routine in page.locator(".row").get_by_role("button", name="Routine").all():
+                routine.press("Enter")
+            page.keyboard.press("Control+Enter")
+            page.evaluate(CATCH_UP)
+            page.wait_for_function("() => !stage.inert && hashOnStage === location.hash")
+            self.last_edits[page, item] = shown
+            self.tabs[page] = int(page.evaluate("location.hash").rpartition("/")[2])
+            if self.tabs[page] != item:
+                assert self.versions(item)[-1] == shown
 
     def change_network(self):
         self.network = self.draw.choice(["whole", "loses requests", "loses replies"])
@@ -148,6 +167,7 @@ def test_the_database_holds_what_was_called_saved_and_no_edit_is_lost(seed, benc
     reviewer = Reviewer(seed, bench, start, tab)
     steps = {
         reviewer.edit: 9,
+        reviewer.finish: 2,
         reviewer.wait: 3,
         reviewer.open_tab: 3,
         reviewer.close_tab: 2,
@@ -159,5 +179,5 @@ def test_the_database_holds_what_was_called_saved_and_no_edit_is_lost(seed, benc
         step()
     reviewer.settle()
     assert reviewer.last_edits
-    for item, shown in reviewer.last_edits.values():
+    for (_, item), shown in reviewer.last_edits.items():
         assert shown in reviewer.versions(item)

@@ -1,4 +1,4 @@
-"""Dealing the items out: evenly, a stay at a time, and in changing pairs."""
+"""Dealing the items out: evenly, a subject at a time, and in changing pairs."""
 
 import random
 from collections.abc import Iterable, Sequence

@@ -24,7 +24,7 @@ class Item(NamedTuple):
 
     id: int
     view: str  # the screen that shows it
-    subject: str  # its stay or diagnosis; a subject's items go to the same reviewers
+    subject: str  # what it is about; a subject's items go to the same reviewers
     title: str
     content: Json  # may hold the right answer, so it is never sent as it is
 

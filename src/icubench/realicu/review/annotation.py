@@ -28,6 +28,10 @@ from icubench.review.study import Dispute, Export, Finished, Study
 
 _PER_WINDOW = 2
 _SAMPLED = "to-review"
+_EXPORT_BOXES = (
+    ("adjudicated", "Use my adjudications. Without this, every label in dispute is dropped.", True),
+    ("each_reviewer", "Also save each reviewer's own labels.", False),
+)
 
 
 class Annotation(Study):
@@ -126,7 +130,11 @@ class Annotation(Study):
     def export_form(self, *, trial: bool) -> Json:
         stem = "trial" if trial else "gold"
         names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-        return {"name": next(name for name in names if not (self.folder / name).exists())}
+        return {
+            "name": next(name for name in names if not (self.folder / name).exists()),
+            "name_label": "Name of the label set",
+            "boxes": _EXPORT_BOXES,
+        }
 
     def export(self, finished: Finished, choices: Export) -> Result:
         prefilled_from = self.settings["prefill_model"] or ""

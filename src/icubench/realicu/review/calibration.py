@@ -58,7 +58,8 @@ class Calibration(Study):
         if not by_tenth:
             raise InputError(
                 f"No threshold could change a verdict in {self.folder}: its phrases are equal to "
-                "the labels, unrelated, or known to the matcher's tables. Give a model's run."
+                "the labels, unrelated, or known to the matcher's tables. Give a run with freer "
+                "wordings, such as a model's on more windows."
             )
         in_turn = chain.from_iterable(zip_longest(*by_tenth.values()))
         pairs = [pair for pair in in_turn if pair][: self._size]

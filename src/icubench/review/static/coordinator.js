@@ -55,11 +55,12 @@ function disputeList(disputes, items) {
     el("div", { class: "tools" },
       open.length > 0 && el("button", { class: "primary", onclick: () => { location.hash = `item/${open[0].id}`; } }, "Adjudicate"),
       progressBar(disputes.length - open.length, disputes.length),
-      el("span", { class: "quiet" }, "Optional: labels in dispute are otherwise dropped.")),
+      el("span", { class: "quiet" }, "Optional: what is in dispute is otherwise dropped.")),
     el("div", { class: "disputes" }, plainTable(["Item", "They differ on", ""], disputes.toSorted((a, b) => b.reopened - a.reopened).map(row)))];
 }
 
-function exportForm({ trial, name }) {
+// The study words what it offers: a `name` to give, and `boxes` as [field, label, ticked].
+function exportForm({ trial, name, name_label, boxes = [] }) {
   const outcome = el("div", { id: "exported", role: "status" });
   const box = (field, label, checked) => el("label", {}, el("input", { type: "checkbox", name: field, checked }), " ", label);
   async function submit(event) {
@@ -73,9 +74,8 @@ function exportForm({ trial, name }) {
     }
   }
   return [el("form", { onsubmit: submit },
-    name && [el("label", {}, "Name of the label set ", el("input", { name: "name", value: name, required: true })),
-      box("adjudicated", "Use my adjudications. Without this, every label in dispute is dropped.", true),
-      box("each_reviewer", "Also save each reviewer's own labels.")],
+    name && el("label", {}, `${name_label} `, el("input", { name: "name", value: name, required: true })),
+    boxes.map((offered) => box(...offered)),
     trial ? el("p", { class: "quiet" }, "This is a trial, so the export is marked as test answers.")
       : box("clinicians", [el("b", {}, "Clinicians gave these answers."), " Without this, they are marked as test answers."]),
     el("button", { class: "primary" }, "Export")), outcome];

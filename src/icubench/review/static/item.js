@@ -44,7 +44,7 @@ async function itemPage(id, items, { owner, isCoordinator, reopen }) {
     if (lacking) return show(hint, tag(lacking, "bad"));
     answer.done = sheet.wasFinishedHere = true;
     if (question.rules) answer.body.basis = question.blank.basis;  // the answers that were on the page
-    sheet.changed();
+    changed();
     const next = [...items.slice(place + 1), ...items.slice(0, place)].find((item) => item.state !== "done");
     stage.inert = true;  // a key meant for the next item must not change this one
     if (await sheet.flush()) location.hash = next ? `item/${next.id}` : "";
