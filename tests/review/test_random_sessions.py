@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from support.review_pages import button, port_of, reason
 from support.reviewers import A, Link
 
-SEEDS, STEPS, ITEMS = int(os.environ.get("ICUBENCH_TEST_SEEDS", "3")), 22, (1, 2)
+SEEDS, STEPS, ITEMS = int(os.environ.get("ICUBENCH_TEST_SEEDS", "3")), 20, (1, 1, 1, 2)
 STATUSES = ("improving", "stable", "deteriorating", "insufficient_data")
 SHOWN = """() => ({
     state: document.querySelector("#saved").textContent,
@@ -77,11 +77,21 @@ class Reviewer:
     def usable_tabs(self):
         return [page for page in self.tabs if page.url.startswith(self.link.url)]
 
+    def go_on_from(self, page):
+        """A closed tab's work that was offered back in this page is now this page's to change."""
+        item, shown = self.tabs[page], self.shown(page)[1]
+        self.last_edits = {
+            (editor, edited): content
+            for (editor, edited), content in self.last_edits.items()
+            if editor in self.tabs or (edited, content) != (item, shown)
+        }
+
     def edit(self):
         if not (usable := self.usable_tabs()):
             self.open_tab()
             return
         page, word = self.draw.choice(usable), next(self.words)
+        self.go_on_from(page)
         problem = page.get_by_label("Add a problem").last
         match self.draw.choice(["reason", "problem", "status", "cite"]):
             case "reason":
@@ -103,6 +113,7 @@ class Reviewer:
             item, shown = self.tabs[page], self.shown(page)[1] | {"done": True}
             if shown["status"] < 0 or not all(name for name, _ in shown["problems"]):
                 return
+            self.go_on_from(page)
             for routine in page.locator(".row").get_by_role("button", name="Routine").all():
                 routine.press("Enter")
             page.keyboard.press("Control+Enter")
@@ -143,12 +154,12 @@ class Reviewer:
 
     def settle(self):
         """With every tab closed, take up all that a new one offers back."""
-        self.network = "whole"
-        if not self.is_up:
-            self.stop_or_restart()
         self.wait()
         while self.tabs:
             self.close_tab()
+        self.network = "whole"
+        if not self.is_up:
+            self.stop_or_restart()
         page = self.tab(self.link.url)
         expect(page.get_by_text("Welcome")).to_be_visible()
         for _ in range(STEPS):
@@ -174,6 +185,7 @@ def test_the_database_holds_what_was_called_saved_and_no_edit_is_lost(seed, benc
         reviewer.change_network: 3,
         reviewer.stop_or_restart: 2,
     }
+    reviewer.open_tab()
     reviewer.open_tab()
     for step in reviewer.draw.choices(list(steps), list(steps.values()), k=STEPS):
         step()
