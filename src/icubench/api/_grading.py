@@ -26,13 +26,11 @@ def judged_and_graded(
     if grade:
         if not benchmark.can_be_graded:
             raise InputError(f"--grade is for RealICU runs, not a {benchmark.title} run. Drop it.")
-        if judge and options.budget is not None:
-            raise InputError("--budget is for one model. Give --grade and --judge in two commands.")
         grader = Judge(grade, options, access, run.folder / "grader", "grader")
         judge_options = replace(options, context_tokens=None) if judge else DEFAULT_OPTIONS
 
     try:  # first, so that a mistaken flag shows before the grader is paid
-        scores = with_judge(score, judge, judge_options, access, run.folder / "judge")
+        scores = with_judge(score, judge, judge_options, access, run.folder / "judge", grader)
     except NoLabelsError as error:
         if not grader and (judge or benchmark.grades(run, None) is None):
             raise

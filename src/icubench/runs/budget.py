@@ -23,6 +23,7 @@ class Budget:
         self._limit, self._price, self._max_tokens = limit, price, max_tokens
         self._writes_cache = writes_cache
         self.paid = 0.0
+        self.paid_elsewhere = 0.0  # by another model under the same limit
         self._written_off = 0.0
         self._longest_reply = 0
         self._held: list[float] = []
@@ -64,14 +65,18 @@ class Budget:
         return is_reserved
 
     def _fits(self, cost: float) -> bool:
-        return self._limit is None or self.paid + self._written_off + cost <= self._limit
+        return self._limit is None or self._spent + self._written_off + cost <= self._limit
+
+    @property
+    def _spent(self) -> float:
+        return self.paid + self.paid_elsewhere
 
     def _require_room(self, cost: float) -> None:
         if not self._fits(cost):
             lost = f", and up to ${self._written_off:.4f} on replies that missed --timeout"
             raise StoppedError(
                 f"The budget of ${self._limit:g} leaves no room for another call "
-                f"(${self.paid:.4f} is spent{lost if self._written_off else ''}). Raise --budget."
+                f"(${self._spent:.4f} is spent{lost if self._written_off else ''}). Raise --budget."
             )
 
     def _cost(self, input_tokens: int, output_tokens: int) -> float:

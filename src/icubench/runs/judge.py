@@ -20,9 +20,11 @@ from icubench.core.result import Result
 from icubench.models.exchange import Reply, Request
 from icubench.models.interface import Answer, Outcome, Prompt, ReplyT
 from icubench.models.policy import Policy
+from icubench.models.prices import find_price
 from icubench.models.spec import BATCH_PATHS
 from icubench.runs.asking import JobModel
 from icubench.runs.estimate import Estimate
+from icubench.runs.exchanges import ExchangeLog, paid_replies
 from icubench.runs.folder import EXPORTED, writing
 from icubench.runs.options import RunOptions, reply_settings
 from icubench.runs.schedule import for_each
@@ -76,6 +78,7 @@ class Judge:
         self._open_keys: set[str] = set()  # of the requests that a dry run made up a reply to
         self._accounts, self._calls = Accounts(), 0
         self.summary = summarise(self._accounts, None)
+        self.shares_budget_with: Judge | None = None
 
         self._show: StandIn | None = None
         rehearsal = REHEARSAL.get()
@@ -110,7 +113,7 @@ class Judge:
         with self._holding_folder(), progress(f"Asking {self.spec}", count) as advance:
             stand_in = self._note_open_request if self._estimate else None
             session = Session(self._model, self.options, self._policy, self._log, None, stand_in)
-            session.calls = self._calls
+            session.calls, session.budget.paid_elsewhere = self._calls, self._paid_elsewhere()
             for_each(enumerate(questions), ask, self.options.concurrency, session)
         self._calls, self.summary = session.calls, summarise(self._accounts, session)
         if self._estimate:
@@ -128,6 +131,19 @@ class Judge:
             )
         data = {self.role: {**spent.data, "folder": str(self.folder)}}
         return replace(spent, data=data, notes=notes)
+
+    def _paid_elsewhere(self) -> float:
+        """What the other model under this budget has cost, earlier attempts included."""
+        if (other := self.shares_budget_with) is None or self.options.budget is None:
+            return 0
+        price = find_price(other._model, other.options.price, needed=True)
+        return sum(map(price, paid_replies(ExchangeLog(other._log)))) if price else 0
+
+    def _budget_for_batches(self) -> float | None:
+        """An export cannot know what another folder has out, so each takes half of a shared one."""
+        if (budget := self.options.budget) is None or self.shares_budget_with is None:
+            return budget
+        return max(0, min(budget / 2, budget - self._paid_elsewhere()))
 
     def _note_open_request(self, key: str, request: Request) -> Reply:
         assert self._estimate
@@ -153,7 +169,7 @@ class Judge:
         details: dict[str, Any] = {
             "servers": self._model.servers,
             "price": self.options.price,
-            "budget": self.options.budget,
+            "budget": self._budget_for_batches(),
             "no_cache": self.options.no_cache,
         }
         if self.options.dry_run and (call := CURRENT_CALL.get()):
@@ -170,8 +186,12 @@ def with_judge(
     options: RunOptions,
     access: Access,
     folder: Path,
+    beside: Judge | None = None,
 ) -> Result:
-    """Do the work with the judge that `spec` names, if any, and add what the judge cost."""
+    """Do the work with the judge that `spec` names, if any, and add what the judge cost.
+
+    One budget covers this judge and the one `beside` it.
+    """
     if spec is None:
         if flag := options.first_flag_given:
             raise InputError(f"{flag} is for a model, and none is asked without --judge. Drop it.")
@@ -179,6 +199,8 @@ def with_judge(
     if options.context_tokens:
         raise InputError("A judge's prompts are short, and never fitted. Drop --context-tokens.")
     judge = Judge(spec, options, access, folder)
+    if beside:
+        judge.shares_budget_with, beside.shares_budget_with = beside, judge
     return with_account(work(judge), judge)
 
 

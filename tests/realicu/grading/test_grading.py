@@ -239,6 +239,32 @@ def test_grades_join_the_scores_and_a_judge(run_of, bench, tmp_path):
     assert api.score(run, matcher="words").data["grades"] == result.data["grades"]
 
 
+def test_one_budget_covers_grader_and_judge(run_of, bench, tmp_path):
+    labelled = shutil.copytree(bench, tmp_path / "bench")
+    api.realicu_label(labelled, by="rules")
+    both = {"matcher": "judge", "judge": "openai/judge", "price": "1,1", "no_cache": True}
+
+    def reply(request):
+        return grader(request) if request.reply_type == "GraderReply" else None
+
+    free, _ = graded(run_of(Careful, on=labelled), reply, **both)
+    judging, grading = (free.data[role]["cost"] for role in ("judge", "grader"))
+    assert 0 < judging < grading
+    run, enough_for_either = run_of(Careful, on=labelled, out="capped"), grading + judging / 2
+    with pytest.raises(api.StoppedError, match="budget"):
+        graded(run, reply, **both, budget=enough_for_either)
+    graded(run, reply, **both, budget=100, dry_run=True)
+    for role in ("judge", "grader"):
+        assert json.loads((run / role / "manifest.json").read_text())["details"]["budget"] == 50
+
+    # What the grader cost in an earlier command leaves the judge no room.
+    run = run_of(Careful, on=labelled, out="graded first")
+    graded(run, reply, matcher="words", price="1,1", no_cache=True)
+    with serve(reply) as server, pytest.raises(api.StoppedError, match="budget"):
+        api.score(run, grade="openai/grader", base_url=server.url, **both, budget=grading)
+    assert not server.requests
+
+
 def test_without_labels_or_grades_there_is_nothing_to_score(run_of):
     with pytest.raises(api.InputError, match="no labels"):
         api.score(run_of(Careful))
