@@ -1,13 +1,15 @@
 """Skill on SUP-MIMIC: against every swap written out, and against blind answers."""
 
-from itertools import permutations
+import json
+from itertools import pairwise, permutations
 from random import Random
 from statistics import fmean
 
 import pytest
 
+from icubench import api
 from icubench.core.stats import estimate, point_value
-from icubench.supmimic.dataset import Item
+from icubench.supmimic.dataset import Item, open_benchmark
 from icubench.supmimic.scoring.metrics import ItemResult
 from icubench.supmimic.scoring.skill import skill_measures
 from icubench.supmimic.systems import Prediction
@@ -72,3 +74,15 @@ def test_the_intervals_of_a_biased_coin_cover_0(says_yes):
 def test_reading_the_patient_is_skill_on_every_measure():
     found = skill(answered(lambda item: float(item.label), diagnoses=30))
     assert all(estimate(found[key]).low > 0 for key in found if key[0] == "overall")
+
+
+def test_the_order_of_case_files_tells_a_system_nothing(made_up, tmp_path):
+    """In exported files the sick and the healthy mostly alternate."""
+    api.supmimic_export(made_up.folder, out=tmp_path / "cases")
+    api.supmimic_build(tmp_path / "cases", out=tmp_path / "bench")
+    api.run(tmp_path / "bench", out=tmp_path / "run", system="yes", concurrency=1)
+    lines = (tmp_path / "run" / "predictions.jsonl").read_text().splitlines()
+    items = open_benchmark(tmp_path / "bench").items
+    is_sick = {(item.diagnosis, item.stay_id): item.label for item in items}
+    asked = [is_sick[line["diagnosis"], line["stay_id"]] for line in map(json.loads, lines)]
+    assert fmean(first != second for first, second in pairwise(asked)) < 0.6

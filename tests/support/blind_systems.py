@@ -1,5 +1,7 @@
 """Ways to score without reading the patient. None of them may show skill."""
 
+from itertools import count
+
 from icubench.realicu.answers import Assessment, Failure, Finding, Recommendation
 from icubench.realicu.systems.baselines import STOCK_ACTIONS, STOCK_PROBLEMS
 from icubench.realicu.systems.interface import System
@@ -97,6 +99,20 @@ class TossesForProbes(Packed):
     async def recommend(self, masked_window):
         drawn = self.tools.random.sample(PROBED_ADVICE, 4)
         return Recommendation(findings(drawn[:2]), findings(drawn[2:]))
+
+
+class TakesTurns(Packed):
+    """It counts the stays that it is handed, and flags everything in every other one."""
+
+    stays = count()
+
+    def __init__(self, patient, tools):
+        super().__init__(patient, tools)
+        self.is_its_turn = next(self.stays) % 2
+
+    async def recommend(self, masked_window):
+        advice = findings(PROBED_ADVICE)
+        return Recommendation((), advice) if self.is_its_turn else Recommendation(advice)
 
 
 def named(*classes):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
+from random import Random
 
 from pydantic import JsonValue
 
@@ -14,6 +15,7 @@ from icubench.models.encoders import PUBMEDBERT
 from icubench.realicu.dataset.folder import open_benchmark
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.window_sets import open_window_set, requested_windows
+from icubench.realicu.probes.cases import probe_kind
 from icubench.realicu.systems.catalogue import BASELINES, find_system, own_code_digests
 from icubench.realicu.systems.experience import LEARNER, Bank, open_bank
 from icubench.realicu.systems.predictor import instructions
@@ -76,8 +78,12 @@ def plan_run(folder: Path, request: RunRequest, *, has_model: bool = True) -> Ru
         )
 
     def jobs() -> Iterator[StayJob]:
-        for stay, spans in requested.items():
-            course, indices = _up_to(benchmark.course(stay), spans)
+        stays = list(requested)
+        # By name, a probe's control and edited copies alternate, so counting would tell them apart.
+        if probe_kind(benchmark):
+            Random(request.seed).shuffle(stays)
+        for stay in stays:
+            course, indices = _up_to(benchmark.course(stay), requested[stay])
             for name in names:
                 yield StayJob(
                     name,

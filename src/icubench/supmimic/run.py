@@ -20,6 +20,8 @@ from icubench.supmimic.systems import (
     verification_prompt,
 )
 
+_SHUFFLED_TOGETHER = 10_000  # patients, whose texts are in memory meanwhile
+
 
 def plan_run(folder: Path, request: RunRequest) -> RunPlan:
     """One job for each system, diagnosis and patient: two tasks never pay for one question."""
@@ -40,7 +42,7 @@ def plan_run(folder: Path, request: RunRequest) -> RunPlan:
     count = sum(map(len, questions.values()))
 
     def jobs() -> Iterator[Job]:
-        for stay, text in benchmark.texts():
+        for stay, text in _shuffled(benchmark.texts(), seed):
             for item, system in itertools.product(questions.get(stay, {}).values(), chosen):
                 if system == MODEL:
                     wording = benchmark.diagnoses[item.diagnosis].wording
@@ -65,6 +67,13 @@ def plan_run(folder: Path, request: RunRequest) -> RunPlan:
         },
         seed=seed,
     )
+
+
+def _shuffled(texts: Iterator[tuple[StayId, str]], seed: int) -> Iterator[tuple[StayId, str]]:
+    """In case files the sick and the healthy may alternate, so that counting would score."""
+    draw = random.Random(seed)
+    while some := list(itertools.islice(texts, _SHUFFLED_TOGETHER)):
+        yield from draw.sample(some, len(some))
 
 
 def requested_items(

@@ -7,7 +7,7 @@ from icubench.realicu.masking import masked
 from icubench.realicu.probes.cases import read_cases
 from icubench.records.events import Kind
 from icubench.records.render import render_events
-from support.blind_systems import NamesAllEarly, Packed, TossesForProbes, named
+from support.blind_systems import NamesAllEarly, Packed, TakesTurns, TossesForProbes, named
 from support.charted_stays import ENTER, benchmark, event, measured, stay, vitals
 
 
@@ -145,6 +145,14 @@ def test_only_telling_the_copies_apart_is_skill(tmp_path, kind, reader):
         assert (row["low"] > 0) == (row["system"] == reader) == (not row["low"] <= 0 <= row["high"])
     earned = [row for row in found["scores"] if row["metric"] in ("flagged", "noticed", "let_go")]
     assert {row["value"] for row in earned if row["system"] in fixed} == {0}
+
+
+def test_the_order_of_the_copies_tells_a_system_nothing(tmp_path):
+    source = benchmark(tmp_path / "bench", [treated(f"{n}_{n}0") for n in range(1, 9)])
+    bench = probe(source, tmp_path, "contraindication").folder
+    api.run(bench, out=tmp_path / "run", system=named(TakesTurns), concurrency=1)
+    skill = api.score(tmp_path / "run", matcher=WORDS).data["skill"]
+    assert all(row["low"] < 0 < row["high"] for row in skill)
 
 
 def test_a_limit_keeps_both_copies_of_a_case(source, tmp_path):
