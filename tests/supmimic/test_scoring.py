@@ -19,6 +19,7 @@ from icubench.supmimic.scoring import score_run
 from icubench.supmimic.scoring.confidence import confidence_measures
 from icubench.supmimic.scoring.metrics import ItemResult, verdict_measures
 from icubench.supmimic.systems import Prediction
+from support.batch_service import through_batches
 from support.damage import without_digests
 from support.fake_server import serve
 from support.supmimic_tables import question, run_scripted, says
@@ -289,6 +290,18 @@ def test_a_judge_that_fails_on_everything_leaves_the_saved_verdicts(made_up, tmp
         api.score(run, judge="openai/judge", base_url=server.url, temperature=1)
     assert saved["errors"]["unattributed"] == 0
     assert api.score(run).data["failure_modes"] == saved
+
+
+def test_errors_are_attributed_through_batch_files(made_up, tmp_path):
+    run, verdict = tmp_path / "run", {"analysis": "Scripted.", "mode": "biomarker_omission"}
+    run_scripted(made_up.folder, run, lambda request: says(0.1), limit=6)
+    with serve() as server:
+        judge = {"judge": "openai/judge", "base_url": server.url, "no_cache": True}
+        api.score(run, **judge, dry_run=True)
+        [asked] = through_batches(run / "judge", tmp_path, lambda _: verdict, allow_remote="batch")
+        errors = api.score(run, **judge).data["failure_modes"]["errors"]
+    assert not server.requests
+    assert errors["biomarker_omission"] == sum(errors.values()) >= len(asked) > 0
 
 
 def test_baselines_have_nothing_to_judge(made_up, tmp_path):

@@ -21,6 +21,7 @@ from icubench.realicu.systems.tools import Tools
 from icubench.realicu.windows import WINDOW, Patient, split_into_windows
 from icubench.records.events import Event, Kind
 from icubench.systems import memory_after
+from support.batch_service import through_batches
 from support.fake_server import serve
 from support.raw_tables import ENTRY, RawTables, at
 from support.systems import build, run_systems
@@ -164,7 +165,7 @@ def test_hypothesis_statistics(ran):
     }
 
 
-def test_a_judge_marks_anticipatory_exceptions_and_the_run_keeps_them(ran, bench):
+def test_a_judge_marks_anticipatory_exceptions_and_the_run_keeps_them(ran, bench, tmp_path):
     api.realicu_label(bench, by="rules")
 
     def scored(reply=None, **flags):
@@ -190,6 +191,17 @@ def test_a_judge_marks_anticipatory_exceptions_and_the_run_keeps_them(ran, bench
     shares, asked, notes = scored()
     assert (shares, asked) == ({(2, 0.5)}, [])
     assert "Anticipatory exceptions are model-labelled by openai/other" in notes
+
+    def in_a_batch(request):
+        return {"anticipatory_exception": True} if "Hypothesis" in request.user else None
+
+    with serve() as server:
+        judge = {"matcher": "words", "judge": "openai/batched", "base_url": server.url}
+        api.score(ran.run.folder, **judge, dry_run=True)
+        through_batches(ran.run.folder / "judge", tmp_path, in_a_batch, allow_remote="batch")
+        api.score(ran.run.folder, **judge)
+    assert not server.requests
+    assert scored()[0] == {(2, 1)}
 
 
 @pytest.mark.parametrize("part", ABLATED)
