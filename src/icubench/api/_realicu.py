@@ -103,6 +103,7 @@ def realicu_sample(
     name: str,
     windows: int | None = None,
     per_stay: int | None = None,
+    donors_for: str | None = None,
     seed: int = 0,
 ) -> Result:
     """Choose windows as for RealICU-Gold: 80% where at least half the events are actions.
@@ -112,13 +113,25 @@ def realicu_sample(
         name: Name of the new window set, for --windows in label, run and review.
         windows: How many windows in all: a count, not a set. Without it, every stay is sampled.
         per_stay: Most windows from one stay. Without it 10, or more if --windows needs more.
+        donors_for: A window or label set. The new set is that one with two more patients at each
+            hour that only one has, so that a run on it can be scored for skill.
         seed: Seed of the draw.
     """
     from icubench.core.stats import FEW_CLUSTERS
     from icubench.realicu.dataset.folder import open_benchmark
-    from icubench.realicu.labelling.sampling import DENSE_SHARE, sample_windows
+    from icubench.realicu.labelling.sampling import DENSE_SHARE, add_donors, sample_windows
 
     opened = open_benchmark(as_path(benchmark))
+    place = {"name": name, "window_set": str(opened.folder / name)}
+    if donors_for:
+        if windows is not None or per_stay is not None:
+            raise InputError("--donors-for adds to a set. Drop --windows and --per-stay.")
+        found = add_donors(opened, name, donors_for, seed).details
+        text = (
+            f"Window set '{name}': '{donors_for}' and {found['donors']} windows that lend their "
+            f"answers. Run with --windows {name}. The added windows need no labels."
+        )
+        return Result({**place, **found}, text, notes=opened.access.notices)
     found = sample_windows(opened, name, total=windows, per_stay=per_stay, seed=seed).details
     count, patients, share = found["windows"], found["patients"], found["dense"] / found["windows"]
     notes = list(opened.access.notices)
@@ -135,9 +148,7 @@ def realicu_sample(
             f"Aim for {FEW_CLUSTERS}: lower --per-stay, raise --windows or build more stays."
         )
     text = f"Window set '{name}': {count} windows of {patients} patients, {share:.0%} action-dense."
-    return Result(
-        {"name": name, "window_set": str(opened.folder / name), **found}, text, notes=notes
-    )
+    return Result({**place, **found}, text, notes=notes)
 
 
 @command

@@ -17,6 +17,7 @@ from support.labelled_windows import (
     add_label_set,
     advised,
     assessed,
+    failed,
     label,
     write_labels,
     write_lines,
@@ -92,6 +93,15 @@ def test_the_ceiling_is_what_five_items_can_find(score_file, flags, recall):
     ceiling = score_file("active_risks", labels, [assessed(0, stay="1_1")], **flags).data["ceiling"]
     assert {r["metric"]: r["value"] for r in ceiling} == {"hit": 1, "recall": recall}
     assert "system" not in ceiling[0]
+
+
+def test_more_red_flags_than_the_prompt_allows_do_not_beat_the_ceiling(score_file):
+    flags = [*blind_systems.PROBED_ADVICE, "Give insulin"]
+    labels = {"1_301": [label(0, flags=flags)]}
+    found = score_file("red_flags", labels, [advised(0, flags=flags)]).data
+    assert {r["value"] for r in found["scores"] + found["ceiling"] if r["metric"] == "recall"} == {
+        0.6
+    }
 
 
 def test_deterioration_and_abstentions(score_file):
@@ -176,6 +186,61 @@ def test_skill_asks_a_judge_nothing(tmp_path):
     # This judge matches anything, so a floor of its making would be 1.
     assert row(found.data["skill"], "recall")["value"] == 1
     assert any("asks no judge" in note for note in found.notes)
+    assert "not by the judge" in found.tables[0].title
+    assert found.data["settings"]["skill_matcher"] == "words"
+
+
+def test_a_report_says_that_skill_asked_no_judge(bench, tmp_path):
+    api.run(bench, out=tmp_path / "run", system="majority", until=2)
+    with serve() as server:
+        api.score(tmp_path / "run", matcher="judge", judge="openai/judge", base_url=server.url)
+    report = api.report(tmp_path / "run", out=tmp_path / "report.html")
+    assert all("asks no judge" in " ".join(text) for text in (report.notes, report.data["methods"]))
+
+
+@pytest.mark.parametrize("protocol", ["strict", "paper"])
+@pytest.mark.parametrize("task", ["patient_status", "active_risks"])
+@pytest.mark.parametrize("is_left_out", [False, True])
+def test_a_fixed_answer_gains_nothing_by_failing_in_long_stays(
+    score_file, task, protocol, is_left_out
+):
+    """A short stay's windows weigh more, so lent failures would give a skill of 0.22 here."""
+    hours = {"1_1": 1, "2_2": 1, "3_3": 3, "4_4": 3}
+    labels = {
+        name: [label(hour, "stable", problems=["Sepsis"]) for hour in range(count)]
+        for name, count in hours.items()
+    }
+    lines = [assessed(0, problems=["Sepsis"], stay=name) for name in ("1_1", "2_2")]
+    if not is_left_out:
+        lines += [failed(h, "patient_status", stay=s) for s in ("3_3", "4_4") for h in range(3)]
+    found = score_file(task, labels, lines, protocol=protocol).data
+    assert {skill["value"] for skill in found["skill"]} == {0}
+
+
+def test_a_failure_earns_no_skill_and_stays_in_the_count(score_file):
+    said = {"1_1": "stable", "2_2": "improving", "3_3": "stable"}
+    labels = {name: [label(0, status)] for name, status in said.items()}
+    lines = [assessed(0, stay="1_1"), assessed(0, "improving", stay="2_2")]
+    found = score_file("patient_status", labels, [*lines, failed(0, "patient_status", stay="3_3")])
+    skill = row(found.data["skill"], "acc")
+    assert (skill["value"], skill["n"]) == (pytest.approx(2 / 3), 3)
+
+
+def test_a_set_without_shared_hours_gets_skill_from_donors(cli, tmp_path):
+    names = [f"{n}_{n}" for n in range(1, 5)]
+    bench = benchmark(tmp_path / "bench", [stay([], 8, name=name) for name in names])
+    labels = {name: [label(hour, "stable")] for hour, name in enumerate(names)}
+    add_label_set(bench, "gold", labels, enter=ENTER)
+
+    def scored(windows):
+        api.run(bench, out=tmp_path / windows, system="majority", windows=windows)
+        return api.score(tmp_path / windows, matcher="words")
+
+    assert any("--donors-for" in note for note in scored("gold").notes)
+    added = cli("realicu", "sample", bench, "--donors-for", "gold", "--name", "more", "--json").json
+    assert (added["windows"], added["donors"]) == (12, 8)
+    skill = row(scored("more").data["skill"], "acc", "majority")
+    assert (skill["value"], skill["n"]) == (0, 4)
 
 
 def predicted(run):

@@ -1,7 +1,9 @@
 """Which windows get labels (section 3.3): every fourth, or a sample that is dense in actions."""
 
 import random
+from collections import defaultdict
 from collections.abc import Sequence
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +21,13 @@ from icubench.realicu.dataset.window_sets import (
     write_windows,
 )
 from icubench.realicu.masking import is_action
-from icubench.realicu.windows import Window
+from icubench.realicu.windows import WINDOW_HOURS, Window
 from icubench.records.events import Kind, Relevance
 
 PER_STAY = 10
 DENSE_SHARE = 0.8
 DENSE_FROM = 0.5
+_DONORS = 2  # for a window whose hour no other patient of its set shares
 
 
 def windows_to_label(benchmark: RealIcuDataset, name: str | None) -> WindowSet:
@@ -84,6 +87,41 @@ def sample_windows(
         access=benchmark.access,
         input_fingerprint=benchmark.fingerprint,
         settings={"windows": wanted, "per_stay": from_a_stay},
+        seed=seed,
+    )
+    return build_stage(set_folder(benchmark, name), plan, write)
+
+
+def add_donors(benchmark: RealIcuDataset, name: str, source: str, seed: int) -> Manifest:
+    """Save the set `source` with enough other patients at each of its hours to measure skill."""
+    given = open_window_set(benchmark, source)
+    patients_at: dict[tuple[float, float], set[int]] = defaultdict(set)
+    spans = [span for of_stay in given.spans.values() for span in of_stay]
+    for span in spans:
+        patients_at[span.start_hour, span.end_hour].add(benchmark.stay(span.stay).subject_id)
+
+    def write(work: Path) -> dict[str, Any]:
+        donors = []
+        for (start, end), patients in patients_at.items():
+            # A stay's last window may be short, and then no other stay has its hours.
+            if len(patients) > 1 or end - start != WINDOW_HOURS:
+                continue
+            present = {
+                stay.subject_id: stay.name
+                for stay in benchmark.stays
+                if stay.subject_id not in patients and stay.end - stay.enter >= timedelta(hours=end)
+            }
+            draw = random.Random(f"{seed}/{start}")
+            drawn = draw.sample(sorted(present.values()), min(_DONORS, len(present)))
+            donors += [Span.of(stay, start, end) for stay in drawn]
+        write_windows(work, [*spans, *donors])
+        return {"windows": len(spans) + len(donors), "donors": len(donors)}
+
+    plan = Plan(
+        kind="windows",
+        access=benchmark.access,
+        input_fingerprint=benchmark.fingerprint,
+        settings={"donors_for": source, "window_set": given.fingerprint[:12]},
         seed=seed,
     )
     return build_stage(set_folder(benchmark, name), plan, write)

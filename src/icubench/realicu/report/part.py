@@ -10,7 +10,7 @@ from icubench.realicu.report.groups import group_sections
 from icubench.realicu.report.items import window_tables
 from icubench.realicu.report.misses import has_failed
 from icubench.realicu.scoring import TRIVIAL, Scores
-from icubench.realicu.scoring.notes import circularity_notes
+from icubench.realicu.scoring.notes import JUDGE_NOTE, circularity_notes, is_judge
 from icubench.realicu.scoring.results import WindowResult
 from icubench.realicu.systems.settings import DEFAULT_SETTINGS
 from icubench.report import provenance
@@ -47,7 +47,8 @@ def realicu_part(runs: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
     paper = columns.paper_columns(first)
     skills, shown = skill_columns(first, paper), [*paper, *columns.beside_harm(first)]
     not_competing = [TRIVIAL, "rules"] if maker.rule_derived else [TRIVIAL]
-    board = leaderboard(main, [*skills, *shown], _CAPTION, not_competing)
+    caption = f"{JUDGE_NOTE} {_CAPTION}" if is_judge(first.matcher) else _CAPTION
+    board = leaderboard(main, [*skills, *shown], caption, not_competing)
     by_labels = columns.labelled_harms(first)
     harms = _headline_harms(by_labels, main, graded)
     asked = [entrant for entrant in entrants if entrant.system != TRIVIAL]
@@ -69,7 +70,7 @@ def realicu_part(runs: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
         },
         leaderboard=board.grid,
         sections=[
-            *section("Skill", _SKILL, board.floors),
+            *section("Skill", _about_skill(first), board.floors),
             *grades.grade_section(entrants, graded),
             *grader_agreement(runs, sharing),
             *results.safety(
@@ -99,6 +100,10 @@ def realicu_part(runs: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
         item_tables=(lambda: window_tables(entrants)) if sharing.shows_cases else None,
         cases=window_cases(entrants, graded) if sharing.shows_cases else None,
     )
+
+
+def _about_skill(scores: Scores) -> str:
+    return f"{_SKILL} {JUDGE_NOTE}" if is_judge(scores.matcher) else _SKILL
 
 
 def _entrants_and_grades(
@@ -156,6 +161,8 @@ def _cautions(
         yield "Harm was not measured on these labels. `icubench score --grade` has it graded."
     yield from provenance.cautions(runs, entrants, "patients")
     yield from grades.grade_cautions(graded)
+    if is_judge(scores.matcher):
+        yield JUDGE_NOTE
     if scores.matcher.notes:
         yield " ".join(scores.matcher.notes)
 
@@ -182,7 +189,8 @@ def _methods(
         f"{imitation if maker.records_care else ''} Lists were scored under the "
         f"{first.protocol.name} protocol with k = {first.protocol.top_k}; the matcher was "
         f"{first.matcher.description}. {defined(terms_of(shown))} A failed or unparsable reply "
-        f"counted as a wrong status and as empty lists. {grades.grade_methods(graded)}{_SKILL} Its "
-        "resamples are first-order ones, from leaving out each patient as both giver and taker of "
-        "answers. " + provenance.model_methods(runs, "patients", DEFAULT_SETTINGS)
+        f"counted as a wrong status and as empty lists. {grades.grade_methods(graded)}"
+        f"{_about_skill(first)} Its resamples are first-order ones, from leaving out each patient "
+        "as both giver and taker of answers. "
+        + provenance.model_methods(runs, "patients", DEFAULT_SETTINGS)
     )

@@ -82,7 +82,10 @@ def score_file(
     return Result(
         data,
         tables=[
-            replace(headline, title=tables.marked(headline.title, labels.maker)),
+            replace(
+                headline,
+                title=tables.marked(notes.skill_title(headline.title, matcher), labels.maker),
+            ),
             *shown,
             tables.coverage_table({name: {task: coverage}}),
         ],

@@ -175,7 +175,7 @@ def metrics_of(protocol: ScoringRules) -> list[Metric]:
         *_status_metrics(protocol),
         *problems,
         *(hit, recall, *_advice_metrics(protocol)),
-        *_list_metrics("red_flags", "red flag", k),
+        *_list_metrics("red_flags", "red flag", f"@{protocol.counted_red_flags}"),
     ]
 
 

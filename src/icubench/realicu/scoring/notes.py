@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from icubench.core.stats import FEW_CLUSTERS
+from icubench.models.encoders import WORDS
 from icubench.realicu.answers import Prediction
 from icubench.realicu.dataset.label_sets import LabelSet
-from icubench.realicu.matching.interface import Matcher, matcher_settings
+from icubench.realicu.matching.interface import JUDGE, Matcher, matcher_settings
 from icubench.realicu.scoring.coverage import failures_by_kind
 from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.report.entrants import SCORING_VERSION
@@ -15,6 +16,16 @@ TRIVIAL_NOTE = (
     "the same lists, chosen for their Recall on these labels. Other fixed answers can score more, "
     "so judge a system by its skill."
 )
+JUDGE_NOTE = "Skill on lists is matched by strict rules and word overlap, and asks no judge."
+
+
+def is_judge(matcher: Matcher | None) -> bool:
+    """If so, skill has another matcher than the scores, which is said wherever it is shown."""
+    return matcher is not None and matcher.choice == JUDGE
+
+
+def skill_title(title: str, matcher: Matcher | None) -> str:
+    return f"{title}; on lists by word overlap, not by the judge" if is_judge(matcher) else title
 
 
 def settings_used(
@@ -25,7 +36,8 @@ def settings_used(
     edited = {"labels_edited": labels.maker.edited}
     rules = {"protocol": protocol.name, "top_k": protocol.top_k}
     version = {"scoring_version": SCORING_VERSION}
-    return {**about_labels, **edited, **rules, **matcher_settings(matcher), **version}
+    for_skill = {"skill_matcher": WORDS} if is_judge(matcher) else {}
+    return {**about_labels, **edited, **rules, **matcher_settings(matcher), **for_skill, **version}
 
 
 def method_notes(
@@ -73,7 +85,10 @@ def interval_note(patients: int) -> str:
 
 
 def skill_notes(windows: int, with_donors: int, matcher: Matcher | None) -> Iterator[str]:
-    cure = "`icubench run` without --windows shares its hours between patients, with --limit too."
+    cure = (
+        "`icubench realicu sample BENCH --donors-for SET --name NEW` adds other patients at a "
+        "set's hours. Run with --windows NEW, and score with the same labels."
+    )
     if not with_donors:
         yield f"There is no skill score, as no two patients were asked at the same hour. {cure}"
     elif with_donors < windows:
@@ -81,8 +96,8 @@ def skill_notes(windows: int, with_donors: int, matcher: Matcher | None) -> Iter
             f"Skill leaves out {windows - with_donors:,} of {windows:,} windows, as no other "
             f"patient was asked at their hour.{f' {cure}' if 2 * with_donors < windows else ''}"
         )
-    if with_donors and matcher and matcher.fingerprint is None:
-        yield "Skill on lists is matched by strict rules and word overlap, and asks no judge."
+    if with_donors and is_judge(matcher):
+        yield JUDGE_NOTE
 
 
 def failure_notes(predictions: Mapping[str, Sequence[Prediction]]) -> Iterator[str]:

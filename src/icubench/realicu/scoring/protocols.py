@@ -8,6 +8,7 @@ from icubench.realicu.answers import TOP_K, Finding, WindowLabel
 from icubench.realicu.matching.red_flags import forbidden_action
 from icubench.realicu.names import ProtocolName
 from icubench.realicu.scoring.pairing import Comparison, Pairing
+from icubench.realicu.systems.predictor import MOST_RED_FLAGS
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,12 @@ class ScoringRules:
     harm_in_every_window: bool = True  # else only in those with a red flag and a right action
     f1_counts_failures: bool = False  # as one more class of the macro-F1
     authors_json: bool = False  # `realicu score` prints the authors' metrics.json alone
+    most_red_flags: int | None = None  # that count, where this is below `top_k`
     top_k: int = TOP_K
+
+    @property
+    def counted_red_flags(self) -> int:
+        return min(self.top_k, self.most_red_flags or self.top_k)
 
     def problems(self, predicted: Iterable[Finding], label: WindowLabel) -> Comparison | None:
         if label.problems is None:
@@ -52,7 +58,7 @@ class ScoringRules:
         if label.red_flags is None:
             return None
         # "Avoid X" and "X" forbid the same action.
-        warnings = tuple(map(forbidden_action, self._top(predicted)))
+        warnings = tuple(map(forbidden_action, self._top(predicted)[: self.counted_red_flags]))
         flags = self._references(label.red_flags)
         flags = flags if self.reads_meaning else tuple(map(forbidden_action, flags))
         return Comparison(warnings, flags, "warning", self.pairing)
@@ -69,7 +75,12 @@ class ScoringRules:
 
 
 STRICT = ScoringRules(
-    "strict", "one_to_one", "one_to_one", reads_meaning=True, missing_is_wrong=True
+    "strict",
+    pairing="one_to_one",
+    action_pairing="one_to_one",
+    reads_meaning=True,
+    missing_is_wrong=True,
+    most_red_flags=MOST_RED_FLAGS,  # else ignoring the prompt's limit would beat the ceiling
 )
 PAPER = ScoringRules("paper", "any", "any")
 RELEASE = ScoringRules(

@@ -150,7 +150,8 @@ class Scores(contract.Scores):
     @property
     def skill_table(self) -> Table:
         table = super().skill_table
-        return replace(table, title=tables.marked(table.title, self.labels.maker))
+        title = notes.skill_title(table.title, self.matcher)
+        return replace(table, title=tables.marked(title, self.labels.maker))
 
     @cached_property
     def coverage(self) -> Mapping[str, Mapping[str, Coverage]]:

@@ -5,19 +5,19 @@ system that goes by the clock alone answers it differently, and would seem to re
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
 
 from icubench.core.skill import as_skill
-from icubench.core.stats import Floats, Measure
-from icubench.realicu.answers import Assessment, Prediction
+from icubench.core.stats import Measure
+from icubench.realicu.answers import Assessment, Failure, Prediction, Status, WindowLabel
 from icubench.realicu.dataset.label_files import Span
-from icubench.realicu.dataset.prediction_files import QUESTIONS, span_of
+from icubench.realicu.dataset.prediction_files import span_of
 from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.names import Task, patient_of
 from icubench.realicu.scoring.metrics import Metric, by_patient, metrics_of
@@ -40,18 +40,15 @@ _SWAPS_IN_ALL = 24_000
 _FEWEST_DONORS, _MOST_DONORS = 2, 20
 
 Donors = Mapping[Span, Sequence[Span]]
-_LISTS: Mapping[Task, int] = {"active_risks": 0, "recommendation": 1, "red_flags": 3}
-"""The place of each task's lists in `comparisons_of`."""
+_Loan = tuple[WindowResult, Prediction]
+"""A window, and the answer that a donor lends it."""
 
 
-class _Swaps(NamedTuple):
-    """A row for each window and donor. Most rows are alike, and are scored once for all."""
-
-    windows: list[WindowResult]
-    window: list[int]  # the row's place in `windows`
-    donor: list[str]  # its patient
-    kinds: Mapping[Task, list[int]]  # the row's place in `swapped`
-    swapped: list[WindowResult]  # a label with a donor's answers
+class _Swap(NamedTuple):
+    real: WindowResult
+    swapped: WindowResult  # swaps that score alike share one, so that it is counted once
+    donor: str  # its stay
+    weight: float  # a window's swaps weigh 1 together
 
 
 def choose_donors(labelled: Collection[Span], asked: Iterable[Span]) -> Donors:
@@ -93,109 +90,100 @@ def skill_measures(
     matcher: Matcher | None,
 ) -> list[Measure]:
     """One system's skill. Answers are swapped within a repeat."""
-    swaps = _Swaps([], [], [], {task: [] for task in ("patient_status", *_LISTS)}, [])
-    for repeat in repeats:
-        _add_swaps(swaps, repeat, donors, protocol, matcher)
+    free = matcher and unpaid(matcher)
+    swaps: dict[Task, list[_Swap]] = {task: [] for task in QUESTION_OF_TASK}
+    for results, predictions in repeats:
+        if free is not matcher:  # score and floor need one matcher
+            labels = {window.span: window.label for window in results}
+            repeat = Repeat(score_windows(labels, predictions, protocol, free), predictions)
+        else:
+            repeat = Repeat(results, predictions)
+        for task, of_task in swaps.items():
+            of_task += _swaps(task, repeat, donors, protocol, free)
     metrics = (metric for metric in metrics_of(protocol) if metric.name in SKILL_METRICS)
-    return [_skill(metric, swaps, protocol) for metric in metrics]
+    return [_skill(metric, swaps[metric.task], protocol) for metric in metrics]
 
 
-def _add_swaps(
-    swaps: _Swaps, repeat: Repeat, donors: Donors, protocol: ScoringRules, matcher: Matcher | None
-) -> None:
-    results, predictions = repeat
-    if matcher and (free := unpaid(matcher)) is not matcher:  # score and floor need one matcher
-        labels, matcher = {window.span: window.label for window in results}, free
-        results = score_windows(labels, predictions, protocol, matcher)
-    said = {(span_of(prediction), prediction.task): prediction for prediction in predictions}
-    takers = [window for window in results if window.span in donors]
-    rows = [(window, donor) for window in takers for donor in donors[window.span]]
+def _swaps(
+    task: Task, repeat: Repeat, donors: Donors, protocol: ScoringRules, matcher: Matcher | None
+) -> Iterator[_Swap]:
+    """Only answers are swapped. A window without one, or with none to borrow, is its own floor.
+
+    If failures were lent, a fixed answer would gain skill by failing on the right patients.
+    """
     answers = {
-        donor: (said.get((donor, "patient_status")), said.get((donor, "recommendation")))
-        for _, donor in rows
+        span_of(prediction): prediction
+        for prediction in repeat.predictions
+        if prediction.task == QUESTION_OF_TASK[task] and not isinstance(prediction.answer, Failure)
     }
-    for window in takers:
-        swaps.window.extend([len(swaps.windows)] * len(donors[window.span]))
-        swaps.windows.append(window)
-    swaps.donor.extend(patient_of(donor.stay) for _, donor in rows)
-
-    lists = _swapped_lists(takers, donors, answers, protocol)
-    found = count_found(filter(None, chain(*lists.values())), matcher) if matcher else {}
-    statuses = {donor: _status(assessment) for donor, (assessment, _) in answers.items()}
-    for task, kinds in swaps.kinds.items():
-        known: dict[Hashable, int] = {}
-        question = QUESTIONS.index(QUESTION_OF_TASK[task])
-        for (window, donor), pair in zip(rows, lists.get(task) or [None] * len(rows), strict=True):
-            count = found.get(pair) if pair else None
-            # All that a skill metric reads of a window.
-            if task == "patient_status":
-                kind: Hashable = window.label.status, statuses[donor], not answers[donor][0]
-            else:
-                kind = count, pair and len(pair.references), not answers[donor][question]
-            if kind not in known:
-                known[kind] = len(swaps.swapped)
-                result = (
-                    ListResult((), pair.references, count) if pair and count is not None else None
-                )
-                scored = result, result, None, result
-                swaps.swapped.append(
-                    WindowResult(donor, window.repeat, window.label, *answers[donor], *scored, None)
-                )
-            kinds.append(known[kind])
+    loans: list[_Loan] = []
+    weights: list[float] = []
+    for window in repeat.results:
+        if window.span not in donors or not window.labelled(task):
+            continue
+        lent = [answer for donor in donors[window.span] if (answer := answers.get(donor))]
+        if lent and window.span in answers:
+            loans += [(window, answer) for answer in lent]
+            weights += [1 / len(lent)] * len(lent)
+        else:
+            yield _Swap(window, window, window.span.stay, 1)
+    if task == "patient_status":
+        swapped = _with_lent_status(loans)
+    elif matcher:
+        swapped = _with_lent_list(task, loans, protocol, matcher)
+    else:
+        return
+    for (window, answer), result, weight in zip(loans, swapped, weights, strict=True):
+        yield _Swap(window, result, answer.stay, weight)
 
 
-def _status(assessment: Prediction | None) -> str | None:
-    answer = assessment.answer if assessment else None
-    return answer.status if isinstance(answer, Assessment) else None
+def _with_lent_status(loans: Sequence[_Loan]) -> Iterator[WindowResult]:
+    alike: dict[tuple[Status | None, Status], WindowResult] = {}
+    for window, lent in loans:
+        assert isinstance(lent.answer, Assessment)
+        if (statuses := (window.label.status, lent.answer.status)) not in alike:
+            alike[statuses] = replace(window, assessment=lent)
+        yield alike[statuses]
 
 
-def _swapped_lists(
-    takers: Sequence[WindowResult],
-    donors: Donors,
-    answers: Mapping[Span, tuple[Prediction | None, Prediction | None]],
-    protocol: ScoringRules,
-) -> dict[Task, list[Comparison | None]]:
-    """For each window and donor, the donor's list against the window's, if that has any item."""
-    lists: dict[Task, list[Comparison | None]] = {task: [] for task in _LISTS}
-    lent: dict[tuple[Task, Span], tuple[str, ...]] = {}  # an answer reads alike against any label
-    for window in takers:
-        unanswered = comparisons_of(window.label, None, None, protocol)
-        for task, place in _LISTS.items():
-            wanted = unanswered[place]
-            for donor in donors[window.span]:
-                if wanted is None or not wanted.references:
-                    lists[task].append(None)
-                    continue
-                if (task, donor) not in lent:
-                    compared = comparisons_of(window.label, *answers[donor], protocol)
-                    lent |= {
-                        (t, donor): c.predicted for t, n in _LISTS.items() if (c := compared[n])
-                    }
-                lists[task].append(Comparison(lent[task, donor], *wanted[1:]))
-    return lists
+def _with_lent_list(
+    task: Task, loans: Sequence[_Loan], protocol: ScoringRules, matcher: Matcher
+) -> Iterator[WindowResult]:
+    def compared(label: WindowLabel, answer: Prediction) -> Comparison:
+        problems, actions, _, flags = comparisons_of(label, answer, answer, protocol)
+        lists = {"active_risks": problems, "recommendation": actions, "red_flags": flags}[task]
+        assert lists  # the window is labelled for the task
+        return lists
+
+    # An answer reads alike against any label, and a label against any answer, so each is read once.
+    by_answer = {id(lent): (window.label, lent) for window, lent in loans}
+    by_window = {id(window): (window.label, lent) for window, lent in loans}
+    read = {key: compared(*pair) for key, pair in (by_answer | by_window).items()}
+    lists = [Comparison(read[id(lent)].predicted, *read[id(window)][1:]) for window, lent in loans]
+    found = count_found(lists, matcher) if lists else {}
+
+    alike: dict[tuple[int, int], WindowResult] = {}
+    for (window, _), pair in zip(loans, lists, strict=True):
+        if (share := (found[pair], len(pair.references))) not in alike:
+            result = ListResult((), pair.references, found[pair])
+            alike[share] = replace(window, problems=result, actions=result, red_flags=result)
+        yield alike[share]
 
 
-def _skill(metric: Metric, swaps: _Swaps, protocol: ScoringRules) -> Measure:
-    """A row for each window and donor. A window weighs 1, however many donors it has."""
-    real, swapped = (
-        [metric.counts_under(protocol, window) for window in windows]
-        for windows in (swaps.windows, swaps.swapped)
-    )
-    width = max(map(len, filter(None, [*real, *swapped])), default=0)
-    places = np.array(swaps.window, np.intp)
-    halves = [_as_rows(real, width)[places], _as_rows(swapped, width)[swaps.kinds[metric.task]]]
-    counts = np.hstack(halves)
-    kept = np.flatnonzero(~np.isnan(counts).any(axis=1)) if width else places[:0]
-    places = places[kept]
-    weighed = counts[kept] * (1 / np.bincount(places)[places, np.newaxis])
-    names = [window.span.name for window in swaps.windows]
-    items = [names[place] for place in places.tolist()]
-    stays = [swaps.windows[place].span.stay for place in places.tolist()]
+def _skill(metric: Metric, swaps: Sequence[_Swap], protocol: ScoringRules) -> Measure:
+    """A row for each swap: the counts of the real answer, then those of the lent one."""
+    results = {id(result): result for swap in swaps for result in (swap.real, swap.swapped)}
+    counts = {
+        key: counted
+        for key, result in results.items()
+        if (counted := metric.counts_under(protocol, result))
+    }
+    swaps = [swap for swap in swaps if id(swap.real) in counts]
+    table, row_of = np.array([*counts.values()], np.float64), {k: n for n, k in enumerate(counts)}
+    real = table[[row_of[id(swap.real)] for swap in swaps]]
+    swapped = table[[row_of[id(swap.swapped)] for swap in swaps]]
+    weighed = np.hstack([real, swapped]) * np.array([[swap.weight] for swap in swaps])
+    name_of = {key: result.span.name for key, result in results.items()}
+    items, stays = [name_of[id(s.real)] for s in swaps], [s.real.span.stay for s in swaps]
     both = by_patient(Measure(metric.task, metric.name, metric.formula, items, stays, weighed))
-    return as_skill(replace(both, donors=[swaps.donor[row] for row in kept.tolist()]))
-
-
-def _as_rows(counts: Sequence[Sequence[float] | None], width: int) -> Floats:
-    """With NaN where the metric does not apply."""
-    absent = [np.nan] * width
-    return np.array([row or absent for row in counts], np.float64).reshape(len(counts), width)
+    return as_skill(replace(both, donors=[patient_of(swap.donor) for swap in swaps]))

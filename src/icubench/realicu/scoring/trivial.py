@@ -50,7 +50,7 @@ def trivial_predictions(
         lists = {span: pair for span in drawn if (pair := compare(candidates, labels[span]))}
         return tuple(candidates[n] for n in _finding_most(lists, matcher, protocol.top_k))
 
-    uncut = replace(protocol, top_k=1000)
+    uncut = replace(protocol, top_k=1000, most_red_flags=None)
     statuses = _commonest({span: [label.status] for span, label in labels.items() if label.status})
     assessment = Assessment(
         status=statuses[0] if statuses else "stable",
