@@ -4,9 +4,11 @@
 
 STORE needs enough long stays: twenty copies of the MIMIC-IV demo have them. A scripted model in
 this process writes replies of a realistic length, drawn at random so that they compress badly.
+To compare with an earlier release, run its copy of this script first, on the same WORK_FOLDER.
 """
 
 import json
+import os
 import random
 import re
 import subprocess
@@ -63,23 +65,29 @@ def prepare(store, work):
         )
 
 
+def cpu_seconds():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def timed(*words):
-    start = time.perf_counter()
+    start, used = time.perf_counter(), cpu_seconds()
     command = [sys.executable, "-m", "icubench", *map(str, words), "--json"]
     printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
-    return time.perf_counter() - start, json.loads(printed)
+    return time.perf_counter() - start, cpu_seconds() - used, json.loads(printed)
 
 
 def main(store, work):
     if not (work / "run" / "summary.json").exists():
         prepare(store, work)
     timed("score", work / "run", "--matcher", "words")
-    scoring, scores = timed("score", work / "run", "--matcher", "words")
-    reporting, report = timed("report", work / "run", "--out", work / "report.html", "--with-cases")
+    scoring, _, scores = timed("score", work / "run", "--matcher", "words")
+    page = work / "report.html"
+    reporting, cpu, report = timed("report", work / "run", "--out", page, "--with-cases")
     print(f"{SYSTEMS} on {scores['scores'][0]['n']:,} windows")
     print(f"score, matched before: {scoring:.1f} s")
-    print(f"report: {reporting:.1f} s, {reporting / scoring:.1f} times that")
-    print(f"file: {(work / 'report.html').stat().st_size / 1e6:.1f} MB")
+    print(f"report: {reporting:.1f} s ({cpu:.1f} s of CPU), {reporting / scoring:.1f} times that")
+    print(f"file: {page.stat().st_size / 1e6:.1f} MB")
     print(*report["notes"], sep="\n")
 
 

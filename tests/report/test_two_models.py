@@ -289,7 +289,7 @@ def test_a_keyboard_goes_from_a_score_to_its_cause_and_back(study, watched, widt
     cut_off = "all => all.filter(node => node.scrollWidth > node.clientWidth + 1).length"
     assert page.eval_on_selector_all(".board .reading, .board .title", cut_off) == 0
     if width >= 1280:
-        assert page.eval_on_selector_all("details[open] > .scroll", cut_off) == 0
+        assert page.eval_on_selector_all(":is(div.grid, [open]) > .scroll", cut_off) == 0
 
     score = page.locator(".board a[href*='missed+problem']").last
     score.focus()

@@ -38,7 +38,7 @@ class Resampled(NamedTuple):
         # Plain 2.5% tails are too narrow with few clusters. This is the expanded percentile
         # interval, which moves them out as far as Student's t would.
         widened = np.sqrt(self.clusters / (self.clusters - 1)) * stdtrit(self.clusters - 1, TAIL)
-        low, high = np.nanquantile(self.draws, [ndtr(widened), ndtr(-widened)])
+        low, high = np.quantile(self.draws[~np.isnan(self.draws)], [ndtr(widened), ndtr(-widened)])
         return self._with_unseen_clusters(float(low), float(high))
 
     @property

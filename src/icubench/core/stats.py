@@ -70,6 +70,13 @@ class Measure:
         return _resample(self, self._drawn_from)
 
     @cached_property
+    def _estimate(self) -> "Estimate":
+        found = self.resampled
+        return Estimate(
+            _defined(found.value), *found.interval, len(set(self.items)), found.clusters
+        )
+
+    @cached_property
     def _drawn_from(self) -> list[str]:
         return sorted({*self.clusters, *self.donors})
 
@@ -164,8 +171,7 @@ def item_values(scored: Measure) -> Floats | None:
 
 def estimate(scored: Measure) -> Estimate:
     """The score, with a bootstrap interval that resamples whole clusters."""
-    found = scored.resampled
-    return Estimate(_defined(found.value), *found.interval, len(set(scored.items)), found.clusters)
+    return scored._estimate
 
 
 def standard_error(scored: Measure) -> float | None:

@@ -63,7 +63,8 @@ def leaderboard(
     tested = [column for column in columns if column.tested_as]
     rivals = [entrant for entrant in entrants if entrant.system not in not_competing]
     rivals.sort(key=lambda entrant: _merit(entrant, tested or columns[:1]), reverse=True)
-    ranked = [*rivals, *(entrant for entrant in entrants if entrant not in rivals)]
+    others = [entrant for entrant in entrants if entrant not in rivals]
+    ranked = [*rivals, *others]
     tests = skill_tests(tested, rivals)
     marks = {(test.column, test.first): test.verdict for test in tests if test.second is None}
     cells = {(c, e): c.cell(e, marks.get((c, e), "")) for c, e in product(columns, ranked)}
@@ -73,7 +74,7 @@ def leaderboard(
         caption = f"Rows are in order of mean skill. Only skill is tested: {_MARKS} {caption}"
     return Leaderboard(
         grid_of("Leaderboard", ["System"], columns, rows, caption),
-        findings(tests, rivals) if has_skill and rivals else [],
+        [*(findings(tests, rivals) if has_skill and rivals else []), *_untested(others, tested)],
         grid_of_tests(tests),
         ranked,
         dict(_standings({pair: cell for pair, cell in cells.items() if pair[0] in tested})),
@@ -87,6 +88,13 @@ def _merit(entrant: Anyone, columns: Sequence[Column]) -> float:
         if (value := column.estimate(entrant).value) is not None
     ]
     return fmean(values) if values else float("-inf")
+
+
+def _untested(others: Sequence[Anyone], tested: Sequence[Column]) -> Iterator[str]:
+    """Its skill would otherwise seem to belie the findings."""
+    for entrant in others:
+        if any((column.estimate(entrant).low or 0) > 0 for column in tested):
+            yield f"{entrant.name} is shown, but takes no part in these tests."
 
 
 def _standings(

@@ -72,10 +72,11 @@ def _breakdown(
 ) -> Grid:
     stays = {name: {item.partition("/")[0] for item in items} for name, items in groups.items()}
     shown = sharing.shown({name: set(map(patient_of, found)) for name, found in stays.items()})
+    items = {name: frozenset(groups[name]) for name in shown}
     within: Mapping[tuple[str, Column], Mapping[str, Estimate]] = {
         (entrant.name, column): {name: estimate(part) for name, part in parts.items()}
         for entrant, column in product(entrants, columns)
-        for parts in [sharing.split(column.measure(entrant), {n: groups[n] for n in shown})]
+        for parts in [sharing.split(column.measure(entrant), items)]
     }
 
     def cell(name: str, column: Column, group: str) -> Score:

@@ -1,7 +1,7 @@
 // The list of cases, its filters, and the way from a row to its case.
 // All state is in the address, so a case can be linked to and the back button works.
 
-const CASES_PER_PAGE = 40, FLAGS_IN_A_ROW = 3;
+const CASES_PER_PAGE = 40, MOST_FLAGS = 3;
 const GAPS = ["", "answers only", "not in this file"];
 // Each benchmark's script adds a view here: view(answer, { answers, record, prompts }, open) gives the nodes.
 const CASE_VIEWS = {};
@@ -69,7 +69,7 @@ function caseList(cases, found, query, link) {
   const rows = found.slice(start, start + CASES_PER_PAGE).map((row) => el("tr", {},
     el("td", {}, row.gap === 2 ? row.title : el("a", { href: link(caseAddress(row)), "data-key": `case ${row.number}` }, row.title),
       row.repeat > 1 && ` (repeat ${row.repeat})`, row.gap > 0 && el("small", { class: "gap" }, GAPS[row.gap])),
-    el("td", {}, row.who), el("td", {}, flagTags(row, query.get("show"), FLAGS_IN_A_ROW)),
+    el("td", {}, row.who), el("td", {}, flagTags(row, query.get("show"))),
     el("td", { class: "quiet" }, row.groups.join(" · "))));
   const count = (some) => some.length.toLocaleString("en"), byGap = GAPS.map((_, gap) => found.filter((row) => row.gap === gap));
   const pages = () => found.length > CASES_PER_PAGE && [
@@ -91,10 +91,10 @@ function caseList(cases, found, query, link) {
 }
 
 // The gravest few, and always the one that was asked for.
-function flagTags({ flags, harms }, asked, most) {
-  const shown = flags.filter((flag, place) => place < most || flag === asked);
+function flagTags({ flags, harms }, asked) {
+  const shown = flags.filter((flag, place) => place < MOST_FLAGS || flag === asked);
   return [shown.map((flag) => tag(flag, flags.indexOf(flag) < harms ? "bad" : flag === asked ? "noted" : "")),
-    shown.length < flags.length && el("small", {}, `+${flags.length - shown.length}`)];
+    shown.length < flags.length && el("small", { title: flags.join(", ") }, `+${flags.length - shown.length}`)];
 }
 
 async function oneCase(view, cases, found, query, link, load) {
@@ -117,7 +117,7 @@ async function oneCase(view, cases, found, query, link, load) {
     el("div", { class: "tools" }, back, step("previous", "← Previous", found[place - 1]), step("next", "Next →", found[place + 1]),
       el("label", {}, "System", el("select", { "data-key": "of", onchange: (event) => { location.hash = link({ of: event.target.value }); } },
         alike.map((row) => el("option", { value: row.who, selected: row === current }, row.who))))),
-    el("p", { class: "flags" }, flagTags(current, query.get("show"), Infinity)),
+    el("p", { class: "flags" }, flagTags(current, query.get("show"))),
     answer ? CASE_VIEWS[view](answer, { answers, record, prompts }, open) : leftOut("this case"),
   ];
 }

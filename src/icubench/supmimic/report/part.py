@@ -91,6 +91,7 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
             *results.main_table(entrants),
             *reviewers_section(benchmark, entrants, sharing),
             *results.chapters(entrants, sharing),
+            *results.hospitals(entrants),
             *results.thresholds(entrants),
             *results.scaling(entrants),
             *results.failure_modes(entrants, sharing),

@@ -146,6 +146,28 @@ def _shown_chapters(entrant: Entrant[Scores], sharing: Sharing) -> set[tuple[str
     return shown
 
 
+def hospitals(entrants: Entrants) -> list[Section]:
+    rows: list[Sequence[Cell | Score]] = []
+    for entrant in _rivals(entrants):
+        if found := entrant.scores.by_hospital:
+            for (hospital, system, key), score in found.scores.items():
+                if system == entrant.system:
+                    skill = found.skill.get((hospital, system, key), exact(None))
+                    named = hospital, found.titles[key], entrant.name
+                    rows.append((*named, found.patients[hospital, key], Score(skill), Score(score)))
+    order = list(dict.fromkeys(row[:2] for row in rows))
+    return section(
+        "By hospital",
+        "Hospitals differ in their patients and in how they code, so a gap need not be the "
+        "system's. A pair may span two hospitals, so these are scores of single items.",
+        Grid(
+            "Scores by hospital",
+            ["Hospital", "Measure", "System", "Patients", "Skill", "Score"],
+            sorted(rows, key=lambda row: order.index(row[:2])),
+        ),
+    )
+
+
 def thresholds(entrants: Entrants) -> list[Section]:
     roc, precision, missed, fitted = [], [], [], []
     for entrant in _rivals(entrants):

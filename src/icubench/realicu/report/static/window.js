@@ -13,14 +13,14 @@ function windowView(answer, { answers, record, prompts }, open) {
   return [
     record && el("p", { class: "lead" }, record.about),
     el("div", { class: "columns" },
-      el("div", { class: "card" }, el("h3", {}, "Label, in hindsight"), labelView(label, cite)),
+      el("div", { class: "stack" }, el("div", { class: "card" }, el("h3", {}, "Label, in hindsight"), labelView(label, cite)),
+        answer.grades && el("div", { class: "card" }, el("h3", {}, "Grades, model-labelled"), gradesView(answer.grades))),
       el("div", { class: "card" }, el("h3", {}, `Answer of ${answer.who}`),
         assessment.failure ? failureView("Status and problems", assessment.failure)
           : [statusView(assessment, cite, verdict), findingsView("Problems", assessment.problems, cite)],
         recommendation.failure ? failureView("Actions and red flags", recommendation.failure)
           : [findingsView("Actions", recommendation.actions, cite), findingsView("Red flags", recommendation.red_flags, cite),
             recommendation.withheld?.length > 0 && findingsView("Withheld by the guard", recommendation.withheld, cite)]),
-      answer.grades && el("div", { class: "card" }, el("h3", {}, "Grades, model-labelled"), gradesView(answer.grades)),
       events?.node),
     exchangeView("Status and problems", prompts, assessment.key),
     exchangeView("Actions and red flags", prompts, recommendation.key),
