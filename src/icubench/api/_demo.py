@@ -8,7 +8,6 @@ from typing import Unpack
 from icubench import api
 from icubench.api._arguments import StrPath, as_path, command, own_folder
 from icubench.core.errors import InputError
-from icubench.core.manifest import SIMULATED_NOTICE
 from icubench.core.progress import note
 from icubench.core.result import Result
 from icubench.runs.options import ModelOptions, run_options
@@ -36,6 +35,8 @@ def demo(
         limit: With a model: how many RealICU windows, and SUP-MIMIC items, to ask it about.
         out: The folder for every stage and for report.html.
     """
+    from icubench.core.manifest import SIMULATED_NOTICE
+
     options = run_options(model_options)
     if options.base_url and not model:
         raise InputError("--base-url needs --model. Name the served model as openai/NAME.")

@@ -49,7 +49,7 @@ def _name_row(table: str, category: str, entry: Mapping[str, Any]) -> dict[str, 
 
 def _factors(entry: Mapping[str, Any], spellings: Mapping[str, list[str]]) -> dict[str, float]:
     """By a unit's spelling. A result without a unit is in CLIF's."""
-    own = concepts()[entry["concept"]].unit or ""
-    factors = dict.fromkeys([own.lower(), *spellings.get(own, [])], 1.0)
+    concept_unit = concepts()[entry["concept"]].unit or ""
+    factors = dict.fromkeys([concept_unit.lower(), *spellings.get(concept_unit, [])], 1.0)
     clif_unit, factor = entry.get("written_in", ("", 1))
     return factors | {"": factor, clif_unit: factor}
