@@ -1,6 +1,7 @@
 """Users' tables, and the authors' case files in both directions."""
 
 import csv
+import re
 
 import pyarrow.parquet as pq
 import pytest
@@ -82,10 +83,12 @@ def test_a_list_of_positives_that_holds_negatives_is_refused(tmp_path):
         build_table(tmp_path, TABLE, "stay_id,Diseased\n11,1\n12,1\n13,0\n")
 
 
-def test_columns_named_like_outcomes_are_warned_of(tmp_path):
+def test_columns_named_like_outcomes_are_left_out(tmp_path):
     table = "stay_id,los_icu,blood_loss,hospital_expire_flag\n11,3,0,0\n12,9,50,1\n13,1,20,0\n"
     benchmark = build_table(tmp_path, table, "stay_id,label\n11,1\n12,1\n")
-    assert any("Models read los_icu, hospital_expire_flag, " in note for note in benchmark.notes)
+    assert any("like outcomes: los_icu, hospital_expire_flag." in note for note in benchmark.notes)
+    texts = pq.read_table(benchmark.folder / "texts.parquet")["text"].to_pylist()
+    assert set(re.findall(r"(\w+): ", "".join(texts))) == {"blood_loss"}
 
 
 def test_export_has_the_authors_layout_and_imports_unchanged(cli, made_up, tmp_path):

@@ -58,7 +58,12 @@ def table_cohort(files: Sequence[Path], completeness: float) -> Cohort:
         for name in TELLING_COLUMNS
         if name in cells.column_names
     ]
-    table, columns = typed_features(path, feature_cells(cells))
+    if later := [name for name in cells.column_names if _LATER.search(name)]:
+        warnings.append(
+            f"Left out of {path.name}, as named like outcomes: {', '.join(later)}. "
+            "If one was known on the first day, rename it and build into another folder."
+        )
+    table, columns = typed_features(path, feature_cells(cells.drop_columns(later)))
     del cells
     table = table.add_column(0, "stay_id", pa.array(stays))
     table = complete_enough(table, [column.name for column in columns], completeness)
@@ -78,7 +83,7 @@ def table_cohort(files: Sequence[Path], completeness: float) -> Cohort:
             "stays_of_same_patient": table.num_rows - len(first),
             "stays_kept": len(first),
         },
-        warnings=[*warnings, *warn_of_later_columns(columns)],
+        warnings=warnings,
     )
 
 
@@ -101,7 +106,7 @@ def feature_cells(cells: pa.Table) -> pa.Table:
 
 
 def warn_of_later_columns(columns: Sequence[Column]) -> Iterator[str]:
-    """Warn of columns named like outcomes. A name is only a hint, so the columns stay."""
+    """For case files, which are someone's fixed questions and so keep all their columns."""
     if later := [column.name for column in columns if _LATER.search(column.name)]:
         yield (
             f"Models read {', '.join(later)}, which by name may be known only after the first day. "
