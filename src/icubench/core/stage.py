@@ -72,7 +72,7 @@ def existing_stage(out: Path, plan: Plan) -> Manifest | None:
     if changes := manifest.differences(plan):
         raise InputError(
             f"{out} was made differently: {'; '.join(changes)}. "
-            "Repeat the earlier settings, give another folder, or delete this one."
+            "Repeat the earlier settings, or give another folder."
         )
     for name in manifest.files or ():
         if (out / name).exists():  # a changed file may hold someone's edits, and is never replaced
