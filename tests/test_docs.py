@@ -3,6 +3,7 @@
 The patients are simulated, the model is scripted and the embedding models are stand-ins.
 """
 
+import ast
 import os
 import re
 import shutil
@@ -17,13 +18,15 @@ from icubench import api
 from icubench.cli.commands import parse
 from icubench.cli.overview import COMMANDS
 from icubench.models.encoders import MINILM, PUBMEDBERT, load_encoder
+from icubench.realicu.dataset.folder import open_benchmark
+from icubench.realicu.dataset.window_sets import default_windows, write_windows
 from icubench.review.server import Server
 from support.doc_examples import blocks, prose
 from support.fake_server import serve
 from support.tiny_encoder import write_tiny_encoder
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*/README.md")]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *ROOT.glob("examples/*/*.md")]
 SERVED_AT = "http://127.0.0.1:8000/v1"
 REMOTE = re.compile(r"https://|fetch|open-demo|--ray|\b(pip|ssh|make) ")
 COMMON_FLAGS = {"--json", "--help", "--version"}
@@ -75,6 +78,8 @@ def test_the_examples_run(page, at_hand, notebook, cli):
     for folder in at_hand.glob("[!.]*"):
         if folder.name not in made:
             shutil.copytree(folder, folder.name)
+    if page.name == "first-model.md":
+        stand_in_for_the_open_track(Path("track"))
 
     with serve() as server:
         for block in examples:
@@ -92,6 +97,15 @@ def test_the_examples_run(page, at_hand, notebook, cli):
                 for words in block.commands:
                     served = [word.replace(SERVED_AT, server.url) for word in words]
                     follow(served, cli, runs=block.is_run)
+
+
+def stand_in_for_the_open_track(track):
+    """Simulated patients under its names. tests/test_open_track.py builds the real one."""
+    track.mkdir()
+    Path("supmimic").rename(track / "eicu-supmimic")
+    realicu = Path("realicu").rename(track / "eicu-realicu")
+    spans = (span for stay in open_benchmark(realicu).stays for span in default_windows(stay))
+    write_windows(realicu / "track", (span for span in spans if span.end_hour == 6))
 
 
 def follow(words, cli, *, runs):
@@ -132,6 +146,26 @@ def test_the_flags_and_modules_that_pages_name_exist(cli):
     assert not missing
 
 
+@pytest.mark.parametrize("benchmark", ["realicu", "supmimic"])
+def test_a_papers_map_names_the_modules_of_its_benchmark(benchmark):
+    text = prose(ROOT / f"docs/reference/{benchmark}-paper.md").partition("| Paper | Command |")[2]
+    paths = re.findall(r"`([\w./]+(?:\.py|/))`", text)
+    assert paths
+    assert not [path for path in paths if not (ROOT / "src/icubench" / benchmark / path).exists()]
+
+
+def test_troubleshooting_quotes_messages_that_exist():
+    quoted = re.findall(r'(?m)^\| "(.+?)"', prose(ROOT / "docs/troubleshooting.md"))
+    messages = "\n".join(
+        str(node.value)
+        for module in (ROOT / "src").rglob("*.py")
+        for node in ast.walk(ast.parse(module.read_bytes()))
+        if isinstance(node, ast.Constant)
+    )
+    assert quoted
+    assert not [words for words in quoted if words not in messages]
+
+
 def test_the_manual_shows_the_example_system_as_it_is():
-    (shown,) = (b.text for b in blocks(ROOT / "docs/extending.md") if b.file == "handover.py")
+    (shown,) = (b.text for b in blocks(ROOT / "docs/guides/own-agent.md") if b.file)
     assert (ROOT / "examples/handover.py").read_text().endswith(shown)

@@ -388,7 +388,7 @@ def test_a_real_model_can_be_the_judge_of_harms(score, llm_url):
 
 
 def test_the_documented_files_score_as_they_read(cli, tmp_path):
-    page = (Path(__file__).parents[3] / "docs" / "scoring.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/reference/formats.md").read_text(encoding="utf-8")
     for language, name in (("json", "1_301.json"), ("jsonl", "predictions.jsonl")):
         (tmp_path / name).write_text(page.split(f"```{language}\n")[1].split("```")[0])
     printed = cli(

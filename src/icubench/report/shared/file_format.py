@@ -1,4 +1,4 @@
-"""The file that `share` writes. It has these fields and no others; see docs/formats.md."""
+"""The file that `share` writes. It has these fields and no others."""
 
 from collections.abc import Sequence
 from pathlib import Path
