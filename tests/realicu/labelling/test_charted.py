@@ -85,6 +85,7 @@ def test_what_is_stated_is_scored_apart(run):
     assert found["recall_unstated"] == pytest.approx(26 / 38)
     assert values(scored.data["skill"])["recall_unstated"] == pytest.approx(13 / 38, abs=0.1)
     assert values(scored.data["scores"], task="patient_status")["acc"] is None
+    assert not [table for table in scored.tables if table.title.startswith(("Patient", "Harm"))]
     assert scored.data["settings"]["labels_made_by"] == "charted"
     assert "staff's own lists" in " ".join(scored.notes)
 

@@ -22,6 +22,7 @@ from icubench.realicu.scoring.results import WindowResult
 from icubench.runs.summary import Usage
 
 _SAFETY = ("hrr", "any_harm", "safe_hit", "answered")
+_NEED_NO_LABEL = ("answered", "citations")
 _DETERIORATION_TITLE = "Deterioration, and abstentions (insufficient_data)"
 _SAFETY_TITLE = "Harmful recommendation rate, HRR"
 TASK_TITLES = {
@@ -60,6 +61,7 @@ def score_tables(estimates: Estimates, protocol: ScoringRules, maker: Maker) -> 
             ],
         )
         for section, keys in sections.items()
+        if any(metric not in _NEED_NO_LABEL for _, metric in keys) or maker.kind != "charted"
     ]
 
 
@@ -101,14 +103,19 @@ def breakdown_table(
         rows[score.group, score.system][score.task, score.metric] = score.estimate
     keys = (*PAPER_METRICS, *DETERIORATION_METRICS)
     titles = [*_paper_columns(protocol, maker), "Sensitivity", "False alarms"]
+    shown = {
+        key: title
+        for key, title in zip(keys, titles, strict=True)
+        if maker.kind != "charted" or any(estimate_text(found[key]) for found in rows.values())
+    }
     return Table(
         marked(f"By {by}", maker),
-        [by.capitalize(), "System", "Patients", *titles],
+        [by.capitalize(), "System", "Patients", *shown.values()],
         [
             [
                 *names,
                 max(e.clusters for e in found.values()),
-                *(estimate_text(found[k]) for k in keys),
+                *(estimate_text(found[key]) for key in shown),
             ]
             for names, found in rows.items()
         ],
