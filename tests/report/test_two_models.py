@@ -151,7 +151,7 @@ def test_every_realicu_headline_follows_from_the_exported_items_by_its_caption(s
     caption = exported(study, "realicu-table-leaderboard.md").strip()
     board = exported(study, "realicu-table-leaderboard.csv").set_index("System")
     assert "Skill is a score less its floor" in caption
-    assert "mean F1 of those of improving, stable and deteriorating that the labels use" in caption
+    assert "mean F1 of improving, stable and deteriorating (as far as they are labelled)" in caption
     for system, said in answers.dropna(subset="label").groupby("system"):
         used = {"improving", "stable", "deteriorating"} & set(said.label)
         is_, was = ({s: said[side] == s for s in used} for side in ("label", "status"))

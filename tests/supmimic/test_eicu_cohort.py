@@ -39,3 +39,9 @@ def test_codes_decide_the_labels_and_scores_break_down_by_hospital(tmp_path):
     right = [(item.forest >= 0.5) == item.label for item in in_first]
     found = {(row["system"], row["metric"]): row["value"] for row in scored["breakdowns"]}
     assert found["forest", "accuracy"] == sum(right) / len(right)
+
+    report = api.report(tmp_path / "run", out=tmp_path / "report.html")
+    [table] = (table for table in report.tables if table.title.endswith("Scores by hospital"))
+    shown = table.to_pandas().set_index(["Hospital", "Measure"])["Score"]
+    assert set(shown.index) == {("1", "accuracy"), ("1", "ROC AUC")}
+    assert shown["1", "accuracy"] == sum(right) / len(right)

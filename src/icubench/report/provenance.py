@@ -99,10 +99,10 @@ def models(runs: Sequence[Scored[ReportedScores]]) -> dict[str, str]:
 
 
 def who_was_asked(entrants: Sequence[Entrant[ReportedScores]]) -> str:
-    """Such as "2 models with 3 systems each, and 1 baseline"."""
+    """Such as "2 models with 3 systems each, and 1 system without a model"."""
     systems = Counter(entrant.model for entrant in entrants)
     baselines, sizes = systems.pop(None, 0), set(systems.values())
-    who = [counted(baselines, "baselines")] if baselines else []
+    who = [f"{counted(baselines, 'systems')} without a model"] if baselines else []
     if sizes:
         size = " to ".join(map(str, sorted({min(sizes), max(sizes)})))
         each = (

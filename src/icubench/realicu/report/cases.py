@@ -81,10 +81,13 @@ def _index(answers: Sequence[_Answer], scores: Scores) -> Iterator[Case]:
         for group, items in grouping.items():
             for item in items:
                 groups_of[item].append(group)
-    about = {span: (_item(span), _title(span), groups_of[span.name]) for span in windows}
+    about = {span: (span.name, _item(span), _title(span)) for span in windows}
+    entrants = {entrant for entrant, _, _ in answers}
+    unstated = {entrant: misses.unstated_misses(entrant.measures) for entrant in entrants}
     flags_of = misses.flagger(scores.protocol)
     for entrant, window, graded in answers:
-        (item, title, groups), flags = about[window.span], flags_of(window, graded)
+        name, item, title = about[window.span]
+        flags, groups = flags_of(window, graded) + unstated[entrant].get(name, []), groups_of[name]
         harms = len(misses.HARMS.intersection(flags))
         yield Case(entrant.name, window.span.stay, item, window.repeat, title, flags, groups, harms)
 

@@ -60,6 +60,7 @@ def paper_columns(scores: Scores) -> list[Column]:
 def _not_yet_stated(recall: Column, key: Key) -> Column:
     return recall._replace(
         key=key,
+        cases=flag_of(key),
         title=f"{recall.title}, not yet stated",
         definition=f"{recall.definition}, of the items that the record has not yet stated",
         gloss="The same, where the prompt does not give it away",

@@ -1,7 +1,9 @@
 """What went wrong at a window. Each metric has its own flag, raised by its own counts."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 
+from icubench.core.stats import Measure
 from icubench.realicu.answers import Failure
 from icubench.realicu.grading.grades import GradedWindow
 from icubench.realicu.grading.metrics import shares_of
@@ -45,13 +47,17 @@ _OTHERS: dict[Key, str] = {
     ("recommendations", "beneficial"): "action not beneficial",
     ("grading", "failed"): "not graded",
 }
+_OF_CHARTED_LABELS: dict[Key, str] = {
+    ("active_risks", "recall_unstated"): "missed problem, not yet stated",
+    ("recommendation", "recall_unstated"): "missed action, not yet stated",
+}
 _SAME_WINDOWS: dict[Key, Key] = {
     ("patient_status", "f1"): ("patient_status", "acc"),
     ("recommendation", "hrr"): ("recommendation", "any_harm"),
     ("critical_actions", "omitted"): ("omission", "any"),
     ("recommendations", "harmful"): ("commission", "any"),
 }
-_FLAGS = _HARMS | _OTHERS  # the gravest first
+_FLAGS = _HARMS | _OTHERS | _OF_CHARTED_LABELS  # the gravest first
 HARMS = frozenset(_HARMS.values())
 
 
@@ -79,6 +85,17 @@ def flagger(protocol: ScoringRules) -> Callable[[WindowResult, GradedWindow | No
                 raised.append(_FLAGS[key])
         return sorted(raised, key=rank.__getitem__)
 
+    return flags
+
+
+def unstated_misses(measures: Iterable[Measure]) -> dict[str, list[str]]:
+    """Flags by window, in any repeat, for the recalls that have no metric of their own."""
+    flags = defaultdict(list)
+    for measure in measures:
+        if flag := _OF_CHARTED_LABELS.get((measure.task, measure.metric)):
+            for item, (found, of) in zip(measure.items, measure.counts.tolist(), strict=True):
+                if found < of:
+                    flags[item].append(flag)
     return flags
 
 

@@ -158,13 +158,13 @@ def _cautions(
     circular = (circularity_notes(scores.labels, s.run.systems, s.run.model) for s in runs)
     yield from dict.fromkeys(note for notes in circular for note in notes)
     if not with_values((harm.column for harm in harms), entrants):
-        yield "Harm was not measured on these labels. `icubench score --grade` has it graded."
+        yield "Harm was not measured on these labels. A grader (--grade) can measure it."
     yield from provenance.cautions(runs, entrants, "patients")
     yield from grades.grade_cautions(graded)
     if is_judge(scores.matcher):
         yield JUDGE_NOTE
-    if scores.matcher.notes:
-        yield " ".join(scores.matcher.notes)
+    if scores.matcher.notes:  # their cures are in the notes
+        yield " ".join(note.partition(". ")[0].rstrip(".") + "." for note in scores.matcher.notes)
 
 
 def _extent(scored: Sequence[WindowResult]) -> str:

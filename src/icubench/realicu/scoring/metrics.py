@@ -180,7 +180,7 @@ def metrics_of(protocol: ScoringRules) -> list[Metric]:
 
 
 def _status_metrics(protocol: ScoringRules) -> list[Metric]:
-    f1, classes = macro_f1, "those of improving, stable and deteriorating that the labels use"
+    f1, classes = macro_f1, "improving, stable and deteriorating (as far as they are labelled)"
     if protocol.f1_counts_failures:
         f1, classes = macro_f1_of_all_classes, "every status on either side, a failure being one"
     status, pooled = partial(Metric, "patient_status"), pooled_ratio
@@ -237,11 +237,11 @@ def _list_metrics(task: Task, item: str, k: str) -> list[Metric]:
     return [
         metric(
             *("hit", f"Hit{k}", mean_of_ratios, lambda window: _hit(of(window))),
-            f"{_WINDOWS} in which at least one labelled {item} is found",
+            f"{_WINDOWS} with a labelled {item} in which at least one is found",
         ),
         metric(
             *("recall", f"Recall{k}", mean_of_ratios, lambda window: _recall(of(window))),
-            f"the mean share of a window's labelled {item}s that are found",
+            f"the mean share found of a window's labelled {item}s, where it has any",
         ),
         metric(
             *("precision", f"Precision{k}", mean_of_ratios, lambda window: _matched(of(window))),
