@@ -11,6 +11,7 @@ from icubench.realicu.matching.interface import Matcher, matcher_settings
 from icubench.realicu.probes.cases import EDITED_NOTICE
 from icubench.realicu.probes.scoring import ProbeScores
 from icubench.realicu.scoring import TRIVIAL, Scores
+from icubench.realicu.scoring.notes import JUDGE_NOTE, is_judge
 from icubench.realicu.systems.settings import DEFAULT_SETTINGS
 from icubench.report.entrants import Scored
 from icubench.report.shared.facts import Facts, Value, encoder_name, model_name
@@ -104,6 +105,8 @@ def _narrowing(run: Run) -> dict[str, Value]:
 
 def _cautions(scored: Scored[Scores]) -> Iterator[str]:
     maker = scored.scores.labels.maker
+    if is_judge(scored.scores.matcher):
+        yield JUDGE_NOTE
     if maker.kind == "test":
         yield "These are test labels, not clinicians' work."
     if maker.kind == "charted":

@@ -217,6 +217,21 @@ def test_a_fixed_answer_gains_nothing_by_failing_in_long_stays(
     assert {skill["value"] for skill in found["skill"]} == {0}
 
 
+def test_a_lent_answer_weighs_as_much_as_it_does_in_the_score(score_file):
+    """Everyone is stable, and a system says so in the two short stays alone."""
+    hours = {"1_1": 1, "2_2": 1, "3_3": 4, "4_4": 4}
+    labels = {name: [label(hour, "stable") for hour in range(n)] for name, n in hours.items()}
+    lines = [
+        assessed(hour, "stable" if count == 1 else "insufficient_data", stay=name)
+        for name, count in hours.items()
+        for hour in range(count)
+    ]
+    # Only at hour 0 can a right answer be lent. A long stay's answers weigh a quarter.
+    floor_of_short, floor_of_long = 1 / (1 + 1 / 4 + 1 / 4), 2 / (2 + 1 / 4) / 4
+    skill = row(score_file("patient_status", labels, lines).data["skill"], "acc")["value"]
+    assert skill == pytest.approx(1 / 2 - (floor_of_short + floor_of_long) / 2)
+
+
 def test_a_failure_earns_no_skill_and_stays_in_the_count(score_file):
     said = {"1_1": "stable", "2_2": "improving", "3_3": "stable"}
     labels = {name: [label(0, status)] for name, status in said.items()}

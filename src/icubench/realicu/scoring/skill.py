@@ -4,18 +4,18 @@ The donors of those answers are at the very same hour of their stay. A near hour
 system that goes by the clock alone answers it differently, and would seem to read the patient.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
 
 from icubench.core.skill import as_skill
-from icubench.core.stats import Measure
-from icubench.realicu.answers import Assessment, Failure, Prediction, Status, WindowLabel
+from icubench.core.stats import Measure, mean_of_ratios
+from icubench.realicu.answers import Assessment, Failure, Prediction, Status
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.prediction_files import span_of
 from icubench.realicu.matching.interface import Matcher
@@ -40,15 +40,16 @@ _SWAPS_IN_ALL = 24_000
 _FEWEST_DONORS, _MOST_DONORS = 2, 20
 
 Donors = Mapping[Span, Sequence[Span]]
-_Loan = tuple[WindowResult, Prediction]
-"""A window, and the answer that a donor lends it."""
+_Loan = tuple[WindowResult, Sequence[Prediction]]
+"""A window, and the answers that its donors lend it."""
 
 
 class _Swap(NamedTuple):
+    """A window, scored with its own answer and with each lent one."""
+
     real: WindowResult
-    swapped: WindowResult  # swaps that score alike share one, so that it is counted once
-    donor: str  # its stay
-    weight: float  # a window's swaps weigh 1 together
+    swapped: Sequence[WindowResult]  # those that score alike are one object, and are counted once
+    donors: Sequence[str]  # the stay that each came from
 
 
 def choose_donors(labelled: Collection[Span], asked: Iterable[Span]) -> Donors:
@@ -92,7 +93,9 @@ def skill_measures(
     """One system's skill. Answers are swapped within a repeat."""
     free = matcher and unpaid(matcher)
     swaps: dict[Task, list[_Swap]] = {task: [] for task in QUESTION_OF_TASK}
+    windows_of_stay = Counter[str]()
     for results, predictions in repeats:
+        windows_of_stay.update(window.span.stay for window in results)
         if free is not matcher:  # score and floor need one matcher
             labels = {window.span: window.label for window in results}
             repeat = Repeat(score_windows(labels, predictions, protocol, free), predictions)
@@ -101,7 +104,7 @@ def skill_measures(
         for task, of_task in swaps.items():
             of_task += _swaps(task, repeat, donors, protocol, free)
     metrics = (metric for metric in metrics_of(protocol) if metric.name in SKILL_METRICS)
-    return [_skill(metric, swaps[metric.task], protocol) for metric in metrics]
+    return [_skill(metric, swaps[metric.task], windows_of_stay, protocol) for metric in metrics]
 
 
 def _swaps(
@@ -117,73 +120,93 @@ def _swaps(
         if prediction.task == QUESTION_OF_TASK[task] and not isinstance(prediction.answer, Failure)
     }
     loans: list[_Loan] = []
-    weights: list[float] = []
     for window in repeat.results:
         if window.span not in donors or not window.labelled(task):
             continue
         lent = [answer for donor in donors[window.span] if (answer := answers.get(donor))]
         if lent and window.span in answers:
-            loans += [(window, answer) for answer in lent]
-            weights += [1 / len(lent)] * len(lent)
+            loans.append((window, lent))
         else:
-            yield _Swap(window, window, window.span.stay, 1)
+            yield _Swap(window, [window], [window.span.stay])
     if task == "patient_status":
-        swapped = _with_lent_status(loans)
-    elif matcher:
-        swapped = _with_lent_list(task, loans, protocol, matcher)
-    else:
-        return
-    for (window, answer), result, weight in zip(loans, swapped, weights, strict=True):
-        yield _Swap(window, result, answer.stay, weight)
+        yield from _with_lent_statuses(loans)
+    elif matcher and loans:
+        yield from _with_lent_lists(task, loans, protocol, matcher)
 
 
-def _with_lent_status(loans: Sequence[_Loan]) -> Iterator[WindowResult]:
+def _with_lent_statuses(loans: Sequence[_Loan]) -> Iterator[_Swap]:
     alike: dict[tuple[Status | None, Status], WindowResult] = {}
-    for window, lent in loans:
+
+    def swapped(window: WindowResult, lent: Prediction) -> WindowResult:
         assert isinstance(lent.answer, Assessment)
         if (statuses := (window.label.status, lent.answer.status)) not in alike:
             alike[statuses] = replace(window, assessment=lent)
-        yield alike[statuses]
+        return alike[statuses]
+
+    for window, lent in loans:
+        yield _Swap(window, [swapped(window, answer) for answer in lent], [a.stay for a in lent])
 
 
-def _with_lent_list(
+def _with_lent_lists(
     task: Task, loans: Sequence[_Loan], protocol: ScoringRules, matcher: Matcher
-) -> Iterator[WindowResult]:
-    def compared(label: WindowLabel, answer: Prediction) -> Comparison:
-        problems, actions, _, flags = comparisons_of(label, answer, answer, protocol)
+) -> Iterator[_Swap]:
+    def compared(window: WindowResult, answer: Prediction | None) -> Comparison:
+        problems, actions, _, flags = comparisons_of(window.label, answer, answer, protocol)
         lists = {"active_risks": problems, "recommendation": actions, "red_flags": flags}[task]
         assert lists  # the window is labelled for the task
         return lists
 
-    # An answer reads alike against any label, and a label against any answer, so each is read once.
-    by_answer = {id(lent): (window.label, lent) for window, lent in loans}
-    by_window = {id(window): (window.label, lent) for window, lent in loans}
-    read = {key: compared(*pair) for key, pair in (by_answer | by_window).items()}
-    lists = [Comparison(read[id(lent)].predicted, *read[id(window)][1:]) for window, lent in loans]
-    found = count_found(lists, matcher) if lists else {}
-
+    # An answer reads alike against any label, so each is read once.
+    answers = {id(answer): (window, answer) for window, lent in loans for answer in lent}
+    items = {key: compared(*pair).predicted for key, pair in answers.items()}
+    comparisons = []
+    for window, lent in loans:
+        _, *labelled = compared(window, None)
+        comparisons.append([Comparison._make((items[id(answer)], *labelled)) for answer in lent])
+    found = count_found(chain.from_iterable(comparisons), matcher)
     alike: dict[tuple[int, int], WindowResult] = {}
-    for (window, _), pair in zip(loans, lists, strict=True):
-        if (share := (found[pair], len(pair.references))) not in alike:
-            result = ListResult((), pair.references, found[pair])
+
+    def swapped(window: WindowResult, lists: Comparison) -> WindowResult:
+        if (share := (found[lists], len(lists.references))) not in alike:
+            result = ListResult((), lists.references, found[lists])
             alike[share] = replace(window, problems=result, actions=result, red_flags=result)
-        yield alike[share]
+        return alike[share]
+
+    for (window, lent), of_window in zip(loans, comparisons, strict=True):
+        yield _Swap(window, [swapped(window, lists) for lists in of_window], [a.stay for a in lent])
 
 
-def _skill(metric: Metric, swaps: Sequence[_Swap], protocol: ScoringRules) -> Measure:
-    """A row for each swap: the counts of the real answer, then those of the lent one."""
-    results = {id(result): result for swap in swaps for result in (swap.real, swap.swapped)}
-    counts = {
-        key: counted
-        for key, result in results.items()
-        if (counted := metric.counts_under(protocol, result))
-    }
-    swaps = [swap for swap in swaps if id(swap.real) in counts]
-    table, row_of = np.array([*counts.values()], np.float64), {k: n for n, k in enumerate(counts)}
-    real = table[[row_of[id(swap.real)] for swap in swaps]]
-    swapped = table[[row_of[id(swap.swapped)] for swap in swaps]]
-    weighed = np.hstack([real, swapped]) * np.array([[swap.weight] for swap in swaps])
-    name_of = {key: result.span.name for key, result in results.items()}
-    items, stays = [name_of[id(s.real)] for s in swaps], [s.real.span.stay for s in swaps]
+def _skill(
+    metric: Metric, swaps: Sequence[_Swap], windows_of_stay: Counter[str], protocol: ScoringRules
+) -> Measure:
+    """A row for each window and lent answer: the window's counts, then those with that answer."""
+    counted = [(s, counts) for s in swaps if (counts := metric.counts_under(protocol, s.real))]
+    alike = {id(result): result for swap, _ in counted for result in swap.swapped}
+    counts_of = {key: metric.counts_under(protocol, result) for key, result in alike.items()}
+    items: list[str] = []
+    stays: list[str] = []
+    donors: list[str] = []
+    real, swapped, weights = [], [], []
+    for swap, counts in counted:
+        items += [swap.real.span.name] * len(swap.donors)
+        stays += [swap.real.span.stay] * len(swap.donors)
+        donors += map(patient_of, swap.donors)
+        real.append(counts)
+        swapped += [counts_of[id(result)] for result in swap.swapped]
+        weights += _weights(metric, swap.donors, windows_of_stay)
+    repeated = np.repeat(real, [len(swap.donors) for swap, _ in counted], axis=0) if real else real
+    weighed = np.hstack([repeated, np.array(swapped, np.float64)]) * np.c_[weights]
     both = by_patient(Measure(metric.task, metric.name, metric.formula, items, stays, weighed))
-    return as_skill(replace(both, donors=[patient_of(swap.donor) for swap in swaps]))
+    return as_skill(replace(both, donors=donors))
+
+
+def _weights(metric: Metric, donors: Sequence[str], windows_of_stay: Counter[str]) -> list[float]:
+    """A window's lent answers weigh 1 together, and each as much as it does in the score.
+
+    Where stays weigh the same, a short stay's answers count for more. If they did not in the floor
+    too, keeping a good fixed answer for the short stays would be skill.
+    """
+    is_by_stay = metric.formula is mean_of_ratios
+    weights = [1 / max(1, windows_of_stay[stay]) if is_by_stay else 1 for stay in donors]
+    total = sum(weights)
+    return [weight / total for weight in weights]
