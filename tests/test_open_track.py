@@ -57,7 +57,7 @@ def test_repacked_demos_give_the_published_track(real_data, tmp_path):
     assert {row["name"]: row["fingerprint"] for row in built["benchmarks"]} == PUBLISHED
     for name in PUBLISHED:
         realicu = {"system": "random", "windows": "track"}
-        flags = realicu if name.endswith("realicu") else {"system": "forest"}
+        flags = {"system": "forest"} if name.endswith("supmimic") else realicu
         api.run(track / name, out=runs / name, **flags)
     api.share(runs, out=tmp_path / "ours.json", matcher="words")
     shared = json.loads((tmp_path / "ours.json").read_text())["runs"]

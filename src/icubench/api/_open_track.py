@@ -1,6 +1,8 @@
 """`icubench open-track`: fixed benchmarks from the two open demos, which need no data agreement."""
 
 import shlex
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from icubench.api._arguments import StrPath, as_path, command, own_folder
@@ -10,9 +12,10 @@ from icubench.core.result import Result, Table
 
 PUBLISHED = {
     "mimic-realicu": "8a6055232b5d1871",
-    "mimic-supmimic": "daa02189b8edbb32",
-    "eicu-realicu": "d7b69d1beea50cfb",
-    "eicu-supmimic": "e7caaae570ddfd98",
+    "mimic-supmimic": "d48d21f8ca9e7e13",
+    "eicu-realicu": "d73acbdcf381a56a",
+    "eicu-charted": "1799c7c8beb88c73",
+    "eicu-supmimic": "7f7687d69eefcfed",
 }
 """Each benchmark's fingerprint. Running tests/test_open_track.py as a script renews them."""
 
@@ -43,18 +46,23 @@ def open_track(
     if eicu is None:
         fetch("eicu-demo", eicu := home / "eicu-demo")
     sources = {"mimic": open_mimic_demo(as_path(mimic)), "eicu": open_eicu_demo(as_path(eicu))}
-
-    built = {}
     for demo, source in sources.items():
-        store = home / f"{demo}-store"
-        write_store(source, store, plan_resources("3GB", None))
-        for name, build in ((f"{demo}-realicu", _realicu), (f"{demo}-supmimic", _supmimic)):
-            built[name] = build(store, home / name)
+        write_store(source, home / f"{demo}-store", plan_resources("3GB", None))
+
+    builders: dict[str, Callable[[Path, Path], tuple[int, str]]] = {
+        "realicu": partial(_realicu, by="rules"),
+        "charted": partial(_realicu, by="charted"),
+        "supmimic": _supmimic,
+    }
+    built = {}
+    for name in PUBLISHED:
+        demo, kind = name.split("-")
+        built[name] = builders[kind](home / f"{demo}-store", home / name)
     return _result(home, built)
 
 
-def _realicu(store: Path, out: Path) -> tuple[int, str]:
-    """The number of windows to predict, and the fingerprint."""
+def _realicu(store: Path, out: Path, by: str) -> tuple[int, str]:
+    """The number of labelled windows, and the fingerprint."""
     from icubench.realicu.dataset.fingerprints import content_fingerprint, label_fingerprint
     from icubench.realicu.dataset.folder import open_benchmark
     from icubench.realicu.dataset.label_sets import open_label_set
@@ -65,8 +73,8 @@ def _realicu(store: Path, out: Path) -> tuple[int, str]:
     benchmark = open_benchmark(out)
     spans = (span for stay in benchmark.stays for span in default_windows(stay))
     write_windows(out / _WINDOW_SET, (span for span in spans if span.end_hour in _HOURS))
-    realicu_label(out, by="rules", windows=_WINDOW_SET)
-    labels = open_label_set(benchmark, "rules")
+    realicu_label(out, by=by, windows=_WINDOW_SET)
+    labels = open_label_set(benchmark, by)
     fingerprints = content_fingerprint(benchmark), label_fingerprint(labels)
     return len(labels.windows), benchmark_fingerprint(*fingerprints)
 

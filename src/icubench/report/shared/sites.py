@@ -22,7 +22,7 @@ def entries_of(files: Mapping[Path, SharedFile], own_runs: Sequence[SharedRun]) 
     shared_benchmarks = {run.benchmark for _, run in runs}
     runs += [(_HERE, run) for run in own_runs if run.benchmark in shared_benchmarks]
     entries = (
-        Entry(f"{site}: {run.open_track}" if run.open_track else site, run, system)
+        Entry(f"{site} ({run.open_track})" if run.open_track else site, run, system)
         for site, run in runs
         for system in run.systems
     )
