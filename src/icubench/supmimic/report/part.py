@@ -14,7 +14,7 @@ from icubench.report.leaderboard import leaderboard
 from icubench.report.overview import Harm, overview, percent
 from icubench.report.sharing import Sharing
 from icubench.supmimic.building.balance import UNBALANCED
-from icubench.supmimic.report import columns, results
+from icubench.supmimic.report import columns, groups, results
 from icubench.supmimic.report.cases import pair_cases
 from icubench.supmimic.report.reviewers import reviewers_section
 from icubench.supmimic.scoring import Scores
@@ -90,8 +90,8 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
             *section("Harm", "", score_grid("Harm", entrants, columns.HARMS)),
             *results.main_table(entrants),
             *reviewers_section(benchmark, entrants, sharing),
-            *results.chapters(entrants, sharing),
-            *results.hospitals(entrants),
+            *groups.chapters(entrants, sharing),
+            *groups.hospitals(entrants),
             *results.thresholds(entrants),
             *results.scaling(entrants),
             *results.failure_modes(entrants, sharing),
