@@ -83,6 +83,15 @@ def test_a_run_takes_the_templates_that_it_uses_and_no_other(made_up, tmp_path):
         run_scripted(made_up.folder, tmp_path / "other", prompts=tmp_path)
 
 
+def test_a_sweep_pays_once_for_a_question_and_a_later_sweep_asks_anew(cli, made_up, tmp_path):
+    with serve() as server:
+        words = ("--top-features", "1,4", "--model", "openai/fake", "--base-url", server.url)
+        cli("supmimic", "sweep", made_up.folder, "--out", tmp_path / "first", *words)
+        asked = [request.text for request in server.requests]
+        cli("supmimic", "sweep", made_up.folder, "--out", tmp_path / "later", *words)
+    assert len(set(asked)) == len(asked) == len(server.requests) / 2
+
+
 def test_the_sweep_builds_and_runs_each_k(cli, made_up, tmp_path):
     words = ("supmimic", "sweep", made_up.folder, "--out", tmp_path, "--top-features", "4,1,20,50")
     swept = cli(*words, "--json").json["sweep"]

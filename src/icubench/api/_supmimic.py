@@ -208,6 +208,7 @@ def supmimic_sweep(
         prompts: A folder of templates that replace the shipped ones of the same name.
     """
     from icubench.runs.folder import open_run
+    from icubench.runs.session import in_one_sitting
     from icubench.supmimic.dataset import open_benchmark
     from icubench.supmimic.scoring import score_run
     from icubench.supmimic.sweep import build_for_each, sweep_rows, sweep_table
@@ -219,22 +220,23 @@ def supmimic_sweep(
         raise InputError(f"--top-features is '{given}'. Give numbers above 0, like 5,10,20.")
     opened, target = open_benchmark(as_path(benchmark)), as_path(out)
     rows, runs, notes = [], [], list(opened.notes)
-    for k, built in build_for_each(opened, map(int, names), target):
-        folder = built.folder.with_name("run")
-        result = run(
-            built.folder,
-            out=folder,
-            system=system or ("model" if model else "forest"),
-            model=model,
-            limit=limit,
-            prompts=prompts,
-            **model_options | {"budget": _budget_left(options.budget, folder, target)},
-        )
-        runs.append({"top_features": k, **result.data})
-        remarks = [*built.notes, *result.notes]
-        notes += [f"K = {k}: {line}" for line in remarks if line not in opened.notes]
-        if not options.dry_run:
-            rows += sweep_rows(score_run(open_run(folder)))
+    with in_one_sitting():  # every K has the same BA items
+        for k, built in build_for_each(opened, map(int, names), target):
+            folder = built.folder.with_name("run")
+            result = run(
+                built.folder,
+                out=folder,
+                system=system or ("model" if model else "forest"),
+                model=model,
+                limit=limit,
+                prompts=prompts,
+                **model_options | {"budget": _budget_left(options.budget, folder, target)},
+            )
+            runs.append({"top_features": k, **result.data})
+            remarks = [*built.notes, *result.notes]
+            notes += [f"K = {k}: {line}" for line in remarks if line not in opened.notes]
+            if not options.dry_run:
+                rows += sweep_rows(score_run(open_run(folder)))
     costs = [[done[key] for key in ("run", "calls", "cached", "cost")] for done in runs]
     totals = {key: _total([done[key] for done in runs]) for key in ("calls", "cached", "cost")}
     title = "To do (estimated)" if options.dry_run else "Finished"

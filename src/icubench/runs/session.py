@@ -1,11 +1,14 @@
 """Finding the reply to a request: in the folder's log, in the shared cache, or from the model."""
 
 import asyncio
+import secrets
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 
+from icubench.core.calls import holding
 from icubench.core.errors import InputError, StoppedError
 from icubench.core.files import digest
 from icubench.core.progress import note
@@ -29,6 +32,13 @@ from icubench.runs.summary import Accounts, RunSummary
 
 StandIn = Callable[[str, Request], Reply]
 """Given a request's key, answers in the model's place. With one, no prompt is sent."""
+
+_SITTING = ContextVar("sitting", default="")
+
+
+def in_one_sitting() -> AbstractContextManager[None]:
+    """Runs inside it share their replies, as the systems of one run do, and no later run does."""
+    return holding(_SITTING, secrets.token_hex())
 
 
 class Session:
@@ -79,7 +89,7 @@ class Session:
         with self._stopping_on_error():
             exchange = self._kept(key, request, anew=anew)
             if exchange is None and self._weights is None:
-                self._weights = await self.client.known_weights()
+                self._weights = await self.client.known_weights() or _SITTING.get()
                 exchange = self._kept(key, request, anew=anew)
         if exchange is None:
             if self.stand_in:
@@ -198,7 +208,8 @@ class Session:
             self._cache.add(self._rescue_key(key), record)
             raise
         # Another run may fare better than a failure.
-        if self._weights and reply.weights in ("", self._weights) and reply.outcome is Outcome.OK:
+        is_shared = self._weights in (reply.weights, _SITTING.get()) or not reply.weights
+        if self._weights and is_shared and reply.outcome is Outcome.OK:
             self._cache.add(self._shared_key(key), record)
 
     def _rescue_key(self, key: str) -> str:
