@@ -14,7 +14,7 @@ from icubench.runs.folder import open_run
 from icubench.supmimic.dataset import open_benchmark
 from icubench.supmimic.validation import Validation
 from support.damage import DAMAGES, damage
-from support.fake_server import serve
+from support.fake_server import ollama, serve
 from support.reported_runs import scripted
 from support.saved_work import SAVED, STAY
 from support.stored_work import Work
@@ -29,7 +29,7 @@ def made(tmp_path_factory):
     root = tmp_path_factory.mktemp("damage")
     simulate(root / "raw", patients=20, seed=0)
     write_tiny_encoder(root / "encoder")
-    with serve(scripted) as server, pytest.MonkeyPatch.context() as patch:
+    with serve(scripted, ollama("scripted")) as server, pytest.MonkeyPatch.context() as patch:
         work = Work(root / "work", server)
         patch.setenv("ICUBENCH_CACHE", str(work.folder / "cache"))
         for make in work.makers().values():
