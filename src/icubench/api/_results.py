@@ -174,8 +174,8 @@ def report(
         its_runs = [entry for entry in scored if benchmark.recognises(entry.run.benchmark)]
         parts += compose(its_runs, benchmark.part, with_cases=with_cases)
     if files:
-        own = [record for _, _, record in summaries(scored, with_cases=with_cases)]
-        parts += shared_parts(entries_of(files, own))
+        of_runs = [record for _, _, record in summaries(scored, with_cases=with_cases)]
+        parts += shared_parts(entries_of(files, of_runs))
     left_out = [*unfinished, *too_small, *write_page(parts, page)]
     if folder:
         exporting.export(parts, folder)

@@ -105,10 +105,10 @@ def who_was_asked(entrants: Sequence[Entrant[ReportedScores]]) -> str:
     who = [f"{counted(baselines, 'systems')} without a model"] if baselines else []
     if sizes:
         size = " to ".join(map(str, sorted({min(sizes), max(sizes)})))
-        each = (
+        with_systems = (
             f" with {size} systems{' each' if len(systems) > 1 else ''}" if max(sizes) > 1 else ""
         )
-        who.insert(0, f"{counted(len(systems), 'models')}{each}")
+        who.insert(0, f"{counted(len(systems), 'models')}{with_systems}")
     return listed(who)
 
 
