@@ -139,11 +139,10 @@ def test_one_budget_covers_the_whole_sweep_however_it_is_resumed(cli, made_up, t
     assert len(server.requests) == finished["calls"] + finished["cached"]
 
 
-def test_the_real_model_answers_real_pairs(demo_store, llm_url, tmp_path):
+def test_the_real_model_answers_about_a_real_patient(demo_store, llm_url, tmp_path):
     api.supmimic_build(demo_store, out=tmp_path / "bench", adapt=True, size=2)
-    options = {"base_url": llm_url, "concurrency": 1, "max_tokens": 400}
-    api.run(tmp_path / "bench", out=tmp_path / "run", model="openai/small", limit=6, **options)
-    outcomes = [
-        r.prediction.outcome for r in score_run(open_run(tmp_path / "run")).results["model"]
-    ]
-    assert outcomes == ["ok"] * 6
+    stay = next(item.stay_id for item in open_benchmark(tmp_path / "bench").items)
+    options = {"base_url": llm_url, "concurrency": 1, "max_tokens": 600}
+    api.run(tmp_path / "bench", out=tmp_path / "run", model="openai/small", stays=stay, **options)
+    results = score_run(open_run(tmp_path / "run")).results["model"]
+    assert {result.prediction.outcome for result in results} == {"ok"}

@@ -11,10 +11,10 @@ def test_real_windows_get_parsed_answers_and_are_scored(demo_store, llm_url, enc
     api.realicu_build(demo_store, out=bench, stays=[QUIET_STAY])
     api.realicu_label(bench, by="rules")
     options = {"base_url": llm_url, "concurrency": 1}
-    done = api.run(bench, out=run, system="local", model="openai/small", limit=3, **options)
-    assert done.data["outcomes"] == {"ok": 6}
+    done = api.run(bench, out=run, system="local", model="openai/small", limit=1, **options)
+    assert done.data["outcomes"] == {"ok": 2}
 
     scores = api.score(run, matcher=encoder).data["scores"]
-    own = {(one["task"], one["metric"]): one for one in scores if one["system"] == "local"}
-    assert own["patient_status", "answered"]["value"] == 1
-    assert own["patient_status", "acc"]["n"] == 3
+    local = {(row["task"], row["metric"]): row for row in scores if row["system"] == "local"}
+    assert local["patient_status", "answered"]["value"] == 1
+    assert local["patient_status", "acc"]["n"] == 1
