@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from icubench.core.errors import InputError, StoppedError
-from icubench.core.manifest import Access, Plan, read_manifest
+from icubench.core.manifest import Access, Plan, read_manifest, save_manifest
 from icubench.core.stage import build_stage, only_writer
 from support.damage import flipped
 
@@ -57,6 +57,13 @@ def test_changed_settings_are_refused_with_the_difference(tmp_path):
     build_stage(tmp_path / "out", PLAN, write_rows)
     with pytest.raises(InputError, match="size was 1, now 2"):
         build_stage(tmp_path / "out", PLAN.model_copy(update={"settings": {"size": 2}}), write_rows)
+
+
+def test_another_release_is_named_where_its_folder_differs(tmp_path):
+    made = build_stage(tmp_path / "out", PLAN, write_rows)
+    save_manifest(tmp_path / "out", made.model_copy(update={"icubench_version": "0.0.1"}))
+    with pytest.raises(InputError, match=r"icubench 0\.0\.1 made it, and it can be used as it is"):
+        build_stage(tmp_path / "out", PLAN.model_copy(update={"seed": 7}), write_rows)
 
 
 def test_a_second_writer_is_refused(tmp_path):

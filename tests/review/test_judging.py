@@ -213,7 +213,7 @@ def test_pairs_that_a_threshold_decides_give_the_sweep_of_the_offered_command(
     assert f"Saved {len(questions) - 1} pairs" in links["coordinator"].export()["text"]
 
 
-def test_no_threshold_is_named_or_studied_where_none_changes_anything(bench, tmp_path, cli):
+def test_no_threshold_is_named_where_none_changes_anything(bench, tmp_path, start):
     (tmp_path / "pairs.csv").write_text(
         "a,b,match\nGive Lasix,Start furosemide,1\nGive insulin,Stop insulin,0"
     )
@@ -222,8 +222,10 @@ def test_no_threshold_is_named_or_studied_where_none_changes_anything(bench, tmp
 
     api.realicu_label(bench, by="rules", windows="sample")
     api.run(bench, out=tmp_path / "run", system="rules", windows="sample")
-    refusal = cli("review", tmp_path / "run", "--calibrate", "--matcher", "words", expect=2).err
-    assert "No threshold could change" in refusal
+    link = start(tmp_path / "run", calibrate=True, matcher="words")[A]
+    pairs = [link.get(f"items/{item}") for item in link.items()]
+    assert pairs  # which the matcher's tables decide
+    assert all(pair["predicted"] != pair["reference"] for pair in pairs)
 
 
 def test_a_slow_double_click_answers_one_pair(worded_run, start, tab):

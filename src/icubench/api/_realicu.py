@@ -1,7 +1,7 @@
 """The `icubench realicu` commands that make a benchmark, its labels and its probes."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from icubench.api._arguments import Names, StrPath, as_names, as_path, command
 from icubench.core.errors import InputError
@@ -10,9 +10,6 @@ from icubench.realicu.names import ProbeKind
 from icubench.records.events import Clock
 from icubench.records.splits import Split
 from icubench.runs.options import ModelOptions, run_options
-
-if TYPE_CHECKING:
-    pass
 
 
 @command

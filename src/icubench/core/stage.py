@@ -4,6 +4,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -70,10 +71,13 @@ def existing_stage(out: Path, plan: Plan) -> Manifest | None:
             f"{out} already holds {describe(manifest.kind)}. Give a new or empty folder."
         )
     if changes := manifest.differences(plan):
-        raise InputError(
-            f"{out} was made differently: {'; '.join(changes)}. "
-            "Repeat the earlier settings, or give another folder."
-        )
+        cure = "Repeat the earlier settings, or give another folder."
+        if manifest.icubench_version != version("icubench"):  # whose rules no setting brings back
+            cure = (
+                f"icubench {manifest.icubench_version} made it, and it can be used as it is. "
+                "To make it again, give another folder."
+            )
+        raise InputError(f"{out} was made differently: {'; '.join(changes)}. {cure}")
     for name in manifest.files or ():
         if (out / name).exists():  # a changed file may hold someone's edits, and is never replaced
             checked(out, manifest, name)

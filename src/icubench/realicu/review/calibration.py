@@ -48,18 +48,23 @@ class Calibration(Study):
         self.settings = {"study": "calibration", "size": self._size}
 
     def sample(self) -> list[Item]:
-        """Evenly over the range of cosines, from the pairs that a threshold can decide."""
+        """Evenly over the range of cosines, from the pairs that a threshold can decide.
+
+        Where there is none, the other pairs still show how well the matcher's tables do.
+        """
         draw, candidates = random.Random(0), sorted(self._compared_pairs())
         candidates = draw.sample(candidates, min(len(candidates), _MOST_CANDIDATES))
+        verdicts = self._scores.matcher.compare(candidates)
+        scores = {pair: verdict.score for pair, verdict in zip(candidates, verdicts, strict=True)}
+        undecided = [pair for pair in candidates if is_open(scores[pair])]
+        reworded = [p for p in candidates if p.predicted.casefold() != p.reference.casefold()]
         by_tenth: dict[int, list[Pair]] = {}
-        for pair, verdict in zip(candidates, self._scores.matcher.compare(candidates), strict=True):
-            if is_open(verdict.score):
-                by_tenth.setdefault(int(verdict.score * 10), []).append(pair)
+        for pair in undecided or reworded:
+            by_tenth.setdefault(int(scores[pair] * 10), []).append(pair)
         if not by_tenth:
             raise InputError(
-                f"No threshold could change a verdict in {self.folder}: its phrases are equal to "
-                "the labels, unrelated, or known to the matcher's tables. Give a run with freer "
-                "wordings, such as a model's on more windows."
+                f"{self.folder} has no phrase that differs from its label, so there is nothing to "
+                "compare. Give a run with freer wordings, such as a model's on more windows."
             )
         in_turn = chain.from_iterable(zip_longest(*by_tenth.values()))
         pairs = [pair for pair in in_turn if pair][: self._size]
@@ -100,7 +105,7 @@ class Calibration(Study):
         kappas = kappa_table({"Pairs": [(str(n), yes_votes(answers)) for n, answers in votes]})
         notes = [
             f"Pairs left out because the reviewers are split evenly: {len(votes) - len(labelled)}.",
-            "These are the pairs that a threshold decides, so the figures on all pairs differ.",
+            "Pairs were drawn where a threshold matters most, so the figures on all pairs differ.",
             *matcher.notes,
         ]
         best = found.best
