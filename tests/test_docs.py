@@ -18,8 +18,6 @@ from icubench import api
 from icubench.cli.commands import parse
 from icubench.cli.overview import COMMANDS
 from icubench.models.encoders import MINILM, PUBMEDBERT, load_encoder
-from icubench.realicu.dataset.folder import open_benchmark
-from icubench.realicu.dataset.window_sets import default_windows, write_windows
 from icubench.review.server import Server
 from support.doc_examples import blocks, prose
 from support.fake_server import serve
@@ -102,10 +100,8 @@ def test_the_examples_run(page, at_hand, notebook, cli):
 def stand_in_for_the_open_track(track):
     """Simulated patients under its names. tests/test_open_track.py builds the real one."""
     track.mkdir()
-    Path("supmimic").rename(track / "eicu-supmimic")
-    realicu = Path("realicu").rename(track / "eicu-realicu")
-    spans = (span for stay in open_benchmark(realicu).stays for span in default_windows(stay))
-    write_windows(realicu / "track", (span for span in spans if span.end_hour == 6))
+    for name in ("realicu", "supmimic"):
+        Path(name).rename(track / f"eicu-{name}")
 
 
 def follow(words, cli, *, runs):

@@ -15,6 +15,8 @@ import duckdb
 from icubench import api
 from icubench.api import _open_track
 from icubench.api._open_track import PUBLISHED
+from icubench.realicu.dataset.folder import open_benchmark
+from icubench.realicu.dataset.label_sets import open_label_set
 
 MANUAL = Path(__file__).parents[1] / "docs" / "sharing.md"
 LARGEST_TO_SHUFFLE = 1_000_000  # bytes, to save time
@@ -47,6 +49,30 @@ def test_other_records_are_refused(cli, simulated_source, tmp_path):
     assert "does not hold the open MIMIC-IV demo" in refused.err
 
 
+def test_a_run_asks_the_tracks_windows_and_only_a_whole_one_bears_its_name(
+    simulated_store, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(_open_track, "_STAYS", 3)
+    bench, file = tmp_path / "bench", tmp_path / "ours.json"
+    _, fingerprint = _open_track._realicu(simulated_store, bench, by="rules")
+    monkeypatch.setitem(PUBLISHED, "mimic-realicu", fingerprint)
+    api.realicu_sample(bench, name="other", windows=5)
+
+    def hours_asked(name, **flags):
+        api.run(bench, out=tmp_path / name, system="random", **flags)
+        lines = (tmp_path / name / "predictions" / "random.jsonl").read_text().splitlines()
+        return {json.loads(line)["icubench"]["end_hour"] for line in lines}
+
+    assert hours_asked("default") == hours_asked("default", windows="track") == {6, 18}
+    assert hours_asked("early", until=6) == {6}
+    assert hours_asked("other", windows="other") - {6, 18}
+    for name, tracks in (("default", ["mimic-realicu"]), ("early", [])):
+        assert api.share(tmp_path / name, out=file, matcher="words").data["open_track"] == tracks
+    api.realicu_label(bench, by="rules", name="again")
+    labelled = open_label_set(open_benchmark(bench), "again").windows
+    assert {span.end_hour for span in labelled} == {6, 18}
+
+
 def test_repacked_demos_give_the_published_track(real_data, tmp_path):
     mimic = repacked(real_data / "mimic-iv-demo", tmp_path / "first")
     eicu = repacked(real_data / "eicu-crd-demo", tmp_path / "second")
@@ -56,9 +82,8 @@ def test_repacked_demos_give_the_published_track(real_data, tmp_path):
 
     assert {row["name"]: row["fingerprint"] for row in built["benchmarks"]} == PUBLISHED
     for name in PUBLISHED:
-        realicu = {"system": "random", "windows": "track"}
-        flags = {"system": "forest"} if name.endswith("supmimic") else realicu
-        api.run(track / name, out=runs / name, **flags)
+        system = "forest" if name.endswith("supmimic") else "random"
+        api.run(track / name, out=runs / name, system=system)
     api.share(runs, out=tmp_path / "ours.json", matcher="words")
     shared = json.loads((tmp_path / "ours.json").read_text())["runs"]
     assert {run["open_track"]: run["fingerprints"]["benchmark"] for run in shared} == PUBLISHED

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from icubench.api._arguments import StrPath, as_path, command, own_folder
-from icubench.api._realicu import realicu_build, realicu_label
+from icubench.api._realicu import realicu_label
 from icubench.api._records import fetch
 from icubench.core.result import Result, Table
 
@@ -63,13 +63,15 @@ def open_track(
 
 def _realicu(store: Path, out: Path, by: str) -> tuple[int, str]:
     """The number of labelled windows, and the fingerprint."""
+    from icubench.realicu.dataset.build import build_benchmark
     from icubench.realicu.dataset.fingerprints import content_fingerprint, label_fingerprint
     from icubench.realicu.dataset.folder import open_benchmark
     from icubench.realicu.dataset.label_sets import open_label_set
     from icubench.realicu.dataset.window_sets import default_windows, write_windows
+    from icubench.records.store import open_store
     from icubench.report.shared.summarising import benchmark_fingerprint
 
-    realicu_build(store, out=out, size=_STAYS)
+    build_benchmark(open_store(store), out, size=_STAYS, default_set=_WINDOW_SET)
     benchmark = open_benchmark(out)
     spans = (span for stay in benchmark.stays for span in default_windows(stay))
     write_windows(out / _WINDOW_SET, (span for span in spans if span.end_hour in _HOURS))
@@ -98,8 +100,8 @@ def _result(home: Path, built: dict[str, tuple[int, str]]) -> Result:
     ]
     differing = [name for name, (_, found) in built.items() if found != PUBLISHED[name]]
     rows = [[name, *built[name], "no" if name in differing else "yes"] for name in built]
-    run = ["icubench", "run", str(home / "eicu-realicu"), "--windows", _WINDOW_SET]
-    run += ["--system", "bedside", "--out", str(home / "runs" / "eicu-realicu")]
+    run = ["icubench", "run", str(home / "eicu-realicu"), "--system", "bedside"]
+    run += ["--out", str(home / "runs" / "eicu-realicu")]
     warning = (
         f"Not as published: {', '.join(differing)}. Check that the demos have all their tables. "
         "Results on these are valid, but compare only with those of the same fingerprint."

@@ -59,7 +59,8 @@ def run(
             default then). SUP-MIMIC: model (the default), yes, no, coin or forest.
         model: openai/NAME, azure/DEPLOYMENT, anthropic/NAME, google/NAME, hf/NAME or
             python/package.module:object. Baselines need none.
-        windows: RealICU: predict at the windows of this set, in place of every fourth.
+        windows: RealICU: predict at the windows of this set, in place of every fourth, or
+            of the open track's own.
         stays: Only these stays.
         until: RealICU: only windows that end by this hour of the stay.
         retriever: RealICU: the embedding model of the systems that retrieve.

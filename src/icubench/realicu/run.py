@@ -1,6 +1,6 @@
 """Planning a run on a RealICU benchmark: which systems predict which windows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -12,8 +12,9 @@ from icubench.core.errors import InputError
 from icubench.core.progress import note
 from icubench.core.templates import load_templates
 from icubench.models.encoders import PUBMEDBERT
-from icubench.realicu.dataset.folder import open_benchmark
+from icubench.realicu.dataset.folder import RealIcuDataset, open_benchmark
 from icubench.realicu.dataset.label_files import Span
+from icubench.realicu.dataset.label_sets import label_set_names, open_label_set
 from icubench.realicu.dataset.window_sets import open_window_set, requested_windows
 from icubench.realicu.probes.cases import probe_kind
 from icubench.realicu.systems.catalogue import BASELINES, find_system, own_code_digests
@@ -34,13 +35,9 @@ def plan_run(folder: Path, request: RunRequest, *, has_model: bool = True) -> Ru
     kinds = [find_system(name) for name in names]
     chosen = read_settings(request.settings)
     templates = load_templates("icubench.realicu", request.prompt_folder)
-    windows, context_tokens = request.windows, request.context_tokens
-    if windows is None and benchmark.manifest is None:
-        note(
-            "This run predicts every fourth window, and the authors' labels may lie on others. "
-            "To predict theirs, give --windows gold or --windows scale."
-        )
+    windows, context_tokens = request.windows or benchmark.default_set, request.context_tokens
     retrieves, truncates = any(kind.needs_retriever for kind in kinds), "full-truncated" in names
+    needs_model = retrieves or any(kind.needs_model for kind in kinds)
     unread = {
         "--retriever": request.retriever and not retrieves,
         "--context-tokens": context_tokens and not truncates,
@@ -76,6 +73,9 @@ def plan_run(folder: Path, request: RunRequest, *, has_model: bool = True) -> Ru
             f"No window of {folder} is left to predict. Widen --until, --stays, --limit or "
             f"--windows. By default the first prediction is at hour {STRIDE * WINDOW_HOURS:g}."
         )
+    if windows is None and benchmark.manifest is None:
+        is_new = request.spreads_limit  # a run that 0.1.0 began keeps its windows
+        _check_labelled(benchmark, requested, refuses=needs_model and is_new)
 
     def jobs() -> Iterator[StayJob]:
         stays = list(requested)
@@ -103,11 +103,28 @@ def plan_run(folder: Path, request: RunRequest, *, has_model: bool = True) -> Ru
         systems=names,
         jobs=jobs,
         job_count=len(requested) * len(names),
-        needs_model=retrieves or any(kind.needs_model for kind in kinds),
+        needs_model=needs_model,
         retriever=(request.retriever or PUBMEDBERT) if retrieves else None,
         settings=recorded,
         seed=request.seed,
     )
+
+
+def _check_labelled(
+    benchmark: RealIcuDataset, requested: Mapping[str, Sequence[Span]], *, refuses: bool
+) -> None:
+    """The authors' two label sets lie on windows of their own, so neither is the default."""
+    names, asked = label_set_names(benchmark), set().union(*requested.values())
+    unlabelled = asked.difference(*(open_label_set(benchmark, name).windows for name in names))
+    if not names or 2 * len(unlabelled) <= len(asked):
+        return
+    problem = (
+        f"Of every fourth window of {benchmark.folder}, {len(unlabelled):,} in {len(asked):,} have "
+        f"no label. To predict labelled ones, give --windows {' or --windows '.join(names)}."
+    )
+    if refuses:
+        raise InputError(problem)
+    note(problem)
 
 
 def _up_to(course: Course, spans: Sequence[Span]) -> tuple[Course, frozenset[int]]:

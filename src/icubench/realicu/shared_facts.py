@@ -30,6 +30,7 @@ def realicu_facts(scored: Scored[Scores]) -> Facts:
         title="RealICU",
         content=content_fingerprint(scores.benchmark),
         labels=labels,
+        is_whole=len(scores.results[TRIVIAL]) == len(scores.labels.windows),
         method={
             **_labelling(scores.labels, labels),
             "protocol": scores.protocol.name,

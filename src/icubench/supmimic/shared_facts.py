@@ -25,6 +25,7 @@ def supmimic_facts(scored: Scored[Scores]) -> Facts:
     return Facts(
         title="SUP-MIMIC",
         content=content_fingerprint(benchmark),
+        is_whole=len(items) == len(benchmark.items),
         method={
             "labels": details["labels"],
             "own_diagnoses": bool(details.get("diagnoses_file")),

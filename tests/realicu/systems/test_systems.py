@@ -210,6 +210,15 @@ def test_a_run_on_the_authors_dataset_is_told_of_their_windows(cli, real_data, t
     assert "--windows" not in cli(*run, "--out", tmp_path / "gold", "--windows", "gold").err
 
 
+def test_no_model_is_paid_for_windows_that_the_authors_did_not_label(cli, real_data, tmp_path):
+    dataset = real_data / "realicu-release-sample" / "dataset"
+    run = ("run", dataset, "--out", tmp_path / "run", "--model", "openai/any", "--dry-run")
+    run += ("--base-url", "http://127.0.0.1:9/v1")
+
+    assert "14 in 18 have no label" in cli(*run, expect=2).err
+    cli(*run, "--windows", "gold")
+
+
 def test_the_authors_short_last_window_is_predicted_without_showing_its_end(real_data, tmp_path):
     dataset = real_data / "realicu-release-sample" / "dataset"
     ran = run_systems(dataset, tmp_path / "run", "icu-evo", windows="gold", stays="39000102")

@@ -30,22 +30,30 @@ def build_benchmark(
     out: Path,
     *,
     size: int,
-    stays: Sequence[str],
-    split: Split,
-    clock: Clock,
-    routine: bool,
-    seed: int,
+    stays: Sequence[str] = (),
+    split: Split = "test",
+    clock: Clock = "available",
+    routine: bool = False,
+    seed: int = 0,
+    default_set: str | None = None,
 ) -> Manifest:
-    """A cohort of `size` drawn from `split`, or else all of `stays`."""
+    """A cohort of `size` drawn from `split`, or else all of `stays`.
+
+    The caller writes the window set `default_set`, which takes the place of every fourth window.
+    """
     listed = sorted({store.stay(name) for name in stays}, key=lambda stay: stay.stay_id)
     choice: dict[str, Any] = (
         {"stays": [stay.stay_id for stay in listed]} if listed else {"size": size, "split": split}
     )
+    if routine:
+        choice["routine"] = True
+    if default_set:
+        choice["default_set"] = default_set
     plan = Plan(
         kind="realicu",
         access=store.manifest.access,
         input_fingerprint=store.manifest.fingerprint,
-        settings={"clock": clock, **choice, **({"routine": True} if routine else {})},
+        settings={"clock": clock, **choice},
         seed=None if listed else seed,
     )
     counts, strata = Counter[str](), Counter[cohort.Stratum]()

@@ -41,6 +41,12 @@ class RealIcuDataset:
     stays: tuple[BenchmarkStay, ...]
     manifest: Manifest | None  # None for the authors' dataset
 
+    @property
+    def default_set(self) -> str | None:
+        """The window set to predict and label if none is named. None means every fourth window."""
+        name = self.manifest.settings.get("default_set") if self.manifest else None
+        return str(name) if name else None
+
     def stay(self, name: BenchmarkStay | str | int) -> BenchmarkStay:
         """The stay named by its `stay_id`, or as `<subject_id>_<stay_id>`."""
         if isinstance(name, BenchmarkStay):

@@ -32,7 +32,7 @@ _DONORS = 2  # for a window whose hour no other patient of its set shares
 
 def windows_to_label(benchmark: RealIcuDataset, name: str | None) -> WindowSet:
     """The set of this name, or else the windows that a run predicts by default."""
-    if name is not None:
+    if name := name or benchmark.default_set:
         return open_window_set(benchmark, name)
     if not (spans := [span for stay in benchmark.stays for span in default_windows(stay)]):
         raise InputError(

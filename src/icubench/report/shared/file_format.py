@@ -98,7 +98,7 @@ class Fingerprints(_Record):
 
 class SharedRun(_Record):
     benchmark: Name
-    open_track: Name | None  # which of its benchmarks this is, if it has that one's fingerprint
+    open_track: Name | None  # which of its benchmarks this is, if the run covers all of it
     access: Access
     run_by_icubench: Name
     prompt_version: Count

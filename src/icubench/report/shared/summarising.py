@@ -60,7 +60,7 @@ def summarise(
     }
     return SharedRun(
         benchmark=facts.title,
-        open_track=open_track.get(fingerprint),
+        open_track=open_track.get(fingerprint) if facts.is_whole else None,
         access=run.manifest.access,
         run_by_icubench=run.manifest.icubench_version,
         prompt_version=int(str(run.manifest.settings.get("prompt_version", 1))),
