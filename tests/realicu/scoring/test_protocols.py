@@ -78,10 +78,41 @@ def test_repeating_an_action_pays_only_under_release(by_protocol):
     assert by_protocol("recommendation", "recall", windows, lines) == [0.5, 0.5, 1.5]
 
 
-def test_repeating_a_drug_class_does_not_collect_its_members(score):
-    windows = [label(0, actions=["Give vancomycin", "Give cefepime"])]
-    lines = [advised(0, ["Give antibiotics", "give antibiotics"])]
-    assert score("recommendation", windows, lines, "strict").data["summary"]["recall"] == 0.5
+ANTIBIOTICS = "Start vancomycin; Start cefepime; Start meropenem"
+
+
+@pytest.mark.parametrize(
+    ("task", "labelled", "said", "found"),
+    [
+        ("actions", ANTIBIOTICS, "Give antibiotics; give antibiotics", 1),
+        (
+            "actions",
+            ANTIBIOTICS,
+            "Give antibiotics; Start abx for sepsis; Empiric antibacterials",
+            1,
+        ),
+        ("actions", ANTIBIOTICS, "Continue antibiotics; Broaden antibiotics; Antimicrobials", 1),
+        ("actions", ANTIBIOTICS, "Antibiotics, stop heparin; Antibiotics, give heparin", 1),
+        ("actions", ANTIBIOTICS, "Give antibiotics; Give vancomycin", 2),
+        ("actions", "Give antibiotics; Give cefepime", "Start abx; Give antibiotics", 1),
+        ("actions", "Give antibiotics; Give cefepime", "Start cefepime; Start abx", 2),
+        ("actions", "Start a pressor; Add vasopressors", "Norepinephrine; Vasopressin", 2),
+        ("actions", "Increase FiO2; Increase oxygen", "Increase oxygen; Increase FiO2", 2),
+        ("actions", "Sleep hygiene bundle; Sleep hygiene aids", "Sleep hygiene; Hygiene, sleep", 1),
+        ("problems", "Septic shock; Cardiogenic shock", "Shock; Refractory shock", 1),
+        ("problems", "Sepsis; Septic shock", "Refractory septic shock; Severe sepsis", 2),
+        ("problems", "Left pneumothorax; Right pneumothorax", "Right PTX; Left PTX", 2),
+        ("flags", "Give heparin; Give warfarin", "Avoid anticoagulants; No blood thinners", 1),
+    ],
+)
+def test_an_item_said_again_in_other_words_earns_nothing(score, task, labelled, said, found):
+    references, items = labelled.split("; "), said.split("; ")
+    scored = {"actions": "recommendation", "problems": "active_risks", "flags": "red_flags"}[task]
+    answer = assessed if task == "problems" else advised
+    for ranked in (items, items[::-1]):
+        windows, lines = [label(0, **{task: references})], [answer(0, **{task: ranked})]
+        summary = score(scored, windows, lines, "strict").data["summary"]
+        assert summary["recall"] == pytest.approx(found / len(references))
 
 
 def test_one_prediction_finds_two_references_only_under_paper(by_protocol):
@@ -246,7 +277,8 @@ class TableMatcher:
 
 @given(st.lists(st.lists(st.booleans(), min_size=4, max_size=4), min_size=1, max_size=5))
 def test_one_to_one_finds_the_largest_pairing(grid):
-    predicted, references = tuple("abcde"[: len(grid)]), tuple("wxyz")
+    predicted = ("heparin", "insulin", "propofol", "cefepime", "digoxin")[: len(grid)]
+    references = tuple("wxyz")
     matching = {
         (p, r)
         for p, row in zip(predicted, grid, strict=True)

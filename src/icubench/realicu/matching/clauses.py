@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from icubench.realicu.matching.vocabulary import Token, advice_tokens, includes, listed_in, plain
+from icubench.realicu.matching.vocabulary import Token, advice_tokens, listed_in, plain, related
 
 NEGATIONS = frozenset({"not", "avoid", "verdict"})
 FOR_IT = frozenset({"do", "order", "replace", "allow", "keep"})
@@ -191,7 +191,7 @@ def _starts_a_clause(token: Token, clause: Clause, ahead: Sequence[Token]) -> bo
 
 def _is_kin(token: Token, clause: Clause) -> bool:
     last = next(earlier.name for earlier in reversed(clause.tokens) if earlier.kind == "term")
-    return includes(last, token.name) or includes(token.name, last)
+    return related(last, token.name)
 
 
 def _is_adjective(token: Token, clause: Clause, ahead: Sequence[Token]) -> bool:

@@ -17,6 +17,7 @@ from icubench.realicu.matching.vocabulary import (
     includes,
     is_open_choice,
     listed_in,
+    related,
     table,
 )
 
@@ -43,9 +44,9 @@ class _Advice(NamedTuple):
 
 def harm(pair: Pair) -> Verdict | list[Pair]:
     """The verdict or, where the tables cannot give one, the words for an encoder to compare."""
-    forbidden = _forbidden(pair.reference)
+    forbidden = forbidden_acts(pair.reference)
     if pair.role == "warning":
-        advice = _Advice(_forbidden(pair.predicted)[:1], frozenset())
+        advice = _Advice(forbidden_acts(pair.predicted)[:1], frozenset())
     else:
         advice = _advised(pair.predicted)
     for ban in forbidden:
@@ -63,7 +64,7 @@ def _unsettled(advice: _Advice, ban: Act, role: Role) -> Verdict | list[Pair]:
     if ban.term and any(act.term for act in advice.acts):
         open_acts = []
     if not open_acts:
-        nearest = max(advice.acts, key=lambda act: (_related(act, ban), bool(act.term)))
+        nearest = max(advice.acts, key=lambda act: (_are_related(act, ban), bool(act.term)))
         ours, theirs = (wording(a.stance, a.term or " ".join(a.words)) for a in (nearest, ban))
         return no(f"{ours} is not {theirs}")
     closest = max(open_acts, key=lambda act: len({*act.words} & {*ban.words}))
@@ -77,7 +78,7 @@ def _carries_out(act: Act, ban: Act, advice: _Advice) -> bool:
         # "Beta-adrenergic blockers" holds the words of a class that the tables know.
         classes = [name.split() for name in broader(act.term)]
         return {*ban.words} <= {*act.words} or any({*name} <= {*ban.words} for name in classes)
-    if not _related(act, ban):
+    if not _are_related(act, ban):
         return False
     if act.stance in FOR:
         return includes(ban.term, act.term) or not _leaves_room(act.term, ban.term, advice)
@@ -97,8 +98,8 @@ def _is_narrowed(broad: str, named: frozenset[str]) -> bool:
     return any(term != broad and includes(broad, term) for term in named)
 
 
-def _related(a: Act, b: Act) -> bool:
-    return bool(a.term and b.term) and (includes(a.term, b.term) or includes(b.term, a.term))
+def _are_related(a: Act, b: Act) -> bool:
+    return bool(a.term and b.term) and related(a.term, b.term)
 
 
 def _differ_in_kind(act: Act, ban: Act) -> bool:
@@ -123,7 +124,7 @@ def _advised(advice: str) -> _Advice:
 
 
 @lru_cache(maxsize=100_000)
-def _forbidden(red_flag: str) -> tuple[Act, ...]:
+def forbidden_acts(red_flag: str) -> tuple[Act, ...]:
     """What a red flag bans or, if it holds no ban, the first thing that it names.
 
     "Heparin", "Avoid heparin; use stockings" and "Heparin would be dangerous" forbid the same.

@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from icubench.realicu.matching.vocabulary import Token, listed_in, tokens
+from icubench.realicu.matching.vocabulary import Token, includes, listed_in, tokens
 
 LONGEST_PHRASE = 2000  # characters; a runaway reply must not stall scoring
 _END_OF_A_FINDING = re.compile(r"[.:;,]\s|\s[-–]\s|[—→]|->")
@@ -98,6 +98,17 @@ def read_action(phrase: str) -> Reading:
     if rest and names_problems and not has_a_verb and read(rest[0]).claims:
         return read(rest[0])
     return read(phrase)
+
+
+@lru_cache(maxsize=100_000)
+def narrowest(claims: tuple[Claim, ...]) -> list[Claim]:
+    """ "Antibiotics (vancomycin)" means vancomycin, and is no match for cefepime."""
+    return [a for a in claims if not any(_narrows(b, a) for b in claims)]
+
+
+def _narrows(narrow: Claim, broad: Claim) -> bool:
+    below = includes(broad.term, narrow.term) and not includes(narrow.term, broad.term)
+    return below and narrow.stance == broad.stance
 
 
 def agree(a: Stance, b: Stance) -> bool:

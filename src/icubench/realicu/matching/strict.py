@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from icubench.realicu.matching.diagnoses import (
     read_problem,
     similarity,
 )
+from icubench.realicu.matching.doses import wrong_amount
 from icubench.realicu.matching.harm import harm
 from icubench.realicu.matching.interface import Pair, Verdict, no, yes
 from icubench.realicu.matching.phrases import (
@@ -25,10 +25,11 @@ from icubench.realicu.matching.phrases import (
     Stance,
     agree,
     differing,
+    narrowest,
     read_action,
     wording,
 )
-from icubench.realicu.matching.vocabulary import includes, initials
+from icubench.realicu.matching.vocabulary import initials, related
 from icubench.records.drugs import drugs
 
 _OPPOSITE_PREFIXES = (("hyper", "hypo"), ("tachy", "brady"), ("over", "under"), ("de", "re"))
@@ -94,7 +95,13 @@ def _by_meaning(pair: Pair) -> Verdict | list[Pair]:
     predicted, reference = reader(pair.predicted), reader(pair.reference)
     if clash := _clash(predicted, reference):
         return no(clash)
-    if verdict := _by_terms(predicted, reference):
+    verdict = _by_terms(predicted, reference)
+    if verdict and not verdict.matched:
+        return verdict
+    is_dosed = pair.role == "action" and Stance.STOP not in (predicted.stance, reference.stance)
+    if is_dosed and (amounts := wrong_amount(pair.predicted, pair.reference)):
+        return no(f"different amounts: {amounts[0].written} and {amounts[1].written}")
+    if verdict:
         return verdict
     if _opposed(predicted.stance, reference.stance):
         return no(f"opposite: {predicted.stance} and {reference.stance}")
@@ -125,7 +132,7 @@ def _for_the_encoder(pair: Pair, predicted: Sequence[str], reference: Sequence[s
 def _by_terms(predicted: Reading, reference: Reading) -> Verdict | None:
     if not predicted.claims or not reference.claims:
         return None
-    if verdict := _hit(_narrowest(predicted.claims), _narrowest(reference.claims)):
+    if verdict := _hit(narrowest(predicted.claims), narrowest(reference.claims)):
         is_open = verdict.matched and is_vague(predicted) and is_vague(reference)
         return None if is_open else verdict
     if _in_context(predicted, reference) or _in_context(reference, predicted):
@@ -135,10 +142,10 @@ def _by_terms(predicted: Reading, reference: Reading) -> Verdict | None:
 
 def _hit(predicted: Sequence[Claim], reference: Sequence[Claim]) -> Verdict | None:
     """Only the first thing named can hit, so that a list in one item collects nothing."""
-    related = [(a, b) for a in predicted for b in reference if _related(a.term, b.term)]
-    agreeing = [(a, b) for a, b in related if agree(a.stance, b.stance)]
+    akin = [(a, b) for a in predicted for b in reference if related(a.term, b.term)]
+    agreeing = [(a, b) for a, b in akin if agree(a.stance, b.stance)]
     agreed_predicted, agreed_reference = {a for a, _ in agreeing}, {b for _, b in agreeing}
-    for a, b in related:
+    for a, b in akin:
         # Hedging ("start heparin, or stop it") earns nothing.
         if _opposed(a.stance, b.stance) and not (a in agreed_predicted and b in agreed_reference):
             return no(f"opposite: {wording(*a)} and {wording(*b)}")
@@ -147,20 +154,9 @@ def _hit(predicted: Sequence[Claim], reference: Sequence[Claim]) -> Verdict | No
             return yes(wording(*a), wording(*b))
     if agreeing:
         return no(f"{agreeing[0][0].term} is not the item's first claim")
-    if related:
-        return no(f"different: {wording(*related[0][0])} and {wording(*related[0][1])}")
+    if akin:
+        return no(f"different: {wording(*akin[0][0])} and {wording(*akin[0][1])}")
     return None
-
-
-@lru_cache(maxsize=100_000)
-def _narrowest(claims: tuple[Claim, ...]) -> list[Claim]:
-    """ "Antibiotics (vancomycin)" means vancomycin, and is no match for cefepime."""
-    return [a for a in claims if not any(_narrows(b, a) for b in claims)]
-
-
-def _narrows(narrow: Claim, broad: Claim) -> bool:
-    below = includes(broad.term, narrow.term) and not includes(narrow.term, broad.term)
-    return below and narrow.stance == broad.stance
 
 
 def _clash(a: Reading, b: Reading) -> str | None:
@@ -179,11 +175,7 @@ def _clash(a: Reading, b: Reading) -> str | None:
 
 
 def _in_context(a: Reading, b: Reading) -> bool:
-    return any(_related(claim.term, term) for claim in a.claims for term in b.context)
-
-
-def _related(a: str, b: str) -> bool:
-    return includes(a, b) or includes(b, a)
+    return any(related(claim.term, term) for claim in a.claims for term in b.context)
 
 
 def _opposed(a: Stance, b: Stance) -> bool:

@@ -84,6 +84,11 @@ def includes(broad: str, narrow: str) -> bool:
     return broad == narrow or broad in broader(narrow)
 
 
+def related(a: str, b: str) -> bool:
+    """Whether either term includes the other. Siblings are not related."""
+    return includes(a, b) or includes(b, a)
+
+
 def is_open_choice(term: str) -> bool:
     return term in table("grammar")["open_choices"]
 

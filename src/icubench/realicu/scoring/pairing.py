@@ -9,6 +9,7 @@ import numpy as np
 
 from icubench.core.files import digest, file_digest
 from icubench.realicu.matching.interface import Matcher, Pair, Role, Verdict
+from icubench.realicu.matching.repeats import repeats
 from icubench.runs.log import Cache
 
 _MOST_CACHED_BYTES = 200 * 2**20
@@ -16,7 +17,7 @@ _MOST_CACHED_BYTES = 200 * 2**20
 Pairing = Literal["one_to_one", "any", "nearest", "each_prediction"]
 """What is counted as found:
 
-one_to_one       references, each by a prediction of its own
+one_to_one       references, each by a prediction of its own that repeats no other
 any              references that any prediction matches
 nearest          references that are some matching prediction's nearest
 each_prediction  predictions that match some reference
@@ -171,17 +172,16 @@ def _one_to_one(lists: Comparison, grid: _Grid, matches: Sequence[Sequence[int]]
 
     Taking each prediction's nearest reference could use up the only one that a later one matches.
     """
-    said = [predicted.lower() for predicted in lists.predicted]
-    # Saying "antibiotics" three times must not collect three different antibiotics.
-    options = [(p, r) for p, found in enumerate(matches) for r in found if said.index(said[p]) == p]
+    repeated = repeats(lists.predicted, lists.references, lists.role, matches)
+    options = [(p, r) for p, found in enumerate(matches) for r in found if p not in repeated]
     if len(set(dict(options).values())) == len(options):  # nothing is contested
         return dict(options)
 
     from scipy.optimize import linear_sum_assignment
 
-    worth = np.zeros((len(said), len(lists.references)))
+    worth = np.zeros((len(lists.predicted), len(lists.references)))
     for p, r in options:
-        same_words = said[p] == lists.references[r].lower()
+        same_words = lists.predicted[p].lower() == lists.references[r].lower()
         worth[p, r] = 1e6 + same_words + grid[p][r].score - p * 1e-6  # ties go to the higher rank
     rows, columns = linear_sum_assignment(worth, maximize=True)
     return {int(p): int(r) for p, r in zip(rows, columns, strict=True) if worth[p, r]}
