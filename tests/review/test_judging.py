@@ -26,6 +26,7 @@ from support.fake_server import serve
 from support.labelled_windows import add_label_set, label
 from support.reported_runs import HOSTILE, scripted
 from support.reviewers import A, B, C
+from support.supmimic_tables import write_csv
 
 SAID = ["Sepsis", "Aching knuckle joints", "Swollen aching toes", "Itchy scalp", "Flaky nails"]
 
@@ -67,6 +68,20 @@ def test_kappas_agree_with_statsmodels_and_scikit_learn(table):
     for a, b in combinations(columns, 2):
         expected = cohen_kappa_score(columns[a], columns[b])
         assert point_value(cohen_kappa(rated, a, b)) == pytest.approx(expected)
+
+
+def test_a_feature_that_case_files_were_mined_on_but_do_not_show_is_not_rated(tmp_path, start):
+    header = ["case_id", "gender", "los", "sofa", "gender_encoded", "diseased"]
+    for name in ("Gout", "Sepsis"):
+        folder = tmp_path / "cases" / name
+        write_csv(folder / "A_class_basic_assessment.csv", header, [["a", "F", 2, 3, 0, 1]])
+        write_csv(folder / "selected_features.csv", ["feature"], [[n] for n in header[2:5]])
+    api.supmimic_build(tmp_path / "cases", out=tmp_path / "bench")
+
+    link = start(tmp_path / "bench")[A]
+
+    [item] = link.items("features")
+    assert [feature["name"] for feature in link.get(f"items/{item}")["features"]] == ["sofa"]
 
 
 def test_kappa_is_undefined_where_all_say_one_thing():

@@ -17,7 +17,7 @@ def write_records(folder, *, patients, stays_each=1, seed=0):
     draw, stays, events = random.Random(seed), [], []
     for number in range(patients * stays_each):
         stay, subject = FIRST_ID + number, FIRST_ID + 500 + number % patients
-        enter = datetime(YEAR, 3, 1, 8) + timedelta(days=5 * number)
+        enter = datetime(YEAR, 3, 1, 8) + timedelta(days=5 * number, minutes=seed)
         sex = "FM"[number % patients % 2]
         stays.append([stay, subject, enter, enter + timedelta(hours=9), "no", 67, sex, MARKER])
         pressure, slope = draw.uniform(55, 90), draw.uniform(-3, 3)

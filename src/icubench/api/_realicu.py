@@ -60,6 +60,7 @@ def realicu_build(
     )
     details = dict(manifest.details)
     notes = list(details.pop("notes"))
+    details.pop("origins", None)
     if details["cut_early"]:
         notes.append(
             f"In {details['cut_early']:,} of the stays the windows end early, before an event "

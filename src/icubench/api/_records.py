@@ -122,6 +122,7 @@ def _result(manifest: "Manifest", store: str) -> Result:
 
     details = dict(manifest.details)
     notes = details.pop("notes")
+    details.pop("dataset", None)
     rows: list[list[Cell]] = []
     unmapped: dict[str, int] = {}
     for table, fates in details["rows"].items():

@@ -34,7 +34,7 @@ def share(
     Args:
         runs: Finished runs, or folders that hold them, of either benchmark.
         out: The JSON file, for `icubench report` anywhere.
-        site: What reports call these results. Default: the file's name, when it is read.
+        site: Your hospital's name in reports, which never pool it with itself. Default: the file's.
         with_prompts: Include the text of your own templates although the data is restricted.
         labels: The label set. This and the next three default to those of the latest `score`.
         protocol: `strict`, `paper` or `release`.

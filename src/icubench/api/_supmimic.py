@@ -81,6 +81,7 @@ def supmimic_build(
     clock: Clock = "available",
     admission_codes: bool = False,
     look_back_hours: float = 6.0,
+    keep_outcomes: bool = False,
     seed: int = 0,
     ray: str | None = None,
     allow_remote: str | None = None,
@@ -106,6 +107,8 @@ def supmimic_build(
         clock: available counts a result once it was reported; charted, once it was drawn.
         admission_codes: Take comorbidities from this admission's ICD codes, which are the answers.
         look_back_hours: How long before ICU entry the first day's summaries begin.
+        keep_outcomes: Show models the columns of your files that are named like outcomes, such as
+            los. The authors' code does, and they may give answers away.
         seed: Decides every draw.
         ray: Address of a Ray cluster to spread the diagnoses over.
         allow_remote: Its hosts that may receive restricted data, with commas between them.
@@ -130,6 +133,7 @@ def supmimic_build(
         "clock": clock,
         "admission_codes": admission_codes,
         "look_back_hours": look_back_hours,
+        "keep_outcomes": keep_outcomes,
         "seed": seed,
     }
     opened = open_source(as_path(source), as_path(diagnoses) if diagnoses else None, flags)
@@ -154,7 +158,7 @@ def _result(benchmark: "SupMimicDataset") -> Result:
         text=(
             f"{benchmark.folder} holds {len(benchmark.diagnoses)} diagnoses, with {ba_items:,} BA "
             f"items, {pairs['DDT']:,} DDT pairs and {pairs['DCT']:,} DCT pairs. "
-            + ("Its removed.csv lists the others." if counts else "They were imported as they are.")
+            + ("Its removed.csv lists the others." if counts else "They were imported, not mined.")
         ),
         tables=[Table("Cohort", ["what", "count"], counts)] if counts else [],
         notes=[*benchmark.notes, *benchmark.forest_notes],

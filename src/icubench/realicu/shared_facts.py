@@ -29,6 +29,7 @@ def realicu_facts(scored: Scored[Scores]) -> Facts:
     return Facts(
         title="RealICU",
         content=content_fingerprint(scores.benchmark),
+        origins=scores.benchmark.origins,
         labels=labels,
         is_whole=len(scores.results[TRIVIAL]) == len(scores.labels.windows),
         method={
@@ -55,6 +56,7 @@ def probe_facts(scored: Scored[ProbeScores]) -> Facts:
     return Facts(
         title=f"{scores.kind.capitalize()} probe",
         content=content_fingerprint(scores.benchmark),
+        origins=scores.benchmark.origins,
         method={**_matching(scores.matcher), **_asking(run, scores.benchmark)},
         extent={"scored_cases": len(cases), **_narrowing(run)},
         cautions=[EDITED_NOTICE],

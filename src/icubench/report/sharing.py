@@ -149,9 +149,10 @@ def without_small_groups(
 
 
 def _difference(first: "Scored[Any]", second: "Scored[Any]") -> set[str]:
-    """The patients whom only one of two runs was asked about, if the same system answered both."""
-    if first.run.manifest.input_fingerprint != second.run.manifest.input_fingerprint:
-        return set()
+    """The patients whom only one of two runs was asked about, if the same system answered both.
+
+    The runs may be on two benchmarks, since an item has the same id in each.
+    """
     is_same_model = first.run.model == second.run.model
     asking = {usage.system for usage in first.run.summary.usage}
     for system in first.run.systems:

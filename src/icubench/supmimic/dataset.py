@@ -19,6 +19,8 @@ import pyarrow.parquet as pq
 from icubench.core.errors import DamagedError
 from icubench.core.integrity import RESTORE, checked, reading_parquet
 from icubench.core.manifest import Manifest, read_manifest
+from icubench.records.origin import benchmark_origins
+from icubench.supmimic.outcome_columns import outcome_columns
 
 Task = Literal["BA", "DDT", "DCT"]
 TASKS: tuple[Task, ...] = ("BA", "DDT", "DCT")
@@ -126,6 +128,22 @@ class SupMimicDataset:
     def forest_notes(self) -> tuple[str, ...]:
         """What holds only for the scores of the system `forest`."""
         return tuple(self.manifest.details.get("forest_warnings", ()))
+
+    @property
+    def is_imported(self) -> bool:
+        """From case files, whose pairs were mined elsewhere."""
+        return "source" not in self.manifest.details
+
+    @property
+    def origins(self) -> list[str]:
+        if self.is_imported:  # case files have no ids to tell by
+            return list(self.manifest.details.get("origins", ()))
+        return benchmark_origins(self.manifest, (item.stay_id for item in self.items))
+
+    @property
+    def shows_outcomes(self) -> bool:
+        """As it may if it was built with `--keep-outcomes`, or by 0.1.0."""
+        return bool(outcome_columns(self.columns))
 
     @cached_property
     def diagnoses(self) -> Mapping[str, Diagnosis]:

@@ -55,7 +55,7 @@ class ExpertValidation(Study):
         diagnoses, draw = self._benchmark.diagnoses, random.Random(0)
         names = draw.sample(sorted(diagnoses), min(2 * self._size, len(diagnoses)))
         items: list[Item] = []
-        for about in (diagnoses[name] for name in names[1::2] if diagnoses[name].features):
+        for about in (diagnoses[name] for name in names[1::2] if self._shown_features(name)):
             content = {"diagnosis": about.diagnosis}
             items.append(Item(len(items) + 1, "features", "Sort features", about.wording, content))
         for name in names[0::2]:
@@ -128,7 +128,12 @@ class ExpertValidation(Study):
         return Result({"file": str(path)}, text)
 
     def _features(self, item: Item) -> Sequence[str]:
-        return self._benchmark.diagnoses[item.content["diagnosis"]].features
+        return self._shown_features(item.content["diagnosis"])
+
+    def _shown_features(self, diagnosis: str) -> Sequence[str]:
+        """Case files may have been mined on a column that the import left out."""
+        mined_on = self._benchmark.diagnoses[diagnosis].features
+        return [name for name in mined_on if name in self._benchmark.columns]
 
     def _cases(self, diagnosis: str, draw: random.Random) -> Iterator[supmimic.Item]:
         """Whole pairs and single patients, with no patient twice."""

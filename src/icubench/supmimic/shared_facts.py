@@ -4,6 +4,7 @@ from icubench.core.files import digest
 from icubench.report.entrants import Scored
 from icubench.report.shared.facts import Facts, Value
 from icubench.supmimic.dataset import SupMimicDataset
+from icubench.supmimic.leaks import leaks
 from icubench.supmimic.scoring import Scores
 
 # These decide how hard the items are. How many there are, and which, may differ between sites.
@@ -11,7 +12,6 @@ _MINING = (
     *("top_features", "ranks_by_auc", "pairs", "reuse", "ba_labels"),
     *("clock", "admission_codes", "look_back_hours"),
 )
-_LEAK = "The prompts use this admission's ICD codes, which are the answers. Scores are inflated."
 
 
 def supmimic_facts(scored: Scored[Scores]) -> Facts:
@@ -25,10 +25,12 @@ def supmimic_facts(scored: Scored[Scores]) -> Facts:
     return Facts(
         title="SUP-MIMIC",
         content=content_fingerprint(benchmark),
+        origins=benchmark.origins,
         is_whole=len(items) == len(benchmark.items),
         method={
             "labels": details["labels"],
             "own_diagnoses": bool(details.get("diagnoses_file")),
+            "outcome_columns": benchmark.shows_outcomes,
             **mining,
         },
         extent={
@@ -37,7 +39,7 @@ def supmimic_facts(scored: Scored[Scores]) -> Facts:
             "limit": run.settings["limit"],
             "chosen_stays": bool(run.settings["stays"]),
         },
-        cautions=[_LEAK] if settings.get("admission_codes") else [],
+        cautions=list(leaks(benchmark)),
         template_package="icubench.supmimic",
     )
 

@@ -178,6 +178,17 @@ def test_two_runs_that_differ_by_one_patient_do_not_go_together(hospital, hospit
     assert any("would follow from the two" in note for note in result.notes)
 
 
+def test_nor_do_they_on_two_benchmarks(hospital, hospital_run, tmp_path):
+    store, bench = next(hospital.parent.glob("store-*")), tmp_path / "bench"
+    api.realicu_build(store, out=bench, stays=[FIRST_ID + number for number in range(23)])
+    api.realicu_label(bench, by="rules")
+    api.run(bench, out=tmp_path / "fewer", system="random", until=4)
+
+    result = api.share(tmp_path / "fewer", hospital_run, out=tmp_path / "x.json", matcher="words")
+
+    assert result.data["runs"] == 1
+
+
 def test_only_an_earlier_shared_file_is_replaced(cli, hospital_run, tmp_path):
     (tmp_path / "mine.json").write_text("{}")
     for name, problem in (("mine.json", "was not written by"), ("site.html", "ends in .json")):

@@ -1,5 +1,6 @@
 """Reports on shared files: what is pooled, what is not, and what a file cannot do to a report."""
 
+import gzip
 import json
 import shutil
 
@@ -8,10 +9,12 @@ import pytest
 from statsmodels.stats.meta_analysis import combine_effects
 
 from icubench import api
+from icubench.records.store import open_store
 from icubench.report.shared import part
-from support.marked_hospital import FIRST_ID, build_hospital, run_marked
+from support import marked_hospital
+from support.marked_hospital import FIRST_ID, build_hospital, run_marked, write_records
 from support.reported_runs import HOSTILE
-from support.supmimic_tables import write_csv
+from support.supmimic_tables import noisy_table, write_csv
 
 LOCAL = "local · asked"
 BY_SITE = "RealICU across sites: Skill and harm by site"
@@ -134,7 +137,7 @@ def test_a_file_is_not_pooled_with_its_own_run(report, hospital_run, hospital_fi
     table = by_site(result)
     assert list(table.index) == ["north", "here"]
     assert table["Skill in accuracy"].nunique() == 1
-    assert "a patient would count twice" in findings(result)
+    assert "a patient could count twice" in findings(result)
     assert any(table.title.startswith("RealICU: ") for table in result.tables)
 
 
@@ -160,6 +163,81 @@ def test_two_cohorts_from_the_same_records_are_not_pooled(report, hospital, tmp_
 
     assert list(by_site(result, "random").index) == ["all", "some"]
     assert "come from the same records" in findings(result)
+
+
+def shared_from(raw, *, site=None, **ingest):
+    """The file of a baseline's run on the records in `raw`."""
+    store, bench, run, file = (raw.with_suffix(end) for end in (".s", ".b", ".r", ".json"))
+    api.ingest(raw, out=store, mapping=raw / "mapping.csv", **ingest)
+    api.realicu_build(store, out=bench, stays=[stay.stay_id for stay in open_store(store).stays])
+    api.realicu_label(bench, by="rules")
+    api.run(bench, out=run, system="random", until=4)
+    api.share(run, out=file, matcher="words", site=site)
+    return file
+
+
+def test_samples_of_records_that_were_packed_anew_are_not_pooled(report, tmp_path):
+    plain, packed = tmp_path / "plain", tmp_path / "packed"
+    for raw in (plain, packed):
+        write_records(raw, patients=16)
+    header, *rows = (packed / "stays.csv").read_bytes().splitlines(keepends=True)
+    (packed / "stays.csv.gz").write_bytes(gzip.compress(b"".join([header, *reversed(rows)])))
+    (packed / "stays.csv").unlink()
+
+    result = report(shared_from(plain, patients=12), shared_from(packed, patients=13, seed=1))
+
+    assert list(by_site(result, "random").index) == ["plain", "packed"]
+    assert "come from the same records" in findings(result)
+
+
+def test_two_extracts_of_mimic_are_not_pooled(report, tmp_path, monkeypatch):
+    monkeypatch.setattr(marked_hospital, "YEAR", 2150)
+    for name, first_id in (("a", 10_000_000), ("b", 10_000_004)):
+        monkeypatch.setattr(marked_hospital, "FIRST_ID", first_id)
+        write_records(tmp_path / name, patients=11)
+    files = [shared_from(tmp_path / name) for name in "ab"]
+
+    result = report(*files)
+
+    assert list(by_site(result, "random").index) == ["a", "b"]
+    assert "the same records (MIMIC-IV)" in findings(result)
+
+
+def test_a_site_is_not_pooled_with_itself_unless_the_datasets_differ(report, other_site):
+    def named(file, site):
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"site": site}))
+        return file
+
+    old, new = named(other_site("old"), "North"), named(other_site("new"), "north")
+    mimic = named(other_site("mimic", lambda run: run.update(dataset="MIMIC-IV")), "North")
+
+    assert "one site's own records" in findings(result := report(old, new))
+    assert "Pooled" not in by_site(result).index
+    assert "Pooled" in by_site(report(old, mimic)).index
+
+
+def test_a_table_is_known_in_any_form_and_case_files_only_by_their_export(report, tmp_path):
+    def shared(source, name, **flags):
+        api.supmimic_build(source, out=tmp_path / name, **flags)
+        api.run(tmp_path / name, out=tmp_path / f"{name}-run", system="coin")
+        api.share(tmp_path / f"{name}-run", out=tmp_path / f"{name}.json")
+        return tmp_path / f"{name}.json"
+
+    table, cases = tmp_path / "table", tmp_path / "cases"
+    noisy_table(table, ["410", "486"], stays=60, positives=20)
+    first = shared(table, "first", min_positives=5)
+    (table / "all.csv").write_text((table / "all.csv").read_text().replace(",", "\t"))
+    second = shared(table, "second", min_positives=5, seed=1)
+    assert "come from the same records" in findings(report(first, second))
+
+    imported = []
+    for name in ("first", "second"):
+        api.supmimic_export(tmp_path / name, out=cases / name)
+        imported.append(shared(cases / name, f"{name}-imported"))
+    assert "come from the same records" in findings(report(*imported))
+    (cases / "second" / "manifest.json").unlink()
+    unknown = shared(cases / "second", "unknown")
+    assert "does not say where" in findings(report(imported[0], unknown))
 
 
 def test_a_files_text_stays_text(hospital_file, tmp_path):

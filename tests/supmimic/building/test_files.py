@@ -1,6 +1,7 @@
 """Users' tables, and the authors' case files in both directions."""
 
 import csv
+import json
 import re
 
 import pyarrow.parquet as pq
@@ -8,7 +9,9 @@ import pytest
 
 from icubench import api
 from icubench.core.errors import InputError
+from icubench.records.first_day.features import catalogue
 from icubench.supmimic.dataset import open_benchmark
+from icubench.supmimic.outcome_columns import outcome_columns
 from support.supmimic_tables import write_csv
 
 TABLE = """subject_id,stay_id,Lactate,site,diseased
@@ -89,6 +92,48 @@ def test_columns_named_like_outcomes_are_left_out(tmp_path):
     assert any("like outcomes: los_icu, hospital_expire_flag." in note for note in benchmark.notes)
     texts = pq.read_table(benchmark.folder / "texts.parquet")["text"].to_pylist()
     assert set(re.findall(r"(\w+): ", "".join(texts))) == {"blood_loss"}
+
+
+def test_outcomes_are_known_in_the_usual_spellings_and_first_day_values_are_not():
+    later = (
+        "los|ICULOS|HospitalLOS|losicu|LOS (days)|icu_days|Hospital stay duration|vent_free_days|"
+        "days_in_hospital|is_icu_dead|28d_mort|Deceased|aliveAt90|vital_status|expired|dod|"
+        "unitDischargeStatus|disposition|readmitted_30d|icu_outtime|drg_code|icd9_code|long_title"
+    )
+    known = (
+        "blood_loss|dead_space|expired_tidal_volume|studied|pre_icu_los|preiculos|preICULOS|"
+        "icd_in_place|alos|glucose|urine_output|care_unit|ventilation_hours|timeout_done"
+    )
+    known_names = [*known.split("|"), *(feature.name for feature in catalogue())]
+    assert outcome_columns([*later.split("|"), *known_names]) == later.split("|")
+
+
+def test_case_files_show_their_outcomes_only_when_asked_to(cli, tmp_path):
+    cases, header = tmp_path / "cases", ["case_id", "sofa", "ICU LOS", "died", "diseased"]
+    rows = [[f"c{number}", number, 2 + number, number % 2, number % 2] for number in range(12)]
+    write_csv(cases / "Gout" / "A_class_basic_assessment.csv", header, rows)
+
+    def built(source, name, **flags):
+        api.supmimic_build(source, out=tmp_path / name, **flags)
+        api.run(tmp_path / name, out=tmp_path / f"{name}-run", system="coin")
+        api.share(tmp_path / f"{name}-run", out=tmp_path / "site.json")
+        benchmark = open_benchmark(tmp_path / name)
+        shown = set(re.findall(r"(.+): ", "\n".join(dict(benchmark.texts()).values())))
+        [shared] = json.loads((tmp_path / "site.json").read_text())["runs"]
+        return benchmark, shown, " ".join(shared["cautions"])
+
+    safe, shown, cautions = built(cases, "safe")
+    assert (shown, cautions) == ({"sofa"}, "")
+    assert any("like outcomes: ICU LOS, died." in note for note in safe.notes)
+    kept, shown, cautions = built(cases, "kept", keep_outcomes=True)
+    assert shown == {"sofa", "ICU LOS", "died"}
+    assert "may inflate scores" in cautions
+    assert kept.manifest.settings == {}  # as 0.1.0 recorded them, so its folder is up to date
+    assert "keep_outcomes" in cli("supmimic", "build", cases, "--out", kept.folder, expect=2).err
+    api.supmimic_export(kept.folder, out=tmp_path / "exported")
+    again, shown, _ = built(tmp_path / "exported", "again")
+    assert shown == {"sofa"}
+    assert not any("Models read" in note for note in again.notes)
 
 
 def test_export_has_the_authors_layout_and_imports_unchanged(cli, made_up, tmp_path):

@@ -143,7 +143,7 @@ def _windows_by_set(sets: Mapping[str, LabelSet]) -> dict[str, Labels]:
 
 
 def _had_a_hand_in(model: Maker, other: Maker) -> bool:
-    return model.kind == "model" != other.kind and model.name in other.models
+    return model.kind == "model" and other.kind != "model" and model.name in other.models
 
 
 def _part_names(labels: LabelSet) -> list[str]:

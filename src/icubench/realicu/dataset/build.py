@@ -16,7 +16,7 @@ from icubench.realicu.dataset.layout import write_layout
 from icubench.realicu.masking import masked
 from icubench.realicu.windows import STRIDE, WINDOW, Hindsight
 from icubench.records.events import Clock
-from icubench.records.origin import origin_of
+from icubench.records.origin import store_origins
 from icubench.records.splits import Split, split_of
 from icubench.records.store import Stay, Store
 
@@ -91,7 +91,7 @@ def build_benchmark(
         notes = _list_notes(listed) if listed else cohort.imbalance_notes(strata, size)
         by_stratum = [{**stratum._asdict(), "stays": strata[stratum]} for stratum in cohort.STRATA]
         found = {"passed_over": 0, **counts, "strata": by_stratum, "notes": notes}
-        return {**found, "origin": origin_of(store.manifest)}
+        return {**found, "origins": store_origins(store)}
 
     return build_stage(out, plan, write)
 

@@ -20,6 +20,7 @@ from icubench.realicu.dataset.layout import (
 )
 from icubench.realicu.windows import Course, Patient, split_into_windows
 from icubench.records.events import Clock, Event, Kind
+from icubench.records.origin import benchmark_origins
 
 __all__ = [
     "BenchmarkStay",
@@ -46,6 +47,10 @@ class RealIcuDataset:
         """The window set to predict and label if none is named. None means every fourth window."""
         name = self.manifest.settings.get("default_set") if self.manifest else None
         return str(name) if name else None
+
+    @property
+    def origins(self) -> list[str]:
+        return benchmark_origins(self.manifest, (stay.subject_id for stay in self.stays))
 
     def stay(self, name: BenchmarkStay | str | int) -> BenchmarkStay:
         """The stay named by its `stay_id`, or as `<subject_id>_<stay_id>`."""

@@ -19,7 +19,6 @@ from icubench.realicu.names import ProbeKind
 from icubench.realicu.probes import anchoring, contraindication
 from icubench.realicu.probes.cases import EDITED_NOTICE, Case, Edit, probe_kind
 from icubench.realicu.windows import WINDOW_HOURS, Course, Hindsight
-from icubench.records.origin import recorded_origin
 
 _PROBES = {
     "contraindication": (
@@ -78,7 +77,7 @@ def build_probe(
         write_windows(work / "probe", spans)
         return {
             "notice": EDITED_NOTICE,
-            "origin": recorded_origin(source.manifest) if source.manifest else source.fingerprint,
+            "origins": source.origins,
             "windows": len(spans),
             "by_topic": {topic: sum(case.topic == topic for case in cases) for topic in topics},
             "cases": [asdict(case) for case in cases],

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Collection
 from dataclasses import replace
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -26,6 +25,7 @@ from icubench.records.ingest.source import Source, Tally, read_sql
 from icubench.records.ingest.spill import PATIENTS_PER_SHARD, Spill, spill_all
 from icubench.records.ingest.subjects import Sample
 from icubench.records.ingest.workers import in_order
+from icubench.records.origin import dataset_of
 from icubench.records.store import HOSPITAL, STAY_SCHEMA, shard_path
 
 LONGEST_STAY_DAYS = 1000
@@ -51,8 +51,19 @@ def write_store(
         },
         seed=sample.seed if sample else None,
     )
-    write = partial(_write, chosen, resources, len(chosen.stays) / len(source.stays))
+
+    def write(work: Path) -> dict[str, Any]:
+        details = _write(chosen, resources, len(chosen.stays) / len(source.stays), work)
+        return {**details, "dataset": _dataset(source)}
+
     return build_stage(out, plan, write, resumable=True)
+
+
+def _dataset(source: Source) -> str:
+    """From all of its stays, so that every sample of it has the same."""
+    names = ("subject_id", "stay_id", "enter")
+    columns = (source.stays[name].cast(STAY_SCHEMA.field(name).type).to_pylist() for name in names)
+    return dataset_of(source.name, list(zip(*columns, strict=True)))
 
 
 def _choose_stays(

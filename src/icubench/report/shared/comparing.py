@@ -1,7 +1,7 @@
 """Which sites' results may be pooled: those made alike, on patients who cannot be the same."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -25,6 +25,7 @@ class Entry:
     site: str
     run: SharedRun
     system: System
+    sender: Hashable  # the same for all files of one `--site`
 
     @property
     def contestant(self) -> str:
@@ -63,9 +64,23 @@ class Entry:
     def row(self, headline: Headline) -> Row | None:
         return self._rows.get((headline.table, *headline.key))
 
-    def may_share_patients(self, other: "Entry") -> bool:
+    @property
+    def is_of_own_patients(self) -> bool:
+        return self.run.access is Access.RESTRICTED and not self.run.dataset
+
+    def overlap(self, other: "Entry") -> str | None:
+        """Why the two may have patients in common. A file holds nothing to count those by."""
         ours, theirs = self.run.fingerprints, other.run.fingerprints
-        return ours.content == theirs.content or not set(ours.records).isdisjoint(theirs.records)
+        if ours.content == theirs.content:
+            return "they share a benchmark"
+        if not set(ours.records).isdisjoint(theirs.records):
+            named = f" ({self.run.dataset})" if self.run.dataset else ""
+            return f"they come from the same records{named}"
+        if not (ours.records and theirs.records):
+            return "one does not say where its patients come from"
+        if self.sender == other.sender and self.is_of_own_patients and other.is_of_own_patients:
+            return "they come from one site's own records"
+        return None
 
 
 @dataclass(frozen=True)
@@ -95,7 +110,7 @@ class Group:
         """Of entries that may share patients, only the one with the most."""
         kept: list[Entry] = []
         for entry in sorted(self.entries, key=lambda entry: -entry.run.patients):
-            if not any(map(entry.may_share_patients, kept)):
+            if not any(map(entry.overlap, kept)):
                 kept.append(entry)
         return [entry for entry in self.entries if entry in kept]
 
@@ -142,12 +157,10 @@ def reasons_not_pooled(groups: Sequence[Group]) -> Iterator[str]:
     for group in groups:
         for entry in group.entries:
             if entry not in group.counted:
-                twin = next(filter(entry.may_share_patients, group.counted))
-                same = entry.run.fingerprints.content == twin.run.fingerprints.content
+                twin = next(filter(entry.overlap, group.counted))
                 yield (
-                    f"{entry.site} is compared with {twin.site} and not pooled, as they "
-                    f"{'share a benchmark' if same else 'come from the same records'} and a "
-                    "patient would count twice."
+                    f"{entry.site} is compared with {twin.site} and not pooled, as "
+                    f"{entry.overlap(twin)}, and a patient could count twice."
                 )
         graders = {entry.run.grader for entry in group.counted if entry.run.grader}
         if len(graders) > 1:

@@ -24,7 +24,8 @@ class Facts:
 
     title: str
     content: str  # a fingerprint of what the systems are shown, the same on every machine
-    labels: str = ""  # and one of the right answers
+    origins: Sequence[str] = ()  # see `records.origin`; with none, the run is never pooled
+    labels: str = ""  # a fingerprint of the right answers
     is_whole: bool = False  # whether every labelled item was asked, as the open track requires
     method: Mapping[str, Value] = field(default_factory=dict)  # pooled only where all are equal
     extent: Mapping[str, Value] = field(default_factory=dict)  # these may differ between sites

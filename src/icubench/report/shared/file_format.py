@@ -91,7 +91,7 @@ class Model(_Record):
 
 
 class Fingerprints(_Record):
-    records: Annotated[Items[Fingerprint], Field(max_length=10)]  # that the patients came from
+    records: Annotated[Items[Fingerprint], Field(max_length=10)]  # the patients' source, if known
     content: Fingerprint  # what the systems are shown
     benchmark: Fingerprint  # the same, with the labels
 
@@ -99,6 +99,7 @@ class Fingerprints(_Record):
 class SharedRun(_Record):
     benchmark: Name
     open_track: Name | None  # which of its benchmarks this is, if the run covers all of it
+    dataset: Name | None  # the published one that its patients are from
     access: Access
     run_by_icubench: Name
     prompt_version: Count

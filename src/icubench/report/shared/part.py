@@ -41,8 +41,8 @@ _METHODS = (
 )
 _NOTES = (
     "A shared file is its sender's word: nothing in it can be checked against the patients.",
-    "Results from different source files are taken to be of different patients. Two copies of one "
-    "dataset that were packed or cut differently cannot be told from two hospitals.",
+    "Sites with different names and different stays are taken to have different patients, unless "
+    "both draw on MIMIC-IV or both on eICU.",
 )
 
 
@@ -217,7 +217,7 @@ def _few_sites(sizes: Sequence[int]) -> Iterator[str]:
 def _runs_grid(groups: Sequence[Group]) -> Grid:
     rows: list[list[Cell]] = [
         [
-            *(group.name, entry.site, entry.run.access.value, _in_words(entry.run.extent)),
+            *(group.name, entry.site, _data(entry), _in_words(entry.run.extent)),
             entry.run.model.answered_by if entry.run.model and entry.system.calls else None,
             *(entry.system.calls, entry.run.fingerprints.benchmark, entry.run.run_by_icubench),
         ]
@@ -227,6 +227,10 @@ def _runs_grid(groups: Sequence[Group]) -> Grid:
     columns = ["System", "Site", "Data", "Extent", "Answered by", "Calls", "Benchmark", "icubench"]
     caption = "Runs with the same benchmark fingerprint had the same patients and labels at hand."
     return Grid("Runs by site", columns, rows, caption)
+
+
+def _data(entry: Entry) -> str:
+    return ", ".join(filter(None, (entry.run.dataset, entry.run.access.value)))
 
 
 def _settings_grid(groups: Sequence[Group]) -> Grid:

@@ -14,16 +14,16 @@ _HERE = "here"
 def entries_of(files: Mapping[Path, SharedFile], own_runs: Sequence[SharedRun]) -> list[Entry]:
     """Of the report's own runs, only those on a benchmark that some file has too."""
     stems = Counter(path.stem for path, shared in files.items() if not shared.site)
-    runs = [
-        (shared.site or (path.stem if stems[path.stem] == 1 else f"{path.stem} {number}"), run)
-        for number, (path, shared) in enumerate(files.items(), start=1)
-        for run in shared.runs
-    ]
-    shared_benchmarks = {run.benchmark for _, run in runs}
-    runs += [(_HERE, run) for run in own_runs if run.benchmark in shared_benchmarks]
+    runs: list[tuple[str, Hashable, SharedRun]] = []
+    for number, (path, shared) in enumerate(files.items(), start=1):
+        site = shared.site or (path.stem if stems[path.stem] == 1 else f"{path.stem} {number}")
+        sender = shared.site.casefold() if shared.site else path
+        runs += [(site, sender, run) for run in shared.runs]
+    shared_benchmarks = {run.benchmark for _, _, run in runs}
+    runs += [(_HERE, None, run) for run in own_runs if run.benchmark in shared_benchmarks]
     entries = (
-        Entry(f"{site} ({run.open_track})" if run.open_track else site, run, system)
-        for site, run in runs
+        Entry(f"{site} ({run.open_track})" if run.open_track else site, run, system, sender)
+        for site, sender, run in runs
         for system in run.systems
     )
     return _told_apart(list({_identity(entry): entry for entry in entries}.values()))

@@ -7,12 +7,11 @@ from typing import Any
 
 from icubench.core.errors import InputError
 from icubench.core.files import digest
-from icubench.core.manifest import find_manifest
 from icubench.core.stats import Measure, estimate, standard_error
 from icubench.core.templates import load_templates
 from icubench.models.interface import Outcome
 from icubench.models.rewordings import Rewording
-from icubench.records.origin import recorded_origin
+from icubench.records.origin import PUBLISHED_DATASETS
 from icubench.report.entrants import Key, Scored
 from icubench.report.shared.facts import Facts, Value, encoder_name, model_name, public_name
 from icubench.report.shared.file_format import (
@@ -61,12 +60,15 @@ def summarise(
     return SharedRun(
         benchmark=facts.title,
         open_track=open_track.get(fingerprint) if facts.is_whole else None,
+        dataset=next((name for name in PUBLISHED_DATASETS if name in facts.origins), None),
         access=run.manifest.access,
         run_by_icubench=run.manifest.icubench_version,
         prompt_version=int(str(run.manifest.settings.get("prompt_version", 1))),
         scoring_version=scores.scoring_version,
         fingerprints=Fingerprints(
-            records=_records(run), content=_short(facts.content), benchmark=fingerprint
+            records=sorted(map(_short, facts.origins)),
+            content=_short(facts.content),
+            benchmark=fingerprint,
         ),
         method=dict(facts.method),
         extent={**facts.extent, "repeats": run.repeats, "seed": run.manifest.seed},
@@ -130,14 +132,6 @@ def _rows(measures: Iterable[Measure], screen: Screen, system: str | None) -> li
 
 def _rounded(number: float | None) -> float | None:
     return None if number is None else round(number, _DECIMALS)
-
-
-def _records(run: Run) -> list[str]:
-    """Runs that may share patients have one of these in common."""
-    manifest = find_manifest(run.benchmark)
-    if manifest is None:
-        return [_short(run.manifest.input_fingerprint)]
-    return sorted({_short(manifest.input_fingerprint), _short(recorded_origin(manifest))})
 
 
 def _model(run: Run, facts: Facts) -> Model | None:

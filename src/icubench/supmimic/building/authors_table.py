@@ -2,17 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from pydantic import JsonValue
 
 from icubench.core.errors import InputError
+from icubench.core.files import digest, file_digest
+from icubench.core.user_files import column_name
+from icubench.records.origin import MIMIC, are_mimic_ids
 from icubench.supmimic.building.cohort import Candidate, Cohort, complete_enough
 from icubench.supmimic.building.icd import name_of
-from icubench.supmimic.building.tables import identifiers, read_cells, typed_features
-from icubench.supmimic.dataset import Column, StayId, Values
+from icubench.supmimic.building.tables import column_names, identifiers, read_cells, typed_features
+from icubench.supmimic.dataset import StayId, Values
+from icubench.supmimic.outcome_columns import outcome_columns
 
 ALL = "all.csv"
 ID_COLUMNS = ("subject_id", "hadm_id", "stay_id", "dicom_id", "study_id", "case_id")
@@ -21,14 +27,43 @@ TELLING_COLUMNS = (
 )  # fmt: skip
 """They give away the label, the task or the pair, so they are never features."""
 
+SHOWS_OUTCOMES = "Models read"  # how that warning begins
+
 _LABEL_COLUMNS = ("diseased", "label")
 _NEGATIVE = re.compile(r"0([.,]0+)?|no?|false", re.IGNORECASE)
-# How exports of MIMIC name outcomes, discharge and length of stay.
-_LATER = re.compile(
-    r"expire|death|died|dead|mortality|surviv|outcome|disch|outtime|length.of.stay"
-    r"|(?<![a-z])(los|dod)(?![a-z])",
-    re.IGNORECASE,
-)
+
+
+class Outcomes(NamedTuple):
+    """The columns of a user's files that are named like outcomes, and what becomes of them."""
+
+    names: Sequence[str] = ()
+    are_kept: bool = False
+
+    @classmethod
+    def among(cls, files: Iterable[Path], key: str, *, are_kept: bool) -> "Outcomes":
+        names = dict.fromkeys(name for path in files for name in column_names(path, key))
+        features = (name for name in names if column_name(name) not in TELLING_COLUMNS)
+        return cls(outcome_columns(features), are_kept)
+
+    @property
+    def left_out(self) -> Sequence[str]:
+        return () if self.are_kept else self.names
+
+    @property
+    def settings(self) -> dict[str, JsonValue]:
+        """For the plan. 0.1.0 kept them, so only a build that leaves some out is another."""
+        return {"keep_outcomes": False} if self.left_out else {}
+
+    @property
+    def warnings(self) -> list[str]:
+        names = ", ".join(self.names)
+        if self.left_out:
+            return [
+                f"Left out, as named like outcomes: {names}. "
+                "If one was known on the first day, rename it and build into another folder."
+            ]
+        shown = f"{SHOWS_OUTCOMES} {names}, which by name may be known only after the first day."
+        return [f"{shown} Scores may be inflated."] if self.names else []
 
 
 def table_files(folder: Path) -> list[Path]:
@@ -38,7 +73,7 @@ def table_files(folder: Path) -> list[Path]:
     return found if found and found[0].name.lower() == ALL else []
 
 
-def table_cohort(files: Sequence[Path], completeness: float) -> Cohort:
+def table_cohort(files: Sequence[Path], completeness: float, outcomes: Outcomes) -> Cohort:
     """One stay of each patient, the one with the lowest id."""
     path, *diagnosis_files = files
     if not diagnosis_files:
@@ -58,13 +93,9 @@ def table_cohort(files: Sequence[Path], completeness: float) -> Cohort:
         for name in TELLING_COLUMNS
         if name in cells.column_names
     ]
-    if later := [name for name in cells.column_names if _LATER.search(name)]:
-        warnings.append(
-            f"Left out of {path.name}, as named like outcomes: {', '.join(later)}. "
-            "If one was known on the first day, rename it and build into another folder."
-        )
-    table, columns = typed_features(path, feature_cells(cells.drop_columns(later)))
+    table, columns = typed_features(path, feature_cells(cells, outcomes))
     del cells
+    origins = [_dataset(stays, table), file_digest(path)]
     table = table.add_column(0, "stay_id", pa.array(stays))
     table = complete_enough(table, [column.name for column in columns], completeness)
     first: dict[StayId, tuple[StayId, int]] = {}
@@ -77,13 +108,14 @@ def table_cohort(files: Sequence[Path], completeness: float) -> Cohort:
         candidates=[_candidate(file, id_of, row_of) for file in diagnosis_files],
         describe=describe_as_given,
         labels="the lists of positives that came with the table",
+        origins=origins,
         counts={
             "stays": len(stays),
             "stays_too_incomplete": len(stays) - table.num_rows,
             "stays_of_same_patient": table.num_rows - len(first),
             "stays_kept": len(first),
         },
-        warnings=warnings,
+        warnings=[*warnings, *outcomes.warnings],
     )
 
 
@@ -98,20 +130,20 @@ def describe_as_given(values: Values) -> str:
     return "\n".join(["## Recorded values", *(" ".join(line.split()) for line in lines)])
 
 
-def feature_cells(cells: pa.Table) -> pa.Table:
-    unwanted = {*ID_COLUMNS, *TELLING_COLUMNS}
+def feature_cells(cells: pa.Table, outcomes: Outcomes) -> pa.Table:
+    unwanted = {*ID_COLUMNS, *TELLING_COLUMNS, *outcomes.left_out}
     if "gender" in cells.column_names:
         unwanted.add("gender_encoded")  # the authors' builder adds this copy
     return cells.select([name for name in cells.column_names if name not in unwanted])
 
 
-def warn_of_later_columns(columns: Sequence[Column]) -> Iterator[str]:
-    """For case files, which are someone's fixed questions and so keep all their columns."""
-    if later := [column.name for column in columns if _LATER.search(column.name)]:
-        yield (
-            f"Models read {', '.join(later)}, which by name may be known only after the first day. "
-            "Delete any such column and build again."
-        )
+def _dataset(stays: Sequence[StayId], features: pa.Table) -> str:
+    """The same however the table was saved. Ids alone may be row numbers, at any hospital."""
+    if are_mimic_ids(stays):
+        return MIMIC
+    numbers = (column.drop_null() for column in features.columns if column.type == pa.float64())
+    medians = sorted(f"{np.median(column):.5g}" for column in numbers if len(column))
+    return digest([sorted(stays), medians])
 
 
 def _as_stay_ids(path: Path, names: Sequence[str]) -> Sequence[StayId]:

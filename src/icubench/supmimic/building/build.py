@@ -30,9 +30,8 @@ def build_benchmark(
     if isinstance(source, Cases):
         if ray:
             raise InputError("Case files are imported, and nothing is mined. Leave out --ray.")
-        return SupMimicDataset(
-            out, build_stage(out, source.plan, partial(import_cases, source.files))
-        )
+        write = partial(import_cases, source.files, source.outcomes)
+        return SupMimicDataset(out, build_stage(out, source.plan, write))
 
     spread: _Spread = _on_threads
     if ray:
@@ -73,7 +72,7 @@ def _mine(source: Patients, spread: _Spread, work: Path) -> dict[str, Any]:
     ]
     return {
         "labels": cohort.labels,
-        "origin": source.origin,
+        "origins": cohort.origins,
         "counts": {**cohort.counts, **selection.counts},
         "adapted": selection.adapted,
         "shortfalls": weaknesses.shortfalls(built, settings),

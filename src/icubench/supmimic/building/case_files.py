@@ -17,10 +17,11 @@ from icubench.core.tables.rows import Row, read_table
 from icubench.report.export import csv_text
 from icubench.supmimic.building.authors_table import (
     ID_COLUMNS,
+    SHOWS_OUTCOMES,
     TELLING_COLUMNS,
+    Outcomes,
     describe_as_given,
     feature_cells,
-    warn_of_later_columns,
 )
 from icubench.supmimic.building.balance import UNBALANCED, balance_warnings
 from icubench.supmimic.building.icd import name_of
@@ -74,8 +75,8 @@ def access_of(folder: Path) -> Access:
     return manifest.access if manifest and unchanged else Access.RESTRICTED
 
 
-def import_cases(files: Sequence[Path], work: Path) -> dict[str, Any]:
-    """Write the files' cases as a benchmark, as they are: nothing is mined or filtered."""
+def import_cases(files: Sequence[Path], outcomes: Outcomes, work: Path) -> dict[str, Any]:
+    """Write the files' cases as a benchmark. Nothing is mined, and no case is left out."""
     items: list[Item] = []
     pairs: list[Pair] = []
     features = []
@@ -83,7 +84,8 @@ def import_cases(files: Sequence[Path], work: Path) -> dict[str, Any]:
         cells = read_cells(path, "case_id", special=ID_COLUMNS + TELLING_COLUMNS)
         # The same case_id may be another patient under another diagnosis.
         stays = [f"{path.parent.name}/{case}" for case in identifiers(cells["case_id"])]
-        features.append(feature_cells(cells).add_column(0, "stay_id", pa.array(stays, pa.string())))
+        shown = feature_cells(cells, outcomes)
+        features.append(shown.add_column(0, "stay_id", pa.array(stays, pa.string())))
         task_items, task_pairs = _read_task(path, cells, stays)
         items += task_items
         pairs += task_pairs
@@ -113,13 +115,16 @@ def import_cases(files: Sequence[Path], work: Path) -> dict[str, Any]:
         features=pa.Table.from_pylist(list(first.values()), table.schema),
         describe=describe_as_given,
     )
-    exported = find_manifest(folder)  # what was wrong with the original still is
-    inherited = exported.details["warnings"] if exported and exported.kind == "cases" else []
-    # The balance is judged again, since diagnoses may have been deleted.
-    inherited = [warning for warning in inherited if not warning.startswith(UNBALANCED)]
-    found = [*balance_warnings(items), *warn_of_later_columns(columns)]
-    warnings = list(dict.fromkeys([*inherited, *found]))
-    return {"labels": "those in the imported case files", "warnings": warnings}
+    manifest = find_manifest(folder)
+    exported = manifest.details if manifest and manifest.kind == "cases" else {}
+    # What was wrong with the original still is, but diagnoses and columns may have gone since.
+    judged_again = (UNBALANCED, SHOWS_OUTCOMES)
+    inherited = [text for text in exported.get("warnings", ()) if not text.startswith(judged_again)]
+    return {
+        "labels": "those in the imported case files",
+        "origins": exported.get("origins", []),
+        "warnings": list(dict.fromkeys([*inherited, *balance_warnings(items), *outcomes.warnings])),
+    }
 
 
 def export_cases(benchmark: SupMimicDataset, out: Path) -> Manifest:
@@ -199,6 +204,7 @@ def _write_cases(benchmark: SupMimicDataset, work: Path) -> dict[str, Any]:
     write_csv(work / "build_manifest.csv", header, listing)
     return {
         "case_files": cases_fingerprint(case_files(work), work),
+        "origins": benchmark.origins,
         "warnings": benchmark.manifest.details["warnings"],
     }
 

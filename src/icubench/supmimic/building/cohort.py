@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from icubench.core.errors import InputError
 from icubench.core.stats import Floats
 from icubench.records.first_day import Conventions, catalogue, describe_features, first_day_features
+from icubench.records.origin import store_origins
 from icubench.records.splits import split_of
 from icubench.records.store import STEP_DOWN, Stay, Store
 from icubench.supmimic.building.icd import Grouping, Name, Route
@@ -42,6 +43,7 @@ class Cohort:
     candidates: Sequence[Candidate]
     describe: Callable[[Values], str]
     labels: str  # who made them
+    origins: Sequence[str]  # see `records.origin`
     counts: Mapping[str, int]  # of stays and codes, for the manifest
     warnings: Sequence[str]
     too_mixed: Collection[str] = ()  # diagnoses not to ask about
@@ -86,6 +88,7 @@ def store_cohort(store: Store, grouping: Grouping, settings: Settings) -> Cohort
             as_mimic_code=conventions.as_mimic_code,
         ),
         labels=_LISTED if has_lists else _BILLED,
+        origins=store_origins(store),
         counts={
             "stays": len(store.stays),
             **({"stays_in_step_down": step_down} if step_down else {}),

@@ -12,6 +12,7 @@ Flags = Mapping[str, Any]
 """Settings as the user gave them. None leaves the choice to the source."""
 
 FOR_A_STORE = frozenset({"split", "clock", "admission_codes", "look_back_hours"})
+FOR_FILES = frozenset({"keep_outcomes"})
 MOST_TOP_FEATURES = 1000  # mining adds their distances in 16-bit integers
 
 _Count = Annotated[int, Field(ge=1)]
@@ -36,6 +37,7 @@ class Settings(BaseModel):
     clock: Clock = "available"
     admission_codes: bool = False
     look_back_hours: float = 6.0
+    keep_outcomes: bool = False
     seed: Annotated[int, Field(ge=0)] = 0
     # No flag: the open track sets it, as a forest's ranking depends on the build of LightGBM.
     ranks_by_auc: bool = False

@@ -1,19 +1,20 @@
 """The three things that a benchmark is built from: a store, a user's table, or case files."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from icubench.core.errors import InputError
 from icubench.core.files import digest, file_digest, follow_ways, ways_to
 from icubench.core.manifest import Access, Plan, find_manifest
-from icubench.records.origin import origin_of
 from icubench.records.store import open_store
 from icubench.supmimic.building import authors_table, case_files, icd
+from icubench.supmimic.building.authors_table import Outcomes
 from icubench.supmimic.building.cohort import Cohort, store_cohort
 from icubench.supmimic.building.settings import (
     FOR_A_STORE,
+    FOR_FILES,
     Flags,
     Settings,
     checked_settings,
@@ -32,17 +33,18 @@ class Patients:
     fingerprint: str
     settings: Settings
     cohort: Callable[[], Cohort]  # read on first use
-    origin: str  # see `records.origin`
     unused: frozenset[str] = frozenset()  # settings that say nothing true of this source
+    outcomes: Outcomes = field(default_factory=Outcomes)
 
     @property
     def plan(self) -> Plan:
         unset = () if self.settings.ranks_by_auc else ("ranks_by_auc",)  # 0.1.0 recorded none
+        settings = self.settings.model_dump(exclude={"seed", *FOR_FILES, *self.unused, *unset})
         return Plan(
             kind="supmimic",
             access=self.access,
             input_fingerprint=self.fingerprint,
-            settings=self.settings.model_dump(exclude={"seed", *self.unused, *unset}),
+            settings=settings | self.outcomes.settings,
             seed=self.settings.seed,
         )
 
@@ -57,6 +59,7 @@ class Cases:
     """The authors' case files, whose pairs are taken as they are."""
 
     files: Sequence[Path]
+    outcomes: Outcomes
     plan: Plan
 
 
@@ -78,7 +81,7 @@ def open_source(folder: Path, diagnoses: Path | None, flags: Flags) -> Patients 
 def source_of(benchmark: SupMimicDataset) -> Patients:
     """The patients and settings that a benchmark was mined from."""
     manifest = benchmark.manifest
-    if "source" not in manifest.details:
+    if benchmark.is_imported:
         raise InputError(
             f"{benchmark.folder} was imported from case files, whose pairs cannot be mined again. "
             "Give a benchmark that was built from a store or a table."
@@ -93,7 +96,7 @@ def source_of(benchmark: SupMimicDataset) -> Patients:
         )
 
     folder, listing = find(manifest.details["source"]), manifest.details["diagnoses_file"]
-    flags = {**manifest.settings, "seed": manifest.seed}
+    flags = {**manifest.settings, "seed": manifest.seed, "keep_outcomes": benchmark.shows_outcomes}
     source = open_source(folder, find(listing) if listing else None, flags)
     if not isinstance(source, Patients) or source.fingerprint != manifest.input_fingerprint:
         raise InputError(
@@ -104,13 +107,13 @@ def source_of(benchmark: SupMimicDataset) -> Patients:
 
 
 def _store(folder: Path, diagnoses: Path | None, flags: Flags) -> Patients:
+    refuse_unused(flags, FOR_FILES, f"{folder} is a store, whose features hold no outcome")
     settings = checked_settings(flags, from_store=True, diagnoses_listed=bool(diagnoses))
     store = open_store(folder)
     grouping = icd.read_grouping(diagnoses) if diagnoses else icd.icd9_categories()
     fingerprint = digest([store.manifest.fingerprint, diagnoses and file_digest(diagnoses)])
     cohort = cache(lambda: store_cohort(store, grouping, settings))
-    access, origin = store.manifest.access, origin_of(store.manifest)
-    return Patients(folder, diagnoses, access, fingerprint, settings, cohort, origin)
+    return Patients(folder, diagnoses, store.manifest.access, fingerprint, settings, cohort)
 
 
 def _table(folder: Path, files: list[Path], diagnoses: Path | None, flags: Flags) -> Patients:
@@ -119,20 +122,27 @@ def _table(folder: Path, files: list[Path], diagnoses: Path | None, flags: Flags
     if diagnoses:
         files = [files[0], *_only_listed(files[1:], lambda path: path.stem, diagnoses)]
     fingerprint = case_files.content_fingerprint(files, folder)
-    cohort = cache(lambda: authors_table.table_cohort(files, settings.completeness))
-    origin = file_digest(files[0])  # the table, whichever diagnoses are listed
+    outcomes = Outcomes.among(files[:1], "stay_id", are_kept=settings.keep_outcomes)
+    cohort = cache(lambda: authors_table.table_cohort(files, settings.completeness, outcomes))
     return Patients(
-        folder, diagnoses, Access.RESTRICTED, fingerprint, settings, cohort, origin, FOR_A_STORE
+        folder, diagnoses, Access.RESTRICTED, fingerprint, settings, cohort, FOR_A_STORE, outcomes
     )
 
 
 def _cases(folder: Path, files: list[Path], diagnoses: Path | None, flags: Flags) -> Cases:
-    refuse_unused(flags, flags, f"{folder} holds case files, which are imported as they are")
+    unused = flags.keys() - FOR_FILES
+    refuse_unused(flags, unused, f"{folder} holds case files, whose cases are already chosen")
     if diagnoses:
         files = _only_listed(files, lambda path: path.parent.name, diagnoses)
     fingerprint = case_files.cases_fingerprint(files, folder)
-    access = case_files.access_of(folder)
-    return Cases(files, Plan(kind="supmimic", access=access, input_fingerprint=fingerprint))
+    outcomes = Outcomes.among(files, "case_id", are_kept=bool(flags.get("keep_outcomes")))
+    plan = Plan(
+        kind="supmimic",
+        access=case_files.access_of(folder),
+        input_fingerprint=fingerprint,
+        settings=outcomes.settings,
+    )
+    return Cases(files, outcomes, plan)
 
 
 def _only_listed(

@@ -53,6 +53,12 @@ def read_cells(
     return table
 
 
+def column_names(path: Path, key: str) -> list[str]:
+    """As `read_cells` spells those that are not special."""
+    layout = Layout({key: TEXT}, others=True)
+    return list(read_header(user_file(path), layout).places(layout))
+
+
 def identifiers(cells: pa.ChunkedArray) -> list[str]:
     """Ids as text. pandas and spreadsheets write 123 as `123.0`."""
     listed: list[str] = pc.replace_substring_regex(cells, r"^(\d+)[.,]0+$", r"\1").to_pylist()

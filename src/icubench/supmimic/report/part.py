@@ -14,6 +14,7 @@ from icubench.report.leaderboard import leaderboard
 from icubench.report.overview import Harm, overview, percent
 from icubench.report.sharing import Sharing
 from icubench.supmimic.building.balance import UNBALANCED
+from icubench.supmimic.leaks import leaks
 from icubench.supmimic.report import columns, groups, results
 from icubench.supmimic.report.cases import pair_cases
 from icubench.supmimic.report.reviewers import reviewers_section
@@ -62,7 +63,6 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
     }
     # The build's warnings name diagnoses together with how few patients they have.
     built = details["warnings"]
-    uses_admission_codes = benchmark.manifest.settings.get("admission_codes")
     shown = [warning for warning in built if sharing.shows_cases or warning.startswith(UNBALANCED)]
     return Part(
         title="SUP-MIMIC",
@@ -77,7 +77,7 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
         findings=board.findings,
         warnings=[
             *sharing.warnings,
-            *([results.ADMISSION_CODES] if uses_admission_codes else []),
+            *leaks(benchmark),
             f"The right answers are {details['labels']}.",
             *(warning for warning in shown if warning.startswith(UNBALANCED)),
             *provenance.cautions(runs, entrants, "diagnoses"),

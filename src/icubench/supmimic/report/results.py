@@ -36,10 +36,6 @@ TASKS_IN_WORDS = (
     "BA asks about single patients. DDT pairs look alike and differ in the diagnosis; DCT pairs "
     "look unlike and share it."
 )
-ADMISSION_CODES = (
-    "Comorbidities and scores use this admission's ICD codes, which are also the answers. "
-    "Scores are inflated by that leak."
-)
 
 
 def top_features(scored: Scored[Scores]) -> int:
