@@ -1,12 +1,10 @@
 """One model never gets another's replies."""
 
 import shutil
-import sys
-from types import ModuleType
 
 import pytest
 
-from icubench.core.errors import InputError, StoppedError
+from icubench.core.errors import StoppedError
 from icubench.runs.folder import open_run, paid_for
 from support.fake_server import Response, completion, error, ollama, respond, serve
 from support.toy_work import GOOD, answers, in_turn, questions, run_toy
@@ -91,78 +89,3 @@ def test_a_restart_with_other_weights_stops_the_run(tmp_path):
         pytest.raises(StoppedError, match=r"step-1000.*step-2000"),
     ):
         run_toy(questions(3), tmp_path / "run", server.url, concurrency=1)
-
-
-@pytest.mark.parametrize("is_finished", [True, False])
-def test_an_edited_function_does_not_keep_its_old_replies(tmp_path, monkeypatch, is_finished):
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-
-    def run_with(reason, out):
-        source = f"def answer(messages):\n    return {{'sick': True, 'reason': '{reason}'}}\n"
-        (tmp_path / "edited_model.py").write_text(source)
-        monkeypatch.delitem(sys.modules, "edited_model", raising=False)
-        model = "python/edited_model:answer"
-        return run_toy(questions(2), tmp_path / out, None, model, allow_remote="python")
-
-    run_with("first", "run")
-    if not is_finished:
-        (tmp_path / "run" / "summary.json").unlink()
-    with pytest.raises(InputError, match="Give another folder for the edited function"):
-        run_with("second", "run")
-    assert run_with("first", "run").calls == 0
-    run_with("second", "other")
-    assert reasons(tmp_path / "other") == {"second"}
-
-
-FACTORY = "def make(word):\n    return lambda messages: dict(sick=True, reason=word)\n"
-CELLS = {
-    "a closure": FACTORY + "answer = make('EDIT')",
-    "a default": "def answer(messages, word='EDIT'):\n    return dict(sick=True, reason=word)",
-    "a helper's helper, beside tallies": """
-N, calls, seen = len('EDIT'), 0, []
-def inner(): return str(N)
-def outer(): return [inner() for _ in 'a' if _ in {'a', 'b'}][0]
-def answer(messages):
-    global calls
-    calls += 1
-    seen.append(messages)
-    return dict(sick=True, reason=outer())""",
-    "an object": """
-class Model:
-    def __call__(self, messages): return dict(sick=True, reason='EDIT')
-answer = Model()""",
-}
-
-
-@pytest.mark.parametrize("cell", CELLS)
-def test_an_edit_in_a_notebook_is_noticed_and_running_a_cell_again_is_none(
-    tmp_path, monkeypatch, cell
-):
-    monkeypatch.setitem(sys.modules, "notebook", notebook := ModuleType("notebook"))
-
-    def run_with(word=None):
-        if word:
-            exec(CELLS[cell].replace("EDIT", word), vars(notebook))
-        model = "python/notebook:answer"
-        return run_toy(questions(2), tmp_path / "run", None, model, allow_remote="python")
-
-    assert [run_with("one").calls, run_with().calls, run_with("one").calls] == [2, 0, 0]
-    with pytest.raises(InputError, match="edited function"):
-        run_with("three")
-
-
-@pytest.mark.parametrize("edited", ["factory", "named"])
-def test_an_edit_in_either_file_of_a_closure_is_noticed(tmp_path, monkeypatch, edited):
-    monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "factory.py").write_text(FACTORY)
-    (tmp_path / "named.py").write_text("from factory import make\nanswer = make('a')\n")
-    run = (questions(1), tmp_path / "run", None, "python/named:answer")
-    try:
-        run_toy(*run, allow_remote="python")
-        with (tmp_path / f"{edited}.py").open("a") as file:
-            file.write("CHANGED = True\n")
-        with pytest.raises(InputError, match="edited function"):
-            run_toy(*run, allow_remote="python")
-    finally:
-        del sys.modules["factory"], sys.modules["named"]

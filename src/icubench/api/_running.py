@@ -109,6 +109,7 @@ def experiment(
     dry_run: bool = False,
     budget: float | None = None,
     retry_failed: bool = False,
+    same_code: bool = False,
     allow_remote: str | None = None,
 ) -> Result:
     """Run a file's grid of models, systems and repeats. Repeat it to resume.
@@ -121,6 +122,7 @@ def experiment(
         dry_run: Count calls, tokens and price without calling a model.
         budget: Most US dollars that all the runs may cost together, in place of the file's.
         retry_failed: Ask again wherever an earlier attempt ended in a failure.
+        same_code: Keep the saved answers although your python/ model or system has changed.
         allow_remote: Hosts that may receive restricted data, with commas between them.
     """
     from icubench.runs.experiment import run_in_turn
@@ -131,6 +133,7 @@ def experiment(
         "out": out and as_path(out),
         "dry_run": dry_run,
         "retry_failed": retry_failed,
+        "same_code": same_code,
         "allow_remote": allow_remote,
     }
     grid = read_experiment(as_path(file), {key: value for key, value in flags.items() if value})

@@ -14,7 +14,7 @@ from icubench.core.errors import InputError, StoppedError
 from icubench.core.progress import note
 from icubench.models.cut_prompts import CutDetector
 from icubench.models.exchange import Exchange, Json, Reply, Request
-from icubench.models.faults import COUNTED, KEY_REFUSED, FaultError, Kind
+from icubench.models.faults import COUNTED, FaultError, Kind
 from icubench.models.interface import Outcome, Prompt, estimate_tokens
 from icubench.models.pacing import Rate, Replicas
 from icubench.models.providers.base import Provider, understood
@@ -142,7 +142,6 @@ class Client:
             )
         reply = replace(
             reply,
-            model=self.provider.author() or reply.model,
             weights=facts.digest or facts.weights_file,
             seconds=round(served.seconds, 3),
             at=now(),
@@ -257,7 +256,7 @@ class Client:
         place = "" if spec.provider in IN_PROCESS else f" at {', '.join(spec.servers)}"
         if fault.kind is Kind.NOT_FOUND and not self._served:  # repeating would never help
             return InputError(f"There is no {spec}{place}. {fault}")
-        advice = self.provider.key_advice() if KEY_REFUSED in str(fault) else ""
+        advice = self.provider.key_advice() if fault.kind is Kind.KEY_REFUSED else ""
         return StoppedError(f"{spec}{place} gives no reply. {fault} {advice}".strip())
 
 

@@ -9,7 +9,6 @@ from enum import Enum, auto
 from icubench.models.complaints import is_overflow, without_echo
 from icubench.models.interface import Outcome
 
-KEY_REFUSED = "The key was refused. Check it."
 _LONGEST_MESSAGE = 400
 _CHECK_THE_NAMES = "Check the model's name, and the address (most servers want it to end in /v1)."
 
@@ -24,7 +23,8 @@ class Kind(Enum):
     FILTERED = auto()
     INVALID = auto()  # the request was not accepted; perhaps for one of its parameters
     NOT_FOUND = auto()  # no such model or path
-    FATAL = auto()  # no request can succeed until the user acts
+    KEY_REFUSED = auto()
+    FATAL = auto()  # for any other reason, no request can succeed until the user acts
 
 
 COUNTED = {
@@ -95,6 +95,8 @@ def classify(
         return FaultError(Kind.NOT_FOUND, f"{said} {_CHECK_THE_NAMES}", body)
     if cure := _cure(status, complaint):
         return FaultError(Kind.FATAL, f"{said} {cure}", body)
+    if _refuses_the_key(status, complaint):
+        return FaultError(Kind.KEY_REFUSED, f"{said} The key was refused. Check it.", body)
     if status == 413 or (status != 429 and is_overflow(complaint)):
         kind = Kind.OVERFLOW
     elif _TRUNCATED in complaint:
@@ -131,10 +133,12 @@ def _cure(status: int, body: str) -> str | None:
         return "A redirect is never followed. Give the final address with --base-url."
     if status == 402 or _QUOTA.search(body) or (status == 429 and _DAILY.search(body)):
         return "The quota is spent. Top it up or wait for it to renew."
-    about_the_prompt = _FILTERED.search(body) or is_overflow(body)  # some send these as 403
-    if (status in (401, 403) and not about_the_prompt) or _BAD_KEY.search(body):
-        return KEY_REFUSED
     return None
+
+
+def _refuses_the_key(status: int, body: str) -> bool:
+    about_the_prompt = _FILTERED.search(body) or is_overflow(body)  # some send these as 403
+    return (status in (401, 403) and not about_the_prompt) or bool(_BAD_KEY.search(body))
 
 
 def _asked_wait(headers: Mapping[str, str], body: str) -> float | None:

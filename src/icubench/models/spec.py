@@ -30,6 +30,11 @@ class ModelSpec:
     def __str__(self) -> str:
         return f"{self.provider}/{self.name}"
 
+    @property
+    def own_code(self) -> tuple[str, ...]:
+        """The user's object that answers, if one does."""
+        return (self.name,) if self.provider == "python" else ()
+
 
 @dataclass(frozen=True)
 class Settings:

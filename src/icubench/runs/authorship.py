@@ -30,10 +30,3 @@ class Authorship:
 def author_name(told: Reply | Authorship) -> str:
     weights = told.weights[:_SHOWN_OF_A_DIGEST] if told.weights.isalnum() else told.weights
     return told.model if weights in told.model else f"{told.model} ({weights})".strip()
-
-
-def edited_since(folder: object, earlier: str, now: str) -> str:
-    return (
-        f"{folder} holds the replies of {earlier}, and the function is now {now}. Nothing was "
-        "asked. Give another folder for the edited function, or undo the edit."
-    )

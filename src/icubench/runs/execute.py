@@ -26,6 +26,7 @@ from icubench.runs.folder import (
     check_folder,
     has_finished_before,
     mark_finished,
+    own_code_of,
     record_settings,
     writing,
 )
@@ -35,6 +36,7 @@ from icubench.runs.mending import files_to_mend
 from icubench.runs.options import RunOptions, reply_settings
 from icubench.runs.output import Output
 from icubench.runs.repeating import already_done, damaged_log, is_a_replay, no_new_question
+from icubench.runs.same_code import OwnCode
 from icubench.runs.schedule import for_each
 from icubench.runs.session import Session, StandIn, summarise
 from icubench.runs.summary import Accounts, RunSummary
@@ -55,7 +57,8 @@ def execute(
     policy = Policy(plan.access, options.allow_remote)
     details = _details(plan, model, options) | dict(details or {})
     with writing(out):
-        done = already_done(out, model, options)
+        own_code = _own_code(plan, out, model, options)
+        code, done = own_code.check(), already_done(out, options)
         begin(
             out,
             _folder_plan(plan, model, options),
@@ -63,27 +66,36 @@ def execute(
             retrying=options.retry_failed and not options.dry_run,
         )
         if done:
+            own_code.save(code if options.same_code else None)
             return done
-        stand_in: StandIn | None = Estimate() if options.dry_run else None
-        if not stand_in and is_a_replay(out, options):
-            stand_in, options = no_new_question(out), replace(options, no_cache=True)
-        elif not stand_in and has_finished_before(out) and (damaged := damaged_log(out)):
-            note(f"{damaged} is damaged too, so the replies it has lost are asked again.")
-        log = out / REPLIES
-        session = Session(model, options, policy, log, plan.retriever, stand_in) if model else None
-        if isinstance(stand_in, Estimate):
-            summary = stand_in.summary(run_jobs(plan, options, session), session)
-            return replace(summary, notes=(*summary.notes, *plan.access.notices))
-        ray = options.ray
-        with joined(ray, policy, options.concurrency) if ray else nullcontext() as cluster:
-            return finish(plan, out, options, session, cluster)
+        with own_code.running(code):
+            return _carry_out(plan, out, model, options, policy)
+
+
+def _carry_out(
+    plan: RunPlan, out: Path, model: ModelSpec | None, options: RunOptions, policy: Policy
+) -> RunSummary:
+    stand_in: StandIn | None = Estimate() if options.dry_run else None
+    if not stand_in and is_a_replay(out, options):
+        stand_in, options = no_new_question(out), replace(options, no_cache=True)
+    elif not stand_in and has_finished_before(out) and (damaged := damaged_log(out)):
+        note(f"{damaged} is damaged too, so the replies it has lost are asked again.")
+    log = out / REPLIES
+    session = Session(model, options, policy, log, plan.retriever, stand_in) if model else None
+    if isinstance(stand_in, Estimate):
+        summary = stand_in.summary(run_jobs(plan, options, session), session)
+        return replace(summary, notes=(*summary.notes, *plan.access.notices))
+    ray = options.ray
+    with joined(ray, policy, options.concurrency) if ray else nullcontext() as cluster:
+        return finish(plan, out, options, session, cluster)
 
 
 def check(plan: RunPlan, out: Path, spec: str | None, options: RunOptions) -> None:
     """Raise any mistake of `execute` that shows without starting the run or asking a server."""
     model = _checked_model(plan, spec, _with_saved_price(options, out))
     check_folder(out, _folder_plan(plan, model, options))
-    is_finished = already_done(out, model, options) or is_a_replay(out, options)
+    _own_code(plan, out, model, options).check()
+    is_finished = already_done(out, options) or is_a_replay(out, options)
     if model is None or options.dry_run or is_finished:
         return
     policy = Policy(plan.access, options.allow_remote)
@@ -169,6 +181,13 @@ def _checked_model(plan: RunPlan, spec: str | None, options: RunOptions) -> Mode
         if options.ray:
             check_address(options.ray, policy)
     return model
+
+
+def _own_code(plan: RunPlan, out: Path, model: ModelSpec | None, options: RunOptions) -> OwnCode:
+    """A dry run loads a `python/` model only if there are replies to compare it with."""
+    loads_model = not options.dry_run or (out / REPLIES).exists()
+    names = (*plan.own_code, *(model.own_code if model and loads_model else ()))
+    return own_code_of(out, names, is_vouched_for=options.same_code)
 
 
 def _models(plan: RunPlan, model: ModelSpec) -> list[ModelSpec]:

@@ -19,7 +19,7 @@ from icubench.runs.options import RunOptions, as_flag_value
 _BASELINES = "baselines"
 _OPTIONS = {field.name for field in dataclasses.fields(RunOptions)}
 # A file may come from someone else, so it cannot consent for the user.
-_FLAGS_ONLY = ("allow_remote", "dry_run")
+_FLAGS_ONLY = ("allow_remote", "dry_run", "same_code")
 _FOLDERS = ("benchmark", "out", "prompts")
 _FOR_MODELS_ONLY = ("model", "base_url", "retriever", "prompts", "context_tokens", "size", "group")
 _KEY_AND_DOT = r"""([\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""

@@ -1,7 +1,7 @@
 """A run's folder. The manifest is written first, and the summary last: it marks a whole run."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,7 +29,9 @@ from icubench.models.exchange import Exchange, Json
 from icubench.models.prices import find_price
 from icubench.models.spec import ModelSpec
 from icubench.runs.exchanges import ExchangeLog, as_exchange, paid_replies
+from icubench.runs.job import OWN_CODE
 from icubench.runs.log import EMBEDDINGS, REPLIES, Log
+from icubench.runs.same_code import OwnCode
 from icubench.runs.summary import RunSummary
 
 SUMMARY = "summary.json"
@@ -276,14 +278,21 @@ def check_folder(out: Path, plan: Plan) -> None:
 
 
 def _as_known_to(earlier: Manifest, plan: Plan) -> Plan:
-    """`plan` without what an upgrade alone has changed: new settings, and the prompts' version."""
-    if not is_outdated(earlier):
-        return plan
-    known = {
-        name: value if name == "prompt_version" else plan.settings.get(name, value)
-        for name, value in earlier.settings.items()
-    }
+    """`plan` without what an upgrade alone has changed, or what `own_code_of` checks instead."""
+    known = dict(plan.settings)
+    if is_outdated(earlier):
+        known = {name: known.get(name, value) for name, value in earlier.settings.items()}
+    for name in known.keys() & earlier.settings.keys() & {"prompt_version", OWN_CODE}:
+        known[name] = earlier.settings[name]
     return plan.model_copy(update={"settings": known})
+
+
+def own_code_of(out: Path, names: Sequence[str], *, is_vouched_for: bool) -> OwnCode:
+    has_answers = bool(names) and (
+        (out / REPLIES).exists() or has_finished_before(out) or begun(out) is not None
+    )
+    cure = "To ask the new code, give another folder."
+    return OwnCode(names, out / "code.json", has_answers, is_vouched_for, cure)
 
 
 def begin(out: Path, plan: Plan, details: Mapping[str, Any], *, retrying: bool) -> None:

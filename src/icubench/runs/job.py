@@ -10,6 +10,9 @@ from pydantic import JsonValue
 from icubench.core.manifest import Access
 from icubench.models.interface import Model
 
+OWN_CODE = "own_code"
+"""The setting with a digest for each of a user's systems. It only labels: see `same_code`."""
+
 Record = Mapping[str, Any]
 Records = Mapping[str, Sequence[Record]]
 """JSON records by the JSON Lines file they go to, named relative to the run folder."""
@@ -48,3 +51,9 @@ class RunPlan:
     retriever: str | None = None  # the embedding model behind `Model.embed`
     settings: Mapping[str, JsonValue] = field(default_factory=dict)
     seed: int = 0
+
+    @property
+    def own_code(self) -> tuple[str, ...]:
+        """The systems that are a user's own objects."""
+        digests = self.settings.get(OWN_CODE)
+        return tuple(digests) if isinstance(digests, dict) else ()

@@ -27,6 +27,7 @@ from icubench.runs.estimate import Estimate
 from icubench.runs.exchanges import ExchangeLog, paid_replies
 from icubench.runs.folder import EXPORTED, writing
 from icubench.runs.options import RunOptions, reply_settings
+from icubench.runs.same_code import OwnCode
 from icubench.runs.schedule import for_each
 from icubench.runs.session import Session, StandIn, summarise
 from icubench.runs.summary import Accounts
@@ -74,6 +75,14 @@ class Judge:
         # After a batch there may be nothing to send. If there is, the connection checks the host.
         if not (options.dry_run or exported.exists()):
             self._policy.check_model(self._model)
+        # Checked now, since verdicts that were saved may leave nothing to ask.
+        has_answers, cure = self._log.exists(), "To ask the new code, give it another name."
+        names = self._model.own_code if has_answers or not options.dry_run else ()
+        record = self._log.with_suffix(".code.json")
+        self._own_code = OwnCode(names, record, has_answers, options.same_code, cure)
+        self._code = self._own_code.check()
+        if has_answers and options.same_code:
+            self._own_code.save(self._code)
         self._estimate = Estimate() if options.dry_run else None
         self._open_keys: set[str] = set()  # of the requests that a dry run made up a reply to
         self._accounts, self._calls = Accounts(), 0
@@ -161,7 +170,8 @@ class Judge:
             # `find_manifest` comes first, since it refuses a newer format.
             if find_manifest(self.folder) is None or self.options.dry_run:
                 self._write_manifest()
-            yield
+            with self._own_code.running(self._code):
+                yield
 
     def _write_manifest(self) -> None:
         """With the model's settings as a run's manifest has them, and a dry run's command."""

@@ -57,6 +57,7 @@ class RunOptions:
         budget: Most US dollars that the output folder may cost, earlier attempts included.
         price: US dollars for a million input tokens and a million output tokens, as IN,OUT.
         retry_failed: Ask again wherever an earlier attempt ended in a failure.
+        same_code: Keep the saved answers although your python/ model or system has changed.
         no_cache: Neither read nor write the cache that runs share.
         allow_remote: Hosts that may receive restricted data, with commas between them.
         requests_per_minute: Most requests to start in a minute.
@@ -79,6 +80,7 @@ class RunOptions:
     budget: float | None = None
     price: str | None = None
     retry_failed: bool = False
+    same_code: bool = False
     no_cache: bool = False
     allow_remote: str | None = None
     requests_per_minute: float | None = None
@@ -124,6 +126,7 @@ class ModelOptions(TypedDict, total=False):
     budget: float | None
     price: str | Sequence[float] | None
     retry_failed: bool
+    same_code: bool
     no_cache: bool
     allow_remote: str | None
     requests_per_minute: float | None

@@ -7,18 +7,14 @@ from icubench.core.errors import InputError
 from icubench.core.integrity import is_intact
 from icubench.core.manifest import find_manifest
 from icubench.models.exchange import Reply, Request
-from icubench.models.policy import Policy
-from icubench.models.providers import provider_for
-from icubench.models.spec import ModelSpec
-from icubench.runs.authorship import edited_since
 from icubench.runs.folder import Run, begun, has_finished_before, is_outdated, open_run
 from icubench.runs.log import EMBEDDINGS, REPLIES
-from icubench.runs.options import RunOptions, reply_settings
+from icubench.runs.options import RunOptions
 from icubench.runs.session import StandIn
 from icubench.runs.summary import RunSummary
 
 
-def already_done(out: Path, model: ModelSpec | None, options: RunOptions) -> RunSummary | None:
+def already_done(out: Path, options: RunOptions) -> RunSummary | None:
     """The account of the run in `out`, if no job has to run again."""
     if not ((manifest := begun(out)) and has_finished_before(out)):
         return None
@@ -31,10 +27,6 @@ def already_done(out: Path, model: ModelSpec | None, options: RunOptions) -> Run
         run = open_run(out)
     except InputError:
         return None
-    if model and model.provider == "python" and (earlier := run.summary.answered_by):
-        provider = provider_for(model, reply_settings(options), Policy(manifest.access), 0)
-        if provider.author() != earlier:
-            raise InputError(edited_since(out, earlier, provider.author()))
     as_saved = not options.retry_failed and options.price == run.manifest.details["price"]
     if not ((as_saved or run.is_outdated) and _is_whole(run)):
         return None
@@ -42,7 +34,8 @@ def already_done(out: Path, model: ModelSpec | None, options: RunOptions) -> Run
     if run.is_outdated:
         notes.append(
             f"{out} holds the answers to the prompts and defaults of icubench "
-            f"{run.manifest.icubench_version}. For today's, give another folder."
+            f"{run.manifest.icubench_version}. For today's, or for code of your own that has "
+            "changed since, give another folder."
         )
     if log := damaged_log(out):
         notes.append(

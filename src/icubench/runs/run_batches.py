@@ -8,8 +8,8 @@ from icubench.core.manifest import Manifest
 from icubench.models.policy import Policy
 from icubench.runs.batch import Batches, no_reply
 from icubench.runs.execute import finish, run_jobs
-from icubench.runs.folder import EXPORTED, note_if_outdated
-from icubench.runs.job import RunPlan
+from icubench.runs.folder import EXPORTED, note_if_outdated, own_code_of
+from icubench.runs.job import OWN_CODE, RunPlan
 from icubench.runs.log import REPLIES
 from icubench.runs.repeating import already_done, is_a_replay, no_new_question
 from icubench.runs.session import Session, StandIn
@@ -25,10 +25,12 @@ class RunBatches(Batches):
         if plan.input_fingerprint != manifest.input_fingerprint or any(
             manifest.settings.get(name, value) != value  # an earlier release may lack the setting
             for name, value in json.loads(json.dumps(plan.settings)).items()
+            if name != OWN_CODE
         ):
             raise InputError(f"The benchmark or prompts of {out} have changed. Start a new run.")
+        own_code_of(out, plan.own_code, is_vouched_for=False).check()
         self._plan = plan
-        self._done = already_done(out, self.spec, self.options)
+        self._done = already_done(out, self.options)
         note_if_outdated(out, manifest)
 
     def rehearse(self, stand_in: StandIn) -> None:

@@ -21,7 +21,7 @@ from icubench.models.prices import find_price
 from icubench.models.providers import provider_for
 from icubench.models.rewordings import Rewording
 from icubench.models.spec import ModelSpec
-from icubench.runs.authorship import Authorship, author_name, edited_since
+from icubench.runs.authorship import Authorship, author_name
 from icubench.runs.budget import Budget
 from icubench.runs.embeddings import Embeddings, endpoint_of
 from icubench.runs.exchanges import ExchangeLog, as_exchange, as_record
@@ -144,9 +144,6 @@ class Session:
                 self.budget.pay(exchange.reply)
             if not exchange.set_aside:
                 self.authorship.add(exchange.reply)
-        earlier = self.authorship.model
-        if earlier and (now := self.client.provider.author()) not in ("", earlier):
-            raise InputError(edited_since(self.log.path.parent, earlier, now))
 
     def _client(self, spec: ModelSpec) -> Client:
         options = self.options
@@ -246,7 +243,7 @@ def summarise(accounts: Accounts, session: Session | None) -> RunSummary:
         cost=round(session.budget.paid, 9) if session.price else None,
         usage=usage,
         rewordings=tuple(sorted(session.rewordings)),
-        answered_by=author_name(session.authorship) or None,
+        answered_by=session.client.provider.author() or author_name(session.authorship) or None,
         first_reply_at=session.authorship.first_at or None,
         last_reply_at=session.authorship.last_at or None,
     )

@@ -94,7 +94,18 @@ def test_one_run_never_mixes_two_versions_of_a_system(cli, bench, own):
     cli("run", bench, "--out", "run", "--system", own(SELF_ANSWERING))
     changed = own(SELF_ANSWERING.replace("Wait", "Act"))
 
-    assert "own_code was" in cli("run", bench, "--out", "run", "--system", changed, expect=2).err
+    assert "before a change" in cli("run", bench, "--out", "run", "--system", changed, expect=2).err
+    cli("run", bench, "--out", "run", "--system", changed, "--same-code")
+    cli("run", bench, "--out", "run", "--system", changed)
+
+
+def test_an_edit_to_a_systems_helper_is_noticed_too(cli, bench, own):
+    Path("own_advice.py").write_text("ADVICE = 'Wait'")
+    name = own("from own_advice import ADVICE" + SELF_ANSWERING.replace('"Wait"', "ADVICE"))
+    cli("run", bench, "--out", "run", "--system", name)
+    Path("own_advice.py").write_text("ADVICE = 'Act'")
+
+    assert "module own_advice" in cli("run", bench, "--out", "run", "--system", name, expect=2).err
 
 
 def test_an_edit_to_a_class_without_a_file_is_noticed_too(cli, bench, tmp_path, monkeypatch):
@@ -107,7 +118,7 @@ def test_an_edit_to_a_class_without_a_file_is_noticed_too(cli, bench, tmp_path, 
 
     run(SELF_ANSWERING, expect=0)
     run("\n\n" + SELF_ANSWERING, expect=0)
-    assert "own_code was" in run(SELF_ANSWERING.replace("Wait", "Act"), expect=2)
+    assert "Own.recommend" in run(SELF_ANSWERING.replace("Wait", "Act"), expect=2)
 
 
 @pytest.mark.parametrize(

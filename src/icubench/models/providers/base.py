@@ -75,7 +75,7 @@ class Provider(ABC):
         return ""
 
     def author(self) -> str:
-        """Who answers, if that is known before any call."""
+        """Who answers, where that is known better than a reply tells."""
         return ""
 
     def key_advice(self) -> str:

@@ -11,8 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from icubench.core.errors import InputError
-from icubench.core.files import digest
-from icubench.core.function_identity import identity_of
+from icubench.core.own_code import source_digest
 from icubench.core.progress import note
 from icubench.core.user_code import load_object
 from icubench.models.exchange import Json, Reply, Request
@@ -41,13 +40,13 @@ class PythonObject(Provider):
 
     @cached_property
     def _author(self) -> str:
-        return f"{self.spec.name} (code {digest(identity_of(self.spec.name))[:12]})"
+        return f"{self.spec.name} (code {source_digest(self.spec.name)})"
 
     def check(self) -> None:
         _ = self._function
 
     def prepare(self) -> None:
-        self.check()
+        _ = self._function, self._author  # the author now, since its files may be edited later
 
     async def post(self, server: str, body: Json) -> Any:
         wanted = self._parameters
@@ -67,7 +66,7 @@ class PythonObject(Provider):
             raise FaultError(kind, f"{type(error).__name__}: {error}") from error
 
     def read(self, received: Any) -> Reply:
-        return Reply(Outcome.OK, received)
+        return Reply(Outcome.OK, received, model=self.spec.name)
 
     @cached_property
     def _function(self) -> Callable[..., Any]:

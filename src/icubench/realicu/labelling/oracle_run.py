@@ -20,7 +20,7 @@ from icubench.realicu.labelling.sampling import windows_to_label
 from icubench.realicu.labelling.summary import describe_labels
 from icubench.realicu.systems.tokens import ASSUMED_CONTEXT, room_for_record
 from icubench.runs.execute import execute
-from icubench.runs.folder import Run, find_benchmark, open_run
+from icubench.runs.folder import Run, find_benchmark, open_run, own_code_of
 from icubench.runs.job import RunPlan
 from icubench.runs.options import RunOptions, reply_settings
 from icubench.runs.summary import RunSummary
@@ -50,6 +50,9 @@ def label_by_oracle(
     replies = benchmark.folder / f"{name}{_SUFFIX}"  # beside the label set, so as to outlive it
     if existing := existing_label_set(benchmark, name, Maker(kind="model", name=spec), settings):
         if not options.retry_failed:
+            if replies.is_dir():
+                names = options.model(spec).own_code
+                own_code_of(replies, names, is_vouched_for=options.same_code).check()
             if existing.manifest and missing_files(existing.folder.parent, existing.manifest):
                 existing = save_labels(benchmark, open_run(replies))
             return existing, RunSummary(True, 0, 0, {"input": 0, "output": 0}, 0.0)

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from pydantic import JsonValue
 
 from icubench.core.errors import InputError
-from icubench.core.files import digest
-from icubench.core.user_code import load_object, source_of
+from icubench.core.own_code import source_digest
+from icubench.core.user_code import load_object
 from icubench.realicu.rules.baseline import BedsideRules
 from icubench.realicu.systems.a_mem import AMem
 from icubench.realicu.systems.agentfold import AgentFold
@@ -58,15 +58,5 @@ def find_system(name: str) -> type[System]:
 
 
 def own_code_digests(names: Iterable[str]) -> dict[str, JsonValue]:
-    """What identifies the source of users' systems, so that one run never mixes two versions."""
-    return {
-        name: digest([source_of(kind) for kind in find_system(name).__mro__ if _is_users(kind)])[
-            :12
-        ]
-        for name in names
-        if name not in SYSTEMS
-    }
-
-
-def _is_users(kind: type) -> bool:
-    return issubclass(kind, System) and not kind.__module__.startswith("icubench.")
+    """What tells the versions of users' systems apart, in reports and shared files."""
+    return {name: source_digest(name) for name in names if name not in SYSTEMS}
