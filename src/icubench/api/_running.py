@@ -18,6 +18,7 @@ from icubench.api._realicu_matching import realicu_agree, realicu_calibrate, rea
 from icubench.api._results import score
 from icubench.core.calls import Call
 from icubench.core.errors import InputError
+from icubench.core.garbage_collection import rare_garbage_collection
 from icubench.core.progress import note
 from icubench.core.result import Result
 from icubench.runs.options import ModelOptions, run_options
@@ -29,8 +30,11 @@ if TYPE_CHECKING:
     from icubench.runs.experiment_file import Entry
     from icubench.runs.job import RunPlan
 
+_OBJECTS_BETWEEN_COLLECTIONS = 30_000  # not more, since a failed call may leave a prompt as garbage
+
 
 @command
+@rare_garbage_collection(_OBJECTS_BETWEEN_COLLECTIONS)
 def run(
     benchmark: StrPath,
     /,
@@ -99,6 +103,7 @@ def run(
 
 
 @command
+@rare_garbage_collection(_OBJECTS_BETWEEN_COLLECTIONS)
 def experiment(
     file: StrPath,
     /,

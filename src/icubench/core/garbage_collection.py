@@ -6,10 +6,10 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def rare_garbage_collection() -> Iterator[None]:
+def rare_garbage_collection(objects_between: int = 200_000) -> Iterator[None]:
     """For work that makes many lasting records: rescanning them can take a third of its time."""
     usual = gc.get_threshold()
-    gc.set_threshold(200_000)
+    gc.set_threshold(objects_between)
     try:
         yield
     finally:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import NoReturn
 
 from pydantic import ValidationError
@@ -118,6 +119,7 @@ def _not_a_number(word: str) -> NoReturn:
     raise ValueError(f"{word} is not a number")
 
 
+@lru_cache(maxsize=1)  # it is asked twice of most replies
 def _is_json(text: str) -> bool:
     try:
         json.loads(text, strict=False)

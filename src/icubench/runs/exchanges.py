@@ -10,10 +10,10 @@ import zlib
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from isal import isal_zlib
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import PydanticSerializationError, to_json
 
 from icubench.core.integrity import raise_format_version
 from icubench.models.exchange import Exchange, Json, Reply
@@ -62,10 +62,10 @@ class ExchangeLog(Log):
         elif len(self._copies) > _MOST_COUNTED:
             self._copies.clear()
         copies, rest = self._copies, dict(record)
-        names, depth, pieces = cut(json.dumps(rest.pop("sent")).encode())
+        names, depth, pieces = cut(_as_json(rest.pop("sent")))
         held = [name for name in pieces if copies.get(name, 0) < _COPIES]
-        parts = [json.dumps(rest.pop("received", None)).encode(), *map(pieces.__getitem__, held)]
-        packed = base64.b64encode(isal_zlib.compress(b"\n".join(parts))).decode()
+        parts = [_as_json(rest.pop("received", None)), *map(pieces.__getitem__, held)]
+        packed = _packed(parts, rest)
         bodies = {"sent": " ".join(names), "depth": depth, "holds": " ".join(held)}
         super().add(key, {**rest, "bodies": {**bodies, "packed": packed}})
         for name in held:  # only now, since a full disk may have refused the line
@@ -78,7 +78,7 @@ class ExchangeLog(Log):
             return whole
         whole |= {"sent": None, "received": None}
         try:
-            whole["received"] = json.loads(_parts(bodies)[0])
+            whole["received"] = json.loads(_parts(record)[0])
             whole["sent"] = json.loads(joined(bodies["sent"].split(), bodies["depth"], self._piece))
         except _GARBLED:
             pass
@@ -105,11 +105,29 @@ class ExchangeLog(Log):
 
     def _read_pieces(self, place: int) -> dict[str, bytes]:
         try:
-            return {name_of(part): part for part in _parts((self.at(place) or {})["bodies"])[1:]}
+            return {name_of(part): part for part in _parts(self.at(place) or {})[1:]}
         except _GARBLED:
             return {}
 
 
-def _parts(bodies: Any) -> list[bytes]:
+def _as_json(body: object) -> bytes:
+    try:
+        return to_json(body)  # in a third of the time
+    except PydanticSerializationError:  # half a Unicode pair, which only an escape can hold
+        return json.dumps(body).encode()
+
+
+def _packed(parts: list[bytes], record: Json) -> str:
+    packer = isal_zlib.compressobj(zdict=_already_in(record))
+    return base64.b64encode(packer.compress(b"\n".join(parts)) + packer.flush()).decode()
+
+
+def _parts(record: Json) -> list[bytes]:
     """What was received, then the pieces that the line holds."""
-    return zlib.decompress(base64.b64decode(bodies["packed"])).split(b"\n")
+    unpacker = zlib.decompressobj(zdict=_already_in(record))
+    return unpacker.decompress(base64.b64decode(record["bodies"]["packed"])).split(b"\n")
+
+
+def _already_in(record: Json) -> bytes:
+    """The reply's text, which what was received repeats, and so need only point to."""
+    return json.dumps(record.get("reply", {}).get("text")).encode()

@@ -5,6 +5,7 @@ piece depends on that line alone, so shared text gives the same pieces wherever 
 list of pieces' names is text that repeats too, and is cut in the same way.
 """
 
+import binascii
 import hashlib
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -17,8 +18,8 @@ Piece = tuple[str, bytes]
 
 _LINE_END = b"\\n"  # as JSON spells it
 _BETWEEN_NAMES = " "
-_MEAN_BYTES, _MEAN_BYTES_OF_NAMES = 1024, 256
-_MOST_NAMES = 24
+_MEAN_BYTES, _MEAN_BYTES_OF_NAMES = 512, 96
+_MOST_NAMES = 16
 _STRETCH = 16_384  # bytes that are cut at a time, and so the longest piece
 
 
@@ -48,7 +49,7 @@ def joined(names: list[str], depth: int, content_of: Callable[[str], bytes]) -> 
 
 
 def name_of(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
+    return binascii.b2a_base64(hashlib.sha256(content).digest()[:9], newline=False).decode()
 
 
 def _pieces(content: bytes, line_end: bytes, mean_bytes: int) -> Iterator[Piece]:
@@ -72,7 +73,7 @@ def _all_pieces(content: bytes, line_end: bytes, mean_bytes: int) -> list[Piece]
     parts, start, end = [], 0, 0
     for line in content.split(line_end)[:-1]:
         end += len(line) + len(line_end)
-        if crc32(line) % mean_bytes < len(line):
+        if not line or crc32(line) % mean_bytes < len(line):  # a paragraph often recurs whole
             parts.append(content[start:end])
             start = end
     return [(name_of(part), part) for part in (*parts, content[start:]) if part]
