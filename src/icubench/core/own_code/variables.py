@@ -30,7 +30,7 @@ _Named = Iterator[tuple[str, object]]
 _Defined = type | FunctionType | ModuleType
 
 _PLAIN = str | bytes | int | float | complex | PurePath | Enum | np.generic | None
-_COLLECTIONS = list | tuple | set | frozenset | deque | dict
+_COLLECTIONS = (list, tuple, set, frozenset, deque, dict)
 _HOLDERS_OF_SETTINGS = SimpleNamespace | argparse.Namespace | string.Template
 _WRAPPERS: dict[Any, tuple[str, ...]] = {
     functools.partial: ("func", "args", "keywords"),
