@@ -1,10 +1,12 @@
 """What a RealICU study costs in CPU and disk, at two lengths of stay that are ten times apart.
 
     python benchmarks/study.py BENCH [--beside OTHER/src] [--hours 25,250] [--stays 2] [--repeats 1]
+                               [--http]
 
 The paper's four systems run on the benchmark's longest stays, up to each hour, as one command. The
 paper's stays average 250 hours. The model is a function that answers at once, and retrieval is by
-word overlap. CPU time leaves out the model, and the start-up that a run of one window shows.
+word overlap. With `--http`, a server on loopback gives the same answers. CPU time leaves out the
+model, and the start-up that a run of one window shows.
 `--beside` names the source of another release, which then takes turns at the same work; give it a
 benchmark that it can open. Of several repeats, the quickest counts.
 
@@ -21,6 +23,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,6 +64,20 @@ def answer(messages, schema):
     return text
 
 
+@contextmanager
+def served():
+    """The flags that name `answer` behind a server."""
+    sys.path.append(str(HERE.parent / "tests"))
+    from support.fake_server import serve
+
+    def reply(request):
+        server.requests.clear()  # they would fill the memory
+        return answer(request.body["messages"], request.schema)
+
+    with serve(reply) as server:
+        yield ["--model", "openai/fake", "--base-url", server.url]
+
+
 class Cost(NamedTuple):
     seconds: float
     size: int
@@ -77,6 +94,7 @@ def cpu_seconds(source: Path, cache: Path, words: list[str]) -> float:
         "runpy.run_module('icubench', run_name='__main__')"
     )
     paths = {"PYTHONPATH": f"{source}{os.pathsep}{HERE}", "ICUBENCH_CACHE": str(cache)}
+    paths["OPENAI_API_KEY"] = "none"
     command = [sys.executable, "-c", program, *words]
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     done = subprocess.run(command, env=os.environ | paths, capture_output=True, text=True)
@@ -99,15 +117,21 @@ def measure(source: Path, words: list[str], *, again: bool = False) -> Cost:
 
 
 def main():
-    from icubench.realicu.dataset.folder import open_benchmark  # the other release may lack it
-
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("benchmark", type=Path)
     parser.add_argument("--beside", type=Path)
     parser.add_argument("--hours", default="25,250")
     parser.add_argument("--stays", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--http", action="store_true")
     asked = parser.parse_args()
+    with served() if asked.http else nullcontext(["--model", "python/study:answer"]) as model:
+        return compare(asked, model)
+
+
+def compare(asked: argparse.Namespace, model: list[str]) -> int:
+    from icubench.realicu.dataset.folder import open_benchmark  # the other release may lack it
+
     stays = sorted(open_benchmark(asked.benchmark).stays, key=lambda stay: stay.enter - stay.end)
     chosen = ",".join(str(stay.stay_id) for stay in stays[: asked.stays])
     short, long = asked.hours.split(",")
@@ -115,7 +139,7 @@ def main():
 
     def words(systems, hours):
         work = ("--stays", chosen, "--system", systems, "--until", hours, "--retriever", "words")
-        return ["run", str(asked.benchmark), "--model", "python/study:answer", *work]
+        return ["run", str(asked.benchmark), *model, *work]
 
     tries = {(name, hours): [] for hours in (FIRST_WINDOW, short, long) for name in sources}
     for _ in range(asked.repeats):

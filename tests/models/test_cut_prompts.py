@@ -115,3 +115,8 @@ def test_a_whole_prompt_with_the_count_of_a_cut_is_not_one(tmp_path):
 def test_a_cut_in_a_tiny_context_that_the_server_tells_of(tmp_path):
     with serve(Counting(4, 200, 100), ollama(context=200)) as server:
         assert overflows(tmp_path, server, [5, 40]) == {5: False, 40: True}
+
+
+def test_a_server_that_counts_nothing_still_shows_a_prompt_far_past_its_context(tmp_path):
+    with serve(lambda r: completion(r, GOOD, prompt_tokens=0), ollama(context=512)) as server:
+        assert overflows(tmp_path, server, [20, 200]) == {20: False, 200: True}

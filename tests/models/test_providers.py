@@ -261,6 +261,13 @@ def plain(messages):
 async def with_settings(messages, schema, max_tokens):
     return '{"sick": true, "reason": "%s %d"}' % (schema["required"][0], max_tokens)
 
+tries = []
+def meddling(messages, schema):
+    tries.append([messages.pop(0)["role"], schema.pop("type")])
+    if len(tries) == 1:
+        raise ConnectionError
+    return {"sick": True, "reason": " ".join(tries[1])}
+
 def broken(messages):
     raise KeyError("weights")
 """
@@ -278,6 +285,7 @@ def own_model(tmp_path, monkeypatch):
 def test_a_users_own_function(own_model):
     assert own_model("plain").value.reason == "Lactate"
     assert own_model("with_settings").value.reason == "sick 4096"
+    assert own_model("meddling").value.reason == "system object"
     with pytest.raises(StoppedError, match="KeyError: 'weights'"):
         own_model("broken")
     with pytest.raises(InputError, match="Cannot load own_models:absent"):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import pytest
 
+from icubench.core.errors import InputError
 from icubench.models import encoders
 from icubench.runs import embeddings
 from icubench.runs.execute import execute
@@ -40,6 +41,15 @@ def test_a_second_model_embeds_nothing_and_the_dry_runs_say_so(tmp_path, monkeyp
     run(tmp_path / "b", str(folder), "second")
     assert sorted(embedded) == ["heparin", "lactate", "urine"]
     assert answers(tmp_path / "a") == answers(tmp_path / "b")
+
+
+def test_one_run_never_mixes_the_vectors_of_two_encoders(tmp_path):
+    write_tiny_encoder(folder := tmp_path / "encoder")
+    run(tmp_path / "run", str(folder))
+    with (folder / "model.safetensors").open("ab") as weights:
+        weights.write(b"more")
+    with pytest.raises(InputError, match="change to file encoder/model"):
+        run(tmp_path / "run", str(folder))
 
 
 def test_a_dry_run_downloads_no_encoder(tmp_path, monkeypatch):

@@ -8,7 +8,8 @@ from types import ModuleType
 import pytest
 
 from icubench.core.errors import DamagedError, InputError, StoppedError
-from support.toy_work import answers, ask_one, questions, run_toy
+from icubench.models.providers.in_process import HuggingFace
+from support.toy_work import GOOD, answers, ask_one, questions, run_toy
 
 MODEL = "python/my_model:answer"
 ANSWER = "def answer(messages):\n    return dict(sick=True, reason=str({}))\n"
@@ -239,3 +240,38 @@ def test_a_lost_record_of_the_code_is_not_taken_for_no_change(project, run, tmp_
     with pytest.raises(DamagedError, match=r"code\.json is missing.*--same-code"):
         run()
     assert [run(same_code=True).calls, run().calls] == [0, 0]
+
+
+@pytest.fixture
+def without_torch(monkeypatch):
+    reply = {"text": GOOD, "ending": "stop"}
+    monkeypatch.setattr(HuggingFace, "prepare", lambda self: None)
+    monkeypatch.setattr(HuggingFace, "_generate", lambda self, **body: reply)
+
+
+def test_a_folder_of_weights_may_be_copied_but_not_trained_further(run, tmp_path, without_torch):
+    def run_with(weights):
+        (tmp_path / "model.safetensors").write_bytes(weights)
+        return run(f"hf/{tmp_path}").calls
+
+    weights = bytearray(10_000_000)
+    assert [run_with(weights), run_with(weights)] == [3, 0]
+    weights[5_000_000:5_050_000] = b"x" * 50_000
+    with pytest.raises(InputError, match=r"change to file .*/model\.safetensors"):
+        run_with(weights)
+
+
+def test_a_new_revision_on_the_hub_stops_the_run(run, tmp_path, monkeypatch, without_torch):
+    def download(revision):
+        cached = tmp_path / "hub" / "models--lab--small"
+        for name in ("refs/main", f"snapshots/{revision}/config.json"):
+            (cached / name).parent.mkdir(parents=True, exist_ok=True)
+            (cached / name).write_text(revision)
+
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    download("a" * 40)
+    with pytest.raises(StoppedError, match="budget"):
+        run("hf/lab/small", price="0,1e6", budget=20)
+    download("b" * 40)
+    with pytest.raises(StoppedError, match=r"aaaaaaaaaaaa\) gave .*bbbbbbbbbbbb\) answers"):
+        run("hf/lab/small")

@@ -127,7 +127,7 @@ def experiment(
         dry_run: Count calls, tokens and price without calling a model.
         budget: Most US dollars that all the runs may cost together, in place of the file's.
         retry_failed: Ask again wherever an earlier attempt ended in a failure.
-        same_code: Keep the saved answers although your python/ model or system has changed.
+        same_code: Keep the saved answers although your own model or system has changed.
         allow_remote: Hosts that may receive restricted data, with commas between them.
     """
     from icubench.runs.experiment import run_in_turn

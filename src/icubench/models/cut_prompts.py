@@ -48,6 +48,8 @@ class CutDetector:
             cause = (
                 f"Prompt and reply outgrew the context of {context:,} tokens, so part was dropped."
             )
+        elif context and not read and len(prompt.user) > _IMPOSSIBLY_DENSE * context:
+            cause = f"The prompt cannot have fitted the context of {context:,} tokens."
         elif await self._was_cut(prompt, read, context, count_tokens):
             cause = f"The server cut the prompt to {read:,} tokens."
         else:

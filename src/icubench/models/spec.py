@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -31,9 +32,11 @@ class ModelSpec:
         return f"{self.provider}/{self.name}"
 
     @property
-    def own_code(self) -> tuple[str, ...]:
-        """The user's object that answers, if one does."""
-        return (self.name,) if self.provider == "python" else ()
+    def own_code(self) -> tuple[str | Path, ...]:
+        """The user's object or folder of weights that answers, if one does."""
+        if self.provider == "python":
+            return (self.name,)
+        return weights_folder(self.name) if self.provider == "hf" else ()
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,12 @@ def parse_spec(spec: str, base_url: str | None, key_variable: str | None = None)
         raise InputError(f"{provider}/ models need an address. Give --base-url or set {variable}.")
     servers = (_checked(address.strip()) for address in addresses.strip(", ").split(","))
     return ModelSpec(provider, name, tuple(dict.fromkeys(servers)), key_variable)
+
+
+def weights_folder(name: str) -> tuple[Path, ...]:
+    """The folder that a model's name stands for, if it is no hub name."""
+    folder = Path(name).expanduser()
+    return (folder,) if folder.is_dir() else ()
 
 
 def uses_vertex() -> bool:

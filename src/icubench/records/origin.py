@@ -6,10 +6,13 @@ from a few patients, so none can show that someone is among them.
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from icubench.core.files import digest
 from icubench.core.manifest import Access, Manifest
-from icubench.records.store import Store
+
+if TYPE_CHECKING:  # it loads DuckDB, which a run does without
+    from icubench.records.store import Store
 
 MIMIC, EICU = "MIMIC-IV", "eICU"
 PUBLISHED_DATASETS = (MIMIC, EICU)
@@ -40,7 +43,7 @@ def are_mimic_ids(ids: Collection[int | str]) -> bool:
     return is_numbered and any(min(numbers) in span and max(numbers) in span for span in _MIMIC_IDS)
 
 
-def store_origins(store: Store) -> list[str]:
+def store_origins(store: "Store") -> list[str]:
     """A store of 0.1.0 recorded no dataset, so the stays that it kept stand for its source's."""
     details = store.manifest.details
     dataset = details.get("dataset") or dataset_of(

@@ -117,6 +117,7 @@ def heading(event: Event) -> str:
     return sort
 
 
+@lru_cache(maxsize=8192)  # an event is shown, searched by and cited
 def describe(event: Event) -> str:
     """One event without its time, heading or id: `Lactate 3.8 mmol/L`."""
     name, text = _name(event), " ".join((event.text or "").split())

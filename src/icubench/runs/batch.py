@@ -24,10 +24,10 @@ from icubench.models.rewordings import Rewording
 from icubench.models.spec import BATCH_PATHS, parse_spec
 from icubench.runs.authorship import author_name
 from icubench.runs.batch_files import batch_files, refuse_existing
+from icubench.runs.beginning import writing
 from icubench.runs.budget import Budget
 from icubench.runs.estimate import made_up_reply
 from icubench.runs.exchanges import ExchangeLog
-from icubench.runs.folder import writing
 from icubench.runs.options import RunOptions
 from icubench.runs.session import Session, StandIn
 from icubench.runs.summary import RunSummary

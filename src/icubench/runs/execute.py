@@ -9,26 +9,22 @@ from typing import Any
 from icubench.core.errors import InputError
 from icubench.core.manifest import Plan, read_manifest
 from icubench.core.progress import note, progress
-from icubench.models.encoders import load_encoder
+from icubench.models.encoders import WORDS, load_encoder
 from icubench.models.policy import Policy
 from icubench.models.prices import find_price
 from icubench.models.providers import provider_for
-from icubench.models.spec import ModelSpec
+from icubench.models.spec import ModelSpec, weights_folder
 from icubench.runs.asking import JobModel
+from icubench.runs.beginning import begin, check_folder, own_code_of, record_settings, writing
 from icubench.runs.cluster import Cluster, check_address, joined
 from icubench.runs.embeddings import endpoint_of, retriever_name
 from icubench.runs.estimate import Estimate
 from icubench.runs.folder import (
     PROMPT_VERSION,
-    begin,
     begun,
     benchmark_details,
-    check_folder,
     has_finished_before,
     mark_finished,
-    own_code_of,
-    record_settings,
-    writing,
 )
 from icubench.runs.job import Job, Records, RunPlan
 from icubench.runs.log import REPLIES
@@ -185,8 +181,11 @@ def _checked_model(plan: RunPlan, spec: str | None, options: RunOptions) -> Mode
 
 def _own_code(plan: RunPlan, out: Path, model: ModelSpec | None, options: RunOptions) -> OwnCode:
     """A dry run loads a `python/` model only if there are replies to compare it with."""
-    loads_model = not options.dry_run or (out / REPLIES).exists()
-    names = (*plan.own_code, *(model.own_code if model and loads_model else ()))
+    names: list[str | Path] = [*plan.own_code]
+    if model and (not options.dry_run or (out / REPLIES).exists()):
+        names += model.own_code
+    if model and plan.retriever not in (None, WORDS):
+        names += weights_folder(str(plan.retriever))
     return own_code_of(out, names, is_vouched_for=options.same_code)
 
 

@@ -1,8 +1,8 @@
 """A run's folder. The manifest is written first, and the summary last: it marks a whole run."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
@@ -10,28 +10,22 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from icubench.core.errors import DamagedError, InputError, StoppedError, lack_of_room
-from icubench.core.files import file_digest, follow_ways, private_folder, replacing, ways_to
+from icubench.core.errors import DamagedError, InputError
+from icubench.core.files import file_digest, follow_ways, replacing, ways_to
 from icubench.core.integrity import checked, editing_manifest
 from icubench.core.manifest import (
     MANIFEST,
     Manifest,
-    Plan,
     find_manifest,
     read_manifest,
     read_small_file,
     save_manifest,
-    write_manifest,
 )
-from icubench.core.progress import note
-from icubench.core.stage import existing_stage, only_writer
 from icubench.models.exchange import Exchange, Json
 from icubench.models.prices import find_price
 from icubench.models.spec import ModelSpec
 from icubench.runs.exchanges import ExchangeLog, as_exchange, paid_replies
-from icubench.runs.job import OWN_CODE
 from icubench.runs.log import EMBEDDINGS, REPLIES, Log
-from icubench.runs.same_code import OwnCode
 from icubench.runs.summary import RunSummary
 
 SUMMARY = "summary.json"
@@ -41,7 +35,7 @@ PROMPT_VERSION = 2
 
 _SUMMARY = TypeAdapter(RunSummary)
 _CURE = "Repeat the run's command, which writes it again from the saved replies, at no cost."
-_RETRYING = "retrying"  # in a manifest's details, from a --retry-failed until the run is finished
+RETRYING = "retrying"  # in a manifest's details, from a --retry-failed until the run is finished
 
 
 @dataclass(frozen=True)
@@ -160,7 +154,7 @@ def has_lost_its_manifest(folder: Path) -> bool:
 def has_finished_before(folder: Path) -> bool:
     """Whether the folder's answers are final, damaged or not. They are written only at the end."""
     manifest = find_manifest(folder)
-    if manifest and manifest.details.get(_RETRYING):
+    if manifest and manifest.details.get(RETRYING):
         return False
     if (manifest and manifest.files) or (folder / SUMMARY).exists():
         return True
@@ -168,6 +162,17 @@ def has_finished_before(folder: Path) -> bool:
     return any(not (path.parent / MANIFEST).exists() for path in outputs) or any(
         path.name not in (REPLIES, EXPORTED, EMBEDDINGS) for path in folder.glob("*.jsonl")
     )
+
+
+def begun(out: Path) -> Manifest | None:
+    """The manifest of a run that has something to lose. Any other run may change its settings."""
+    manifest = find_manifest(out)
+    if manifest is None or manifest.kind != "run":
+        return None
+    if has_finished_before(out):
+        # With no digests yet, the manifest replaces a lost one, and may have the wrong settings.
+        return None if manifest.files == {} else manifest
+    return manifest if any((out / name).exists() for name in (REPLIES, SUMMARY, EXPORTED)) else None
 
 
 def is_outdated(manifest: Manifest) -> bool:
@@ -195,7 +200,7 @@ def mark_finished(folder: Path, summary: RunSummary) -> None:
     with editing_manifest(folder), replacing(folder / SUMMARY) as scratch:
         scratch.write_bytes(_SUMMARY.dump_json(summary, indent=2) + b"\n")
         manifest = read_manifest(folder, "run")
-        details = {name: value for name, value in manifest.details.items() if name != _RETRYING}
+        details = {name: value for name, value in manifest.details.items() if name != RETRYING}
         changes = {"files": {**files, SUMMARY: file_digest(scratch)}, "details": details}
         save_manifest(folder, manifest.model_copy(update=changes))
 
@@ -231,100 +236,3 @@ def find_benchmark(folder: Path, manifest: Manifest) -> Path:
         f"The benchmark that {folder} was run on is no longer at {places[0]}{why}. Put it back, "
         "or repeat the run's command with its new place, which calls no model."
     )
-
-
-@contextmanager
-def writing(folder: Path) -> Iterator[None]:
-    """Hold the lock on a folder of replies. A stop, or a full disk, says how to go on."""
-    try:
-        with only_writer(folder):
-            yield
-    except StoppedError as error:
-        raise StoppedError(
-            f"{error} Replies so far are saved: repeat the command to go on."
-        ) from error
-    except OSError as error:
-        if not (no_room := lack_of_room(error)):
-            raise
-        raise StoppedError(f"Cannot write {folder}. {no_room} Replies so far are saved.") from error
-
-
-def begun(out: Path) -> Manifest | None:
-    """The manifest of a run that has something to lose. Any other run may change its settings."""
-    manifest = find_manifest(out)
-    if manifest is None or manifest.kind != "run":
-        return None
-    if has_finished_before(out):
-        # With no digests yet, the manifest replaces a lost one, and may have the wrong settings.
-        return None if manifest.files == {} else manifest
-    return manifest if any((out / name).exists() for name in (REPLIES, SUMMARY, EXPORTED)) else None
-
-
-def check_folder(out: Path, plan: Plan) -> None:
-    """Refuse a folder that holds anything but this run, or a run with nothing to lose."""
-    earlier = find_manifest(out)
-    if not earlier:
-        for scratch in out.glob(f".{MANIFEST}.*.part"):  # left by a kill at the very start
-            scratch.unlink()
-    if has_lost_its_manifest(out):
-        return
-    if not earlier or earlier.kind != "run":
-        existing_stage(out, plan)
-    elif begun(out) and (changes := earlier.differences(_as_known_to(earlier, plan))):
-        raise InputError(
-            f"{out} was made differently: {'; '.join(changes)}. Give the earlier settings to "
-            "resume it, or another folder."
-        )
-
-
-def _as_known_to(earlier: Manifest, plan: Plan) -> Plan:
-    """`plan` without what an upgrade alone has changed, or what `own_code_of` checks instead."""
-    known = dict(plan.settings)
-    if is_outdated(earlier):
-        known = {name: known.get(name, value) for name, value in earlier.settings.items()}
-    for name in known.keys() & earlier.settings.keys() & {"prompt_version", OWN_CODE}:
-        known[name] = earlier.settings[name]
-    return plan.model_copy(update={"settings": known})
-
-
-def own_code_of(out: Path, names: Sequence[str], *, is_vouched_for: bool) -> OwnCode:
-    has_answers = bool(names) and (
-        (out / REPLIES).exists() or has_finished_before(out) or begun(out) is not None
-    )
-    cure = "To ask the new code, give another folder."
-    return OwnCode(names, out / "code.json", has_answers, is_vouched_for, cure)
-
-
-def begin(out: Path, plan: Plan, details: Mapping[str, Any], *, retrying: bool) -> None:
-    """Start a run in `out`, or go on with the same one."""
-    check_folder(out, plan)
-    private_folder(out).chmod(0o700)
-    if not (earlier := begun(out)):
-        write_manifest(out, plan, details)
-        return
-    # The manifest goes on naming the version that began the run, and the settings that it had.
-    kept = {**earlier.details, **details, "work": earlier.details["work"]}
-    _rewrite_manifest(out, details={**kept, _RETRYING: True} if retrying else kept)
-    note_if_outdated(out, earlier)
-
-
-def note_if_outdated(out: Path, manifest: Manifest) -> None:
-    if is_outdated(manifest) and not has_finished_before(out):
-        note(
-            f"{out} was begun by icubench {manifest.icubench_version}, whose prompts and defaults "
-            "differ. Every answer will be to today's prompts, so any that has changed is paid for "
-            "again; --dry-run shows how many. To keep the earlier ones, finish with that version."
-        )
-
-
-def record_settings(out: Path, settings: Mapping[str, Any]) -> None:
-    """An outdated run whose records are all written afresh becomes a run of today's settings."""
-    if is_outdated(earlier := read_manifest(out, "run")):
-        current = {**earlier.settings, **settings, "prompt_version": PROMPT_VERSION}
-        details = {**earlier.details, "work": list(settings)}
-        _rewrite_manifest(out, settings=current, details=details)
-
-
-def _rewrite_manifest(out: Path, **changes: object) -> None:
-    with editing_manifest(out):
-        save_manifest(out, read_manifest(out, "run").model_copy(update=changes))

@@ -23,9 +23,10 @@ from icubench.models.policy import Policy
 from icubench.models.prices import find_price
 from icubench.models.spec import BATCH_PATHS
 from icubench.runs.asking import JobModel
+from icubench.runs.beginning import writing
 from icubench.runs.estimate import Estimate
 from icubench.runs.exchanges import ExchangeLog, paid_replies
-from icubench.runs.folder import EXPORTED, writing
+from icubench.runs.folder import EXPORTED
 from icubench.runs.options import RunOptions, reply_settings
 from icubench.runs.same_code import OwnCode
 from icubench.runs.schedule import for_each

@@ -57,7 +57,7 @@ class RunOptions:
         budget: Most US dollars that the output folder may cost, earlier attempts included.
         price: US dollars for a million input tokens and a million output tokens, as IN,OUT.
         retry_failed: Ask again wherever an earlier attempt ended in a failure.
-        same_code: Keep the saved answers although your python/ model or system has changed.
+        same_code: Keep the saved answers although your own model or system has changed.
         no_cache: Neither read nor write the cache that runs share.
         allow_remote: Hosts that may receive restricted data, with commas between them.
         requests_per_minute: Most requests to start in a minute.

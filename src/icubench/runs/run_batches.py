@@ -7,8 +7,9 @@ from icubench.core.errors import InputError
 from icubench.core.manifest import Manifest
 from icubench.models.policy import Policy
 from icubench.runs.batch import Batches, no_reply
+from icubench.runs.beginning import note_if_outdated, own_code_of
 from icubench.runs.execute import finish, run_jobs
-from icubench.runs.folder import EXPORTED, note_if_outdated, own_code_of
+from icubench.runs.folder import EXPORTED
 from icubench.runs.job import OWN_CODE, RunPlan
 from icubench.runs.log import REPLIES
 from icubench.runs.repeating import already_done, is_a_replay, no_new_question

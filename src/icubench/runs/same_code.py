@@ -1,4 +1,4 @@
-"""Answers belong to the code that gave them: a `python/` model, or a system of the user's own."""
+"""Answers belong to the code that gave them: a user's own model, system or weights."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -36,7 +36,7 @@ class CodeRecord(BaseModel):
 class OwnCode:
     """The user's objects in a piece of work, if it has any, and the file that records them."""
 
-    names: Sequence[str]
+    names: Sequence[str | Path]  # of objects, and of folders of weights
     file: Path
     has_answers: bool
     is_vouched_for: bool  # by --same-code
@@ -52,11 +52,11 @@ class OwnCode:
         if (changed := earlier.differences(now)) and not self.is_vouched_for:
             more = " and more" if len(changed) > _MOST_NAMED else ""
             raise InputError(
-                f"{self.file.parent} holds answers of {', '.join(self.names)} from before a change "
-                f"to {', '.join(changed[:_MOST_NAMED])}{more}. Nothing was asked. {self.cure} If "
-                "the change alters no answer, add --same-code."
+                f"{self.file.parent} holds answers from before a change to "
+                f"{', '.join(changed[:_MOST_NAMED])}{more}. Nothing was asked. {self.cure} If the "
+                "change alters no answer, add --same-code."
             )
-        now.changed_by_running = earlier.changed_by_running
+        now.code, now.changed_by_running = earlier.code | now.code, earlier.changed_by_running
         return now
 
     def save(self, record: CodeRecord | None) -> None:
@@ -74,7 +74,7 @@ class OwnCode:
                 self._note_changes(record)
 
     def _note_changes(self, record: CodeRecord | None) -> None:
-        if record:
+        if record and record.variables:
             after = parts_of(self.names).variables
             changed = {name for name, held in record.variables.items() if after.get(name) != held}
             if changed.difference(record.changed_by_running):

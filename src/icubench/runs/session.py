@@ -68,6 +68,7 @@ class Session:
         self._cache = Cache("replies", enabled=not options.no_cache)
         # Runs share replies only under this. None until the server has been asked for it.
         self._weights = provider.known_weights() if stand_in or options.no_cache else None
+        self._place = str(log.absolute())
         self.log, self.authorship = ExchangeLog(log), Authorship()
         self.budget = Budget(options.budget, self.price, options.max_tokens, provider.writes_cache)
         self._read_log()
@@ -211,7 +212,7 @@ class Session:
 
     def _rescue_key(self, key: str) -> str:
         """For a reply that the log had no room for. Only this folder looks for it."""
-        return shared_key(key, (str(self.log.path.absolute()),))
+        return shared_key(key, (self._place,))
 
     def _shared_key(self, key: str) -> str:
         return shared_key(key, (*self.spec.servers, f"weights {self._weights}"))

@@ -88,9 +88,7 @@ class RunSummary:
     rewordings: tuple[str, ...] = ()  # each `Rewording` that a request needed
     notes: tuple[str, ...] = ()
     files: Mapping[str, int] = field(default_factory=dict)  # the records in each output file
-    answered_by: str | None = (
-        None  # as the server names its model, which may not be as it was asked
-    )
+    answered_by: str | None = None  # as the server names it, which may not be as it was asked
     first_reply_at: str | None = None
     last_reply_at: str | None = None
     to_embed: Forecast | None = None

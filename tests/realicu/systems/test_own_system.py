@@ -132,8 +132,9 @@ def test_an_edit_to_a_class_without_a_file_is_noticed_too(cli, bench, tmp_path, 
         (SELF_ANSWERING.replace("def recommend", "def advise"), "needs_model"),
         (SELF_ANSWERING.replace("(Finding(", "(dict(name="), "not a Finding"),
         (SELF_ANSWERING.replace("),))", ") for _ in 'ab'))"), "generator as actions"),
+        (SELF_ANSWERING.replace("return A", "self.tools.save(mean=1e999); return A"), "finite"),
     ],
-    ids=["import", "class", "plain", "nothing", "status", "view", "item", "generator"],
+    ids=["import", "class", "plain", "nothing", "status", "view", "item", "generator", "inf"],
 )
 def test_a_mistake_in_a_system_is_explained(cli, bench, own, source, said):
     assert said in cli("run", bench, "--out", "run", "--system", own(source), expect=2).err

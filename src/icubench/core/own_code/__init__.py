@@ -4,25 +4,32 @@ Two things are followed from its name: the `import` lines of its files (`modules
 variables that its functions read (`variables`). Nothing that it imports later is run for this.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from icubench.core.files import digest
 from icubench.core.own_code.modules import Modules
 from icubench.core.own_code.variables import Variables
+from icubench.core.own_code.weights import file_digests
 
 
 class Parts(NamedTuple):
     """A digest of each part, by a name that a user knows it under."""
 
-    code: dict[str, str]  # their own modules, installed packages, and Python itself
+    code: dict[str, str]  # their own modules, installed packages, Python itself, and weights
     variables: dict[str, str]
 
 
-def parts_of(names: Iterable[str]) -> Parts:
-    """For objects named as `package.module:object`."""
-    modules, variables = _followed(names)
-    return Parts(modules.sources | modules.versions(), variables.digests)
+def parts_of(names: Sequence[str | Path]) -> Parts:
+    """For objects named as `package.module:object`, and for folders of weights."""
+    objects = [name for name in names if isinstance(name, str)]
+    modules, variables = _followed(objects)
+    code = modules.sources | modules.versions() if objects else {}
+    for folder in names:
+        if isinstance(folder, Path):
+            code |= file_digests(folder)
+    return Parts(code, variables.digests)
 
 
 def source_digest(name: str) -> str:

@@ -6,6 +6,7 @@ import json
 import sys
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -20,6 +21,8 @@ from icubench.models.interface import Outcome
 from icubench.models.providers.base import Provider, finished, messages, overlaid, require_extra
 from icubench.models.rewordings import Rewording, Rewordings, worded
 from icubench.models.schemas import reply_schema
+from icubench.models.servers import ServerFacts
+from icubench.models.spec import weights_folder
 
 
 class PythonObject(Provider):
@@ -52,8 +55,10 @@ class PythonObject(Provider):
         wanted = self._parameters
         takes_all = any(p.kind is p.VAR_KEYWORD for p in wanted.values())
         named = {k: v for k, v in body.items() if k != "messages" and (takes_all or k in wanted)}
+        # Copies, since the function may change what it is given, and a retry must ask the same.
+        said, named = [*map(dict, body["messages"])], json.loads(json.dumps(named))
         try:
-            call = partial(self._function, body["messages"], **named)
+            call = partial(self._function, said, **named)
             is_async = inspect.iscoroutinefunction(self._function)
             answer = call() if is_async else await asyncio.to_thread(call)
             answer = await answer if inspect.isawaitable(answer) else answer
@@ -110,6 +115,15 @@ class HuggingFace(Provider):
         except Exception as error:  # a template that takes no system text, or a full GPU
             said = f"{type(error).__name__}: {error}"
             raise FaultError(Kind.INVALID, said, said) from error
+
+    async def facts(self, server: str, earlier: ServerFacts | None = None) -> ServerFacts:
+        """The revision that was loaded, since a hub name follows its newest."""
+        if earlier or weights_folder(self.spec.name):
+            return earlier or ServerFacts()
+        from huggingface_hub import try_to_load_from_cache
+
+        config = try_to_load_from_cache(self.spec.name, "config.json")
+        return ServerFacts(weights_file=Path(config).parent.name if isinstance(config, str) else "")
 
     def read(self, received: Any) -> Reply:
         outcome = Outcome.TRUNCATED if received["ending"] == "length" else Outcome.OK

@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from icubench.core.errors import DamagedError, InputError
 from icubench.core.files import digest, write_text
 from icubench.core.integrity import check_count, checked
 from icubench.core.manifest import MANIFEST, read_manifest
-from icubench.core.tables.rows import Row, read_table
 from icubench.realicu.dataset.folder import BenchmarkStay, RealIcuDataset
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.label_sets import LabelSet, open_label_set
 from icubench.realicu.dataset.spread import spread_over_cases, spread_over_patients
 from icubench.realicu.windows import STRIDE, WINDOW, WINDOW_HOURS, Course, Window
+
+if TYPE_CHECKING:
+    from icubench.core.tables.rows import Row
 
 _FILE = "windows.csv"
 _CURE = (
@@ -54,6 +56,8 @@ class WindowSet:
 
 def open_window_set(benchmark: RealIcuDataset, name: str) -> WindowSet:
     """The window set called `name`, or else the windows of the label set of that name."""
+    from icubench.core.tables.rows import read_table  # slow to load, and most runs name no set
+
     folder = benchmark.folder / name
     if (folder / "labels").is_dir():
         labels = open_label_set(benchmark, name)
@@ -100,7 +104,7 @@ def _check_on_grid(labels: LabelSet) -> None:
                 )
 
 
-def _read_span(row: Row, benchmark: RealIcuDataset) -> Span:
+def _read_span(row: "Row", benchmark: RealIcuDataset) -> Span:
     try:
         stay = benchmark.stay(row.text("stay"))
     except InputError:

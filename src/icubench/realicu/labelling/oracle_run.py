@@ -19,8 +19,9 @@ from icubench.realicu.labelling.oracle import LABEL, RECORDS, OracleJob
 from icubench.realicu.labelling.sampling import windows_to_label
 from icubench.realicu.labelling.summary import describe_labels
 from icubench.realicu.systems.tokens import ASSUMED_CONTEXT, room_for_record
+from icubench.runs.beginning import own_code_of
 from icubench.runs.execute import execute
-from icubench.runs.folder import Run, find_benchmark, open_run, own_code_of
+from icubench.runs.folder import Run, find_benchmark, open_run
 from icubench.runs.job import RunPlan
 from icubench.runs.options import RunOptions, reply_settings
 from icubench.runs.summary import RunSummary

@@ -22,9 +22,7 @@ class Settings(BaseModel):
     rag_windows: PositiveInt = 5
     assessment_every: PositiveInt = 12  # windows; the paper's k_a
     insight_every: PositiveInt = 12  # windows; the paper's k_i
-    history_tokens: PositiveInt = (
-        12_000  # of the pre-ICU record that ICU-Evo compresses without `history`
-    )
+    history_tokens: PositiveInt = 12_000  # of the pre-ICU record, for ICU-Evo without `history`
     # How much of ICU-Evo's memory a prompt shows. The memory itself is kept whole.
     working_windows: PositiveInt = 3
     shown_episodes: PositiveInt = 28

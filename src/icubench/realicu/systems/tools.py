@@ -17,6 +17,8 @@ from icubench.realicu.systems.settings import Settings
 
 def _as_event_id(cited: Any) -> int:
     """A model may write `"[17]"`. What is no number becomes an id that no event has."""
+    if type(cited) is int and 0 <= cited < 10**18:  # as most are
+        return cited
     digits = str(cited).strip("[]# ")
     return int(digits) if digits.isdecimal() and len(digits) < 19 else -1
 
@@ -71,9 +73,9 @@ class Tools:
     def save(self, **record: Any) -> None:
         """Add JSON values, such as a change of memory, to the run's `memory/<system>.jsonl`."""
         try:  # copied now, since the system may go on changing what it saved
-            self.saved.append(json.loads(json.dumps(record)))
+            self.saved.append(json.loads(json.dumps(record, allow_nan=False)))
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"tools.save was given what JSON cannot hold ({error}). "
-                "Save text, numbers, lists and dicts."
+                "Save text, finite numbers, lists and dicts."
             ) from error
