@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-import pyarrow.compute as pc
+import pyarrow as pa
 
-from icubench.core.files import digest
 from icubench.core.manifest import Access
 from icubench.core.tables.layout import TEXT, Layout
-from icubench.core.tables.reading import read_chunks
 from icubench.core.user_files import UserFile
 from icubench.records.ingest.eicu.tables import LAYOUTS
+from icubench.records.ingest.signatures import signature
 
 _OPEN_DEMO = {
     "patient": "70082669fb26c735",
@@ -39,21 +37,13 @@ _OPEN_DEMO = {
 def access_of(files: Mapping[str, UserFile]) -> Access:
     """The short table `patient` comes first, so no long table of another release is read here."""
     is_demo = all(
-        signature(files[name], layout) == _OPEN_DEMO[name]
+        signature(files[name], _measured(layout)) == _OPEN_DEMO[name]
         for name, layout in LAYOUTS.items()
         if name in files
     )
     return Access.OPEN if is_demo else Access.RESTRICTED
 
 
-def signature(file: UserFile, layout: Layout) -> str:
-    """A table's ids, offsets and numbers: the same in any file format and row order."""
-    numeric = {name: layout.columns[name] for name in layout.required}
-    numeric = {name: kind for name, kind in numeric.items() if kind != TEXT}
-    rows, sums = 0, np.zeros(len(numeric), np.uint64)
-    for chunk in read_chunks(file, Layout(numeric)):
-        table = chunk.load()
-        rows += len(table)
-        whole = (pc.floor(column).fill_null(0).cast("int64", safe=False) for column in table)
-        sums += np.array([np.sum(column.to_numpy(), dtype=np.uint64) for column in whole])
-    return digest([rows, *sums.tolist()])[:16]
+def _measured(layout: Layout) -> dict[str, pa.DataType]:
+    """The ids, offsets and numbers that every copy of a table has."""
+    return {name: layout.columns[name] for name in layout.required if layout.columns[name] != TEXT}

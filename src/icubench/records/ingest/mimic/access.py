@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 
-import numpy as np
+import pyarrow as pa
 
 from icubench.core.errors import InputError
-from icubench.core.files import digest, file_digest
+from icubench.core.files import file_digest
 from icubench.core.manifest import Access, find_manifest
 from icubench.core.tables.layout import TIME, Layout
-from icubench.core.tables.reading import read_chunks
 from icubench.core.user_files import UserFile
 from icubench.records.ingest.mimic.tables import RECORDS
+from icubench.records.ingest.signatures import signature
 
 _LARGEST_DEMO_FILE = 200_000_000  # its chartevents is a third of this as plain CSV
 _OPEN_DEMO = {
@@ -24,6 +24,7 @@ _OPEN_DEMO = {
     "procedures_icd": "6e26f2cf397d0f2d",
     "microbiologyevents": "bd35ebc686a33682",
     "prescriptions": "84b84a2e38fcbdd7",
+    "pharmacy": "2ceaaaa9464317ed",
     "emar": "18bef9faafa34521",
     "emar_detail": "65a00856816433e0",
     "procedureevents": "47dcf3e1e2a50924",
@@ -47,7 +48,9 @@ def are_open(
 ) -> bool:
     """Whether each table has the `signature` that `demo` gives for it."""
     may_be = all(name in demo and file.size <= _LARGEST_DEMO_FILE for name, file in files.items())
-    return may_be and all(signature(layouts[name], files[name]) == demo[name] for name in files)
+    return may_be and all(
+        signature(file, _identifying(layouts[name])) == demo[name] for name, file in files.items()
+    )
 
 
 def is_simulated(file: UserFile) -> bool:
@@ -62,15 +65,8 @@ def is_simulated(file: UserFile) -> bool:
     return written is not None and written == file_digest(file.path)
 
 
-def signature(layout: Layout, file: UserFile) -> str:
-    """Whose rows a table holds, of what and when: the same in any file format and row order."""
-    columns = layout.columns
-    first_time = next((column for column, kind in columns.items() if kind == TIME), None)
-    wanted = {c: kind for c, kind in columns.items() if c in ("subject_id", "itemid", first_time)}
-    rows, sums = 0, np.zeros(len(wanted), np.uint64)
-    for chunk in read_chunks(file, Layout(wanted)):
-        table = chunk.load()
-        values = (column.cast("int64").fill_null(0).to_numpy() for column in table.columns)
-        rows += len(table)
-        sums += np.array([np.sum(column, dtype=np.uint64) for column in values])
-    return digest([rows, *sums.tolist()])[:16]
+def _identifying(layout: Layout) -> dict[str, pa.DataType]:
+    """The columns that say whose rows a table holds, of what and when."""
+    first_time = next((name for name, kind in layout.columns.items() if kind == TIME), None)
+    wanted = ("subject_id", "itemid", first_time)
+    return {name: kind for name, kind in layout.columns.items() if name in wanted}
