@@ -64,7 +64,7 @@ class EicuTables:
         return self.add(
             "lab",
             labresultoffset=minute,
-            labresultrevisedoffset=revised or minute,
+            labresultrevisedoffset=revised or minute + 1,
             labname=name,
             labresult=None if isinstance(value, str) else value,
             labresulttext=value,

@@ -57,6 +57,9 @@ def hospital():
     specimen = {"collect_dttm": 1, "result_dttm": 50, "fluid_category": "blood"}
     clif.add("microbiology_culture", **specimen, organism_category="escherichia_coli")
     clif.add("microbiology_nonculture", **specimen, organism_category="cmv", result_name="absent")
+    undated = specimen | {"result_dttm": 1, "organism_category": "candida"}
+    clif.add("microbiology_culture", **undated)
+    clif.add("microbiology_nonculture", **undated, result_name="seen")
     code = {"diagnosis_code": "a41.9", "diagnosis_code_format": "ICD10CM", "diagnosis_primary": 1}
     clif.add("hospital_diagnosis", **code)
 
@@ -64,6 +67,7 @@ def hospital():
     clif.admit("P-x", "H-x", end=25, outcome="Expired").move(0, 24)
     clif.add("patient", sex_category="Male", death_dttm=16 + 40 / 60)
     clif.admit("3", "30", end=25, outcome="Expired").move(0, 24).add("patient", death_dttm=22)
+    clif.lab("creatinine", 1, 2, reported=1).lab("glucose_fingerstick", 2, 90).lab("esr", 3, 40)
     return clif.admit("3", "31", start=25, end=40).move(25, 40)  # as an organ donor
 
 
@@ -159,6 +163,11 @@ def test_results_of_cultures_and_codes_happen_when_they_exist(store):
         (50, "PCR or antigen test: cmv absent"),
         (200, "ICD-10 A41.9"),
     ]
+
+
+def test_a_result_that_is_undated_or_dated_at_its_draw_waits(store):
+    known = [event.available for event in store.events(3) if event.code.startswith("LAB")]
+    assert known == [at(1 + 6), at(2), at(3 + 24)]
 
 
 def test_a_pump_rate_is_no_dose_and_what_clif_lacks_is_unknown(store):

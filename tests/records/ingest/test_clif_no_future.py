@@ -75,11 +75,9 @@ def add_patient(clif, number, future_seed, reported_early):
         chart(clif, earlier, past)
         chart(clif, later, future)
         drawn = earlier()
-        clif.lab("lactate", drawn, past.randint(1, 9), reported=drawn)
-        reported = later()
-        clif.lab(
-            "potassium", drawn, future.uniform(3, 7), reported=drawn if reported_early else reported
-        )
+        clif.lab("lactate", drawn, past.randint(1, 9), reported=drawn + SOON)
+        reported, value = later(), future.uniform(3, 7)
+        clif.lab("potassium", drawn, value, reported=drawn + SOON if reported_early else reported)
         specimen = {"collect_dttm": earlier(), "result_dttm": later(), "fluid_category": "blood"}
         grown = {"organism_category": future.choice(["no_growth", "escherichia_coli"])}
         clif.add("microbiology_culture", **specimen, **grown)

@@ -77,6 +77,35 @@ def test_doses_equal_volumes_and_the_vessels_of_gases_are_kept(converted, demo_s
         assert least <= share <= 1.001, where
 
 
+def results_in_the_icu(store, hours_ahead=0):
+    """When each laboratory result that was drawn in a stay, or the day before, is first shown."""
+    with store.connect() as db:
+        results = db.sql(f"""
+            SELECT subject_id, time - INTERVAL {hours_ahead} HOUR, coalesce(concept, code),
+                numeric_value, min(available_time) - INTERVAL {hours_ahead} HOUR
+            FROM events JOIN codes USING (code) JOIN stays USING (subject_id)
+            WHERE kind = 'lab' AND time BETWEEN enter - INTERVAL 24 HOUR AND leave
+            GROUP BY subject_id, time, coalesce(concept, code), numeric_value
+        """).fetchall()
+    return {tuple(result): shown for *result, shown in results}
+
+
+# MIMIC_IV_MEDS links no result to its draw, so a few are shown on time but beside another draw.
+@pytest.mark.parametrize(
+    ("converter", "hours_ahead", "most_early"),
+    [("clif", 5, 0), ("mimic_iv_meds", 0, 0.001), ("without_result_times", 0, 0.015)],
+)
+def test_results_are_not_shown_before_the_raw_tables_stored_them(
+    converted, demo_meds_store, demo_store, converter, hours_ahead, most_early
+):
+    stored = results_in_the_icu(open_store(demo_store))
+    store = converted.get(converter) or open_store(demo_meds_store)
+    shown = results_in_the_icu(store, hours_ahead)
+    is_early = [time < stored[result] for result, time in shown.items() if result in stored]
+    assert len(is_early) > 15_000
+    assert np.mean(is_early) <= most_early
+
+
 @pytest.mark.parametrize(
     "build", [("realicu", "build", "--size", 4), ("supmimic", "build", "--adapt", "--size", 2)]
 )

@@ -57,6 +57,9 @@ def store(tmp_path_factory):
     raw.add("admissiondx", admitdxenteredoffset=9, admitdxpath="admission diagnosis|Elective|Yes")
 
     raw.stay(SILENT, hospital=8).monitor(10, heartrate=80)
+    for test, value in {"bedside glucose": 90, "PEEP": 5, "pH": 7.2, "BUN": 40, "MPV": 9}.items():
+        raw.lab(10, test, value, revised=10)
+    raw.lab(20, "sodium", 120, revised=5).lab(20, "sodium", 140, revised=50)
 
     shared = {"person": "003-77", "admission": 500}
     raw.stay(FIRST_UNIT, minutes=610, **shared).lab(100, "creatinine", 2.5)
@@ -119,9 +122,9 @@ def test_stays_carry_their_hospital_and_person(store):
             {"concept": "potassium"},
             [(10, 95, "Potassium 4.1 mEq/L"), (10, 40, "Potassium 6.8 mEq/L")],
         ),
-        ({"concept": "calcium_ionised"}, [(20, 20, "Ionised calcium 1.2 mmol/L")]),
-        ({"concept": "crp"}, [(30, 30, "C-reactive protein 120 mg/L")]),
-        ({"name": "Digoxin"}, [(30, 30, "Digoxin 1.1 ng/mL")]),
+        ({"concept": "calcium_ionised"}, [(20, 21, "Ionised calcium 1.2 mmol/L")]),
+        ({"concept": "crp"}, [(30, 31, "C-reactive protein 120 mg/L")]),
+        ({"name": "Digoxin"}, [(30, 31, "Digoxin 1.1 ng/mL")]),
         ({"concept": "rass"}, [(60, 60, "RASS 2")]),
         ({"concept": "gcs_eyes"}, [(80, 80, "GCS eyes 3")]),
         ({"concept": "gcs_motor"}, [(5, 45, "GCS motor 4")]),
@@ -130,7 +133,12 @@ def test_stays_carry_their_hospital_and_person(store):
         ({"kind": Kind.PRESCRIPTION_END}, [(600, 600, "cefepime")]),
         (
             {"kind": Kind.PRESCRIPTION},
-            [(10, 10, "Unnamed order"), (10, 70, "cefepime"), (10, 10, "furosemide")],
+            [
+                (10, 10, "Unnamed order"),
+                (10, 70, "cefepime"),
+                (10, 10, "furosemide"),
+                (10, 10, "warfarin"),  # cancelled at some later time
+            ],
         ),
         (
             {"concept": "temperature"},
@@ -152,6 +160,19 @@ def test_stays_carry_their_hospital_and_person(store):
 )
 def test_values_and_their_two_times(store, wanted, expected):
     assert told(store, CHARTED, **wanted) == expected
+
+
+def test_a_result_that_is_dated_at_its_draw_waits_unless_it_is_read_at_the_bedside(store):
+    waits = {text: known - drawn for drawn, known, text in told(store, SILENT, kind=Kind.LAB)}
+    assert waits == {
+        "Finger-stick glucose 90 mg/dL": 0,
+        "PEEP at blood gas 5 cmH2O": 0,
+        "pH 7.2": 2 * 60,
+        "Urea nitrogen 40 mg/dL": 6 * 60,
+        "MPV 9 mg/dL": 24 * 60,
+        "Sodium 120 mEq/L": 30,  # no later than its correction
+        "Sodium 140 mEq/L": 30,
+    }
 
 
 def test_a_cell_of_codes_gives_its_diagnosis_once(store):

@@ -51,12 +51,12 @@ def test_same_stays_and_events_as_the_raw_tables(stores, simulated_store, dialec
     assert rows(store, *diagnoses) == rows(simulated_store, *diagnoses)
 
 
-def test_labs_without_result_times_wait_two_hours_and_say_so(stores, simulated_store):
+def test_labs_without_result_times_wait_and_say_so(stores, simulated_store):
     labs = ("kind = 'lab' AND numeric_value IS NOT NULL", f"{FACTS}, specimen_type")
     assert rows(stores["0.0"], *labs) == rows(simulated_store, *labs)
-    assert rows(stores["0.0"], "kind = 'lab'", "date_diff('minute', time, available_time)") == {
-        (120,)
-    }
+    waits = rows(stores["0.0"], "kind = 'lab'", "concept, date_diff('hour', time, available_time)")
+    assert {("lactate", 2), ("creatinine", 6)} <= waits
+    assert min(hours for _, hours in waits) == 2
     assert "no result or charting times" in open_store(stores["0.0"]).manifest.details["notes"][0]
 
 
@@ -157,13 +157,6 @@ def test_flags_and_folders_that_do_not_fit_are_refused(
     assert "with a d_items table" in refusal(exports["0.0"], "--dictionary", tmp_path)
     (names := tmp_path / "names.csv").write_text("itemid,label\n220615,Creatinine (serum)\n")
     assert "no column 'category'" in refusal(exports["0.0"], "--dictionary", names)
-
-
-@pytest.fixture(scope="module")
-def demo_meds_store(real_data, tmp_path_factory):
-    store = tmp_path_factory.mktemp("demo-meds") / "store"
-    api.ingest(real_data / "mimic-iv-demo-meds", out=store, dictionary=real_data / "mimic-iv-demo")
-    return store
 
 
 def test_the_demo_as_meds_has_the_raw_demos_stays_and_vital_signs(demo_meds_store, demo_store):

@@ -4,12 +4,14 @@ from datetime import date, datetime, timedelta
 
 import pytest
 
+from icubench.records.concepts import concepts
 from icubench.records.events import Kind, Relevance
 from support.raw_tables import RawTables, at
 
 HEART_RATE, LACTATE, TROPONIN, GLUCOSE = 220045, 50813, 51003, 50931
 NOREPINEPHRINE, VENTILATION, CODE_STATUS = 221906, 225792, 223758
 SALINE, CHEST_XRAY, FENTANYL = 225158, 225459, 221744
+HOUR = timedelta(hours=1)
 END_OF_MARCH_15 = datetime(2150, 3, 15, 23, 59, 59)
 
 _scenes = []
@@ -170,6 +172,39 @@ def test_a_prescription_ends_in_its_own_event_and_never_before_it_starts(medicat
         (at(9), Kind.PRESCRIPTION_END, "Oxycodone", None),
     ]
     assert dropped(store, "prescriptions") == {"ends before it starts": 1}
+
+
+@scene
+def backdated(raw, subject):
+    raw.stay(subject)
+    for number, (placed, start, stop) in enumerate([(0.5, 1, 9), (7.25, 2, 3), (None, 4, 5.5)]):
+        times = {"starttime": at(start), "stoptime": at(stop)}
+        raw.add("prescriptions", drug="Heparin", pharmacy_id=number, **times)
+        raw.add("pharmacy", pharmacy_id=number, entertime=at(placed))
+
+
+def test_an_order_shows_once_it_is_placed_and_its_stop_once_that_hour_is_over(backdated):
+    assert [e.available for e in backdated.of(Kind.PRESCRIPTION)] == [at(1), at(7.25), at(4)]
+    assert [(e.time, e.available) for e in backdated.of(Kind.PRESCRIPTION_END)] == [
+        (at(3), at(7.25)),
+        (at(5.5), at(5.5)),
+        (at(9), at(10) - timedelta(seconds=1)),
+    ]
+
+
+@scene
+def unreported(raw, subject):
+    raw.stay(subject).item(50943, "Hepatitis C Antibody").lab(50943, 1, "POS", storetime=None)
+    for concept in concepts().values():
+        if concept.items[0].is_lab and concept.bounds:
+            raw.lab(concept.items[0].itemid, 1, concept.bounds[1], storetime=None)
+
+
+def test_a_result_without_a_time_waits_as_long_as_its_sort_of_test_takes(unreported):
+    groups = {name: concept.group for name, concept in concepts().items()} | {None: "no concept"}
+    waits = {(groups[e.concept], (e.available - e.time) / HOUR) for e in unreported.of(Kind.LAB)}
+    usual = ("chemistry", "enzymes", "blood_count", "differential", "coagulation")
+    assert waits == {("blood_gas", 2), ("no concept", 24), *((group, 6) for group in usual)}
 
 
 def test_only_doses_given_are_administrations(medicated, store):

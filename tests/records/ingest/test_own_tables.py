@@ -79,6 +79,15 @@ def test_nothing_is_dated_before_it_could_be_known(store):
     ]
 
 
+def test_a_total_given_over_an_interval_is_known_at_its_end(source):
+    with (source / "mapping.csv").open("a", encoding="utf-8") as file:
+        file.write("Fluids in,ml,,bolus,,,,,,time\n")
+    with (source / "events.csv").open("a", encoding="utf-8") as file:
+        file.write("501,2031-03-14 09:00,Fluids in,2400,ml,,2031-03-14 21:00,\n")
+    totals = [e for e in ingest(source).events(1) if e.kind is Kind.BOLUS]
+    assert [(e.value, e.available) for e in totals] == [(2400, march("21:00"))]
+
+
 def test_a_date_alone_is_the_end_of_that_day(source):
     edit(
         source / "events.csv",

@@ -14,6 +14,19 @@ CREATE MACRO in_unit(value, conversion) AS
 -- A date without a time would otherwise be known up to a day early.
 CREATE MACRO end_of_day(day) AS day::DATE + INTERVAL 86399 SECONDS;
 
+-- When a test counts as reported if the source does not say. In the ICU stays of the MIMIC-IV demo,
+-- 99 results in 100 are in by then. Tests without a concept include those that are sent away.
+CREATE MACRO assumed_result_time(drawn, concept) AS
+    drawn + CASE
+        WHEN concept = 'glucose_bedside' THEN INTERVAL 0 HOURS
+        WHEN starts_with(concept, 'gas_') OR concept IN (
+            'ph', 'pco2', 'po2', 'so2', 'lactate', 'baseexcess', 'totalco2', 'aado2',
+            'carboxyhemoglobin', 'methemoglobin', 'calcium_ionised'
+        ) THEN INTERVAL 2 HOURS
+        WHEN concept IS NOT NULL THEN INTERVAL 6 HOURS
+        ELSE INTERVAL 24 HOURS
+    END;
+
 -- When an admission ended in death. MIMIC-IV writes a date whose time is unknown as 00:00 or 00:01.
 -- Such a death is put at that day's ICU exit or else at its end, so that it cuts no stay short.
 CREATE MACRO time_of_death(deathtime, dischtime, last_icu_exit) AS

@@ -154,6 +154,8 @@ def _prescribe(sheet: Sheet, treatment: Treatment, start: datetime, stop: dateti
         doses_per_24_hrs=None if drip else 24 // treatment.every,
         route="IV DRIP" if drip else treatment.route,
     )
+    placed = {"starttime": start - _MINUTE, "entertime": start - 5 * _MINUTE}
+    sheet.add("pharmacy", pharmacy_id=pharmacy_id, medication=treatment.drug, **placed)
     return pharmacy_id
 
 

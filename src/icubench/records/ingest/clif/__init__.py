@@ -30,9 +30,9 @@ _NEEDED = ("hospitalization", "adt")
 _COPIED_FROM_VITALS = {"subject_id": "subject_id", "hadm_id": "hadm_id", "time": "recorded_dttm"}
 _FLUID_TABLES = ("output", "input", "intake_output")
 _CLIF_LACKS = (
-    "CLIF has result times only for labs and cultures: all else counts as known at once, though "
-    "much was entered later. It has no names for diagnosis codes, only the drugs and tests on its "
-    "own lists, and too few fluids for a balance."
+    "CLIF has no times of entry: what is seen or done at the bedside counts as known at once. It "
+    "has no names for diagnosis codes, only the drugs and tests on its own lists, and too few "
+    "fluids for a balance."
 )
 
 

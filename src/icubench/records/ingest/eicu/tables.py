@@ -1,7 +1,8 @@
 """The eICU tables that are read, and which of their columns. What is not named is never read.
 
 That leaves out the APACHE tables, `apacheadmissiondx`, `activeupondischarge`, the discharge weight,
-the totals of intakeOutput, a culture's result and the plans for discharge or the end of life.
+the totals of intakeOutput, a culture's result, `drugordercancelled` and the plans for discharge or
+the end of life.
 """
 
 from icubench.core.tables.layout import Layout, layout_of
@@ -37,7 +38,7 @@ RECORDS = {
     "medication": layout_of(
         f"{STAY} medicationid drughiclseqno?",
         numbers="drugorderoffset drugstartoffset drugstopoffset",
-        texts="drugname drugordercancelled dosage? routeadmin? frequency? prn?",
+        texts="drugname dosage? routeadmin? frequency? prn?",
     ),
     "infusiondrug": _table("infusionoffset", "drugname drugrate"),
     "intakeoutput": _table(

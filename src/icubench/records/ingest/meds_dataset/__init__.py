@@ -38,12 +38,12 @@ _COHORT_CODES = (
 )
 
 _LACKS_RESULT_TIMES = (
-    "This MEDS dataset has no result or charting times: lab results count as known 2 hours after "
-    "the draw, and charted values at once, though many were entered later."
+    "This MEDS dataset has no result or charting times: lab results count as known 2 to 24 hours "
+    "after the draw, bedside values at once, and orders from their start."
 )
 _LACKS_CHARTING_TIMES = (
-    "This MEDS dataset has no charting times: charted values count as known at once, though "
-    "many were entered later."
+    "This MEDS dataset has no charting times: bedside values count as known at once, and orders "
+    "from their start."
 )
 _MIMIC_IV_MEDS_LACKS = (
     "It also has no cultures, lab comments, doses on the medication chart or order of diagnoses."

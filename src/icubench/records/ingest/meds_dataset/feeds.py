@@ -15,7 +15,7 @@ from icubench.core.tables.reading import read_chunks
 from icubench.core.user_files import UserFile
 from icubench.records.ingest.lookups import query_over
 from icubench.records.ingest.mimic import COPIED_FROM_CHART, table_sql
-from icubench.records.ingest.mimic.tables import RECORDS
+from icubench.records.ingest.mimic.tables import DETAILS, RECORDS
 from icubench.records.ingest.source import Feed, conform, connect, read_sql
 
 _OTHER_TABLES = (
@@ -66,7 +66,7 @@ def event_feeds(shards: Sequence[UserFile], spelled: str) -> list[Feed]:
 def blank_tables() -> dict[str, pa.Table]:
     """Joined to a rebuilt table, its blank gives it the columns that MEDS lacks."""
     blanks = {f"blank_{name}": RECORDS[name].schema.empty_table() for name in _OTHER_TABLES}
-    return blanks | {"emar_detail": RECORDS["emar_detail"].schema.empty_table()}
+    return blanks | {name: RECORDS[name].schema.empty_table() for name in DETAILS}
 
 
 def _is_charted(rows: pa.Table) -> pa.ChunkedArray:

@@ -16,7 +16,7 @@ from icubench.records.ingest.files import DEEPEST_NESTING, find_tables, fingerpr
 from icubench.records.ingest.mimic.access import access_of
 from icubench.records.ingest.mimic.icd_codes import check_icd_codes
 from icubench.records.ingest.mimic.items import describe_items
-from icubench.records.ingest.mimic.tables import DICTIONARIES, LAYOUTS, OPTIONAL, RECORDS
+from icubench.records.ingest.mimic.tables import DETAILS, DICTIONARIES, LAYOUTS, OPTIONAL, RECORDS
 from icubench.records.ingest.source import Feed, Source, connect, feed_of, file_feed, read_sql
 
 COHORT = ("patients", "admissions", "icustays")
@@ -82,7 +82,7 @@ def table_sql(name: str) -> str:
 
 
 def _feed(name: str, file: UserFile | None) -> Feed:
-    sql = None if name == "emar_detail" else table_sql(name)
+    sql = None if name in DETAILS else table_sql(name)
     if file is None:
         return feed_of(name, RECORDS[name].schema.empty_table(), sql)
     feed = file_feed(name, file, RECORDS[name], sql)

@@ -38,6 +38,7 @@ RECORDS = {
         times="starttime stoptime",
         texts="drug_type drug dose_val_rx dose_unit_rx route",  # a dose can be a range
     ),
+    "pharmacy": layout_of("subject_id pharmacy_id", times="entertime"),
     "emar": layout_of(
         "subject_id hadm_id emar_seq pharmacy_id",
         times="charttime storetime",
@@ -71,6 +72,9 @@ RECORDS = {
     ),
 }
 
+DETAILS = ("pharmacy", "emar_detail")
+"""These give no events, and serve the queries of other tables."""
+
 LAYOUTS = RECORDS | DICTIONARIES
 
 OPTIONAL = {
@@ -80,6 +84,7 @@ OPTIONAL = {
     "procedures_icd": "billed procedures",
     "microbiologyevents": "cultures",
     "prescriptions": "prescriptions",
+    "pharmacy": "times at which orders were placed, and some show early",
     "emar": "record of doses given on the medication chart",
     "emar_detail": "amounts for the doses on the medication chart",
     "d_icd_diagnoses": "names for diagnosis codes",

@@ -85,8 +85,8 @@ rates AS (
 
 steps AS (
     SELECT * REPLACE (CASE
-        -- A measurement over an interval, such as urine since the last entry, is known at its end.
-        WHEN meaning IN ('chart', 'lab', 'output') THEN coalesce(end_time, time)
+        -- A total over an interval, such as urine or fluid since the last entry, is known at its end.
+        WHEN meaning IN ('chart', 'lab', 'output', 'bolus') THEN coalesce(end_time, time)
         -- What grew takes days to exist, so it does not show at collection under either clock.
         WHEN meaning = 'culture_result'
             THEN greatest(time, end_time, coalesce(available_time, time + INTERVAL 7 DAYS))
@@ -124,7 +124,7 @@ steps AS (
 SELECT
     subject_id, hadm_id, stay_id, time, kind, concept, dropped, label AS description,
     coalesce(available_time, CASE
-        WHEN kind = 'lab' THEN time + INTERVAL 2 HOURS
+        WHEN kind = 'lab' THEN assumed_result_time(time, concept)
         WHEN kind IN ('note', 'study') THEN greatest(time, end_time) + INTERVAL 24 HOURS
         ELSE time
     END) AS available_time,

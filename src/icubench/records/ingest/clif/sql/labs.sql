@@ -18,7 +18,9 @@ meanings AS (FROM names JOIN lab_units USING (category) WHERE clif_table = 'labs
 
 SELECT
     subject_id, hadm_id, concept, drawn AS time,
-    coalesce(lab_result_dttm, drawn + INTERVAL 2 HOURS) AS available_time,
+    -- No laboratory reports at the moment of the draw: such a site has filled both from one time.
+    if(lab_result_dttm > drawn, lab_result_dttm, assumed_result_time(drawn, concept))
+        AS available_time,
     'lab' AS kind,
     coalesce(
         name,

@@ -1,5 +1,6 @@
 -- A row holds the final result beside the time of collection. So a specimen is "sent" once, at
--- collection, and its result happens when it is reported: under either clock.
+-- collection, and its result happens when it is reported: under either clock. Nothing grows at
+-- once, so a result that is dated at collection has no time.
 WITH judged AS (
     SELECT
         *,
@@ -11,7 +12,7 @@ WITH judged AS (
             coalesce(organism_name, replace(organism_category, '_', ' '))
         ) AS organism,
         CASE
-            WHEN result_dttm IS NULL THEN 'no time of result'
+            WHEN result_dttm IS NULL OR result_dttm <= collected THEN 'no time of result'
             WHEN organism IS NULL THEN 'no value'
         END AS dropped
     FROM microbiology_culture
@@ -24,7 +25,7 @@ FROM judged
 WHERE collected IS NOT NULL
 UNION ALL BY NAME
 SELECT
-    subject_id, hadm_id, greatest(result_dttm, collected) AS time, dropped, 'culture_result' AS kind,
+    subject_id, hadm_id, result_dttm AS time, dropped, 'culture_result' AS kind,
     coalesce(replace(method_category, '_', ' '), 'culture') AS description,
     'CULTURE_RESULT//' || description AS code, specimen AS specimen_type, organism AS text_value
 FROM judged

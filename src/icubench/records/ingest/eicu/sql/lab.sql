@@ -1,9 +1,18 @@
 -- A test happens at the draw and is known when it was last revised. A corrected result is a row of
--- its own, and so is known later than the first.
+-- its own, and so is known later than the first. A fifth of hospitals send the draw's time as the
+-- revision's, and so do not say when a result came.
 WITH results AS (
     SELECT
         lab.*, items.* EXCLUDE (concept, unit),
-        coalesce(labresultrevisedtime, labresulttime + INTERVAL 2 HOURS) AS known,
+        CASE
+            WHEN labresultrevisedtime > labresulttime THEN labresultrevisedtime
+            WHEN item IS NOT NULL AND items.concept IS NULL THEN labresulttime  -- a ventilator setting
+            ELSE least(  -- a first result never shows after its correction
+                assumed_result_time(labresulttime, items.concept),
+                min(labresultrevisedtime) FILTER (labresultrevisedtime > labresulttime)
+                    OVER (PARTITION BY stay_id, labname, labresulttime)
+            )
+        END AS known,
         if(labresult IS NULL, number_in(labresulttext), labresult) AS number,
         if(number IS NULL, left(prose(labresulttext), 40), NULL) AS words,
         -- A limit such as "<5" is not converted, so it keeps the unit that it was written in.

@@ -1,5 +1,6 @@
 -- Orders, not doses. One is known once it is both placed and begun, and its stop only once it
--- happens. A stop at offset 0 stands for none.
+-- happens. A stop at offset 0 stands for none. Whether an order was cancelled in the end is not
+-- read, since the table does not say when. One that stops before its start is over before it shows.
 WITH cleaned AS (  -- as in "2 ML VIAL : FENTANYL"
     SELECT
         drugname,
@@ -16,7 +17,6 @@ orders AS (
         nullif(drugstoptime, enter) AS stopped,
         CASE
             WHEN drugstarttime IS NULL OR drugordertime IS NULL THEN 'no time'
-            WHEN drugordercancelled ILIKE 'yes' THEN 'cancelled'
             WHEN stopped < drugstarttime THEN 'ends before it starts'
         END AS dropped
     FROM medication

@@ -29,7 +29,7 @@ gases AS (
 SELECT
     subject_id, hadm_id, specimen_id, specimen_type, concept,
     charttime AS time,
-    coalesce(storetime, charttime + INTERVAL 2 HOURS) AS available_time,
+    coalesce(storetime, assumed_result_time(charttime, concept)) AS available_time,
     'LAB//' || itemid AS code,
     number AS numeric_value,
     if(concept = 'gas_specimen', specimen_type, words) AS text_value,
