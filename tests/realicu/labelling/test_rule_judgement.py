@@ -133,6 +133,61 @@ def test_an_unchanged_mask_is_no_change_however_it_is_charted(before, after):
     assert (found.status, dict(found.domains)["respiratory"]) == ("stable", "stable")
 
 
+@pytest.mark.parametrize(
+    ("drug", "unit"),
+    [
+        *(("Norepinephrine", unit) for unit in ("mL/hour", "mg/h", "mcg/min", "gamma", None)),
+        *(("Angiotensin II", "ng/kg/min"), ("Metaraminol", "mg/hour"), ("Vasopressin", "mU/min")),
+        *(("Dobutamine", "mcg/kg/min"), ("Milrinone", "mL/hour")),
+    ],
+)
+def test_a_dose_that_cannot_be_converted_has_a_direction_within_its_unit(drug, unit):
+    for later, status in ((18, "deteriorating"), (7, "stable"), (2, "improving")):
+        found = label([*CALM, *infusion(drug, {0: 6, 10: later}, unit)])
+        assert found.status == status
+        assert status == "stable" or f"{drug.lower()} 6 to {later}" in found.status_reason
+
+
+def test_a_drug_without_a_common_dose_neither_hides_another_nor_is_hidden():
+    steady, rising = ({0: 0.1}, {0: 4}), ({0: 0.1, 10: 0.3}, {0: 4, 10: 12})
+    for dosed, undosed in ((rising[0], steady[1]), (steady[0], rising[1]), (steady[0], {10: 4})):
+        pumps = [*infusion("Norepinephrine", dosed), *infusion("Vasopressin", undosed, "mL/h", 2)]
+        assert label([*CALM, *pumps]).status == "deteriorating"
+
+
+def charted_rate(hour, step, rate=None):
+    kind = Kind.INFUSION_END if step == "LAPSE" else Kind.INFUSION_START
+    return event(hour, kind, "Norepinephrine", rate, "mcg/kg/min", code=f"CHARTED_RATE//{step}//N")
+
+
+def in_millilitres(name, rates, link=1):
+    return infusion(name, rates, "mL/hour", link)
+
+
+@pytest.mark.parametrize(
+    "pumps",
+    [
+        [event(0, Kind.INFUSION_START, "Norepinephrine")],
+        [
+            *infusion("Norepinephrine", {0: 0.1, 10: 0}),
+            *in_millilitres("Norepinephrine", {10: 5}, 2),
+        ],
+        [
+            *in_millilitres("Norepinephrine 4 mg/250 mL", {0: 20, 10: 0}),
+            *in_millilitres("Norepinephrine 16 mg/250 mL", {10: 5}, 2),
+        ],
+        [*infusion("Norepinephrine", {0: 0.1, 10: 0}), *in_millilitres("Metaraminol", {10: 5}, 2)],
+        [charted_rate(0, "START", 0.1), charted_rate(10, "LAPSE")],
+        [charted_rate(0, "START", 0.1), charted_rate(6, "LAPSE"), charted_rate(10, "START", 0.1)],
+    ],
+    ids=["no rate", "other unit", "other strength", "other drug", "lapsed", "charted again"],
+)
+def test_support_that_may_have_gone_either_way_leaves_no_status_but_a_decline(pumps):
+    assert label([*CALM, *pumps]).status is None
+    assert label([*vitals(0, 10, mbp=50), *vitals(10, 24), *pumps]).status is None
+    assert label([*vitals(0, 10), *vitals(10, 24, mbp=50), *pumps]).status == "deteriorating"
+
+
 def test_a_vasopressor_in_an_unknown_unit_is_shock_without_a_dose():
     found = label([*CALM, *infusion("Norepinephrine", {10: 12}, unit="mL/hour")])
     assert (found.status, names(found.problems)) == (

@@ -23,14 +23,13 @@ from icubench.realicu.dataset.label_sets import (
 )
 from icubench.realicu.dataset.window_sets import WindowSet
 from icubench.realicu.masking import is_action
+from icubench.realicu.rules.changes import CHANGE_THAT_COUNTS, NOTICEABLE
 from icubench.realicu.rules.criteria import RuleMatch, conditions, contraindications, problems
 from icubench.realicu.rules.hindsight import coded, without_implausible
 from icubench.realicu.rules.interventions import ReadingsAt, is_overruled, recorded_care
 from icubench.realicu.rules.moment import HOUR, Afterwards
 from icubench.realicu.rules.readings import Readings, filing
 from icubench.realicu.rules.status import (
-    CHANGE_THAT_COUNTS,
-    NOTICEABLE,
     Direction,
     direction,
     has_just_dropped,
@@ -44,7 +43,7 @@ from icubench.records.events import Kind, Relevance
 _CAVEAT = (
     "These labels are rule-derived, not clinicians' judgement. Their actions are recorded care."
 )
-_VERSION = 5  # raise it when the code gives other labels from the same tables
+_VERSION = 6  # raise it when the code gives other labels from the same tables
 _NEARLY_A_DECLINE = 0.8  # points
 _LONGER_LOOK_BACK = 7 * HOUR  # as far as a clinician might stretch "the last few hours"
 _EMERGING = 2 * HOUR  # a problem that meets its criteria by then is already developing

@@ -100,14 +100,14 @@ def _pump_change(
     news = f"{drug.name} infusion"
     if not before:
         resumed = bool(start.chart.before(news, start.time, _LONGEST_PAUSE_HOURS))
-        resumed = resumed or start.has_lapsed(drug.name)
+        resumed = resumed or bool(start.lapsed(drug.name))
         yield _Done(f"Start {drug.name}", event, drug, routine=resumed)
     elif not after:
         # Pumps also stop because the patient leaves or dies, so the record must go on.
         later = end.time + _LONGEST_PAUSE_HOURS * HOUR
         goes_on = end.afterwards is not None and end.afterwards.record_ends >= end.time + HOUR
         resumed = bool(end.chart.before(news, later, _LONGEST_PAUSE_HOURS))
-        if "stop" in counts and goes_on and not resumed and not end.has_lapsed(drug.name):
+        if "stop" in counts and goes_on and not resumed and not end.lapsed(drug.name):
             yield _Done(f"Stop {drug.name}", event)
     elif "change" in counts and _is_large_change(before, after, weight_kg(end.chart, end.time)):
         if sum(map(value_of, after)) > sum(map(value_of, before)):

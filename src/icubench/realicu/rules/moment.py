@@ -69,10 +69,10 @@ class Moment:
         """For each infusion that runs, the event that set its rate."""
         return self._infusions(drug_or_class).running
 
-    def has_lapsed(self, drug_or_class: str) -> bool:
-        """Whether a rate has lately ceased to be charted, so that it may or may not still run."""
+    def lapsed(self, drug_or_class: str) -> list[Event]:
+        """The infusions whose rates have lately ceased to be charted: they may or may not run."""
         lapsed = self._infusions(drug_or_class).lapsed
-        return any(self.time - event.time < _LAPSED_HOURS * HOUR for event in lapsed)
+        return [event for event in lapsed if self.time - event.time < _LAPSED_HOURS * HOUR]
 
     def _infusions(self, drug_or_class: str) -> Infusions:
         if drug_or_class not in self._pumps:

@@ -35,26 +35,26 @@ def _finding(concept: str, hours: float, *openings: str) -> _Read:
     return read
 
 
-def _vasopressors(now: Moment) -> list[Event]:
+def vasopressors(now: Moment) -> list[Event]:
     running = now.infusing("vasopressor")
     return [event for event in running if drugs_in(event.name)[0].name != "midodrine"]  # a tablet
 
 
 def _vasopressor_dose(now: Moment) -> Reading | None:
     """Unknown if any of them runs without a rate, or in a unit that cannot be converted."""
-    running, weight = _vasopressors(now), weight_kg(now.chart, now.time)
+    running, weight = vasopressors(now), weight_kg(now.chart, now.time)
     doses = [norepinephrine_equivalent(event, weight) for event in running]
     return None if None in doses else Reading(sum(filter(None, doses)), running)
 
 
 def _undosed_vasopressor(now: Moment) -> Reading:
-    return whether([] if _vasopressor_dose(now) else _vasopressors(now))
+    return whether([] if _vasopressor_dose(now) else vasopressors(now))
 
 
-def _inotrope(now: Moment) -> Reading:
-    # Epinephrine and dopamine already count as vasopressors.
+def inotropes(now: Moment) -> list[Event]:
+    """Without epinephrine and dopamine, which count as vasopressors."""
     running = now.infusing("inotrope")
-    return whether([e for e in running if "vasopressor" not in drugs_in(e.name)[0].classes])
+    return [event for event in running if "vasopressor" not in drugs_in(event.name)[0].classes]
 
 
 def _heart_pump(now: Moment) -> Reading:
@@ -190,10 +190,10 @@ def _dialysis(now: Moment) -> Reading:
 
 
 ORGANS: Mapping[str, Derived] = {
-    "on_vasopressor": Derived("vasopressor", YES_NO, lambda now: whether(_vasopressors(now))),
+    "on_vasopressor": Derived("vasopressor", YES_NO, lambda now: whether(vasopressors(now))),
     "vasopressors": Derived("Norepinephrine equivalent", "mcg/kg/min", _vasopressor_dose),
     "undosed_vasopressor": Derived("vasopressor at an unknown dose", YES_NO, _undosed_vasopressor),
-    "inotrope": Derived("inotrope infusion", YES_NO, _inotrope),
+    "inotrope": Derived("inotrope infusion", YES_NO, lambda now: whether(inotropes(now))),
     "heart_pump": Derived("mechanical circulatory support", YES_NO, _heart_pump),
     "fibrillation": Derived(
         "atrial fibrillation or flutter", YES_NO, _finding("heart_rhythm", 4, "af ", "a flut")

@@ -89,7 +89,7 @@ class Readings(Moment):
             case ["coded" | "principal", _]:
                 code = self.afterwards.diagnoses.get(name) if self.afterwards else None
                 return whether([code]) if code else None
-        if name in _PUMPED and self.has_lapsed(_PUMPED[name]):
+        if name in _PUMPED and self.lapsed(_PUMPED[name]):
             return None
         return DERIVED[name].read(self) if name in DERIVED else self.measured(name)
 

@@ -1,25 +1,23 @@
 """Patient Status as the change in `organ_function.toml` between two moments."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import pairwise
-from typing import Any, NamedTuple
 
 from icubench.realicu.answers import Status
 from icubench.realicu.chart import Chart
+from icubench.realicu.rules.changes import CHANGE_THAT_COUNTS, NOTICEABLE, Change, changes_in
 from icubench.realicu.rules.criteria import evidence, holds
-from icubench.realicu.rules.moment import HOUR, Moment, Reading, value_of
-from icubench.realicu.rules.readings import Readings, describe_reading
+from icubench.realicu.rules.moment import HOUR, Moment, value_of
+from icubench.realicu.rules.pumps import pump_changes
+from icubench.realicu.rules.readings import Readings
 from icubench.realicu.rules.tables import table
 from icubench.records.events import Kind
 
 _LOOK_BACK = 4 * HOUR
 _SETTLING = HOUR  # the support that a patient arrives with is charted within this time
 _LATEST_ARRIVAL = 12 * HOUR  # after entry, which may be when the bed was booked from theatre
-_NEW_DRIP = 2 * HOUR
-CHANGE_THAT_COUNTS = 1.0  # points
-NOTICEABLE = 0.5
+_DOMAINS = ("hemodynamics", "respiratory", "renal_metabolic", "neurology")
 _FEWEST_MEASUREMENTS = 2
 _VITAL_SIGNS = ("mbp", "sbp", "heart_rate", "resp_rate", "spo2")
 _BORDERLINE = "mbp < 75"  # such a pressure swings by a point from one hour to the next
@@ -35,14 +33,6 @@ class Direction:
     domains: tuple[tuple[str, Status], ...] = ()
     points: float = 0  # above zero is worse
     losses: float = 0  # the points of what got worse, without those of what got better
-
-
-class _Change(NamedTuple):
-    name: str
-    before: Reading
-    after: Reading
-    points: float  # above zero is worse
-    support: bool
 
 
 def recent_course_begins(
@@ -72,10 +62,12 @@ def _late_arrival(chart: Chart, entered: datetime, until: datetime) -> Iterator[
 
 
 def direction(before: Readings, after: Readings) -> Direction:
+    pumps = pump_changes(before, after)
     by_domain = {
-        domain: _tolerated(_changes(markers, before, after))
-        for domain, markers in table("organ_function").items()
+        name: changes_in(table("organ_function")[name], before, after) for name in _DOMAINS
     }
+    by_domain["hemodynamics"] += pumps.changes
+    by_domain = {domain: _tolerated(moves) for domain, moves in by_domain.items()}
     changes = [change for domain in by_domain.values() for change in domain]
     measured = [change for change in changes if change.after.events and not change.support]
     if len(measured) < _FEWEST_MEASUREMENTS:
@@ -87,44 +79,23 @@ def direction(before: Readings, after: Readings) -> Direction:
     status, total = _status(changes), _total(changes)
     losses = _total([change for change in changes if change.points > 0])
     noticeable = [change for change in changes if abs(change.points) >= NOTICEABLE / 2]
+    if not pumps.is_known and domains["hemodynamics"] != "deteriorating":
+        domains["hemodynamics"] = "insufficient_data"
     largest = sorted(noticeable, key=lambda c: -c.points if total > 0 else c.points)[:3]
-    moves = [describe_reading(c.name, c.before.value, c.after.value) for c in largest]
+    moves = [change.description for change in largest]
     reason = "; ".join([f"Organ dysfunction changes by {total:+.1f} points", *moves]) + "."
     if status != "deteriorating" and "deteriorating" in domains.values():
         return Direction(None, f"The signs conflict. {reason}", points=total, losses=losses)
+    if status != "deteriorating" and not pumps.is_known:
+        unknown = "The vasoactive drugs may have gone up or down."
+        return Direction(None, f"{unknown} {reason}", points=total, losses=losses)
     if status == "improving" and not _is_recovery(changes, after):
         return Direction(None, f"An uncertain gain. {reason}", points=total, losses=losses)
     cited = evidence(change.after for change in largest or changes)
     return Direction(status, reason, cited, tuple(domains.items()), total, losses)
 
 
-def _changes(markers: Mapping[str, Any], before: Readings, after: Readings) -> list[_Change]:
-    """Only like is compared with like: a first result is no change, nor is an estimate."""
-    changes: dict[str, _Change] = {}
-    for name, marker in markers.items():
-        spoiler = after[marker["unless"]] if "unless" in marker else None
-        if (spoiler and spoiler.value) or marker.get("instead_of") in changes:
-            continue
-        old = _dose_as_begun(before) if name == "vasopressors" else before[name]
-        if old and (new := after[name]) and old.estimated == new.estimated:
-            points = _points(new.value, marker["points"]) - _points(old.value, marker["points"])
-            if marker.get("losses_only"):
-                points = max(points, 0)
-            changes[name] = _Change(name, old, new, points, marker.get("support", False))
-    return list(changes.values())
-
-
-def _dose_as_begun(then: Readings) -> Reading | None:
-    """A new vasopressor at its first rate, so that a climb while the patient settles counts."""
-    dose = then["vasopressors"]
-    news = then.chart.before("vasopressor infusion", then.time, _NEW_DRIP / HOUR)
-    if not (dose and news) or Moment(then.chart, then.time - _NEW_DRIP).running("vasopressor"):
-        return dose
-    first = Readings(then.chart, news[0].time + timedelta(seconds=1))["vasopressors"]
-    return first if first and 0 < first.value < dose.value else dose
-
-
-def _tolerated(changes: list[_Change]) -> list[_Change]:
+def _tolerated(changes: list[Change]) -> list[Change]:
     """Leave out any fall in support under which the organ does worse, as when care is withdrawn."""
     if sum(change.points for change in changes if not change.support) < NOTICEABLE:
         return changes
@@ -144,24 +115,17 @@ def has_just_dropped(now: Moment) -> bool:
     )
 
 
-def _is_recovery(changes: Sequence[_Change], now: Readings) -> bool:
+def _is_recovery(changes: Sequence[Change], now: Readings) -> bool:
     """Pressure and saturation are at their targets, and the gain is more than a swing."""
     others = [change for change in changes if change.name not in _VITAL_SIGNS]
     return is_on_target(now) and (_total(others) <= -NOTICEABLE or not holds(_BORDERLINE, now))
 
 
-def _total(changes: Sequence[_Change]) -> float:
+def _total(changes: Sequence[Change]) -> float:
     return round(sum(change.points for change in changes), 6)
 
 
-def _status(changes: Sequence[_Change]) -> Status:
+def _status(changes: Sequence[Change]) -> Status:
     if abs(total := _total(changes)) >= CHANGE_THAT_COUNTS:
         return "deteriorating" if total > 0 else "improving"
     return "stable" if any(change.after.events for change in changes) else "insufficient_data"
-
-
-def _points(value: float, knots: Sequence[Sequence[float]]) -> float:
-    for (left, at_left), (right, at_right) in pairwise(knots):
-        if value <= right:
-            return at_left + (at_right - at_left) * max(value - left, 0) / (right - left)
-    return knots[-1][1]
