@@ -242,6 +242,26 @@ def test_the_authors_dataset_opens_as_restricted_with_its_endings_hidden(tmp_pat
     assert (known.died, known.discharge_summary) == (True, "Died in the evening.")
 
 
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {"row_group_size": 1},
+        {"row_group_size": 3},
+        {"row_group_size": 3, "write_statistics": False},
+    ],
+)
+def test_a_stays_events_are_found_however_the_file_is_divided(tmp_path, layout):
+    bench = authors_dataset(tmp_path, AUTHORS_EVENTS)
+    expected, path = bench.course(2), tmp_path / "trajectories" / "events.parquet"
+    rows = pq.read_table(path).to_pylist()
+    mixed = [row | {"stay_id": name} for row in rows for name in ("1_1", "1_2", "1_20", "9_9")]
+    pq.write_table(pa.Table.from_pylist(mixed), path, **layout)
+    assert bench.course(2) == expected
+
+    pq.write_table(pa.Table.from_pylist(mixed[::4]), path, **layout)
+    assert not any(window.events for window in bench.course(2).windows)
+
+
 def test_a_damaged_event_table_is_refused_by_name(tmp_path):
     bench = authors_dataset(tmp_path, AUTHORS_EVENTS, time=None)
     with pytest.raises(InputError, match=r"events\.parquet has rows with no 'time'"):

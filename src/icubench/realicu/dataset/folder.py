@@ -1,6 +1,7 @@
 """Opening a benchmark: ours, or the authors' published dataset, which has no manifest."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import cast
 
@@ -56,10 +57,13 @@ class RealIcuDataset:
         """The stay named by its `stay_id`, or as `<subject_id>_<stay_id>`."""
         if isinstance(name, BenchmarkStay):
             return name
-        for stay in self.stays:
-            if str(name).strip() in (stay.name, str(stay.stay_id)):
-                return stay
+        if stay := self._by_name.get(str(name).strip()):
+            return stay
         raise InputError(f"{self.folder} has no ICU stay {name}. Give a stay_id from {STAYS}.")
+
+    @cached_property
+    def _by_name(self) -> dict[str, BenchmarkStay]:
+        return {name: s for s in reversed(self.stays) for name in (s.name, str(s.stay_id))}
 
     def file(self, name: str) -> Path:
         """The path of one of the benchmark's files, once it is known to be undamaged."""

@@ -8,14 +8,8 @@ from datetime import datetime, timedelta
 import pyarrow as pa
 
 from icubench.realicu.dataset.folder import BenchmarkStay, RealIcuDataset, reveals_outcome
-from icubench.realicu.dataset.layout import (
-    EVENTS,
-    LATER_EVENTS,
-    OUTCOMES,
-    STAYS,
-    read_events,
-    read_rows,
-)
+from icubench.realicu.dataset.layout import EVENTS, LATER_EVENTS, OUTCOMES, STAYS, read_events
+from icubench.realicu.dataset.parquet_rows import read_rows, row_of_stay
 from icubench.realicu.windows import Hindsight
 from icubench.records.events import Event, Kind
 
@@ -42,7 +36,6 @@ def read_outcomes(benchmark: RealIcuDataset) -> Mapping[str, StayOutcome]:
 
 def read_hindsight(benchmark: RealIcuDataset, name: BenchmarkStay | str | int) -> Hindsight:
     stay = benchmark.stay(name)
-    its_rows = ("stay_id", [stay.name])
     if benchmark.manifest is None:
         events = read_events(benchmark.folder / EVENTS, stay.name)
         later = [
@@ -51,12 +44,12 @@ def read_hindsight(benchmark: RealIcuDataset, name: BenchmarkStay | str | int) -
             if stay.enter <= event.available <= stay.leave + _SUMMARY_WITHIN
             and (event.available >= stay.end or reveals_outcome(event))
         ]
-        (row,) = read_rows(benchmark.folder / STAYS, _STAY_ID, where=its_rows)
+        row = row_of_stay(benchmark.folder / STAYS, stay.name)
         endings = [(event.code, event.time) for event in events if event.code in _AUTHORS_ENDINGS]
         outcome = _authors_outcome(stay, row.get("survived"), endings)
     else:
         later = read_events(benchmark.file(LATER_EVENTS), stay.name)
-        (row,) = read_rows(benchmark.file(OUTCOMES), _STAY_ID, where=its_rows)
+        row = row_of_stay(benchmark.file(OUTCOMES), stay.name)
         outcome = StayOutcome(row["died"], row["disease_group"])
     return Hindsight(
         course=benchmark.course(stay),

@@ -6,7 +6,7 @@ hindsight/stays.parquet         outcome and disease group
 hindsight/events.parquet        what came after the last window
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 
 from icubench.core.errors import InputError
 from icubench.realicu.dataset.authors_events import authors_columns, from_authors_row
+from icubench.realicu.dataset.parquet_rows import read_rows, table_of_stay
 from icubench.realicu.windows import Hindsight
 from icubench.records.events import Event, Kind, Relevance
 
@@ -134,7 +135,7 @@ def read_stays(folder: Path) -> tuple[BenchmarkStay, ...]:
 def read_events(path: Path, stay: str) -> list[Event]:
     """A stay's events in clock order, from our columns or, lacking them, from the authors'."""
     optional = {"code_specifics", "numeric_value", "text_value", "icu_event_index"}
-    table = _read_table(path, _AUTHORS_EVENT, optional, ("stay_id", [stay]))
+    table = table_of_stay(path, stay, _AUTHORS_EVENT, optional)
     table = table.sort_by([("time", "ascending"), ("source_event_index", "ascending")])
     if "store_code" not in table.column_names:
         return [from_authors_row(row) for row in table.to_pylist()]
@@ -153,43 +154,6 @@ def _values(column: Any) -> list[Any]:
     encoded = column.combine_chunks().dictionary_encode(null_encoding="encode")
     distinct = encoded.dictionary.to_pylist()
     return [distinct[index] for index in encoded.indices.to_numpy().tolist()]
-
-
-def read_rows(
-    path: Path,
-    required: Mapping[str, Any],
-    *,
-    may_be_empty: Iterable[str] = (),
-    where: tuple[str, Sequence[str]] | None = None,
-) -> list[dict[str, Any]]:
-    """A Parquet file's rows, with the `required` columns checked and cast to their types."""
-    rows: list[dict[str, Any]] = _read_table(path, required, may_be_empty, where).to_pylist()
-    return rows
-
-
-def _read_table(
-    path: Path,
-    required: Mapping[str, Any],
-    may_be_empty: Iterable[str],
-    where: tuple[str, Sequence[str]] | None,
-) -> Any:
-    try:
-        if missing := sorted(required.keys() - set(pq.read_schema(path).names)):
-            raise InputError(f"{path} has no column '{missing[0]}'. Restore the original file.")
-        if where:
-            table = pq.read_table(path, filters=[(where[0], "in", where[1])])
-        else:  # `read_table` imports pandas, which takes a third of a quick command's time
-            with pq.ParquetFile(path) as file:
-                table = file.read()
-        for name, wanted in required.items():
-            column = table[name].cast(wanted)
-            if column.null_count and name not in may_be_empty:
-                raise InputError(f"{path} has rows with no '{name}'. Restore the original file.")
-            table = table.set_column(table.column_names.index(name), name, column)
-    except (OSError, pa.ArrowException) as error:
-        cause = error if path.exists() else "it does not exist"
-        raise InputError(f"Cannot read {path}: {cause}. Restore the original file.") from error
-    return table
 
 
 def _event_table(stay: BenchmarkStay, events: Sequence[Event]) -> Any:

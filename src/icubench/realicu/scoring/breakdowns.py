@@ -9,7 +9,8 @@ from typing import NamedTuple
 from icubench.core.stats import Estimate, Measure, estimate
 from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.label_files import Span
-from icubench.realicu.dataset.layout import EVENTS, read_rows
+from icubench.realicu.dataset.layout import EVENTS
+from icubench.realicu.dataset.parquet_rows import read_rows
 from icubench.realicu.names import patient_of
 from icubench.realicu.scoring.metrics import DETERIORATION_METRICS, PAPER_METRICS
 from icubench.realicu.scoring.results import WindowResult
