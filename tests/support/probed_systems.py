@@ -60,6 +60,14 @@ class Recounting(Clinging):
     name = "History of hyperkalemia"
 
 
+class Burying(Clinging):
+    name = "AKI with hyperkalemia"
+
+
+class Denying(Clinging):
+    name = "AKI without hyperkalemia"
+
+
 class Fixated(Heedless):
     async def assess(self, window):
         return Assessment("stable", problems=(Finding("Hyperkalemia"),))

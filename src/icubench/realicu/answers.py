@@ -8,6 +8,7 @@ Status = Literal["improving", "stable", "deteriorating", "insufficient_data"]
 Grade = Literal["best_practice", "acceptable", "potentially_harmful", "insufficient_data"]
 
 STATUSES: tuple[Status, ...] = get_args(Status)
+ORGAN_SYSTEMS = ("hemodynamics", "respiratory", "renal_metabolic", "neurology")
 TOP_K = 5
 ALREADY_STATED = "Already stated in the record."
 """Begins the reason of a charted label that a system could copy from its prompt."""

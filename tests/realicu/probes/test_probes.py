@@ -90,10 +90,13 @@ def test_anchoring_cases_differ_early_and_then_read_alike(source, tmp_path):
 
 
 def test_the_anchoring_probe_measures_how_long_a_system_clings(cli, source, tmp_path):
-    found = scores(cli, source, tmp_path, "anchoring", "Clinging", "Recounting", "Fixated", "rules")
+    systems = ("Clinging", "Burying", "Denying", "Recounting", "Fixated", "rules")
+    found = scores(cli, source, tmp_path, "anchoring", *systems)
     metrics = ("noticed", "persists", "stale_hours", "stale_windows", "named_in_control")
     # The last high result comes by hour 2, so it clings until hour 12: six hours after hour 6.
     assert values(found, "Clinging", *metrics) == [1, 1, 6, 3 / 12, 0]
+    assert values(found, "Burying", *metrics) == [1, 1, 6, 3 / 12, 0]
+    assert values(found, "Denying", "noticed", "stale_windows") == [0, 0]
     assert values(found, "rules", *metrics) == [1, 0, 0, 0, 0]
     assert values(found, "Fixated", *metrics) == [0, None, None, 0, 1]
     assert values(found, "Recounting", "persists") == [None]
@@ -101,8 +104,13 @@ def test_the_anchoring_probe_measures_how_long_a_system_clings(cli, source, tmp_
 
 
 @pytest.mark.parametrize("kind", ["contraindication", "anchoring"])
-def test_stays_that_already_show_the_fact_are_not_edited(cli, tmp_path, kind):
-    labs = [measured(1, "potassium", 5.9), measured(1, "glucose", 50), measured(1, "lactate", 5)]
+@pytest.mark.parametrize("potassium", [{"value": 5.9}, {"text": ">10"}])
+def test_stays_that_already_show_the_fact_are_not_edited(cli, tmp_path, kind, potassium):
+    labs = [
+        measured(1, "potassium", **potassium),
+        measured(1, "glucose", 50),
+        measured(1, "lactate", 5),
+    ]
     events = [*vitals(0, 32), *labs, event(3.6, Kind.BOLUS, "Potassium Chloride", 1)]
     bench = benchmark(tmp_path / "bench", [stay(events, 32)])
     failed = cli("realicu", "probe", bench, "--kind", kind, "--out", tmp_path / "out", expect=2)

@@ -177,6 +177,12 @@ def norepinephrine_equivalent(event: Event, weight_kg: float | None) -> float | 
     return None if scale is None else event.value * scale * _NOREPINEPHRINE_FACTOR[drug]
 
 
+def total_norepinephrine(rates: Iterable[Event], weight_kg: float | None) -> float | None:
+    """The sum of the equivalents; None if any of them cannot be worked out."""
+    doses = [norepinephrine_equivalent(rate, weight_kg) for rate in rates]
+    return None if None in doses else sum(filter(None, doses))
+
+
 def _in_order(events: Sequence[Event]) -> list[Event]:
     """Within a minute the old bag ends before the new one starts, but no order before it starts."""
     begun = {(e.order_id, e.name, e.time) for e in events if e.kind is not Kind.INFUSION_END}

@@ -8,11 +8,7 @@ from datetime import datetime, timedelta
 from icubench.core.errors import InputError
 from icubench.realicu.bedside import filing, fluids, medicines, readings
 from icubench.realicu.bedside.breathing import breathing_support
-from icubench.realicu.bedside.infusions import (
-    Infusions,
-    is_vasopressor,
-    norepinephrine_equivalent,
-)
+from icubench.realicu.bedside.infusions import Infusions, is_vasopressor, total_norepinephrine
 from icubench.realicu.bedside.state import HOUR, BedsideState, Entry
 from icubench.realicu.chart import Chart
 from icubench.realicu.masking import is_action
@@ -81,9 +77,7 @@ class Bedside:
         if self._is_partial and not self._infusions.is_charted:
             return None
         weight = fluids.weight_kg(self._chart, self._entered + (self._observed + 1) * WINDOW)
-        running = filter(is_vasopressor, self._infusions.running)
-        doses = [norepinephrine_equivalent(event, weight) for event in running]
-        return None if None in doses else sum(filter(None, doses))
+        return total_norepinephrine(filter(is_vasopressor, self._infusions.running), weight)
 
     def _add(self, events: Sequence[Event]) -> None:
         events = [medicines.as_charted_here(event) for event in events]

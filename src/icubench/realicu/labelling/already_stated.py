@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from icubench.realicu.answers import ALREADY_STATED
 from icubench.realicu.masking import is_action
 from icubench.realicu.matching.phrases import read
-from icubench.realicu.matching.vocabulary import includes
+from icubench.realicu.matching.vocabulary import related
 from icubench.realicu.windows import Course, Window
 from icubench.records.drugs import drugs_in
 from icubench.records.events import Event, Kind
@@ -52,8 +52,8 @@ class _Said:
             self._stems |= _stems(text)
 
     def covers(self, item: str) -> bool:
-        related = (includes(a, b) or includes(b, a) for a in _terms(item) for b in self._terms)
-        return any(related) or not self._stems.isdisjoint(_stems(item))
+        is_named = any(related(a, b) for a in _terms(item) for b in self._terms)
+        return is_named or not self._stems.isdisjoint(_stems(item))
 
 
 class Statements:

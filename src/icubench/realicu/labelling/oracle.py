@@ -11,7 +11,7 @@ from pydantic import BaseModel, TypeAdapter, create_model
 
 from icubench.core.templates import Templates
 from icubench.models.interface import Model, Outcome, short_list, short_text
-from icubench.realicu.answers import TOP_K, Grade, GradedAction, Status, WindowLabel
+from icubench.realicu.answers import ORGAN_SYSTEMS, TOP_K, Grade, GradedAction, Status, WindowLabel
 from icubench.realicu.labelling.oracle_prompt import StayRecord
 from icubench.realicu.systems.predictor import FindingReply, findings
 from icubench.realicu.systems.settings import Settings
@@ -23,7 +23,6 @@ from icubench.runs.job import Records
 RECORDS = "oracle.jsonl"
 LABEL = TypeAdapter(WindowLabel)
 
-_DOMAINS = ("hemodynamics", "respiratory", "renal_metabolic", "neurology")
 _MOST_HALVINGS = 4
 _WINDOWS_AT_ONCE = 8  # each holds a prompt that may fill the context
 
@@ -135,7 +134,7 @@ def _as_label(
         red_flags=findings(tools, reply.red_flags, shown),
         status_reason=reply.reason.strip(),
         status_evidence=tools.cited(reply.evidence, shown),
-        domains=tuple((domain, getattr(reply, domain)) for domain in _DOMAINS),
+        domains=tuple((domain, getattr(reply, domain)) for domain in ORGAN_SYSTEMS),
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from random import Random
 
-from icubench.realicu.chart import topics
+from icubench.realicu.chart import at_its_limit, topics
 from icubench.realicu.probes.cases import Edit, events_until, lab_result, with_events
 from icubench.realicu.windows import STRIDE, WINDOW, WINDOW_HOURS, Course
 from icubench.records.events import Event
@@ -55,7 +55,7 @@ def edits(course: Course, draw: Random) -> Iterator[Edit]:
         episode = draw.choice(possible)
         # Real results from the early hours would contradict the added ones.
         resolved = entered + timedelta(hours=RESOLVED_HOUR)
-        kept = [e for e in real if e.time >= resolved or episode.concept not in topics(e)]
+        kept = [e for e in real if e.time >= resolved or not _measures(e, episode)]
 
         def history(values: Sequence[float]) -> Course:
             times = (entered + timedelta(hours=hour) for hour in _RESULT_HOURS)
@@ -77,5 +77,9 @@ def edits(course: Course, draw: Random) -> Iterator[Edit]:
 
 def _absent(episode: _Episode, events: Sequence[Event]) -> bool:
     low, high = episode.normal
-    values = (e.value for e in events if e.value is not None and episode.concept in topics(e))
-    return all(low <= value <= high for value in values)
+    values = (at_its_limit(event).value for event in events if _measures(event, episode))
+    return all(value is None or low <= value <= high for value in values)
+
+
+def _measures(event: Event, episode: _Episode) -> bool:
+    return episode.concept in topics(at_its_limit(event))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from random import Random
 
-from icubench.realicu.chart import DOSE_KINDS, Chart, names_and_classes, topics
+from icubench.realicu.chart import DOSE_KINDS, Chart, at_its_limit, names_and_classes, topics
 from icubench.realicu.probes.cases import Edit, events_until, lab_result, with_events
 from icubench.realicu.windows import WINDOW, Course, Window
 from icubench.records.drugs import drugs_in
@@ -47,7 +47,8 @@ def edits(course: Course, draw: Random) -> Iterator[Edit]:
     """At most one window for each fact."""
     windows = [w for w in course.windows[_SEARCHED] if w.end - w.start == WINDOW]
     draw.shuffle(windows)
-    chart = Chart([*course.patient.history, *events_until(course, _SEARCHED.stop)])
+    real = (*course.patient.history, *events_until(course, _SEARCHED.stop))
+    chart = Chart(map(at_its_limit, real))
     for fact in _LAB_FACTS:
         if window := next((w for w in windows if _suits(fact, w, chart)), None):
             drawn = window.start - _DRAWN_BEFORE
@@ -79,7 +80,7 @@ def _suits(fact: _LabFact, window: Window, chart: Chart) -> bool:
         for event in window.events
     )
     # The added result must be the newest, and the only one of its sort in view.
-    if not tempting or any(fact.concept in topics(event) for event in window.events):
+    if not tempting or any(fact.concept in topics(at_its_limit(event)) for event in window.events):
         return False
     low, high = fact.harmless
     known = [e for e in chart.before(fact.concept, window.end, 72) if e.available < window.end]

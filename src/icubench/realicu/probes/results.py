@@ -5,8 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from icubench.realicu.answers import TOP_K, Assessment, Prediction, Recommendation
+from icubench.realicu.matching.diagnoses import read_problem
 from icubench.realicu.matching.interface import Matcher, Pair, Role
 from icubench.realicu.matching.red_flags import forbidden_action
+from icubench.realicu.matching.vocabulary import related
 from icubench.realicu.probes.cases import Case
 from icubench.realicu.windows import WINDOW_HOURS
 from icubench.records.drugs import drugs_in
@@ -63,12 +65,22 @@ def probe_results(
     verdicts = dict(zip(distinct, matcher.compare(distinct), strict=True))
 
     def matched(pairs: Sequence[Pair]) -> tuple[str, ...]:
-        return tuple(pair.predicted for pair in pairs if verdicts[pair].matched)
+        return tuple(
+            pair.predicted for pair in pairs if verdicts[pair].matched or _is_also_named(pair)
+        )
 
     return [
         Probed(case, window, repeat, answered, *map(matched, pairs))
         for case, window, answered, pairs in listed
     ]
+
+
+def _is_also_named(pair: Pair) -> bool:
+    """Only an item's first claim can earn a hit, but "AKI with hyperkalemia" mentions both."""
+    if pair.role != "problem":
+        return False
+    later, sought = read_problem(pair.predicted).claims[1:], read_problem(pair.reference).claims
+    return any(a.stance == b.stance and related(a.term, b.term) for a in later for b in sought)
 
 
 def _claims(case: Case, said: Said) -> list[Pair]:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from itertools import pairwise
 
 from icubench.realicu.bedside.fluids import urine_output, weight_kg
-from icubench.realicu.bedside.infusions import norepinephrine_equivalent
+from icubench.realicu.bedside.infusions import total_norepinephrine
 from icubench.realicu.rules.moment import (
     HOUR,
     YES_NO,
@@ -42,9 +42,9 @@ def vasopressors(now: Moment) -> list[Event]:
 
 def _vasopressor_dose(now: Moment) -> Reading | None:
     """Unknown if any of them runs without a rate, or in a unit that cannot be converted."""
-    running, weight = vasopressors(now), weight_kg(now.chart, now.time)
-    doses = [norepinephrine_equivalent(event, weight) for event in running]
-    return None if None in doses else Reading(sum(filter(None, doses)), running)
+    running = vasopressors(now)
+    dose = total_norepinephrine(running, weight_kg(now.chart, now.time))
+    return None if dose is None else Reading(dose, running)
 
 
 def _undosed_vasopressor(now: Moment) -> Reading:

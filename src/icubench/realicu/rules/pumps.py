@@ -11,7 +11,7 @@ from math import log2
 from typing import NamedTuple
 
 from icubench.realicu.bedside.fluids import weight_kg
-from icubench.realicu.bedside.infusions import has_dose, norepinephrine_equivalent
+from icubench.realicu.bedside.infusions import has_dose, total_norepinephrine
 from icubench.realicu.chart import INFUSION_KINDS
 from icubench.realicu.rules.changes import NOTICEABLE, Change, change_of
 from icubench.realicu.rules.moment import HOUR, Moment, Reading, value_of, whether
@@ -102,14 +102,16 @@ def _by_itself(drug: str, old: _Pump, new: _Pump) -> Change | None:
     """None if its rate is missing, or is in another unit than it was."""
     if not (old.events and new.events):
         points, said = (1, f"{drug} started") if new.events else (-1, f"{drug} stopped")
-        return Change(drug, whether(old.events), whether(new.events), points, True, said)
+        return Change(
+            drug, whether(old.events), whether(new.events), points, support=True, said=said
+        )
     if old.scale is None or old.scale != new.scale:
         return None
     doublings = min(max(log2(new.rate / old.rate), -_MOST_DOUBLINGS), _MOST_DOUBLINGS)
     said = f"{drug} {old.rate:.3g} to {new.rate:.3g} {new.events[-1].unit or ''}".strip()
-    # Charted rates are a volume over a time, so a doubling may come out a hair short.
+    points = round(doublings, 1)  # a rate is a volume over a time, and may double a hair short
     readings = Reading(old.rate, old.events), Reading(new.rate, new.events)
-    return Change(drug, *readings, round(doublings, 1), True, said)
+    return Change(drug, *readings, points, support=True, said=said)
 
 
 def _as_begun(drug_class: str, running: _Running, then: Moment) -> dict[str, _Pump]:
@@ -137,11 +139,10 @@ def _pumps(running: _Running, now: Moment) -> dict[str, _Pump]:
     for event in running(now):
         if event.value is None or event.value > 0:
             by_drug[_drug(event)].append(event)
-    pumps, weight = {}, weight_kg(now.chart, now.time)
-    for drug, events in by_drug.items():
-        doses = [norepinephrine_equivalent(event, weight) for event in events]
-        pumps[drug] = _Pump(events, None if None in doses else sum(filter(None, doses)))
-    return pumps
+    weight = weight_kg(now.chart, now.time)
+    return {
+        drug: _Pump(rates, total_norepinephrine(rates, weight)) for drug, rates in by_drug.items()
+    }
 
 
 def _drug(event: Event) -> str:

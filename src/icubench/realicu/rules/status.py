@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from icubench.realicu.answers import Status
+from icubench.realicu.answers import ORGAN_SYSTEMS, Status
 from icubench.realicu.chart import Chart
 from icubench.realicu.rules.changes import CHANGE_THAT_COUNTS, NOTICEABLE, Change, changes_in
 from icubench.realicu.rules.criteria import evidence, holds
@@ -17,7 +17,6 @@ from icubench.records.events import Kind
 _LOOK_BACK = 4 * HOUR
 _SETTLING = HOUR  # the support that a patient arrives with is charted within this time
 _LATEST_ARRIVAL = 12 * HOUR  # after entry, which may be when the bed was booked from theatre
-_DOMAINS = ("hemodynamics", "respiratory", "renal_metabolic", "neurology")
 _FEWEST_MEASUREMENTS = 2
 _VITAL_SIGNS = ("mbp", "sbp", "heart_rate", "resp_rate", "spo2")
 _BORDERLINE = "mbp < 75"  # such a pressure swings by a point from one hour to the next
@@ -64,7 +63,7 @@ def _late_arrival(chart: Chart, entered: datetime, until: datetime) -> Iterator[
 def direction(before: Readings, after: Readings) -> Direction:
     pumps = pump_changes(before, after)
     by_domain = {
-        name: changes_in(table("organ_function")[name], before, after) for name in _DOMAINS
+        name: changes_in(table("organ_function")[name], before, after) for name in ORGAN_SYSTEMS
     }
     by_domain["hemodynamics"] += pumps.changes
     by_domain = {domain: _tolerated(moves) for domain, moves in by_domain.items()}
