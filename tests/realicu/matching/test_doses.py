@@ -34,6 +34,11 @@ Morphine 500 mg by mouth | Morphine 2 mg IV
 Lorazepam for seizures 40 mg | Lorazepam 4 mg
 Give 6 mg colchicine | Colchicine 0.6 mg
 Cardioversion at 2000 J | Cardioversion, 200 joules
+Transfuse twenty units of red cells | Transfuse two units of red cells
+Heparin 50 000 units | Heparin 5 000 units
+Norepinephrine 5 mcg·kg⁻¹·min⁻¹ | Norepinephrine 0.1 mcg/kg/min
+Correct sodium by 80 mEq/L per day | Correct sodium by 8 mmol/L in 24 hours
+MAP 130 | Target MAP greater than or equal to 65
 Target MAP 650 | Keep MAP above 65 mmHg
 Titrate norepinephrine to MAP 130 | Norepinephrine for MAP > 65
 Maintain MAP ≥ 35 mmHg | MAP goal 65-70
@@ -50,6 +55,7 @@ Furosemide 400 mg | Give furosemide
 Vancomycin 1.5 g | Vancomycin 1500 mg
 Vancomycin 1 g in 250 mL over 1 hour | Vancomycin 15 mg/kg in 20 mL
 Vancomycin 1 g and gentamicin 80 mg | Give 1 g vancomycin and 100 mg gentamicin
+Fentanyl twenty-five mcg | Fentanyl 50 mcg
 Fentanyl 0.05 mg | Fentanyl 50 mcg
 Fentanyl 25 mcg | Fentanyl 200 mcg/h
 Norepinephrine 8 mcg/min | Norepinephrine 0.1 mcg/kg/min

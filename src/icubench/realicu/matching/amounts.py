@@ -26,6 +26,10 @@ _UNITS = {  # a pattern for its spellings: the unit it is converted to, and the 
 }
 _MINUTES = {r"s|secs?|seconds?": 1 / 60, r"mins?|minutes?": 1, r"h|hrs?|hours?": 60, "days?": 1440}
 _MULTIPLES = {"k": 1e3, "million": 1e6}
+_NUMERALS = {
+    "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "eight": 8, "ten": 10,
+    "twenty": 20, "thirty": 30, "forty": 40, "fifty": 50,
+}  # fmt: skip
 
 _NUMBER = r"[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d{1,9}(?:[.,]\d{1,9})?|\.\d{1,9}"
 _UNIT, _TIME, _PER = "|".join(_UNITS), "|".join(_MINUTES), r"(?: ?/ ?| per | an? )"
@@ -36,6 +40,18 @@ _AMOUNT = re.compile(
     rf"|[ -]?(?P<unit>{_UNIT})\b(?P<by_weight>{_PER}(?:kg|kilo(?:gram)?)\b)?"
     rf"(?:{_PER}(?P<time>{_TIME})\b(?P<weight_last>/kg)?)?"
     rf"|[ -]?(?P<duration>{_TIME})\b)?"
+)
+_REWORDINGS = (
+    (
+        rf"(?<!ty[ -])\b({'|'.join(_NUMERALS)})(?= (?:{_UNIT})\b)",
+        lambda word: str(_NUMERALS[word[0]]),
+    ),
+    (r"(?<=\d) (?=000\b)", ","),
+    (r"\bbetween ([\d.,]+)%? and ", r"\1-"),
+    (r" or equal to\b", ""),
+    (rf"[·. ](kg|{_TIME})[-\u2212]1\b", r"/\1"),  # as journals write "per kg"
+    (r"(?:/| per | in )24 ?(?:h|hrs?|hours)\b", "/day"),
+    (rf"(?<=meq|mol)/l(?={_PER}(?:{_TIME})\b)", ""),  # how fast a level is corrected is a rate
 )
 _END_OF_A_REMARK = re.compile(r"[,;()]|\.\s")
 # The words that lead up to a number say what it is.
@@ -70,7 +86,8 @@ class Amount(NamedTuple):
 def amounts(advice: str) -> tuple[Amount, ...]:
     """Those that are advised. The patient's values, ceilings and bare numbers are left out."""
     text = " ".join(plain(advice[:LONGEST_PHRASE]).split())
-    text = re.sub(r"\bbetween ([\d.,]+)%? and ", r"\1-", text)
+    for pattern, replacement in _REWORDINGS:
+        text = re.sub(pattern, replacement, text)
     return tuple(amount for amount in _amounts(text) if amount.low > 0)
 
 
@@ -138,7 +155,8 @@ def _target(before: str, number: re.Match[str]) -> Amount | None:
     remark = _A_GOAL_OF.sub(r"\1", _END_OF_A_REMARK.split(before[: named.start()])[-1] + named[0])
     *reasons, lead = _A_REASON.split(remark)
     is_set = about.get("set") and not reasons
-    if not (is_set or side == about.get("kept") or _A_GOAL.search(lead)):
+    is_all_it_says = number.string == named[0] + number[0]
+    if not (is_set or is_all_it_says or side == about.get("kept") or _A_GOAL.search(lead)):
         return None
     written = f"{name} {number[0]}"
     if number["unit"]:
