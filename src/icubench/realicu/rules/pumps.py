@@ -101,7 +101,7 @@ def _added_up(pairs: Sequence[tuple[_Pump, _Pump]]) -> Iterator[Change]:
 def _by_itself(drug: str, old: _Pump, new: _Pump) -> Change | None:
     """None if its rate is missing, or is in another unit than it was."""
     if not (old.events and new.events):
-        points, said = (1, f"{drug} started") if new.events else (-1, f"{drug} stopped")
+        points, said = (1.0, f"{drug} started") if new.events else (-1.0, f"{drug} stopped")
         return Change(
             drug, whether(old.events), whether(new.events), points, support=True, said=said
         )
