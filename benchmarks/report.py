@@ -65,9 +65,17 @@ def prepare(store, work, windows):
     benchmark = Path(work, "benchmark")
     api.realicu_build(store, out=benchmark, stays=stays)
     api.realicu_label(benchmark, by="rules")
-    options = {"no_cache": True, "context_tokens": 9000, "retriever": "words"}
-    model = "python/report:answer"
-    api.run(benchmark, out=Path(work, "run"), system=SYSTEMS, model=model, limit=windows, **options)
+    api.run(
+        benchmark,
+        out=Path(work, "run"),
+        system=SYSTEMS,
+        model="python/report:answer",
+        allow_remote="python",  # `answer` above, which sends nothing anywhere
+        no_cache=True,
+        context_tokens=9000,
+        retriever="words",
+        limit=windows,
+    )
 
 
 class Cost(NamedTuple):
