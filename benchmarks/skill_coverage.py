@@ -12,6 +12,7 @@ from icubench.core.stats import estimate, point_value
 from icubench.realicu.answers import Assessment, Prediction, WindowLabel
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.scoring import skill as realicu_skill
+from icubench.realicu.scoring.donors import choose_donors
 from icubench.realicu.scoring.protocols import STRICT
 from icubench.realicu.scoring.results import Repeat, score_windows
 from icubench.supmimic import systems
@@ -40,7 +41,7 @@ def realicu(draw, patients, reads, *, sampled=False):
             said = status if draw.random() < reads else guess
             made.append(Prediction(*span, "patient_status", Assessment(said)))
     repeat = Repeat(score_windows(labels, made, STRICT, None), made)
-    donors = realicu_skill.choose_donors(labels, labels)
+    donors = choose_donors(labels, labels, {})
     return realicu_skill.skill_measures([repeat], donors, STRICT, None)[0]
 
 
@@ -55,7 +56,7 @@ def supmimic(draw, diagnoses, says_yes):
                 stay, verdict = len(results), draw.random() < says_yes
                 said = systems.Prediction("", 1, diagnosis, stay, "ok", verdict, float(verdict))
                 results.append(ItemResult(Item(diagnosis, task, number, stay, label), said))
-    return supmimic_skill.skill_measures(results)[0]
+    return supmimic_skill.skill_measures(results, {})[0]
 
 
 # A copied label is right, and another patient's is right one time in three.

@@ -2,11 +2,32 @@
 
 from random import Random
 
+import pytest
+
 from icubench import api
 from icubench.supmimic.dataset import open_benchmark
 from support.eicu_tables import EicuTables
 
 HOSPITALS = [1] * 30 + [2] * 25 + [3] * 5
+
+
+@pytest.mark.parametrize("ba_labels", ["balanced", "natural"])
+def test_every_negative_is_from_the_hospital_of_a_positive(tmp_path, ba_labels):
+    """Only the first two of four hospitals ever code anaemia."""
+    raw, draw = EicuTables(), Random(0)
+    for stay_id in range(48):
+        raw.stay(stay_id, hospital=stay_id // 12).problem(30, "a|b|hypertension", "401.9")
+        raw.lab(10, "Hgb", draw.uniform(6, 14))
+        if stay_id < 24 and stay_id % 2:
+            raw.problem(30, "a|b|anemia", "285.1")
+    settings = {"split": "all", "completeness": 0, "drop_top": 0, "min_positives": 10}
+    store = raw.ingest(tmp_path).folder
+    api.supmimic_build(store, out=tmp_path / "bench", ba_labels=ba_labels, **settings)
+    benchmark = open_benchmark(tmp_path / "bench")
+    assert sum(item.task == "BA" for item in benchmark.items) == 10
+    assert max(item.stay_id for item in benchmark.items) < 24
+    alike = [pair for pair in benchmark.pairs if pair.task == "DDT"]
+    assert {pair.stay_a // 12 - pair.stay_b // 12 for pair in alike} == {0}
 
 
 def test_codes_decide_the_labels_and_scores_break_down_by_hospital(tmp_path):

@@ -32,8 +32,8 @@ def answered(probability_of, diagnoses=12):
     return results
 
 
-def skill(results):
-    return {(found.task, found.metric): found for found in skill_measures(results)}
+def skill(results, hospitals=None):
+    return {(found.task, found.metric): found for found in skill_measures(results, hospitals or {})}
 
 
 def test_a_pairs_floor_is_the_mean_over_every_two_other_patients():
@@ -60,6 +60,23 @@ def test_a_pairs_floor_is_the_mean_over_every_two_other_patients():
 )
 def test_an_answer_that_goes_by_the_diagnosis_has_no_skill(blind):
     assert set(map(point_value, skill(answered(blind)).values())) == {0}
+
+
+def test_an_answer_that_goes_by_the_hospital_has_no_skill():
+    draw = Random(0)
+    results = answered(lambda _: 0)
+    # The later hospitals code more, and some have one patient for a diagnosis.
+    hospitals = {r.item.stay_id: str(draw.randrange(4) + 3 * r.item.label) for r in results}
+    results = answered(lambda item: int(hospitals[item.stay_id]) / 6)
+    assert point_value(skill(results)["overall", "roc_auc"]) > 0.3
+    assert set(map(point_value, skill(results, hospitals).values())) == {0}
+
+
+def test_within_a_hospital_the_floor_is_the_mean_over_every_shuffle():
+    results = answered(lambda item: float(item.label), diagnoses=1)
+    hospitals = {r.item.stay_id: r.item.unit for r in results}  # each pair has its own
+    found = skill(results, hospitals)
+    assert [point_value(found[task, "pdra"]) for task in ("DDT", "DCT")] == [0.5, 0]
 
 
 @pytest.mark.parametrize("says_yes", [0.25, 0.75])

@@ -55,11 +55,12 @@ def stay(events, hours=24, *, name="1_11", died=False, summary=None):
     return Hindsight(Course(name, patient, windows), died, hours, None, summary, tuple(later))
 
 
-def benchmark(folder, stays, access=Access.SIMULATED):
+def benchmark(folder, stays, access=Access.SIMULATED, hospitals=None):
     def rows():
         for known in stays:
             ids, end = map(int, known.course.stay.split("_")), at(known.hours)
-            yield BenchmarkStay(known.course.stay, *ids, ENTER, end, end, 60), known
+            hospital = hospitals[known.course.stay] if hospitals else None
+            yield BenchmarkStay(known.course.stay, *ids, ENTER, end, end, 60, hospital), known
 
     settings = {"clock": "available"}
     plan = Plan(kind="realicu", access=access, input_fingerprint="tests", settings=settings)

@@ -23,6 +23,7 @@ from icubench.core.resampling import (
 )
 from icubench.core.resampling import Floats as Floats
 
+Places = NDArray[np.intp]
 Formula = Callable[[Floats, Floats], Floats]
 """(counts summed per unit [units × k], weights [draws × units]) -> a score per draw."""
 
@@ -44,7 +45,6 @@ class Measure:
     bounds: Bounds = (0, 1)  # the least and the most that the score can be
     stays: Sequence[str] = ()  # if given, the formula's units are these and not whole clusters
     donors: Sequence[str] = ()  # if given, the other cluster that each row rests on
-    averaging: str = "pooled"  # for captions; or "by stay", where every stay weighs the same
 
     def only(self, items: Collection[str]) -> "Measure":
         """The same metric over some of the items."""
@@ -138,6 +138,14 @@ def mean_of_ratios(totals: Floats, weights: Floats) -> Floats:
     return ratio(weights[:, defined] @ per_unit[defined], weights[:, defined].sum(axis=1))
 
 
+def weighted_mean_of_ratios(totals: Floats, weights: Floats) -> Floats:
+    """As `mean_of_ratios`, where an item may count for less than a whole one.
+
+    A third count is the denominator as it would be if all counted in full.
+    """
+    return pooled_ratio(np.nan_to_num(ratio(totals[:, :2], totals[:, 2:])), weights)
+
+
 @dataclass(frozen=True)
 class LessFloor:
     """A share less the same share on other counts, which are the second half of each row."""
@@ -160,13 +168,6 @@ def point_value(scored: Measure) -> float | None:
         return None
     totals, _ = _unit_totals(scored)
     return _defined(float(scored.formula(totals, np.ones((1, len(totals))))[0]))
-
-
-def item_values(scored: Measure) -> Floats | None:
-    """Each item's own score, for a metric that is a ratio of two counts."""
-    if not scored.items or scored.formula not in (pooled_ratio, mean_of_ratios):
-        return None
-    return ratio(scored.counts[:, 0], scored.counts[:, 1])
 
 
 def estimate(scored: Measure) -> Estimate:
@@ -241,8 +242,8 @@ def _without_each(
     scored: Measure,
     names: Sequence[str],
     totals: Floats,
-    unit_of_row: NDArray[np.intp],
-    cluster_of_unit: NDArray[np.intp],
+    unit_of_row: Places,
+    cluster_of_unit: Places,
 ) -> Iterator[float]:
     """The score with each cluster left out in turn, along with the rows that it is a donor to.
 
@@ -258,7 +259,7 @@ def _without_each(
         yield float(scored.formula(rest, kept[np.newaxis])[0])
 
 
-def _unit_totals(scored: Measure) -> tuple[Floats, NDArray[np.intp]]:
+def _unit_totals(scored: Measure) -> tuple[Floats, Places]:
     """The counts summed for each unit, and each row's unit."""
     units = scored.stays or scored.clusters
     names = sorted(set(units))
@@ -266,7 +267,7 @@ def _unit_totals(scored: Measure) -> tuple[Floats, NDArray[np.intp]]:
     return _sums(scored.counts, unit_of_row, len(names)), unit_of_row
 
 
-def _sums(counts: Floats, unit_of_row: NDArray[np.intp], units: int) -> Floats:
+def _sums(counts: Floats, unit_of_row: Places, units: int) -> Floats:
     """As `np.add.at` gives them, and several times faster."""
     width = counts.shape[1]
     cells = unit_of_row[:, np.newaxis] * width + np.arange(width)
@@ -274,7 +275,7 @@ def _sums(counts: Floats, unit_of_row: NDArray[np.intp], units: int) -> Floats:
     return np.asarray(sums, np.float64).reshape(units, width)
 
 
-def _places(column: Sequence[str], names: Sequence[str]) -> NDArray[np.intp]:
+def _places(column: Sequence[str], names: Sequence[str]) -> Places:
     place_of = {name: place for place, name in enumerate(names)}
     return np.fromiter(map(place_of.__getitem__, column), np.intp, len(column))
 

@@ -1,11 +1,20 @@
 """Each item's counts, from which a reader can work out every score again."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from icubench.core.stats import LessFloor, Measure, mean_of_ratios, pooled_ratio, ratio
+from icubench.core.stats import (
+    LessFloor,
+    Measure,
+    mean_of_ratios,
+    pooled_ratio,
+    ratio,
+    weighted_mean_of_ratios,
+)
 from icubench.report.columns import Anyone
 
 _NAMES = ["system", "task", "metric", "item", "cluster"]
@@ -32,7 +41,19 @@ def _ratios(measures: Iterable[tuple[str, Measure]]) -> list[pa.Table]:
         share = formula.formula if isinstance(formula, LessFloor) else formula
         return share in (pooled_ratio, mean_of_ratios)
 
-    return [_table(name, m) for name, m in measures if m.items and is_ratio(m)]
+    plain = ((name, _unweighted(measure)) for name, measure in measures if measure.items)
+    return [_table(name, measure) for name, measure in plain if is_ratio(measure)]
+
+
+def _unweighted(skill: Measure) -> Measure:
+    """The same value as a plain mean of ratios, with the items' weights in their numerators."""
+    if skill.formula != LessFloor(weighted_mean_of_ratios):
+        return skill
+    real, counted, whole, swapped, *_ = skill.counts.T
+    _, unit = np.unique(skill.stays or skill.clusters, return_inverse=True)
+    usual = np.mean(np.bincount(unit, counted) / np.bincount(unit, whole))
+    counts = np.column_stack([real / usual, whole, swapped / usual, whole])
+    return replace(skill, formula=LessFloor(mean_of_ratios), counts=counts)
 
 
 def _table(system: str, measure: Measure) -> pa.Table:

@@ -99,7 +99,7 @@ def test_small_hospitals_of_restricted_data_count_as_one(run):
         "Smaller hospitals": 0.5,
     }
     skill = values(scored["skill_breakdowns"], **by_hospital)
-    assert skill["2"] < 0 < skill["1"]
+    assert skill["2"] == 0 < skill["1"]
 
 
 def test_the_report_and_a_shared_file_say_whose_labels_they_are(run, tmp_path):

@@ -217,19 +217,63 @@ def test_a_fixed_answer_gains_nothing_by_failing_in_long_stays(
     assert {skill["value"] for skill in found["skill"]} == {0}
 
 
-def test_a_lent_answer_weighs_as_much_as_it_does_in_the_score(score_file):
-    """Everyone is stable, and a system says so in the two short stays alone."""
-    hours = {"1_1": 1, "2_2": 1, "3_3": 4, "4_4": 4}
-    labels = {name: [label(hour, "stable") for hour in range(n)] for name, n in hours.items()}
-    lines = [
-        assessed(hour, "stable" if count == 1 else "insufficient_data", stay=name)
-        for name, count in hours.items()
-        for hour in range(count)
-    ]
-    # Only at hour 0 can a right answer be lent. A long stay's answers weigh a quarter.
-    floor_of_short, floor_of_long = 1 / (1 + 1 / 4 + 1 / 4), 2 / (2 + 1 / 4) / 4
+@pytest.mark.parametrize("protocol", ["strict", "paper"])
+@pytest.mark.parametrize("seed", range(6))
+def test_where_all_have_one_label_no_choice_of_answers_is_skill(score_file, protocol, seed):
+    """A short stay's windows weigh more, so giving the right answer in those alone could be."""
+    draw, labels, lines = Random(seed), {}, []
+    for number in range(draw.choice([2, 4, 30])):
+        name = f"{number - number % 5 // 4}_{number}"  # some patients have two stays
+        hours = sorted([0, *draw.sample(range(1, 12), draw.choice([0, 1, 3, 9]))])
+        labels[name] = [label(hour, "stable", problems=["Sepsis"]) for hour in hours]
+        said = ("stable", ["Sepsis"]) if len(hours) < 3 else ("insufficient_data", [])
+        for hour in hours:
+            if not hour or draw.random() < 0.8:
+                lines.append(assessed(hour, said[0], problems=said[1], stay=name))
+            elif draw.random() < 0.5:
+                lines.append(failed(hour, "patient_status", stay=name))
+    for task in ("patient_status", "active_risks"):
+        found = score_file(task, labels, lines, protocol=protocol).data
+        assert [skill["value"] for skill in found["skill"]] == pytest.approx([0] * 4, abs=1e-9)
+
+
+def test_a_patient_who_outweighs_the_others_is_not_lent_their_own_answer(score_file):
+    """At hour 0 the short stay weighs 1 and the others a quarter each, so it counts by half."""
+    labels = {
+        "1_1": [label(0, "improving")],
+        **{name: [label(hour, "stable") for hour in range(4)] for name in ("2_2", "3_3")},
+    }
+    lines = [assessed(w.index / 2, w.status, stay=name) for name in labels for w in labels[name]]
     skill = row(score_file("patient_status", labels, lines).data["skill"], "acc")["value"]
-    assert skill == pytest.approx(1 / 2 - (floor_of_short + floor_of_long) / 2)
+    assert skill == pytest.approx((1 / 2 + 1 / 4 + 1 / 4) / (1 / 2 + 1 + 1))
+
+
+def test_knowing_the_hospital_is_no_skill(cli, tmp_path):
+    """Each hospital lists one problem for everyone. The last has a single patient."""
+    hospitals = {f"{n}_{n}": "AAABBBC"[n] for n in range(7)}
+    habits = {"A": ["Sepsis"], "B": ["Delirium"], "C": ["Gout"]}
+    stays = [stay([], 8, name=name) for name in hospitals]
+    bench = benchmark(tmp_path / "bench", stays, hospitals=hospitals)
+    labels = {name: [label(0, problems=habits[place])] for name, place in hospitals.items()}
+    labels["0_0"].append(label(1, problems=habits["A"]))
+    add_label_set(bench, "gold", labels, enter=ENTER)
+    lines = [assessed(0, problems=habits[place], stay=name) for name, place in hospitals.items()]
+    found = api.realicu_score(
+        labels=bench / "gold",
+        predictions=write_lines(tmp_path / "mine.jsonl", lines),
+        task="active_risks",
+        matcher="words",
+    )
+    skill = row(found.data["skill"], "recall")
+    assert (skill["value"], skill["n"]) == (0, 6)
+    assert any("2 of 8 windows" in note and "hospital" in note for note in found.notes)
+
+    cli("realicu", "sample", bench, "--donors-for", "gold", "--name", "more")
+    api.run(bench, out=tmp_path / "run", system="majority", windows="more")
+    assert {name for name, hour in predicted(tmp_path / "run") if hour > 1} == {"0_0", "1_1", "2_2"}
+    assert (
+        row(api.score(tmp_path / "run", matcher="words").data["skill"], "hit", "majority")["n"] == 7
+    )
 
 
 def test_a_failure_earns_no_skill_and_stays_in_the_count(score_file):
@@ -254,7 +298,9 @@ def test_a_set_without_shared_hours_gets_skill_from_donors(cli, tmp_path):
     assert any("--donors-for" in note for note in scored("gold").notes)
     added = cli("realicu", "sample", bench, "--donors-for", "gold", "--name", "more", "--json").json
     assert (added["windows"], added["donors"]) == (12, 8)
-    skill = row(scored("more").data["skill"], "acc", "majority")
+    result = scored("more")
+    assert not any("have no label" in note for note in result.notes)  # donors need none
+    skill = row(result.data["skill"], "acc", "majority")
     assert (skill["value"], skill["n"]) == (0, 4)
 
 

@@ -1,7 +1,7 @@
 """Section 3.1: one stay for each patient, balanced by outcome and by length."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from random import Random
 from typing import NamedTuple, TypeVar
 
@@ -9,6 +9,7 @@ from icubench.records.store import STEP_DOWN, Stay
 
 SHORTEST_HOURS = 4
 LONG_HOURS = 96
+_OF_A_HOSPITAL = 4  # skill needs several patients of the same hospital
 
 Loaded = TypeVar("Loaded")
 
@@ -37,6 +38,7 @@ def draw_cohort(
 
     Each draw goes to the outcome with fewer stays, and within it to the length with fewer. So a
     stratum that runs out is made up for by the other of the same outcome, as long as that lasts.
+    A hospital that has been drawn goes first until it has given a few stays.
     """
     waiting: dict[Stratum, list[Stay]] = {stratum: [] for stratum in STRATA}
     eligible = [s for s in stays if s.hours >= SHORTEST_HOURS and s.care_unit != STEP_DOWN]
@@ -44,13 +46,14 @@ def draw_cohort(
     for stay in eligible:
         waiting[Stratum.of(stay.died_in_icu, stay.hours)].append(stay)
 
-    taken, patients = Counter[Stratum](), set[int]()
+    taken, patients, hospitals = Counter[Stratum](), set[int](), Counter[str | None]()
     while taken.total() < size and (left := [s for s in STRATA if waiting[s]]):
         stratum = min(left, key=lambda s: _crowding(s, taken))
-        stay = waiting[stratum].pop()
+        stay = waiting[stratum].pop(_next_place(waiting[stratum], hospitals))
         if stay.subject_id not in patients and (loaded := load(stay)) is not None:
             taken[stratum] += 1
             patients.add(stay.subject_id)
+            hospitals[stay.hospital] += 1
             yield loaded
 
 
@@ -65,6 +68,16 @@ def imbalance_notes(taken: Mapping[Stratum, int], size: int) -> list[str]:
             f"{'; '.join(short)}. Other strata make up the number as far as they can."
         )
     return notes
+
+
+def _next_place(waiting: Sequence[Stay], hospitals: Mapping[str | None, int]) -> int:
+    """The last stay of a hospital that most needs another, or else the last of all."""
+    for had in range(1, _OF_A_HOSPITAL):
+        if wanting := {name for name, n in hospitals.items() if n % _OF_A_HOSPITAL == had}:
+            for place in reversed(range(len(waiting))):
+                if waiting[place].hospital in wanting:
+                    return place
+    return -1
 
 
 def _crowding(stratum: Stratum, taken: Mapping[Stratum, int]) -> tuple[int, int, int]:

@@ -93,23 +93,26 @@ def sample_windows(
 
 
 def add_donors(benchmark: RealIcuDataset, name: str, source: str, seed: int) -> Manifest:
-    """Save the set `source` with enough other patients at each of its hours to measure skill."""
+    """Save the set `source` with enough of each hospital's patients at each hour for skill."""
     given = open_window_set(benchmark, source)
-    patients_at: dict[tuple[float, float], set[int]] = defaultdict(set)
+    patients_at: dict[tuple[float, float, str | None], set[int]] = defaultdict(set)
     spans = [span for of_stay in given.spans.values() for span in of_stay]
     for span in spans:
-        patients_at[span.start_hour, span.end_hour].add(benchmark.stay(span.stay).subject_id)
+        stay = benchmark.stay(span.stay)
+        patients_at[span.start_hour, span.end_hour, stay.hospital].add(stay.subject_id)
 
     def write(work: Path) -> dict[str, Any]:
         donors = []
-        for (start, end), patients in patients_at.items():
+        for (start, end, hospital), patients in patients_at.items():
             # A stay's last window may be short, and then no other stay has its hours.
             if len(patients) > 1 or end - start != WINDOW_HOURS:
                 continue
             present = {
                 stay.subject_id: stay.name
                 for stay in benchmark.stays
-                if stay.subject_id not in patients and stay.end - stay.enter >= timedelta(hours=end)
+                if stay.hospital == hospital
+                and stay.subject_id not in patients
+                and stay.end - stay.enter >= timedelta(hours=end)
             }
             draw = random.Random(f"{seed}/{start}")
             drawn = draw.sample(sorted(present.values()), min(_DONORS, len(present)))

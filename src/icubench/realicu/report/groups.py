@@ -57,7 +57,7 @@ def group_sections(
         *section(
             "By hospital",
             "Hospitals differ in their patients and in how they chart, so a gap need not be the "
-            "system's. The other patients behind a floor come from any hospital.",
+            "system's.",
             grid("hospital", [*skills, *paper]),
         ),
     ]

@@ -23,8 +23,8 @@ from icubench.report.sharing import Sharing
 
 _SKILL = (
     "Skill is a score less its floor: the score of the same system's answers when given to other "
-    "patients at the same hour of their stay. It leaves out windows whose hour no other patient "
-    "was asked at."
+    "patients of the same hospital, at the same hour of their stay. It leaves out windows for "
+    "which no such patient was asked."
 )
 _CAPTION = (
     "Harm is not tested, since padding lowers HRR and silence lowers any harm too. 'trivial' gives "

@@ -11,6 +11,7 @@ from icubench.core.manifest import find_manifest
 from icubench.core.result import Result
 from icubench.core.stats import Measure, estimate
 from icubench.realicu.answers import WindowLabel
+from icubench.realicu.dataset.folder import open_benchmark
 from icubench.realicu.dataset.label_sets import LabelSet
 from icubench.realicu.dataset.prediction_files import read_predictions, span_of
 from icubench.realicu.matching.interface import Matcher
@@ -18,10 +19,11 @@ from icubench.realicu.names import Task
 from icubench.realicu.scoring import notes, tables
 from icubench.realicu.scoring.ceiling import ceiling_measures
 from icubench.realicu.scoring.coverage import coverage_of
+from icubench.realicu.scoring.donors import choose_donors
 from icubench.realicu.scoring.metrics import PAPER_METRICS, measures_of
 from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.realicu.scoring.results import QUESTION_OF_TASK, Repeat, WindowResult, score_windows
-from icubench.realicu.scoring.skill import choose_donors, skill_measures
+from icubench.realicu.scoring.skill import skill_measures
 from icubench.realicu.scoring.trivial import TRIVIAL, trivial_predictions
 from icubench.runs.folder import open_run
 
@@ -64,7 +66,7 @@ def score_file(
         "coverage": coverage._asdict(),
     }
     shown = tables.score_tables(estimates, protocol, labels.maker)
-    donors = choose_donors(windows, map(span_of, made))
+    donors = choose_donors(windows, map(span_of, made), _hospitals(labels))
     answers = {name: Repeat(results, made), TRIVIAL: Repeat(trivial, constant)}
     skill = estimates_of(
         {
@@ -93,7 +95,7 @@ def score_file(
             *labels.access.notices,
             *notes.method_notes(labels, protocol, matcher),
             notes.TRIVIAL_NOTE,
-            *notes.skill_notes(len(windows), len(donors), matcher),
+            *notes.skill_notes(len(windows), donors, matcher),
             notes.interval_note(next(iter(estimates[name].values())).clusters),
             *notes.failure_notes({name: made}),
             *notes.missing_notes({name: coverage.missing_prediction_windows}, protocol),
@@ -118,6 +120,14 @@ def _check_if_from_a_run(labels: LabelSet, path: Path) -> None:
                 f"The labels in {labels.folder} were made on another benchmark than the run in "
                 f"{folder}: its clock or its events differ. Give labels of the run's benchmark."
             )
+
+
+def _hospitals(labels: LabelSet) -> dict[str, str | None]:
+    """By stay. Only the benchmark says, so the labels must lie in its folder."""
+    manifest = find_manifest(labels.home.parent) if labels.manifest else None
+    if manifest is None or manifest.kind != "realicu":
+        return {}
+    return {stay.name: stay.hospital for stay in open_benchmark(labels.home.parent).stays}
 
 
 def _needed_for(task: Task, label: WindowLabel) -> WindowLabel:

@@ -280,8 +280,7 @@ def window_measure(
 def by_patient(by_stay: Measure) -> Measure:
     """The same score, with an interval that resamples a patient's stays together."""
     patients = list(map(patient_of, by_stay.clusters))
-    averaging = "by stay" if by_stay.formula is mean_of_ratios else "pooled"
-    return replace(by_stay, clusters=patients, stays=by_stay.clusters, averaging=averaging)
+    return replace(by_stay, clusters=patients, stays=by_stay.clusters)
 
 
 @lru_cache(maxsize=2**16)  # every metric of every system asks again

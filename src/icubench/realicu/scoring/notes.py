@@ -8,6 +8,7 @@ from icubench.realicu.answers import Prediction
 from icubench.realicu.dataset.label_sets import LabelSet
 from icubench.realicu.matching.interface import JUDGE, Matcher, matcher_settings
 from icubench.realicu.scoring.coverage import failures_by_kind
+from icubench.realicu.scoring.donors import Donors
 from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.report.entrants import SCORING_VERSION
 
@@ -84,17 +85,20 @@ def interval_note(patients: int) -> str:
     )
 
 
-def skill_notes(windows: int, with_donors: int, matcher: Matcher | None) -> Iterator[str]:
+def skill_notes(windows: int, donors: Donors, matcher: Matcher | None) -> Iterator[str]:
+    with_donors = len(donors.takers)
+    setting = "hour and hospital" if donors.has_hospitals else "hour"
     cure = (
         "`icubench realicu sample BENCH --donors-for SET --name NEW` adds other patients at a "
         "set's hours. Run with --windows NEW, and score with the same labels."
     )
     if not with_donors:
-        yield f"There is no skill score, as no two patients were asked at the same hour. {cure}"
+        yield f"There is no skill score: no two patients were asked at the same {setting}. {cure}"
     elif with_donors < windows:
         yield (
             f"Skill leaves out {windows - with_donors:,} of {windows:,} windows, as no other "
-            f"patient was asked at their hour.{f' {cure}' if 2 * with_donors < windows else ''}"
+            f"patient was asked at their {setting}."
+            f"{f' {cure}' if 2 * with_donors < windows else ''}"
         )
     if with_donors and is_judge(matcher):
         yield JUDGE_NOTE

@@ -1,13 +1,16 @@
 """Pairing a predicted list with a reference list, given a matcher's verdict on each two items."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from icubench.core.files import digest, file_digest
+from icubench.core.stats import Places
 from icubench.realicu.matching.interface import Matcher, Pair, Role, Verdict
 from icubench.realicu.matching.repeats import repeats
 from icubench.runs.log import Cache
@@ -60,34 +63,42 @@ class ListResult(NamedTuple):
 
 def pair_lists(comparisons: Iterable[Comparison], matcher: Matcher) -> dict[Comparison, ListResult]:
     """Every comparison's result."""
-    return _cached(comparisons, matcher, _decide, _with_texts)
-
-
-def count_found(comparisons: Iterable[Comparison], matcher: Matcher) -> dict[Comparison, int]:
-    """Every comparison's `found` alone, which is much quicker to work out and to keep."""
+    batch = list(dict.fromkeys(comparisons))
     return _cached(
-        comparisons, matcher, _count, lambda batch, found: dict(zip(batch, found, strict=True))
+        batch, matcher, lambda: _decide(batch, matcher), lambda kept: _with_texts(batch, kept)
+    )
+
+
+def count_found(
+    lists: Sequence[Comparison], donors: Places, takers: Places, matcher: Matcher
+) -> Places:
+    """`found` for the predicted items of each donor against the references of its taker.
+
+    Donors and takers are places in `lists`, which must all have one role and one pairing.
+    """
+    places = hashlib.sha256(np.array([donors, takers], np.int64).tobytes()).hexdigest()
+    return _cached(
+        [lists, places],
+        matcher,
+        lambda: _count(lists, donors, takers, matcher).tolist(),
+        lambda kept: np.array(kept, np.intp).reshape(len(takers)),
     )
 
 
 def _cached(
-    comparisons: Iterable[Comparison],
-    matcher: Matcher,
-    decide: Callable[[Sequence[Comparison], Matcher], _Kept],
-    read: Callable[[Sequence[Comparison], _Kept], _Read],
+    question: object, matcher: Matcher, decide: Callable[[], _Kept], read: Callable[[_Kept], _Read]
 ) -> _Read:
-    """The same batch with the same matcher is read from the cache."""
-    batch = list(dict.fromkeys(comparisons))
+    """The same question to the same matcher is answered from the cache."""
     if matcher.fingerprint is None:
-        return read(batch, decide(batch, matcher))
-    key = digest([file_digest(Path(__file__)), decide.__name__, matcher.fingerprint, batch])
+        return read(decide())
+    key = digest([file_digest(Path(__file__)), matcher.fingerprint, question])
     cache = Cache("matches", enabled=True)
     with suppress(ValueError, TypeError, LookupError):  # absent or damaged
-        return read(batch, (cache.get(key) or {})["decisions"])
-    decisions = decide(batch, matcher)
+        return read((cache.get(key) or {})["decisions"])
+    decisions = decide()
     cache.add(key, {"decisions": decisions})
     cache.trim(_MOST_CACHED_BYTES)
-    return read(batch, decisions)
+    return read(decisions)
 
 
 def _with_texts(
@@ -109,11 +120,55 @@ def _decide(batch: Sequence[Comparison], matcher: Matcher) -> list[_Decision]:
     return [_pair_up(lists, grid) for lists, grid in _grids(batch, matcher)]
 
 
-def _count(batch: Sequence[Comparison], matcher: Matcher) -> list[int]:
-    return [
-        _pair_up(lists, grid)[1] if any(v.matched for row in grid for v in row) else 0
-        for lists, grid in _grids(batch, matcher)
-    ]
+def _count(lists: Sequence[Comparison], donors: Places, takers: Places, matcher: Matcher) -> Places:
+    """A swap has a cell for each of its items against each of its references."""
+    role, pairing = lists[0].role, lists[0].pairing
+    items, references = (
+        _Phrases.of(c.predicted for c in lists),
+        _Phrases.of(c.references for c in lists),
+    )
+    widths = references.lengths[takers]
+    sizes = items.lengths[donors] * widths
+    starts, swap = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
+    row, column = np.divmod(np.arange(len(swap)) - starts[swap], widths[swap])
+    ours, theirs = items.at(donors[swap], row), references.at(takers[swap], column)
+    codes, pair_of_cell = np.unique(ours * len(references.texts) + theirs, return_inverse=True)
+    distinct = (divmod(code, len(references.texts)) for code in codes.tolist())
+    pairs = [Pair(items.texts[p], references.texts[r], role) for p, r in distinct]
+    verdicts = matcher.compare(pairs) if pairs else []
+    is_match = np.array([verdict.matched for verdict in verdicts], np.bool_)[pair_of_cell]
+
+    if pairing in ("any", "each_prediction"):
+        counted = starts[swap] + (column if pairing == "any" else row)
+        _, firsts = np.unique(counted[is_match], return_index=True)
+        return np.bincount(swap[is_match][firsts], minlength=len(sizes))
+    found = np.bincount(swap[is_match], minlength=len(sizes))
+    for place in np.flatnonzero(found > 1).tolist():  # only these can contest a reference
+        cells = pair_of_cell[starts[place] : starts[place] + sizes[place]].reshape(
+            -1, widths[place]
+        )
+        swapped = lists[takers[place]]._replace(predicted=lists[donors[place]].predicted)
+        found[place] = _pair_up(
+            swapped, [[verdicts[c] for c in of_item] for of_item in cells.tolist()]
+        )[1]
+    return found
+
+
+class _Phrases(NamedTuple):
+    """Lists of phrases, end to end, with a number for each distinct phrase."""
+
+    texts: Sequence[str]  # by number
+    numbers: Places
+    lengths: Places  # of each list
+
+    @classmethod
+    def of(cls, lists: Iterable[Sequence[str]]) -> "_Phrases":
+        listed, number_of = list(lists), dict[str, int]()
+        numbers = [number_of.setdefault(t, len(number_of)) for t in chain.from_iterable(listed)]
+        return cls([*number_of], np.array(numbers, np.intp), np.array([*map(len, listed)], np.intp))
+
+    def at(self, lists: Places, positions: Places) -> Places:
+        return self.numbers[(self.lengths.cumsum() - self.lengths)[lists] + positions]
 
 
 def _grids(batch: Sequence[Comparison], matcher: Matcher) -> Iterator[tuple[Comparison, _Grid]]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from icubench.realicu.answers import (
     Assessment,
+    Finding,
     Prediction,
     Recommendation,
     Status,
@@ -107,7 +108,7 @@ def score_windows(
         for span in labels
     ]
     lists = [
-        comparisons_of(label, *answer, protocol) if matcher else (None,) * 4
+        _comparisons(label, *answer, protocol) if matcher else (None,) * 4
         for label, answer in zip(labels.values(), answers, strict=True)
     ]
     paired = pair_lists((c for four in lists for c in four if c), matcher) if matcher else {}
@@ -121,19 +122,41 @@ def score_windows(
     return results
 
 
-def comparisons_of(
+def comparison_of(
+    task: Task, label: WindowLabel, prediction: Prediction | None, protocol: ScoringRules
+) -> Comparison:
+    """For one of the tasks with lists, which the label must cover."""
+    if task == "active_risks":
+        lists = protocol.problems(_problems(prediction), label)
+    elif task == "recommendation":
+        lists = protocol.actions(_advice(prediction).actions, label)
+    else:
+        lists = protocol.red_flags(_advice(prediction).red_flags, label)
+    assert lists
+    return lists
+
+
+def _comparisons(
     label: WindowLabel,
     assessment: Prediction | None,
     recommendation: Prediction | None,
     protocol: ScoringRules,
 ) -> tuple[Comparison | None, ...]:
     """For problems, actions, harms and red flags."""
-    assessed = assessment.answer if assessment else None
-    advised = recommendation.answer if recommendation else None
-    advice = advised if isinstance(advised, Recommendation) else Recommendation()
+    advice = _advice(recommendation)
     return (
-        protocol.problems(assessed.problems if isinstance(assessed, Assessment) else (), label),
+        protocol.problems(_problems(assessment), label),
         protocol.actions(advice.actions, label),
         protocol.harms(advice.actions, label),
         protocol.red_flags(advice.red_flags, label),
     )
+
+
+def _problems(prediction: Prediction | None) -> Sequence[Finding]:
+    answer = prediction.answer if prediction else None
+    return answer.problems if isinstance(answer, Assessment) else ()
+
+
+def _advice(prediction: Prediction | None) -> Recommendation:
+    answer = prediction.answer if prediction else None
+    return answer if isinstance(answer, Recommendation) else Recommendation()

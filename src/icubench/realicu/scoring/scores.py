@@ -8,6 +8,7 @@ from typing import Any
 from icubench import contract
 from icubench.core.estimates import estimates_of
 from icubench.core.garbage_collection import rare_garbage_collection
+from icubench.core.manifest import find_manifest
 from icubench.core.progress import progress
 from icubench.core.result import Table
 from icubench.core.stats import Measure
@@ -24,11 +25,12 @@ from icubench.realicu.scoring import breakdowns, notes, stated, tables
 from icubench.realicu.scoring.anticipation import Anticipations
 from icubench.realicu.scoring.ceiling import ceiling_measures
 from icubench.realicu.scoring.coverage import Coverage, coverage_of
+from icubench.realicu.scoring.donors import Donors, choose_donors
 from icubench.realicu.scoring.harm import HarmFamilies
 from icubench.realicu.scoring.metrics import DETERIORATION_METRICS, measures_of
 from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.realicu.scoring.results import SCORED_TASKS, Repeat, WindowResult, pooled_results
-from icubench.realicu.scoring.skill import Donors, choose_donors, skill_measures
+from icubench.realicu.scoring.skill import skill_measures
 from icubench.realicu.scoring.trivial import TRIVIAL
 from icubench.realicu.systems.icu_evo.saved import hypothesis_table
 from icubench.report.entrants import Key
@@ -118,7 +120,9 @@ class Scores(contract.Scores):
 
     @cached_property
     def donors(self) -> Donors:
-        return choose_donors([window.span for window in self.results[TRIVIAL]], self.requested)
+        hospitals = {stay.name: stay.hospital for stay in self.benchmark.stays}
+        labelled = [window.span for window in self.results[TRIVIAL]]
+        return choose_donors(labelled, self.requested, hospitals)
 
     @cached_property
     @rare_garbage_collection()
@@ -236,7 +240,7 @@ class Scores(contract.Scores):
             *notes.method_notes(self.labels, self.protocol, self.matcher),
             *notes.circularity_notes(self.labels, self.run.systems, self.run.model),
             notes.TRIVIAL_NOTE,
-            *notes.skill_notes(len(self.results[TRIVIAL]), len(self.donors), self.matcher),
+            *notes.skill_notes(len(self.results[TRIVIAL]), self.donors, self.matcher),
             notes.interval_note(self.patients),
             *notes.failure_notes(self.predictions),
             *notes.missing_notes(missing, self.protocol),
@@ -245,11 +249,14 @@ class Scores(contract.Scores):
 
     def _scope_notes(self) -> Iterator[str]:
         scored = len(self.results[TRIVIAL])
-        if scored < len(self.requested) and self.run.settings["windows"]:
+        window_set = self.run.settings["windows"]
+        manifest = find_manifest(self.benchmark.folder / window_set) if window_set else None
+        has_donors = manifest is not None and "donors_for" in manifest.settings
+        if scored < len(self.requested) and window_set and not has_donors:
             yield (
                 f"{len(self.requested) - scored:,} of this run's {len(self.requested):,} windows "
                 f"have no label in '{self.labels.name}'. `icubench realicu label --windows "
-                f"{self.run.settings['windows']}` labels them all."
+                f"{window_set}` labels them all."
             )
         if not_requested := len(self.labels.windows) - scored:
             yield (

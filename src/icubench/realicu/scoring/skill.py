@@ -1,212 +1,151 @@
-"""Skill on RealICU: each window is scored again with the answers that other patients got.
+"""Skill on RealICU: each window is scored again with the answers that its donors got."""
 
-The donors of those answers are at the very same hour of their stay. A near hour would not do: a
-system that goes by the clock alone answers it differently, and would seem to read the patient.
-"""
-
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import chain, islice
-from random import Random
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from icubench.core.skill import as_skill
-from icubench.core.stats import Measure, mean_of_ratios
-from icubench.realicu.answers import Assessment, Failure, Prediction, Status
-from icubench.realicu.dataset.label_files import Span
-from icubench.realicu.dataset.prediction_files import span_of
+from icubench.core.stats import Floats, Measure, Places, mean_of_ratios, weighted_mean_of_ratios
+from icubench.realicu.answers import STATUSES, Assessment, Failure, Prediction
+from icubench.realicu.dataset.prediction_files import QUESTIONS, span_of
 from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.names import Task, patient_of
-from icubench.realicu.scoring.metrics import Metric, by_patient, metrics_of
-from icubench.realicu.scoring.pairing import Comparison, ListResult, count_found
+from icubench.realicu.scoring.donors import Donors, Loans
+from icubench.realicu.scoring.metrics import CLASSES, Metric, confusion_counts, metrics_of
+from icubench.realicu.scoring.pairing import count_found
 from icubench.realicu.scoring.protocols import ScoringRules
-from icubench.realicu.scoring.results import (
-    QUESTION_OF_TASK,
-    Repeat,
-    WindowResult,
-    comparisons_of,
-    score_windows,
-)
+from icubench.realicu.scoring.results import QUESTION_OF_TASK, Repeat, WindowResult, comparison_of
 from icubench.realicu.scoring.trivial import unpaid
 
 SKILL_METRICS = ("acc", "f1", "hit", "recall")
 
-# Each donor costs as much matching as the window itself. The more windows there are, the fewer
-# donors each needs, since the luck of their draw averages out over a stay.
-_SWAPS_IN_ALL = 24_000
-_FEWEST_DONORS, _MOST_DONORS = 2, 20
-
-Donors = Mapping[Span, Sequence[Span]]
-_Loan = tuple[WindowResult, Sequence[Prediction]]
-"""A window, and the answers that its donors lend it."""
+_Names = NDArray[np.object_]  # by place in `Donors.spans`
+_CONFUSIONS = np.array([[confusion_counts(true, said) for said in CLASSES] for true in STATUSES])
 
 
-class _Swap(NamedTuple):
-    """A window, scored with its own answer and with each lent one."""
+class _Swaps(NamedTuple):
+    """A row for each loan: a status is its place in `CLASSES`, and a list is a number of items."""
 
-    real: WindowResult
-    swapped: Sequence[WindowResult]  # those that score alike are one object, and are counted once
-    donors: Sequence[str]  # the stay that each came from
-
-
-def choose_donors(labelled: Collection[Span], asked: Iterable[Span]) -> Donors:
-    """For each labelled window, other patients' windows at its hour. It is absent if it has none.
-
-    Unlabelled windows give only where no labelled one can, so that two runs on the same labels
-    get the same donors, whatever else they were asked.
-    """
-    count = min(max(_SWAPS_IN_ALL // max(1, len(labelled)), _FEWEST_DONORS), _MOST_DONORS)
-    spare, donors = _by_hour({*asked} - {*labelled}), {}
-    for hours, ring in _by_hour(labelled).items():
-        # Each takes the next few in a shuffled ring, so that every answer is lent equally often.
-        for place, span in enumerate(ring):
-            following = (ring[(place + step) % len(ring)] for step in range(1, len(ring)))
-            found = _of_others(span, following, count)
-            if found := found or _of_others(span, spare.get(hours, ()), count):
-                donors[span] = found
-    return donors
-
-
-def _by_hour(spans: Iterable[Span]) -> dict[tuple[float, float], list[Span]]:
-    groups: dict[tuple[float, float], list[Span]] = defaultdict(list)
-    for span in sorted(spans):
-        groups[span.start_hour, span.end_hour].append(span)
-    for hours, group in groups.items():
-        Random(str(hours)).shuffle(group)
-    return groups
-
-
-def _of_others(span: Span, candidates: Iterable[Span], count: int) -> list[Span]:
-    patient = patient_of(span.stay)
-    return list(islice((other for other in candidates if patient_of(other.stay) != patient), count))
+    loans: Loans
+    labelled: Places
+    real: Places  # what the taker's own answer said, or found
+    swapped: Places  # and the lent one
 
 
 def skill_measures(
-    repeats: Iterable[Repeat],
-    donors: Donors,
-    protocol: ScoringRules,
-    matcher: Matcher | None,
+    repeats: Iterable[Repeat], donors: Donors, protocol: ScoringRules, matcher: Matcher | None
 ) -> list[Measure]:
     """One system's skill. Answers are swapped within a repeat."""
+    metrics = [metric for metric in metrics_of(protocol) if metric.name in SKILL_METRICS]
     free = matcher and unpaid(matcher)
-    swaps: dict[Task, list[_Swap]] = {task: [] for task in QUESTION_OF_TASK}
-    windows_of_stay = Counter[str]()
-    for results, predictions in repeats:
-        windows_of_stay.update(window.span.stay for window in results)
-        if free is not matcher:  # score and floor need one matcher
-            labels = {window.span: window.label for window in results}
-            repeat = Repeat(score_windows(labels, predictions, protocol, free), predictions)
-        else:
-            repeat = Repeat(results, predictions)
-        for task, of_task in swaps.items():
-            of_task += _swaps(task, repeat, donors, protocol, free)
-    metrics = (metric for metric in metrics_of(protocol) if metric.name in SKILL_METRICS)
-    return [_skill(metric, swaps[metric.task], windows_of_stay, protocol) for metric in metrics]
+    by_repeat = [dict(_swaps(repeat, donors, metrics, protocol, free)) for repeat in repeats]
+    names = np.array([(s.name, s.stay, patient_of(s.stay)) for s in donors.spans], object)
+    return [
+        _skill(metric, [swaps[metric] for swaps in by_repeat], *names.reshape(-1, 3).T)
+        for metric in metrics
+    ]
 
 
 def _swaps(
-    task: Task, repeat: Repeat, donors: Donors, protocol: ScoringRules, matcher: Matcher | None
-) -> Iterator[_Swap]:
-    """Only answers are swapped. A window without one, or with none to borrow, is its own floor.
-
-    If failures were lent, a fixed answer would gain skill by failing on the right patients.
-    """
-    answers = {
-        span_of(prediction): prediction
-        for prediction in repeat.predictions
-        if prediction.task == QUESTION_OF_TASK[task] and not isinstance(prediction.answer, Failure)
-    }
-    loans: list[_Loan] = []
-    for window in repeat.results:
-        if window.span not in donors or not window.labelled(task):
-            continue
-        lent = [answer for donor in donors[window.span] if (answer := answers.get(donor))]
-        if lent and window.span in answers:
-            loans.append((window, lent))
-        else:
-            yield _Swap(window, [window], [window.span.stay])
-    if task == "patient_status":
-        yield from _with_lent_statuses(loans)
-    elif matcher and loans:
-        yield from _with_lent_lists(task, loans, protocol, matcher)
-
-
-def _with_lent_statuses(loans: Sequence[_Loan]) -> Iterator[_Swap]:
-    alike: dict[tuple[Status | None, Status], WindowResult] = {}
-
-    def swapped(window: WindowResult, lent: Prediction) -> WindowResult:
-        assert isinstance(lent.answer, Assessment)
-        if (statuses := (window.label.status, lent.answer.status)) not in alike:
-            alike[statuses] = replace(window, assessment=lent)
-        return alike[statuses]
-
-    for window, lent in loans:
-        yield _Swap(window, [swapped(window, answer) for answer in lent], [a.stay for a in lent])
+    repeat: Repeat,
+    donors: Donors,
+    metrics: Sequence[Metric],
+    protocol: ScoringRules,
+    matcher: Matcher | None,
+) -> Iterator[tuple[Metric, _Swaps]]:
+    result_of = {window.span: window for window in repeat.results}
+    windows = [result_of.get(span) for span in donors.spans]
+    for question in QUESTIONS:
+        made = {span_of(p): p for p in repeat.predictions if p.task == question}
+        answers = {span: p for span, p in made.items() if not isinstance(p.answer, Failure)}
+        said = [answers.get(span) for span in donors.spans]
+        scored = frozenset(s for s in donors.takers if protocol.missing_is_wrong or s in made)
+        found: dict[tuple[Task, bool], _Swaps] = {}  # Hit and Recall share theirs
+        for metric in (metric for metric in metrics if QUESTION_OF_TASK[metric.task] == question):
+            task, by_stay = metric.task, metric.formula is mean_of_ratios
+            if (task, by_stay) not in found:
+                loans = donors.loans(scored, frozenset(answers), by_stay=by_stay)
+                found[task, by_stay] = (
+                    _statuses(loans, windows, said)
+                    if task == "patient_status"
+                    else _lists(task, loans, windows, said, protocol, matcher)
+                )
+            yield metric, found[task, by_stay]
 
 
-def _with_lent_lists(
-    task: Task, loans: Sequence[_Loan], protocol: ScoringRules, matcher: Matcher
-) -> Iterator[_Swap]:
-    def compared(window: WindowResult, answer: Prediction | None) -> Comparison:
-        problems, actions, _, flags = comparisons_of(window.label, answer, answer, protocol)
-        lists = {"active_risks": problems, "recommendation": actions, "red_flags": flags}[task]
-        assert lists  # the window is labelled for the task
-        return lists
+def _statuses(
+    loans: Loans, windows: Sequence[WindowResult | None], answers: Sequence[Prediction | None]
+) -> _Swaps:
+    labelled = np.array([CLASSES.index(w.label.status if w else None) for w in windows], np.intp)
+    statuses = (
+        p.answer.status if p and isinstance(p.answer, Assessment) else None for p in answers
+    )
+    said = np.array(list(map(CLASSES.index, statuses)), np.intp)
+    loans = _taken_by(loans, np.flatnonzero(labelled != CLASSES.index(None)))
+    return _Swaps(loans, labelled[loans.takers], said[loans.takers], said[loans.donors])
 
-    # An answer reads alike against any label, so each is read once.
-    answers = {id(answer): (window, answer) for window, lent in loans for answer in lent}
-    items = {key: compared(*pair).predicted for key, pair in answers.items()}
-    comparisons = []
-    for window, lent in loans:
-        _, *labelled = compared(window, None)
-        comparisons.append([Comparison._make((items[id(answer)], *labelled)) for answer in lent])
-    found = count_found(chain.from_iterable(comparisons), matcher)
-    alike: dict[tuple[int, int], WindowResult] = {}
 
-    def swapped(window: WindowResult, lists: Comparison) -> WindowResult:
-        if (share := (found[lists], len(lists.references))) not in alike:
-            result = ListResult((), lists.references, found[lists])
-            alike[share] = replace(window, problems=result, actions=result, red_flags=result)
-        return alike[share]
+def _lists(
+    task: Task,
+    loans: Loans,
+    windows: Sequence[WindowResult | None],
+    answers: Sequence[Prediction | None],
+    protocol: ScoringRules,
+    matcher: Matcher | None,
+) -> _Swaps:
+    labels = {place: w.label for place, w in enumerate(windows) if w and w.labelled(task)}
+    if not labels or matcher is None:
+        return _Swaps(_taken_by(loans, []), *np.empty((3, 0), np.intp))
+    # An answer reads alike against any label, so a window without one borrows the first.
+    first = next(iter(labels.values()))
+    lists = [
+        comparison_of(task, labels.get(place, first), answer, protocol)
+        for place, answer in enumerate(answers)
+    ]
+    loans, places = _taken_by(loans, list(labels)), np.array(list(labels))
+    # The window's own answer is matched here too, since a judge's verdicts are not for skill.
+    found = count_found(lists, np.r_[places, loans.donors], np.r_[places, loans.takers], matcher)
+    real, swapped = found[places.searchsorted(loans.takers)], found[len(places) :]
+    references = np.array([len(compared.references) for compared in lists])
+    return _Swaps(loans, references[loans.takers], real, swapped)
 
-    for (window, lent), of_window in zip(loans, comparisons, strict=True):
-        yield _Swap(window, [swapped(window, lists) for lists in of_window], [a.stay for a in lent])
+
+def _taken_by(loans: Loans, takers: Sequence[int] | Places) -> Loans:
+    is_kept = np.isin(loans.takers, takers)
+    return Loans._make(column[is_kept] for column in loans)
 
 
 def _skill(
-    metric: Metric, swaps: Sequence[_Swap], windows_of_stay: Counter[str], protocol: ScoringRules
+    metric: Metric, by_repeat: Sequence[_Swaps], items: _Names, stays: _Names, patients: _Names
 ) -> Measure:
     """A row for each window and lent answer: the window's counts, then those with that answer."""
-    counted = [(s, counts) for s in swaps if (counts := metric.counts_under(protocol, s.real))]
-    alike = {id(result): result for swap, _ in counted for result in swap.swapped}
-    counts_of = {key: metric.counts_under(protocol, result) for key, result in alike.items()}
-    items: list[str] = []
-    stays: list[str] = []
-    donors: list[str] = []
-    real, swapped, weights = [], [], []
-    for swap, counts in counted:
-        items += [swap.real.span.name] * len(swap.donors)
-        stays += [swap.real.span.stay] * len(swap.donors)
-        donors += map(patient_of, swap.donors)
-        real.append(counts)
-        swapped += [counts_of[id(result)] for result in swap.swapped]
-        weights += _weights(metric, swap.donors, windows_of_stay)
-    repeated = np.repeat(real, [len(swap.donors) for swap, _ in counted], axis=0) if real else real
-    weighed = np.hstack([repeated, np.array(swapped, np.float64)]) * np.c_[weights]
-    both = by_patient(Measure(metric.task, metric.name, metric.formula, items, stays, weighed))
-    return as_skill(replace(both, donors=donors))
+    takers = np.concatenate([swaps.loans.takers for swaps in by_repeat])
+    donors = np.concatenate([swaps.loans.donors for swaps in by_repeat])
+    counts = [
+        np.hstack([_counts(metric, loans, labelled, given) for given in (real, swapped)])
+        for loans, labelled, real, swapped in by_repeat
+    ]
+    formula = weighted_mean_of_ratios if metric.formula is mean_of_ratios else metric.formula
+    both = Measure(
+        *(metric.task, metric.name, formula),
+        items=items[takers].tolist(),
+        clusters=patients[takers].tolist(),
+        counts=np.vstack(counts),
+        stays=stays[takers].tolist(),
+        donors=patients[donors].tolist(),
+    )
+    return as_skill(both)
 
 
-def _weights(metric: Metric, donors: Sequence[str], windows_of_stay: Counter[str]) -> list[float]:
-    """A window's lent answers weigh 1 together, and each as much as it does in the score.
-
-    Where stays weigh the same, a short stay's answers count for more. If they did not in the floor
-    too, keeping a good fixed answer for the short stays would be skill.
-    """
-    is_by_stay = metric.formula is mean_of_ratios
-    weights = [1 / max(1, windows_of_stay[stay]) if is_by_stay else 1 for stay in donors]
-    total = sum(weights)
-    return [weight / total for weight in weights]
+def _counts(metric: Metric, loans: Loans, labelled: Places, given: Places) -> Floats:
+    """The metric's counts for each row, as far as the row weighs."""
+    weights = loans.shares * loans.weights
+    if metric.name == "f1":
+        return np.asarray(_CONFUSIONS[labelled, given] * weights[:, np.newaxis])
+    if metric.name == "recall":
+        values = given / labelled
+    else:
+        values = given > 0 if metric.name == "hit" else given == labelled
+    return np.column_stack([values * weights, weights, loans.shares])

@@ -7,13 +7,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from icubench.core.errors import InputError, as_flag
 from icubench.core.progress import progress
 from icubench.core.stage import build_stage
 from icubench.supmimic.building import weaknesses
 from icubench.supmimic.building.case_files import import_cases, write_csv
-from icubench.supmimic.building.cohort import Candidate, imputed
+from icubench.supmimic.building.cohort import Candidate, Cohort, imputed
 from icubench.supmimic.building.construction import Constructed, Constructor
+from icubench.supmimic.building.mining import Hospitals
 from icubench.supmimic.building.selection import Removal, select
 from icubench.supmimic.building.sources import Cases, Patients
 from icubench.supmimic.dataset import SupMimicDataset, write_benchmark
@@ -53,7 +56,8 @@ def _mine(source: Patients, spread: _Spread, work: Path) -> dict[str, Any]:
     cohort, settings = source.cohort(), source.settings
     stays = cohort.features["stay_id"].to_pylist()
     selection = select(cohort.candidates, len(stays), settings, cohort.too_mixed)
-    built = spread(Constructor(imputed(cohort), cohort.columns, stays, settings), selection.kept)
+    constructor = Constructor(imputed(cohort), cohort.columns, stays, settings, _hospitals(cohort))
+    built = spread(constructor, selection.kept)
     write_benchmark(
         work,
         diagnoses=[part.diagnosis for part in built],
@@ -80,6 +84,12 @@ def _mine(source: Patients, spread: _Spread, work: Path) -> dict[str, Any]:
         "warnings": [*cohort.warnings, *adaptations, *weaknesses.warnings(built, cohort, settings)],
         "forest_warnings": list(weaknesses.forest_warnings(built)),
     }
+
+
+def _hospitals(cohort: Cohort) -> Hospitals | None:
+    """None unless there are several."""
+    names = [cohort.hospitals.get(stay, "") for stay in cohort.features["stay_id"].to_pylist()]
+    return np.unique(names, return_inverse=True)[1] if len(set(names)) > 1 else None
 
 
 def _on_threads(constructor: Constructor, candidates: Sequence[Candidate]) -> list[Constructed]:

@@ -1,7 +1,12 @@
-"""Sections 3.2 and 3.3 for one diagnosis: rank its features, draw BA, and mine DDT and DCT."""
+"""Sections 3.2 and 3.3 for one diagnosis: rank its features, draw BA, and mine DDT and DCT.
+
+Hospitals differ in what they code, and a record shows which one it is from. So every negative is
+from the hospital of a positive: skill compares the answers within a hospital.
+"""
 
 import itertools
-from collections.abc import Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,7 +17,7 @@ from icubench.core.stats import Floats
 from icubench.supmimic.building import forest
 from icubench.supmimic.building.cohort import Candidate
 from icubench.supmimic.building.icd import included_in
-from icubench.supmimic.building.mining import Found, Rows, mine_pairs, to_points
+from icubench.supmimic.building.mining import Found, Hospitals, Rows, mine_pairs, to_points
 from icubench.supmimic.building.settings import Settings
 from icubench.supmimic.dataset import Column, Diagnosis, Item, Pair, StayId, Task
 
@@ -34,6 +39,7 @@ class Constructor:
     columns: Sequence[Column]
     stays: Sequence[StayId]
     settings: Settings
+    hospitals: Hospitals | None = None  # where there are several
 
     def __call__(self, candidate: Candidate) -> Constructed:
         name, positives, uncertain = candidate
@@ -48,7 +54,12 @@ class Constructor:
         categorical = np.array([self.columns[place].type == "categorical" for place in top])
         points = to_points(values, categorical)
         mined = mine_pairs(
-            points, positives, negatives, self.settings.pairs, reuse=self.settings.reuse
+            points,
+            positives,
+            negatives,
+            self.settings.pairs,
+            reuse=self.settings.reuse,
+            hospitals=self.hospitals,
         )
         pairs = [
             *self._pairs(name.diagnosis, "DDT", mined.divergent),
@@ -106,5 +117,28 @@ class Constructor:
             "natural": [np.union1d(positives, negatives)],
             "positive": [positives],
         }[self.settings.ba_labels]
-        turns = zip(*(random.permutation(side).tolist() for side in sides), strict=False)
-        return list(itertools.islice(itertools.chain(*turns), self.settings.ba_items))
+        drawn = [random.permutation(side).tolist() for side in sides]
+        count, turns = self.settings.ba_items, zip(*drawn, strict=False)
+        if self.hospitals is None or self.settings.ba_labels == "positive":
+            return list(itertools.islice(itertools.chain(*turns), count))
+        if self.settings.ba_labels == "balanced":
+            couples = _with_controls(drawn[0], drawn[1], self.hospitals)
+            return list(itertools.islice(itertools.chain(*couples), count))
+        sick = set(positives.tolist())
+        in_turn = [row for row in drawn[0] if row in sick] * count
+        couples = _with_controls(in_turn, [r for r in drawn[0] if r not in sick], self.hospitals)
+        controls = (control for _, control in couples)
+        rows = (row if row in sick else next(controls, None) for row in drawn[0][:count])
+        return [row for row in rows if row is not None]
+
+
+def _with_controls(
+    positives: Iterable[int], negatives: Iterable[int], hospitals: Hospitals
+) -> Iterator[tuple[int, int]]:
+    """Each positive with the next negative of its hospital, if one is left."""
+    waiting: defaultdict[int, deque[int]] = defaultdict(deque)
+    for row in negatives:
+        waiting[hospitals[row]].append(row)
+    for row in positives:
+        if controls := waiting[hospitals[row]]:
+            yield row, controls.popleft()

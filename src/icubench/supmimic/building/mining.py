@@ -16,6 +16,8 @@ from icubench.core.stats import Floats
 
 Rows = NDArray[np.intp]
 """Positions in the cohort, ascending."""
+Hospitals = NDArray[np.intp]
+"""Each stay's hospital, as a number."""
 
 _BLOCK = 500_000  # distances at once
 _BINS = 2**16
@@ -71,12 +73,22 @@ def to_points(values: Floats, categorical: NDArray[np.bool_]) -> Points:
 
 
 def mine_pairs(
-    points: Points, positives: Rows, negatives: Rows, count: int, *, reuse: bool
+    points: Points,
+    positives: Rows,
+    negatives: Rows,
+    count: int,
+    *,
+    reuse: bool,
+    hospitals: Hospitals | None = None,
 ) -> MinedPairs:
-    """The `count` best pairs that pass each gate. Ties go to the earlier stays."""
+    """The `count` best pairs that pass each gate. Ties go to the earlier stays.
+
+    With `hospitals`, a positive is paired only with a negative of its own hospital.
+    """
     sick, healthy = points[positives], points[negatives]
     theta, phi = _quartiles(sick)
-    nearest = _best_pairs(sick, healthy, theta, count, reuse)  # Equation 4
+    sides = None if hospitals is None else (hospitals[positives], hospitals[negatives])
+    nearest = _best_pairs(sick, healthy, theta, count, reuse, sides)  # Equation 4
     farthest = _best_pairs(sick, None, phi, count, reuse)  # Equation 5
     return MinedPairs(
         theta,
@@ -87,7 +99,12 @@ def mine_pairs(
 
 
 def _best_pairs(
-    sick: Points, healthy: Points | None, gate: float, count: int, reuse: bool
+    sick: Points,
+    healthy: Points | None,
+    gate: float,
+    count: int,
+    reuse: bool,
+    hospitals: tuple[Hospitals, Hospitals] | None = None,
 ) -> list[Found]:
     """The nearest pairs of `sick` and `healthy`, or the farthest within `sick` if that is None.
 
@@ -108,6 +125,8 @@ def _best_pairs(
         if healthy is None:
             costs *= -1
             costs[np.arange(len(sick)) <= rows[:, None]] = np.inf  # each pair once
+        if hospitals:
+            costs[hospitals[0][rows, None] != hospitals[1]] = np.inf
         costs[:, taken] = np.inf
         for place, row in enumerate(rows.tolist()):
             costs[place, had.get(row, [])] = np.inf

@@ -70,7 +70,8 @@ class Scores(contract.Scores):
 
     @cached_property
     def skill(self) -> Mapping[str, list[Measure]]:
-        return {system: skill_measures(results) for system, results in self.results.items()}
+        hospitals = self.benchmark.hospitals
+        return {name: skill_measures(results, hospitals) for name, results in self.results.items()}
 
     @property
     def headline(self) -> Mapping[Key, str]:

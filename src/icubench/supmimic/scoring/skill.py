@@ -2,10 +2,14 @@
 
 Their mean is worked out exactly, not drawn. They come from all three tasks, since a system is not
 told the task. Intervals resample diagnoses, and so take those answers along.
+
+Where there are several hospitals, answers are shuffled within each, so that recognising a hospital
+earns nothing. A patient's own answer is then among them: a hospital may have just one patient in
+the benchmark, or a positive and its control, whose answers would otherwise always be swapped.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import prod
 from typing import NamedTuple
 
@@ -31,20 +35,25 @@ class _Mark(NamedTuple):
     chance: float  # that other patients' answers would be right
 
 
-def skill_measures(results: Sequence[ItemResult]) -> list[Measure]:
+def skill_measures(results: Sequence[ItemResult], hospitals: Mapping[StayId, str]) -> list[Measure]:
+    """`hospitals` may be empty."""
+    hospitals = hospitals if len(set(hospitals.values())) > 1 else {}
     items: list[_Mark] = []
     units: list[_Mark] = []
     for asked in _by_diagnosis(results):
-        verdicts = Counter(result.prediction.verdict for result in _by_patient(asked))
+        verdicts: dict[str | None, Counter[bool | None]] = defaultdict(Counter)
+        for item, prediction in _by_patient(asked):
+            verdicts[hospitals.get(item.stay_id)][prediction.verdict] += 1
         by_unit: dict[str, list[ItemResult]] = defaultdict(list)
         for result in asked:
             by_unit[result.item.unit].append(result)
-            items += _marked(result.item.id, [result], verdicts)
-        units += [mark for name, unit in by_unit.items() for mark in _marked(name, unit, verdicts)]
+            items += _marked(result.item.id, [result], verdicts, hospitals)
+        for name, unit in by_unit.items():
+            units += _marked(name, unit, verdicts, hospitals)
     return [
         _skill(OVERALL, "srs", of_shares(srs), units, TASKS),
         _skill(OVERALL, "adr", of_shares(adr), units, TASKS),
-        _roc_skill(results),
+        _roc_skill(results, hospitals),
         _skill(
             OVERALL, "accuracy", pooled_ratio, [m._replace(task=OVERALL) for m in items], [OVERALL]
         ),
@@ -68,16 +77,23 @@ def _by_patient(asked: Sequence[ItemResult]) -> list[ItemResult]:
 
 
 def _marked(
-    name: str, answered: Sequence[ItemResult], verdicts: Counter[bool | None]
+    name: str,
+    answered: Sequence[ItemResult],
+    verdicts: Mapping[str | None, Counter[bool | None]],  # by hospital
+    hospitals: Mapping[StayId, str],
 ) -> Iterator[_Mark]:
     """Nothing if there are too few other patients to answer in their place."""
-    others = verdicts - Counter(result.prediction.verdict for result in answered)
-    if others.total() < len(answered):
-        return
+    places = [hospitals.get(result.item.stay_id) for result in answered]
+    to_lend = {place: verdicts[place].copy() for place in places}
+    if not hospitals:
+        to_lend[None] -= Counter(result.prediction.verdict for result in answered)
+        if to_lend[None].total() < len(answered):
+            return
     chances = []
-    for result in answered:  # a pair takes the answers of two different patients
-        chances.append(max(0, others[result.item.label]) / max(1, others.total()))
-        others[result.item.label] -= 1
+    for result, place in zip(answered, places, strict=True):
+        left = to_lend[place]
+        chances.append(max(0, left[result.item.label]) / max(1, left.total()))
+        left[result.item.label] -= 1  # a pair takes the answers of two different patients
     item, right = answered[0].item, all(result.correct for result in answered)
     yield _Mark(name, item.diagnosis, item.task, right, prod(chances))
 
@@ -98,7 +114,7 @@ def _skill(
     return as_skill(measure(task, metric, formula, rows))
 
 
-def _roc_skill(results: Sequence[ItemResult]) -> Measure:
+def _roc_skill(results: Sequence[ItemResult], hospitals: Mapping[StayId, str]) -> Measure:
     """The floor is not always 0.5: a fixed probability for each diagnosis can rank the diagnoses
     by how many of their items are sick."""
     stated = {level_of(r.prediction, label) for r in results for label in (False, True)}
@@ -111,12 +127,15 @@ def _roc_skill(results: Sequence[ItemResult]) -> Measure:
 
     row_of: dict[Item, Floats] = {}
     for asked in _by_diagnosis(results):
-        said = [result.prediction for result in _by_patient(asked)]
-        everyone = {label: counts(said, label) for label in (False, True)}
-        for item, prediction in asked if len(said) > 1 else ():
-            real = counts([prediction], item.label)
-            row = np.concatenate([real, (everyone[item.label] - real) / (len(said) - 1)])
-            row_of[item] = row_of.get(item, 0) + row
+        said: dict[str | None, list[Prediction]] = defaultdict(list)
+        for item, prediction in _by_patient(asked):
+            said[hospitals.get(item.stay_id)].append(prediction)
+        everyone = {(p, label): counts(said[p], label) for p in said for label in (False, True)}
+        for item, prediction in asked:
+            real, place = counts([prediction], item.label), hospitals.get(item.stay_id)
+            lent = everyone[place, item.label] - (0 if hospitals else real)
+            if lent.any():
+                row_of[item] = row_of.get(item, 0) + np.concatenate([real, lent / lent.sum()])
     names, diagnoses = [item.id for item in row_of], [item.diagnosis for item in row_of]
     rows = np.array(list(row_of.values()))
     return as_skill(Measure(OVERALL, "roc_auc", roc_auc, names, diagnoses, rows))
