@@ -168,7 +168,8 @@ class _Phrases(NamedTuple):
         return cls([*number_of], np.array(numbers, np.intp), np.array([*map(len, listed)], np.intp))
 
     def at(self, lists: Places, positions: Places) -> Places:
-        return self.numbers[(self.lengths.cumsum() - self.lengths)[lists] + positions]
+        starts = self.lengths.cumsum() - self.lengths
+        return np.asarray(self.numbers[starts[lists] + positions])
 
 
 def _grids(batch: Sequence[Comparison], matcher: Matcher) -> Iterator[tuple[Comparison, _Grid]]:

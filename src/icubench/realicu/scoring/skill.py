@@ -147,5 +147,5 @@ def _counts(metric: Metric, loans: Loans, labelled: Places, given: Places) -> Fl
     if metric.name == "recall":
         values = given / labelled
     else:
-        values = given > 0 if metric.name == "hit" else given == labelled
+        values = np.where(given > 0 if metric.name == "hit" else given == labelled, 1.0, 0.0)
     return np.column_stack([values * weights, weights, loans.shares])
