@@ -2,16 +2,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
-UV := $(shell command -v uv)
-# uv is much faster where it is present, but it does not read pip's settings, such as a mirror.
-install = $(if $(UV),$(UV) pip install --quiet --python $(BIN)/python $(1) ||) $(PIP) $(1)
+UV := $(or $(shell command -v uv),$(BIN)/uv)
+# uv does not read pip's settings, so it is told of the mirror that they name, if any.
+MIRROR = $$($(BIN)/python -m pip config list | sed -n "s/.*\.index-url='\(.*\)'/\1/p" | head -1)
 # Nothing is compiled by the install, so each module must be when it is first imported.
 unexport PYTHONDONTWRITEBYTECODE
+
+# Fetching uv and installing with it takes a fraction of pip's time. Wherever uv fails, pip installs.
+define install
+	@echo "Installing icubench into .venv ..."
+	@test -x "$(UV)" || $(PIP) --constraint constraints.txt uv || true
+	@UV_DEFAULT_INDEX=$${UV_DEFAULT_INDEX:-$(MIRROR)} "$(UV)" pip install --quiet --python $(BIN)/python $(1) \
+		|| { echo "Installing with pip instead ..."; $(PIP) $(1); }
+	@touch $@
+endef
 
 .PHONY: demo test check pins
 
 demo: .venv/installed
 	$(BIN)/icubench demo
+	@echo "To get the icubench command in this shell: source .venv/bin/activate"
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
@@ -22,9 +32,9 @@ check: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Moves every pinned version to the newest that pyproject.toml allows. Needs uv.
+# Moves every pinned version to the newest that pyproject.toml allows.
 pins:
-	uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate \
+	"$(UV)" pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate \
 		--extra dev --output-file constraints.txt pyproject.toml
 
 $(BIN)/python:
@@ -32,8 +42,6 @@ $(BIN)/python:
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(call install,--constraint constraints.txt --editable .)
-	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(call install,--constraint constraints.txt --editable ".[dev]")
-	touch $@

@@ -1,4 +1,7 @@
+from importlib.metadata import version
+
 from icubench.models import encoders
+from icubench.records.simulation import simulate
 from support.fake_server import serve
 
 
@@ -19,6 +22,7 @@ def test_offline_the_demo_says_that_it_is_simulated_and_matches_by_words(
         assert words in page
         assert any(words in note for note in done["notes"])
     assert len(done["notes"]) == 2
+    cli("share", tmp_path / "runs/baselines/realicu", "--out", tmp_path / "later.json")
 
 
 def test_the_demo_takes_real_data_and_a_served_model(cli, tmp_path, real_data, encoder):
@@ -36,3 +40,23 @@ def test_the_demo_takes_real_data_and_a_served_model(cli, tmp_path, real_data, e
 def test_a_folder_that_holds_something_else_is_refused(cli, tmp_path):
     (tmp_path / "thesis.tex").write_text("mine")
     assert "thesis.tex" in cli("demo", "--out", tmp_path, expect=2).err
+
+
+def test_real_data_is_not_downloaded_over_the_simulated_patients(cli, tmp_path, monkeypatch):
+    monkeypatch.delattr("icubench.api.fetch")
+    simulate(tmp_path / "source", patients=1, seed=0)
+    assert "another --out" in cli("demo", "--data", "open-demo", "--out", tmp_path, expect=2).err
+
+
+def test_the_demo_of_another_release_is_kept(cli, tmp_path, monkeypatch):
+    out = tmp_path / "demo"
+    with monkeypatch.context() as earlier:
+        earlier.setattr("icubench.core.manifest.version", lambda _: "0.0.1")
+        simulate(out / "source", patients=1, seed=0)
+    kept = (out / "source/manifest.json").read_bytes()
+    monkeypatch.setattr("icubench.api._demo._PATIENTS", 40)
+    monkeypatch.setattr("icubench.api._demo._STAYS", 1)
+    for _ in range(2):
+        cli("demo", "--out", out, "--dry-run")
+    assert (out / f"release-{version('icubench')}/realicu").is_dir()
+    assert (out / "source/manifest.json").read_bytes() == kept

@@ -12,10 +12,12 @@ from icubench.core.progress import note
 from icubench.core.result import Result
 from icubench.runs.options import ModelOptions, run_options
 
-_PATIENTS, _STAYS, _DIAGNOSES, _HOURS = 120, 32, 12, 48
+_PATIENTS, _STAYS, _DIAGNOSES, _HOURS = 120, 24, 12, 24
 _BASELINES = ["majority", "random", "rules"]
 _A_SERVED_MODEL = "--model openai/NAME --base-url http://127.0.0.1:8000/v1"
-_CONTENTS = {"source", "store", "realicu", "supmimic", "runs", "report.html"}
+_NO_MODEL = "Only baselines ran: one fixed answer (majority), guesses (random), rules and a forest."
+_REPORT = "report.html"
+_CONTENTS = {"source", "store", "realicu", "supmimic", "runs", _REPORT}
 
 
 @command
@@ -35,12 +37,14 @@ def demo(
         limit: With a model: how many RealICU windows, and SUP-MIMIC items, to ask it about.
         out: The folder for every stage and for report.html.
     """
-    from icubench.core.manifest import SIMULATED_NOTICE
+    from icubench.core.manifest import SIMULATED_NOTICE, find_manifest
 
     options = run_options(model_options)
     if options.base_url and not model:
         raise InputError("--base-url needs --model. Name the served model as openai/NAME.")
-    folder = own_folder(as_path(out), _CONTENTS)
+    folder = _folder_for_stages(as_path(out))
+    if data is not None and find_manifest(folder / "source"):  # a download would overwrite it
+        raise InputError(f"{out} holds the demo on simulated patients. Give another --out.")
     store, realicu, supmimic = (folder / name for name in ("store", "realicu", "supmimic"))
     _say(api.ingest(_source(data, folder / "source"), out=store))
     _say(api.realicu_build(store, out=realicu, size=_STAYS))
@@ -48,25 +52,45 @@ def demo(
     _say(api.supmimic_build(store, out=supmimic, adapt=True, size=_DIAGNOSES))
 
     runs = folder / "runs" / re.sub(r"[^\w.]+", "-", f"{model}-{limit}" if model else "baselines")
-    run = partial(api.run, model=model, **model_options)
-    systems, most = (["bedside", "local", *_BASELINES], limit) if model else (_BASELINES, None)
-    window_run = runs / (systems[0] if model else realicu.name)
-    first = _say(run(realicu, out=window_run, system=systems, until=_HOURS, limit=most))
-    systems = ["model", "forest"] if model else ["forest"]
-    second = _say(run(supmimic, out=runs / supmimic.name, system=systems, limit=most))
+    window_run, item_run = runs / realicu.name, runs / supmimic.name
+    run = partial(api.run, model=model, limit=limit if model else None, **model_options)
+    systems = ["bedside", "local", *_BASELINES] if model else _BASELINES
+    finished = [
+        run(realicu, out=window_run, system=systems, until=_HOURS),
+        run(supmimic, out=item_run, system=["model", "forest"] if model else ["forest"]),
+    ]
+    calls = [_summary(result) for result in finished] if model or options.dry_run else []
     if options.dry_run:
-        return Result({"runs": [first.data, second.data]}, f"{first.text}\n{second.text}")
+        return Result({"runs": [result.data for result in finished]}, "\n".join(calls))
 
     matcher, matcher_notes = _matcher()
-    api.score(window_run, labels="rules", matcher=matcher)
-    made = api.report(window_run, runs / supmimic.name, out=folder / "report.html")
+    if matcher_notes:  # `report` and `review` follow the latest score, and so work offline later
+        api.score(window_run, labels="rules", matcher=matcher)
+    page = as_path(out) / _REPORT
+    made = api.report(window_run, item_run, out=page, labels="rules", matcher=matcher)
     # The report gives each caution beside the figure that it limits.
     notices = [remark for remark in made.notes if remark == SIMULATED_NOTICE]
+    failures = [remark for result in finished for remark in result.notes] if model else []
+    next_step = _next_step(data, model)
     return Result(
-        data={"report": made.data["report"], "findings": made.data["findings"], "matcher": matcher},
-        text=f"\nOpen {made.data['report']} in a browser.\n{_next_step(data, model)}",
-        notes=[*notices, *matcher_notes],
+        data={"report": str(page), "findings": made.data["findings"], "matcher": matcher},
+        text="\n".join(["", *(calls or [_NO_MODEL]), f"Open {page} in a browser.", next_step]),
+        notes=[*dict.fromkeys([*failures, *notices, *matcher_notes])],
     )
+
+
+def _folder_for_stages(out: Path) -> Path:
+    """Another release builds other stages. They are kept, and this one's go in a folder inside."""
+    from importlib.metadata import version
+
+    from icubench.core.manifest import find_manifest
+
+    releases = {path.name for path in out.glob("release-*")}
+    own_folder(out, _CONTENTS | releases)
+    made = find_manifest(out / "source") or find_manifest(out / "store")
+    if made and made.icubench_version != version("icubench"):
+        return own_folder(out / f"release-{version('icubench')}", _CONTENTS)
+    return out
 
 
 def _next_step(data: StrPath | None, model: str | None) -> str:
@@ -81,6 +105,7 @@ def _source(data: StrPath | None, folder: Path) -> Path:
     if data is None:
         from icubench.records.simulation import simulate
 
+        note("Simulating patients ...")
         simulate(folder, patients=_PATIENTS, seed=0)
     elif str(data) == "open-demo":
         _say(api.fetch("open-demo", folder))
@@ -100,6 +125,10 @@ def _matcher() -> tuple[str, list[str]]:
     return MINILM, []
 
 
-def _say(step: Result) -> Result:
-    note(step.text.partition("\n")[0])  # a second line names the next step, which the demo takes
-    return step
+def _say(step: Result) -> None:
+    note(_summary(step))
+
+
+def _summary(step: Result) -> str:
+    """Without the step that it suggests, which the demo takes itself."""
+    return step.text.partition("Next: ")[0].strip()
