@@ -7,6 +7,7 @@ import duckdb
 import pytest
 
 from icubench import api
+from icubench.core.errors import InputError
 from icubench.records.ingest.meds_dataset.names import dictionaries
 from icubench.records.ingest.mimic.items import describe_items
 from icubench.records.ingest.readers import open_source
@@ -118,6 +119,17 @@ def test_a_dictionary_in_one_file_says_which_fluid_a_test_is_of(tmp_path):
     names = dictionaries(None, tmp_path / "names.csv")
     items, _ = describe_items(names["d_items"], names["d_labitems"])
     assert [i["name"] for i in items.to_pylist() if i["itemid"] == 51478] == ["Glucose (urine)"]
+
+
+@pytest.mark.parametrize("given", ["d_items.csv", ""])
+@pytest.mark.parametrize(
+    ("rows", "letters", "limit"), [(250_001, 1, "250,000 rows"), (1, 1001, "1,000 characters")]
+)
+def test_an_oversized_dictionary_is_refused(tmp_path, given, rows, letters, limit):
+    entries = f"1,{'x' * letters},Labs,chartevents\n" * rows
+    (tmp_path / "d_items.csv").write_text(f"itemid,label,category,linksto\n{entries}")
+    with pytest.raises(InputError, match=f"d_items.csv is past the limit of {limit}"):
+        dictionaries(None, tmp_path / given)
 
 
 @pytest.mark.parametrize("given", ["", "output"])

@@ -18,6 +18,7 @@ from support.supmimic_tables import noisy_table, write_csv
 
 LOCAL = "local · asked"
 BY_SITE = "RealICU across sites: Skill and harm by site"
+MANY_KEYS = "".join(f'"key {number}": 0, ' for number in range(100))
 
 
 @pytest.fixture
@@ -261,6 +262,13 @@ def test_a_files_text_stays_text(hospital_file, tmp_path):
     assert {path.suffix for path in export.iterdir()} >= {".csv", ".tex", ".svg"}
 
 
+def on_nine_benchmarks(text):
+    content = json.loads(text)
+    return json.dumps(
+        content | {"runs": [content["runs"][0] | {"benchmark": n} for n in "ABCDEFGHI"]}
+    )
+
+
 @pytest.mark.parametrize(
     ("change", "problem"),
     [
@@ -273,6 +281,8 @@ def test_a_files_text_stays_text(hospital_file, tmp_path):
         (lambda text: text.replace('"n": 48', '"n": 48, "low": 7'), "has no interval"),
         (lambda text: text + " " * (5 << 20), "past the limit of 4 MiB"),
         (lambda text: "[" * 5000, "nested deeper"),
+        (lambda text: text.replace('"site"', MANY_KEYS + '"site"'), "limit of 100 keys"),
+        (on_nine_benchmarks, "limit of 8 kinds of benchmark"),
     ],
 )
 def test_a_faulty_file_is_refused_by_name(cli, hospital_file, tmp_path, change, problem):

@@ -217,6 +217,19 @@ def test_faulty_case_files_are_refused(tmp_path, rows, message):
         import_pairs(tmp_path, [[*row[:3], "DDT", 0.8, "F", row[3]] for row in rows])
 
 
+@pytest.mark.parametrize(
+    ("files", "rows", "columns", "limit"),
+    [(3001, 0, 0, "3,000 files"), (1, 200_001, 1, "200,000 rows"), (3, 1, 1700, "5,000 columns")],
+)
+def test_case_files_have_limits_together(tmp_path, files, rows, columns, limit):
+    for file in range(files):
+        header = ["case_id", "diseased", *(f"value {file} {n}" for n in range(columns))]
+        cases = ([row, *[1] * (columns + 1)] for row in range(rows))
+        write_csv(tmp_path / "cases" / str(file) / "A_class_basic_assessment.csv", header, cases)
+    with pytest.raises(InputError, match=f"past the limit of .*{limit}"):
+        api.supmimic_build(tmp_path / "cases", out=tmp_path / "bench")
+
+
 def test_percentages_flags_and_gaps_leave_a_column_numbers(tmp_path):
     rows = ["11,94%,4.2 H,#DIV/0!,F", "12,99 %,None,#DIV/0!,f", "13,88%,\\N,0.4,f", "14,,-,,\\N"]
     benchmark = build_table(

@@ -43,7 +43,7 @@ class Row:
         """A whole number, also as pandas and spreadsheets write ids (`123.0`)."""
         if whole := re.fullmatch(r"([+-]?\d{1,18})(?:[.,]0{1,2})?", self.text(column)):
             return int(whole[1])
-        raise self.error(f"'{column}' is '{self.cells[column]}'. Write a plain whole number.")
+        raise self.error(f"'{column}' is '{self.cells[column]:.60}'. Write a plain whole number.")
 
     def number(self, column: str) -> float:
         cell = self.text(column)
@@ -57,23 +57,25 @@ class Row:
                 return value
         except ValueError:
             pass
-        raise self.error(f"'{column}' is '{cell}'. Write a plain number.")
+        raise self.error(f"'{column}' is '{cell:.60}'. Write a plain number.")
 
     def flag(self, column: str) -> bool:
         cell = re.sub(r"^([01])([.,]0+)?(e\+00)?$", r"\1", self.text(column).lower())
         if cell not in FLAGS:
-            raise self.error(f"'{column}' is '{self.cells[column]}'. Write 1 or 0.")
+            raise self.error(f"'{column}' is '{self.cells[column]:.60}'. Write 1 or 0.")
         return FLAGS[cell]
 
 
-def read_table(path: Path, required: Collection[str], *, may_be_list: bool = False) -> list[Row]:
+def read_table(
+    path: Path, required: Collection[str], *, may_be_list: bool = False, most_rows: int = 1_000_000
+) -> list[Row]:
     """The rows of a table whose header names the `required` columns, with all their cells.
 
     With `may_be_list`, the one required column may also stand alone and without its header.
     """
     columns = dict.fromkeys(required, TEXT)
     layout = Layout(columns, others=True, may_be_list=may_be_list, numbered=True)
-    table = read_whole(user_file(path), layout, most_rows=1_000_000, most_bytes=64 * MIB)
+    table = read_whole(user_file(path), layout, most_rows=most_rows, most_bytes=64 * MIB)
     if not len(table):
         return []
     lines, table = table[LINE].to_pylist(), table.drop_columns(LINE)

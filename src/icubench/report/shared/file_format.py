@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
 from icubench.core.errors import InputError
 from icubench.core.files import write_text
@@ -21,13 +28,15 @@ FORMAT_VERSION = 1
 LARGEST_FILE = 4 * MIB
 MOST_RUNS = 100
 MOST_HEADLINES = 12
+_MOST_BENCHMARKS = 8  # each gets its own figures
+_MOST_KEYS = 100
 
 Name = Annotated[str, StringConstraints(max_length=LONGEST_NAME)]
 Sentence = Annotated[str, StringConstraints(max_length=1000)]
 Fingerprint = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{16}$")]
 Count = Annotated[int, Field(ge=0, le=10**15)]
 Number = Annotated[float, Field(ge=-1e6, le=1e6)]
-Settings = Annotated[dict[Name, bool | int | float | Sentence | None], Field(max_length=100)]
+Settings = dict[Name, bool | int | float | Sentence | None]
 
 
 class _Record(BaseModel):
@@ -127,6 +136,13 @@ class SharedFile(_Record):
     runs: Annotated[Items[SharedRun], Field(min_length=1, max_length=MOST_RUNS)]
     templates: dict[Fingerprint, dict[Name, str | None]]  # None where a text was left out
 
+    @field_validator("runs")
+    @classmethod
+    def _has_few_benchmarks(cls, runs: Sequence[SharedRun]) -> Sequence[SharedRun]:
+        if len({run.benchmark for run in runs}) > _MOST_BENCHMARKS:
+            raise ValueError(f"is past the limit of {_MOST_BENCHMARKS} kinds of benchmark.")
+        return runs
+
 
 def read_files(paths: Sequence[Path]) -> tuple[dict[Path, SharedFile], list[Path]]:
     """The shared files among `paths`, each once, and the paths that are left."""
@@ -152,7 +168,20 @@ def read_shared(path: Path) -> SharedFile:
                 f"{path} has format version {found}, and this icubench reads up to "
                 f"{FORMAT_VERSION}. Upgrade icubench to open it."
             )
+        _check_keys(content, path)
         return SharedFile.model_validate(content)
+
+
+def _check_keys(value: object, path: Path) -> None:
+    """pydantic would describe each wrong key, which takes 250 times the file's size in memory."""
+    if isinstance(value, dict):
+        if len(value) > _MOST_KEYS:
+            raise InputError(
+                f"{path} is past the limit of {_MOST_KEYS} keys in an object. Ask for it again."
+            )
+        value = list(value.values())
+    for member in value if isinstance(value, list) else ():
+        _check_keys(member, path)
 
 
 def check_replaceable(out: Path) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,8 @@ _FILES: Mapping[Task, str] = {
 }
 _FEATURES = "selected_features.csv"
 _TASK_OF = {name.lower(): task for task, name in _FILES.items()}
+# For all files together. The paper's benchmark has 600 files, 6,000 rows and 448 features.
+_MOST_FILES, _MOST_ROWS, _MOST_COLUMNS, _MOST_CELLS = 3000, 200_000, 5000, 50_000_000
 _PAIR_COLUMNS: Mapping[Task, list[str]] = {
     "BA": [],
     "DDT": ["pair_id", "similarity"],
@@ -54,7 +57,18 @@ _PAIR_COLUMNS: Mapping[Task, list[str]] = {
 
 def case_files(folder: Path) -> list[Path]:
     """The task files below the folder; nothing if it is not in this layout."""
-    return sorted(path for path in folder.glob("*/*") if path.name.lower() in _TASK_OF)
+    named = (path for path in folder.glob("*/*") if path.name.lower() in _TASK_OF)
+    files = list(islice(filter(Path.is_file, named), _MOST_FILES + 1))
+    if len(files) > _MOST_FILES:
+        raise _too_large(folder, f"{_MOST_FILES:,} files")
+    return sorted(files)
+
+
+def _too_large(folder: Path, limit: str) -> InputError:
+    return InputError(
+        f"The case files in {folder} are past the limit of {limit}. Check that it is the right "
+        "folder, or divide its diagnoses among several."
+    )
 
 
 def content_fingerprint(files: Iterable[Path], folder: Path) -> str:
@@ -79,9 +93,11 @@ def import_cases(files: Sequence[Path], outcomes: Outcomes, work: Path) -> dict[
     """Write the files' cases as a benchmark. Nothing is mined, and no case is left out."""
     items: list[Item] = []
     pairs: list[Pair] = []
-    features = []
+    folder, features, headings = files[0].parents[1], [], set[str]()
     for path in files:
         cells = read_cells(path, "case_id", special=ID_COLUMNS + TELLING_COLUMNS)
+        headings.update(cells.column_names)
+        _check_size(folder, len(items) + len(cells), len(headings))
         # The same case_id may be another patient under another diagnosis.
         stays = [f"{path.parent.name}/{case}" for case in identifiers(cells["case_id"])]
         shown = feature_cells(cells, outcomes)
@@ -89,7 +105,6 @@ def import_cases(files: Sequence[Path], outcomes: Outcomes, work: Path) -> dict[
         task_items, task_pairs = _read_task(path, cells, stays)
         items += task_items
         pairs += task_pairs
-    folder = files[0].parents[1]
     if not items:
         raise InputError(f"The case files in {folder} have no rows. Build or export them again.")
 
@@ -131,6 +146,13 @@ def export_cases(benchmark: SupMimicDataset, out: Path) -> Manifest:
     source = benchmark.manifest
     plan = Plan(kind="cases", access=source.access, input_fingerprint=source.fingerprint)
     return build_stage(out, plan, lambda work: _write_cases(benchmark, work))
+
+
+def _check_size(folder: Path, rows: int, columns: int) -> None:
+    """Every case gets every file's columns, so small files can add up to a vast table."""
+    if rows > _MOST_ROWS or columns > _MOST_COLUMNS or rows * columns > _MOST_CELLS:
+        limit = f"{_MOST_ROWS:,} rows, {_MOST_COLUMNS:,} columns and {_MOST_CELLS:,} cells in all"
+        raise _too_large(folder, limit)
 
 
 def _read_task(path: Path, cells: pa.Table, stays: Sequence[str]) -> tuple[list[Item], list[Pair]]:

@@ -43,9 +43,11 @@ def read_cells(
     layout = Layout(dict.fromkeys([key, *special], TEXT), optional, others=features)
     table = read_whole(file, layout)
     absent = optional - set(read_header(file, layout).names)
-    table = table.drop_columns([name for name in table.column_names if name in absent])
-    for place, name in enumerate(table.column_names):  # in turn, so that one copy is in memory
-        table = table.set_column(place, name, without_gaps(table[name], among_numbers=False))
+    columns = {name: table[name] for name in table.column_names if name not in absent}
+    del table  # columns are replaced in turn, so that one copy is in memory
+    for name, cells in columns.items():
+        columns[name] = without_gaps(cells, among_numbers=False)
+    table = pa.table(columns)
     if table[key].null_count:
         raise InputError(f"{path} has a row whose '{key}' is empty. Fill it in or delete the row.")
     if summary := first_match(table[key], _SUMMARY_ROW):

@@ -21,6 +21,7 @@ from icubench.supmimic.report.reviewers import reviewers_section
 from icubench.supmimic.scoring import Scores
 from icubench.supmimic.systems import TRIVIAL
 
+_UNLISTED = "features that are not listed"
 _PAPER_K = 20
 _BA = {"balanced": "balanced", "natural": "at natural prevalence", "positive": "all positive"}
 _SKILL = (
@@ -58,7 +59,9 @@ def supmimic_part(swept: Sequence[Scored[Scores]], sharing: Sharing) -> Part:
         "Clock": str(benchmark.manifest.settings.get("clock") or "not stated"),
         "Labels": details["labels"],
         **({"BA": _BA[str(mix)]} if (mix := benchmark.manifest.settings.get("ba_labels")) else {}),
-        "Pairs mined on": f"{main_k} of {len(benchmark.columns):,} features",
+        "Pairs mined on": f"{main_k} of {len(benchmark.columns):,} features"
+        if main_k
+        else _UNLISTED,
         **provenance.changed_settings(runs, {}),
     }
     # The build's warnings name diagnoses together with how few patients they have.

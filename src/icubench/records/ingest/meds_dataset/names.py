@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from icubench.core.errors import InputError
-from icubench.core.tables.layout import layout_of
+from icubench.core.tables.layout import TEXT, layout_of
 from icubench.core.tables.reading import read_whole
 from icubench.core.tables.rows import read_table
-from icubench.core.user_files import UserFile
+from icubench.core.user_files import MIB, UserFile, user_file
 from icubench.records.concepts import concepts
 from icubench.records.ingest.files import find_tables
 from icubench.records.ingest.mimic.tables import DICTIONARIES
@@ -22,6 +24,8 @@ _ITEM_CODE = re.compile(r"(?:LAB|INFUSION|PROCEDURE|SUBJECT_FLUID|MIMIC_IV_\w*IT
 # known, or plans the end of life. So a name alone never admits one.
 _CHART_CODE = re.compile(r"LAB//\d{6}")
 _ICD_CODE = re.compile(r"(DIAGNOSIS|PROCEDURE)//ICD//(9|10)//(\w+)")
+_ITEM_COLUMNS = ("itemid", "label", "category")
+_MOST_ENTRIES, _LONGEST_NAME = 250_000, 1000  # the demo's ICD titles: 109,775, of under 250
 _ICD_TABLES = {"DIAGNOSIS": "d_icd_diagnoses", "PROCEDURE": "d_icd_procedures"}
 
 
@@ -51,11 +55,13 @@ def _described(codes: UserFile) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def _read_dictionary(path: Path) -> dict[str, pa.Table]:
     if path.is_file() and path.suffix.lower() != ".zip":
-        rows = read_table(path, ("itemid", "label", "category"))
+        rows = read_table(path, _ITEM_COLUMNS, most_rows=_MOST_ENTRIES)
         items = [{**row.cells, "itemid": row.integer("itemid")} for row in rows]
         labs = [item for item in items if item.get("fluid")]  # "Glucose" alone would pass for blood
         return {
-            name: pa.Table.from_pylist(entries, DICTIONARIES[name].schema)
+            name: _checked(
+                user_file(path), pa.Table.from_pylist(entries, DICTIONARIES[name].schema)
+            )
             for name, entries in (("d_items", items), ("d_labitems", labs))
         }
     files = find_tables(path, DICTIONARIES)
@@ -65,4 +71,13 @@ def _read_dictionary(path: Path) -> dict[str, pa.Table]:
             "or of its open demo (icubench fetch open-demo), or a table with the columns "
             "itemid, label and category."
         )
-    return {name: read_whole(file, DICTIONARIES[name]) for name, file in files.items()}
+    read = partial(read_whole, most_rows=_MOST_ENTRIES, most_bytes=64 * MIB)
+    return {name: _checked(file, read(file, DICTIONARIES[name])) for name, file in files.items()}
+
+
+def _checked(file: UserFile, table: pa.Table) -> pa.Table:
+    """A name is repeated in a prompt for every event that has it."""
+    for column in table.columns:
+        if column.type == TEXT and (pc.max(pc.utf8_length(column)).as_py() or 0) > _LONGEST_NAME:
+            raise file.too_large(f"{_LONGEST_NAME:,} characters for a name")
+    return table
