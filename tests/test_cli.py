@@ -24,8 +24,14 @@ def test_every_command_explains_itself(cli, command):
 @pytest.mark.parametrize(
     ("typed", "hint"),
     [
-        ("injest", '"ingest"'),
-        ("ingest raw store", "--out is missing"),
+        ("injest", "mean `icubench ingest`? See `icubench --help`"),
+        ("realcu build", "mean `icubench realicu`?"),
+        ("build store", "`icubench realicu build` or `icubench supmimic build`"),
+        ("ingest raw store", "--out is missing. The folder for the store."),
+        ("realicu label bench", "--by is missing. The word rules"),
+        ("score", "RUN is missing. A finished run. See `icubench score --help`"),
+        ("run bench --out run --until 4h", "--until is '4h'. Give a number"),
+        ("run bench --out run --retries many", "Give a whole number"),
         ("realicu run bench", "`icubench run`"),
         ("run bench --out run --system local full", "with commas"),
         ("score run --protocol kind", "strict"),
@@ -50,3 +56,25 @@ def test_a_path_that_cannot_be_written_gets_one_message(cli, simulated_store, tm
     (tmp_path / "notes.txt").write_text("mine")
     out = tmp_path / "notes.txt" / "features.parquet"
     assert "notes.txt" in cli("supmimic", "features", simulated_store, "--out", out, expect=2).err
+
+
+def test_help_may_come_first(cli):
+    assert cli("help", "realicu", "build").out == cli("realicu", "build", "--help").out
+
+
+def test_each_step_names_the_next_and_a_wrong_folder_the_right_one(cli, simulated_store, tmp_path):
+    bench, run = tmp_path / "bench", tmp_path / "run"
+    built = cli("realicu", "build", simulated_store, "--out", bench, "--size", 1).out
+    steps = built.partition("Next: ")[2].splitlines()[0].replace("RUN", str(run)).split(", then ")
+    for step in steps:
+        printed = cli(*step.split()[1:]).out
+    assert f"Next: icubench score {run}" in printed
+    assert cli("score", tmp_path, expect=2).err.endswith(f"such as {run}.\n")
+    assert (
+        "until was not given, now 4" in cli("run", bench, "--out", run, "--until", 4, expect=2).err
+    )
+
+    cli("realicu", "build", simulated_store, "--out", other := tmp_path / "other", "--size", 2)
+    refusal = cli("run", other, "--out", run, "--until", 4, expect=2).err
+    assert "input was other data" in refusal
+    assert "until" not in refusal.partition("differently")[2]

@@ -50,7 +50,7 @@ def test_verdicts_and_order_follow_skill_and_not_the_score():
     assert board.findings == [
         "reader has more skill than blind on F1 (by 0.30).",
         "Skill is beyond chance on F1 (reader).",
-        "trivial is shown, but takes no part in these tests.",
+        "trivial seems to have skill, but is only a reference, and not tested.",
     ]
 
 

@@ -62,3 +62,9 @@ def test_it_says_that_schemas_are_refused_and_that_prompts_leave_the_machine(cli
 def test_a_wrong_name_is_a_mistake_in_the_input(cli):
     with serve(lambda request: error(404, "model 'fake' not found")) as server:
         assert "model 'fake' not found" in checked(cli, server, expect=2).err
+
+
+def test_a_wrong_name_is_answered_with_those_that_the_server_lists(cli):
+    listing = {"/v1/models": {"data": [{"id": "qwen3:8b"}, "garbled"]}}
+    with serve(lambda _: error(404, "No such model."), listing) as server:
+        assert checked(cli, server, expect=2).err.endswith("The server lists openai/qwen3:8b.\n")

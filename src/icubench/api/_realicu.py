@@ -78,15 +78,16 @@ def realicu_build(
         )
         notes.append(
             f"{empty:.0%} of the windows to predict hold no event, and {masked:.0%} none once "
-            "their actions are hidden. They are scored like any other, though the system `local` "
-            "has nothing to go on in them. `icubench realicu sample` draws no empty window."
+            "their actions are hidden. They are scored, though `local` has nothing to go on in "
+            "them, unlike `bedside`."
         )
     strata = [(str(Stratum(s["died"], s["long"])), s["stays"]) for s in details["strata"]]
     return Result(
         data={"benchmark": str(as_path(out)), "clock": clock, **details},
         text=(
             f"{as_path(out)} holds {details['stays']:,} stays with {details['windows']:,} windows "
-            f"({details['predicted_windows']:,} to predict) on the {clock} clock."
+            f"({details['predicted_windows']:,} to predict) on the {clock} clock.\n"
+            f"Next: icubench realicu label {out} --by rules, then icubench run {out} --out RUN"
         ),
         tables=[Table("Cohort", ["stratum", "stays"], strata)],
         notes=[*notes, *manifest.access.notices],
@@ -118,6 +119,7 @@ def realicu_sample(
     from icubench.core.stats import FEW_CLUSTERS
     from icubench.realicu.dataset.folder import open_benchmark
     from icubench.realicu.labelling.sampling import DENSE_SHARE, add_donors, sample_windows
+    from icubench.report.blocks import counted
 
     opened = open_benchmark(as_path(benchmark))
     place = {"name": name, "window_set": str(opened.folder / name)}
@@ -142,10 +144,11 @@ def realicu_sample(
         )
     if patients < FEW_CLUSTERS:
         notes.append(
-            f"Intervals resample patients, and {patients} are too few for more than a rough guide. "
+            f"With {counted(patients, 'patients')}, intervals are only a rough guide. "
             f"Aim for {FEW_CLUSTERS}: lower --per-stay, raise --windows or build more stays."
         )
-    text = f"Window set '{name}': {count} windows of {patients} patients, {share:.0%} action-dense."
+    size = f"{counted(count, 'windows')} of {counted(patients, 'patients')}"
+    text = f"Window set '{name}': {size}, {share:.0%} action-dense."
     return Result({**place, **found}, text, notes=notes)
 
 

@@ -137,7 +137,9 @@ def _result(manifest: "Manifest", store: str) -> Result:
         data={"store": store, "access": manifest.access.value, **details, "unmapped": unmapped},
         text=(
             f"{store} holds {details['events']:,} events of {details['patients']:,} patients "
-            f"with {details['stays']:,} ICU stays. Data access: {manifest.access.value}."
+            f"with {details['stays']:,} ICU stays. Data access: {manifest.access.value}.\n"
+            f"Next: icubench realicu build {store} --out realicu, "
+            f"or icubench supmimic build {store} --out supmimic"
         ),
         tables=tables,
         notes=[*notes, *manifest.access.notices],

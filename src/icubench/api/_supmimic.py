@@ -159,6 +159,7 @@ def _result(benchmark: "SupMimicDataset") -> Result:
             f"{benchmark.folder} holds {len(benchmark.diagnoses)} diagnoses, with {ba_items:,} BA "
             f"items, {pairs['DDT']:,} DDT pairs and {pairs['DCT']:,} DCT pairs. "
             + ("Its removed.csv lists the others." if counts else "They were imported, not mined.")
+            + f"\nNext: icubench run {benchmark.folder} --out RUN --model MODEL"
         ),
         tables=[Table("Cohort", ["what", "count"], counts)] if counts else [],
         notes=[*benchmark.notes, *benchmark.forest_notes],

@@ -59,6 +59,7 @@ def overview() -> str:
             lines.append(f"  {spelling(command):<19}{summary}")
     lines += [
         "",
+        "The usual order: ingest, realicu build and label (or supmimic build), run, score, report.",
         "With --json, a command prints one JSON object. Exit codes: 0 finished, 2 a mistake in",
         "the input, 3 stopped (repeat the command to go on).",
     ]

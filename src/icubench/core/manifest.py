@@ -1,9 +1,11 @@
 """`manifest.json`: what a stage's folder holds and what it was made from."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from enum import StrEnum
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
 _LATER_FORMATS = {"run": 2, "judge": 2}  # their logs pack the bodies
 
+_MOST_SUGGESTED = 5
 _MOST_MIB = 32  # the digests of a label set for all of MIMIC-IV's stays take 10
 _CURE = (
     "Restore it from a copy, or make the folder again elsewhere and take that manifest. "
@@ -70,15 +73,21 @@ class Plan(BaseModel):
     def differences(self, wanted: "Plan") -> list[str]:
         """One phrase for each thing that `wanted` changes."""
         old, new = self._by_name(), wanted._by_name()
+        # Another kind of input has other settings, and a list of those would bury the cause.
+        names = old.keys() | new.keys() if old["input"] == new["input"] else old.keys() & new.keys()
         return [
-            f"{name} was {old.get(name)!r}, now {new.get(name)!r}"
-            for name in sorted(old.keys() | new.keys())
+            f"{name} was {_shown(old.get(name))}, now {_shown(new.get(name))}"
+            for name in sorted(names)
             if old.get(name) != new.get(name)
         ]
 
     def _by_name(self) -> dict[str, JsonValue]:
         source = self.input_fingerprint[:12]
         return {"input": source, "access": self.access.value, "seed": self.seed, **self.settings}
+
+
+def _shown(setting: JsonValue) -> str:
+    return "not given" if setting is None else repr(setting)
 
 
 class Manifest(Plan):
@@ -163,10 +172,19 @@ def read_manifest(folder: Path, *kinds: str) -> Manifest:
         raise InputError(f"{folder} does not exist. Give the folder of {wanted}.")
     manifest = find_manifest(folder)
     if manifest is None:
-        raise InputError(f"{folder} has no {MANIFEST}. Give the folder of {wanted}.")
+        inside = ", ".join(map(str, islice(_stages_inside(folder, kinds), _MOST_SUGGESTED)))
+        such_as = f", such as {inside}" if inside else ""
+        raise InputError(f"{folder} has no {MANIFEST}. Give the folder of {wanted}{such_as}.")
     if manifest.kind not in kinds:
         raise InputError(f"{folder} holds {describe(manifest.kind)}. Give the folder of {wanted}.")
     return manifest
+
+
+def _stages_inside(folder: Path, kinds: Collection[str]) -> Iterator[Path]:
+    for path in sorted(folder.glob(f"[!.]*/{MANIFEST}")):
+        with suppress(InputError, OSError):  # a damaged one is no suggestion
+            if (found := find_manifest(path.parent)) and found.kind in kinds:
+                yield path.parent
 
 
 def first_problem(error: ValidationError) -> str:

@@ -94,7 +94,7 @@ def _untested(others: Sequence[Anyone], tested: Sequence[Column]) -> Iterator[st
     """Its skill would otherwise seem to belie the findings."""
     for entrant in others:
         if any((column.estimate(entrant).low or 0) > 0 for column in tested):
-            yield f"{entrant.name} is shown, but takes no part in these tests."
+            yield f"{entrant.name} seems to have skill, but is only a reference, and not tested."
 
 
 def _standings(

@@ -32,10 +32,10 @@ class Estimate:
         if session is None:
             return replace(made_up, finished=False)
         calls, price, max_tokens = self._calls.values(), session.price, session.options.max_tokens
-        note = "Dry run: nothing was sent. Tokens are estimated from lengths, without reasoning."
-        if price:
-            most = sum(price(replace(call, output_tokens=max_tokens)) for call in calls)
-            note += f" If every reply used all of --max-tokens, the price would be ${most:,.4f}."
+        notes = ["Dry run: nothing was sent. Tokens are estimated from lengths, without reasoning."]
+        longest = (replace(call, output_tokens=max_tokens) for call in calls)
+        if price and (most := sum(map(price, longest))):
+            notes.append(f"If every reply used all of --max-tokens, it would cost ${most:,.4f}.")
         to_embed = session.embeddings.forecast() if session.embeddings else None
         return replace(
             made_up,
@@ -48,6 +48,6 @@ class Estimate:
             },
             cost=sum(map(price, calls)) if price else None,
             usage=tuple(replace(usage, outcomes={}) for usage in made_up.usage),
-            notes=(note, str(to_embed)) if to_embed else (note,),
+            notes=(*notes, str(to_embed)) if to_embed else tuple(notes),
             to_embed=to_embed,
         )

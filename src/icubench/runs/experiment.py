@@ -1,5 +1,6 @@
 """Carrying out several runs in turn, under one budget."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -62,6 +63,10 @@ def _result(summaries: Mapping[Path, RunSummary]) -> Result:
         (out.name, s.calls, s.cached, s.tokens["input"], s.tokens["output"], s.cost)
         for out, s in summaries.items()
     ]
-    notes = [f"{out.name}: {line}" for out, result in results.items() for line in result.notes]
+    runs_by_note = defaultdict(list)
+    for out, result in results.items():
+        for line in result.notes:
+            runs_by_note[line].append(out.name)
+    notes = [f"{', '.join(names)}: {line}" for line, names in runs_by_note.items()]
     title = "Finished" if all(s.finished for s in summaries.values()) else "To do (estimated)"
     return Result(data, tables=[Table(title, columns, rows)], notes=notes)

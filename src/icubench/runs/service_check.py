@@ -3,6 +3,7 @@
 import asyncio
 import shlex
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Annotated, Literal
 
@@ -13,6 +14,7 @@ from icubench.core.manifest import Access
 from icubench.core.result import Result, Table
 from icubench.models.client import Client, Limits
 from icubench.models.exchange import Exchange, Reply, Request
+from icubench.models.faults import FaultError
 from icubench.models.interface import Outcome, Prompt, short_text
 from icubench.models.pacing import Rate
 from icubench.models.parsing import has_reasoning_tags, parse_reply
@@ -28,6 +30,7 @@ from icubench.runs.schedule import run_blocking
 SECONDS = 50
 _USUAL_BUDGET = 0.05  # US dollars, for the long prompts that find an unstated context
 _TRIED_LINES = (40, 80, 160, 320, 640, 1280, 2560)  # a line is 20 to 30 tokens
+_MOST_NAMES = 10
 _SMALLEST_USEFUL_CONTEXT = 8192
 _CONTEXT_SOURCES = {
     "server": "as the server tells",
@@ -111,11 +114,24 @@ class _Check:
                 )
             _note_reply(found, first)
             await self._find_context(found, first)
+        except InputError as error:
+            raise InputError(f"{error}{await self._other_models()}") from error
         finally:
             await self._client.provider.close()
         if self._price:
             found.price, found.cost = _per_million(self._price), self._cost()
         return found
+
+    async def _other_models(self) -> str:
+        """The names to choose from, if the server lists some, and not the one asked for."""
+        model, names = self._model, []
+        with suppress(InputError, FaultError):  # the first error is the one to report
+            if model.provider not in IN_PROCESS:
+                names = await self._client.provider.model_names(model.servers[0])
+        if not names or model.name in names:
+            return ""
+        specs = (f"{model.provider}/{name}" for name in names[:_MOST_NAMES])
+        return f" The server lists {', '.join(specs)}."
 
     async def _ask(self, question: str) -> Exchange | None:
         """None once the time is up."""

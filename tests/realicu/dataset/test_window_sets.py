@@ -36,7 +36,7 @@ def test_ten_windows_a_stay_eight_of_them_dense_and_none_empty(cli, bench):
         (f"{n}_{n}0", dense): 8 if dense else 2 for n in range(1, 7) for dense in (0, 1)
     }
     assert max(span.end_hour for span in spans(bench)) <= 20
-    assert any("6 are too few" in note for note in printed["notes"])
+    assert any("With 6 patients" in note for note in printed["notes"])
 
 
 @pytest.mark.parametrize(

@@ -86,6 +86,10 @@ class Provider(ABC):
         """What the server tells of itself. With `earlier`, only what may have changed is asked."""
         return ServerFacts()
 
+    async def model_names(self, server: str) -> list[str]:
+        """What a self-hosted server says that it serves."""
+        return []
+
     async def close(self) -> None:  # noqa: B027 (only servers have connections)
         """Let go of any connections."""
 

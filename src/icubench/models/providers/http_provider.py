@@ -60,7 +60,10 @@ class HttpProvider(Provider):
                     raise InputError(f"{variable} holds odd characters. Copy it again.")
                 return key
         if self.is_hosted(server):
-            raise InputError(f"{self.spec} needs a key. Set {' or '.join(self.key_variables)}.")
+            raise InputError(
+                f"{self.spec} at {host_of(server)} needs a key. Set "
+                f"{' or '.join(self.key_variables)}, or give --base-url for a server of your own."
+            )
         return NO_KEY
 
     def key_advice(self) -> str:
@@ -89,6 +92,13 @@ class HttpProvider(Provider):
         if facts.passes_on_to:
             self.policy.check_passed_on(self.spec, facts.passes_on_to)
         return facts
+
+    async def model_names(self, server: str) -> list[str]:
+        if self.is_hosted(server):
+            return []
+        rows = (await self._ask_about_itself(server, "/v1/models", None)).get("data")
+        listed = rows if isinstance(rows, list) else []
+        return [str(row["id"]) for row in listed if isinstance(row, dict) and "id" in row]
 
     async def _ask_about_itself(self, server: str, path: str, body: Json | None) -> Json:
         asking = self._connections[server].request(

@@ -9,6 +9,7 @@ from icubench.core.result import Result, Table
 from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.label_sets import LabelSet
 from icubench.realicu.labelling.trajectories import status_by_outcome
+from icubench.report.blocks import counted
 
 
 def describe_labels(benchmark: RealIcuDataset, labels: LabelSet, making: Result) -> Result:
@@ -36,8 +37,8 @@ def describe_labels(benchmark: RealIcuDataset, labels: LabelSet, making: Result)
                 {"died": p.died, "start": p.start, "end": p.end, **asdict(p.status)} for p in points
             ],
         },
-        f"Label set '{labels.name}': {found['windows']} windows of {found['stays']} stays, "
-        f"{labels.maker.description}.",
+        f"Label set '{labels.name}': {counted(found['windows'], 'windows')} of "
+        f"{counted(found['stays'], 'stays')}, {labels.maker.description}.",
         [table for table in (*tables, *making.tables) if table.rows],
         [*dict.fromkeys([*benchmark.access.notices, *making.notes, *_oracle_notes(found)])],
     )
