@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from icubench import api
+from icubench.core.manifest import Access, Plan
 
 COMMANDS = [name for name in api.__all__ if name.islower() and name != "read_replies"]
 
@@ -70,11 +71,12 @@ def test_each_step_names_the_next_and_a_wrong_folder_the_right_one(cli, simulate
         printed = cli(*step.split()[1:]).out
     assert f"Next: icubench score {run}" in printed
     assert cli("score", tmp_path, expect=2).err.endswith(f"such as {run}.\n")
-    assert (
-        "until was not given, now 4" in cli("run", bench, "--out", run, "--until", 4, expect=2).err
-    )
+    refusal = cli("run", bench, "--out", run, "--until", 4, expect=2).err
+    assert "until was not given, now 4" in refusal
 
-    cli("realicu", "build", simulated_store, "--out", other := tmp_path / "other", "--size", 2)
-    refusal = cli("run", other, "--out", run, "--until", 4, expect=2).err
-    assert "input was other data" in refusal
-    assert "until" not in refusal.partition("differently")[2]
+
+def test_a_folder_made_from_other_input_does_not_list_the_settings_of_each():
+    made = {"kind": "run", "access": Access.OPEN}
+    windows = Plan(**made, input_fingerprint="aa", settings={"until": 4, "limit": 1})
+    items = Plan(**made, input_fingerprint="bb", settings={"pairs": 5, "limit": 2})
+    assert windows.differences(items) == ["input was 'aa', now 'bb'", "limit was 1, now 2"]
