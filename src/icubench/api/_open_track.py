@@ -11,11 +11,11 @@ from icubench.api._records import fetch
 from icubench.core.result import Result, Table
 
 PUBLISHED = {
-    "mimic-realicu": "8a6055232b5d1871",
+    "mimic-realicu": "05f59b88d832ee5a",
     "mimic-supmimic": "d48d21f8ca9e7e13",
-    "eicu-realicu": "d73acbdcf381a56a",
-    "eicu-charted": "1799c7c8beb88c73",
-    "eicu-supmimic": "7f7687d69eefcfed",
+    "eicu-realicu": "219fca8f47474f7e",
+    "eicu-charted": "42926cd4460824df",
+    "eicu-supmimic": "a3726a6eaee43bcd",
 }
 """Each benchmark's fingerprint. Running tests/test_open_track.py as a script renews them."""
 
