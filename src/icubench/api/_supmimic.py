@@ -174,7 +174,7 @@ def supmimic_export(benchmark: StrPath, /, *, out: StrPath) -> Result:
         benchmark: The folder made by `icubench supmimic build`.
         out: The folder for the case files. They hold patient data.
     """
-    from icubench.supmimic.building.case_files import export_cases
+    from icubench.supmimic.building.case_export import export_cases
     from icubench.supmimic.dataset import open_benchmark
 
     opened, target = open_benchmark(as_path(benchmark)), as_path(out)

@@ -110,7 +110,7 @@ class Calibration(Study):
         ]
         best = found.best
         data = {"threshold": best and best.threshold, "f1": (best or found.in_use).f1}
-        return Result(data, found.summary, [found.table, kappas], notes)
+        return Result(data, f"Matching by {found.summary}", [found.table, kappas], notes)
 
     def export(self, finished: Finished, choices: Export) -> Result:
         if not (labelled := _majorities(finished)):

@@ -13,7 +13,8 @@ from icubench.core.errors import InputError, as_flag
 from icubench.core.progress import progress
 from icubench.core.stage import build_stage
 from icubench.supmimic.building import weaknesses
-from icubench.supmimic.building.case_files import import_cases, write_csv
+from icubench.supmimic.building.case_export import write_csv
+from icubench.supmimic.building.case_files import import_cases
 from icubench.supmimic.building.cohort import Candidate, Cohort, imputed
 from icubench.supmimic.building.construction import Constructed, Constructor
 from icubench.supmimic.building.mining import Hospitals

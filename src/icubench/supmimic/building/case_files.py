@@ -1,8 +1,7 @@
 """The authors' A, B and C case files: a folder for each diagnosis, and a CSV file for each task."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,8 @@ import pyarrow as pa
 
 from icubench.core.errors import InputError
 from icubench.core.files import digest, file_digest
-from icubench.core.manifest import Access, Manifest, Plan, find_manifest
-from icubench.core.result import Cell, Table
-from icubench.core.stage import build_stage
+from icubench.core.manifest import Access, find_manifest
 from icubench.core.tables.rows import Row, read_table
-from icubench.report.export import csv_text
 from icubench.supmimic.building.authors_table import (
     ID_COLUMNS,
     SHOWS_OUTCOMES,
@@ -28,27 +24,25 @@ from icubench.supmimic.building.balance import UNBALANCED, balance_warnings
 from icubench.supmimic.building.icd import name_of
 from icubench.supmimic.building.tables import identifiers, read_cells, typed_features
 from icubench.supmimic.dataset import (
-    TASKS,
     Diagnosis,
     Item,
     Pair,
     StayId,
-    SupMimicDataset,
     Task,
     Values,
     write_benchmark,
 )
 
-_FILES: Mapping[Task, str] = {
+TASK_FILES: Mapping[Task, str] = {
     "BA": "A_class_basic_assessment.csv",
     "DDT": "B_class_ddt_pairs.csv",
     "DCT": "C_class_dct_pairs.csv",
 }
-_FEATURES = "selected_features.csv"
-_TASK_OF = {name.lower(): task for task, name in _FILES.items()}
+FEATURES_FILE = "selected_features.csv"
+_TASK_OF = {name.lower(): task for task, name in TASK_FILES.items()}
 # For all files together. The paper's benchmark has 600 files, 6,000 rows and 448 features.
 _MOST_FILES, _MOST_ROWS, _MOST_COLUMNS, _MOST_CELLS = 3000, 200_000, 5000, 50_000_000
-_PAIR_COLUMNS: Mapping[Task, list[str]] = {
+PAIR_COLUMNS: Mapping[Task, list[str]] = {
     "BA": [],
     "DDT": ["pair_id", "similarity"],
     "DCT": ["pair_id", "distance"],
@@ -77,7 +71,7 @@ def content_fingerprint(files: Iterable[Path], folder: Path) -> str:
 
 def cases_fingerprint(files: Sequence[Path], folder: Path) -> str:
     """A digest of the task files, and of the lists of features beside them."""
-    rankings = filter(Path.exists, {path.with_name(_FEATURES) for path in files})
+    rankings = filter(Path.exists, {path.with_name(FEATURES_FILE) for path in files})
     return content_fingerprint([*files, *rankings], folder)
 
 
@@ -142,12 +136,6 @@ def import_cases(files: Sequence[Path], outcomes: Outcomes, work: Path) -> dict[
     }
 
 
-def export_cases(benchmark: SupMimicDataset, out: Path) -> Manifest:
-    source = benchmark.manifest
-    plan = Plan(kind="cases", access=source.access, input_fingerprint=source.fingerprint)
-    return build_stage(out, plan, lambda work: _write_cases(benchmark, work))
-
-
 def _check_size(folder: Path, rows: int, columns: int) -> None:
     """Every case gets every file's columns, so small files can add up to a vast table."""
     if rows > _MOST_ROWS or columns > _MOST_COLUMNS or rows * columns > _MOST_CELLS:
@@ -158,7 +146,7 @@ def _check_size(folder: Path, rows: int, columns: int) -> None:
 def _read_task(path: Path, cells: pa.Table, stays: Sequence[str]) -> tuple[list[Item], list[Pair]]:
     diagnosis, task = path.parent.name, _TASK_OF[path.name.lower()]
     truth = "label" if "diseased" not in cells.column_names else "diseased"
-    for needed in (truth, *_PAIR_COLUMNS[task][:1]):
+    for needed in (truth, *PAIR_COLUMNS[task][:1]):
         if needed not in cells.column_names:
             name = "diseased" if needed == truth else needed
             raise InputError(f"{path} has no column '{name}'. Its header row must name one.")
@@ -191,58 +179,6 @@ def _distance(row: Row) -> float | None:
 
 
 def _read_features(folder: Path) -> list[str]:
-    if not (folder / _FEATURES).exists():
+    if not (folder / FEATURES_FILE).exists():
         return []
-    return [row.text("feature") for row in read_table(folder / _FEATURES, ["feature"])]
-
-
-def _write_cases(benchmark: SupMimicDataset, work: Path) -> dict[str, Any]:
-    values = benchmark.values({item.stay_id for item in benchmark.items})
-    distances = {pair.items[0].unit: pair.distance for pair in benchmark.pairs}
-    grouped: defaultdict[tuple[str, Task], list[Item]] = defaultdict(list)
-    # Numbered in order of appearance, a case_id cannot be traced back to a stay_id.
-    case_of: dict[tuple[str, StayId], str] = {}
-    for item in benchmark.items:
-        grouped[item.diagnosis, item.task].append(item)
-        case_of.setdefault((item.diagnosis, item.stay_id), f"case_{len(case_of) + 1:06}")
-
-    def rows(items: Sequence[Item]) -> Iterator[list[Cell]]:
-        for item in items:
-            row = [case_of[item.diagnosis, item.stay_id], *values[item.stay_id].values()]
-            yield [*row, int(item.label), *_pair_cells(item, distances.get(item.unit)), item.task]
-
-    listing: list[list[Cell]] = []
-    for name, diagnosis in benchmark.diagnoses.items():
-        folder = work / _folder_name(diagnosis.title)
-        if folder.exists():
-            folder = work / f"{folder.name} ({len(listing) + 1})"
-        folder.mkdir()
-        for task in TASKS:
-            header = ["case_id", *benchmark.columns, "diseased", *_PAIR_COLUMNS[task], "task"]
-            write_csv(folder / _FILES[task], header, rows(grouped[name, task]))
-        write_csv(folder / _FEATURES, ["feature"], ([feature] for feature in diagnosis.features))
-        listing.append([folder.name, "ok", *(len(grouped[name, task]) for task in TASKS)])
-    header = ["disease", "status", "ba_rows", "ddt_rows", "dct_rows"]
-    write_csv(work / "build_manifest.csv", header, listing)
-    return {
-        "case_files": cases_fingerprint(case_files(work), work),
-        "origins": benchmark.origins,
-        "warnings": benchmark.manifest.details["warnings"],
-    }
-
-
-def _pair_cells(item: Item, distance: float | None) -> list[Cell]:
-    if item.task == "BA":
-        return []
-    if distance is not None:
-        distance = round(1 / (1 + distance) if item.task == "DDT" else distance, 6)
-    return [f"{item.task}_{item.number:03}", distance]
-
-
-def _folder_name(title: str) -> str:
-    """The authors' tools show a model the folder's name, so it stays near the title."""
-    return re.sub(r'[<>:"/\\|?*\x00-\x1f]', "-", title)[:200].strip(" .") or "diagnosis"
-
-
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-    path.write_text(csv_text(Table("", header, list(rows))), encoding="utf-8", newline="")
+    return [row.text("feature") for row in read_table(folder / FEATURES_FILE, ["feature"])]
