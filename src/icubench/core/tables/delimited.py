@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -21,15 +20,17 @@ from icubench.core.tables.layout import (
     Chunk,
     Header,
     Layout,
+    Picked,
     Record,
     choose_header,
     cut_off_by_a_spreadsheet,
     tables_of,
 )
+from icubench.core.tables.lines import count_of, lines_with
 from icubench.core.user_files import MIB, UserFile, decoded, pieces_of
 
 _DELIMITERS = ",;\t|"
-_LONGEST_ROW = MIB
+_USUAL_ROW, _LONGEST_ROW = 4096, MIB
 _MOST_NUMBERED_LINES = 3_000_000
 _UNCLOSED = "Look for a quote that is never closed."
 _DECIMAL = r'(?m)(^|;)"?-?\d+[{}](\d\d?|\d{{4,}})"?(;|\r|$)'  # three digits may be thousands
@@ -53,17 +54,19 @@ def open_text(
     def chunks() -> Iterator[Chunk]:
         position, line = 0, header.line + 1
         for block, quotes in blocks:
-            # Arrow would take the rest of a block for a cell whose quote is never closed.
-            split = _split_row_by_row if is_spaced or quotes % 2 else _split
-            next_line = line + _count(block, "\n")
+            next_line = line + count_of("\n", block)
             if layout.numbered and next_line > _MOST_NUMBERED_LINES:
                 raise file.too_large(f"{_MOST_NUMBERED_LINES:,} lines, blank ones included")
             if layout.numbered:  # a batch at a time, so that the limit on rows soon stops the read
                 for table in tables_of(_records(file, header, layout, block, line), header, layout):
                     yield Chunk(0, partial(pa.table, table))
-            else:
-                load = partial(split, file, header, layout, block, line)
+            # Arrow would take the rest of a block for a cell whose quote is never closed.
+            elif is_spaced or quotes % 2:
+                load = partial(_split_row_by_row, file, header, layout, block, line)
                 yield Chunk(raw.tell() - position, load)
+            else:
+                load = partial(_split, file, header, layout, block, line)
+                yield Chunk(raw.tell() - position, load, partial(_pick, header, layout, block))
             position, line = raw.tell(), next_line
         if line - 1 == SHEET_ROWS:
             raise cut_off_by_a_spreadsheet(file)
@@ -99,41 +102,55 @@ def _blocks(
             yield memoryview(block)[:end], quotes
             block = block[end:]
         block += piece
-    yield memoryview(block), _count(block, '"')
+    yield memoryview(block), count_of('"', block)
 
 
 def _end_of_rows(file: UserFile, block: bytes) -> tuple[int, int]:
     """Where the last row starts, and the quotes before it. A line break in quotes ends no row."""
-    lines = block[-_LONGEST_ROW:].splitlines(keepends=True)[1:]
+    all_quotes = count_of('"', block)
+    for reach in (_USUAL_ROW, _LONGEST_ROW):
+        lines = block[-reach:].splitlines(keepends=True)[1:]
+        end, quotes = len(block), all_quotes
+        for line in reversed(lines):
+            end, quotes = end - len(line), quotes - line.count(b'"')
+            if quotes % 2 == 0:
+                return end, quotes
     if not lines:
         raise file.too_large(f"{_LONGEST_ROW // MIB} MiB for a row")
-    end, quotes = len(block), _count(block, '"')
-    for line in reversed(lines):
-        end, quotes = end - len(line), quotes - line.count(b'"')
-        if quotes % 2 == 0:
-            return end, quotes
     return len(block) - len(lines[-1]), 1  # a lone quote: `_records` tells an inch from a mistake
-
-
-def _count(block: bytes | memoryview, character: str) -> int:
-    """Many times faster than `bytes.count`, in pieces that fit the processor's cache."""
-    pieces = np.array_split(np.frombuffer(block, np.uint8), len(block) // 250_000 + 1)
-    return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
 
 
 def _split(
     file: UserFile, header: Header, layout: Layout, block: memoryview, first_line: int
 ) -> pa.Table:
     """The quickest way that works: typed by Arrow, as text by Arrow, or row by row."""
+    if (typed := _split_with_types(header, layout, block)) is not None:
+        return typed
     texts = dict.fromkeys(header.places(layout), TEXT)
-    types = {name: layout.columns.get(name, TEXT) for name in texts}
-    types = {name: TEXT if pa.types.is_struct(kind) else kind for name, kind in types.items()}
-    if not header.decimal_comma:  # or Arrow would read the thousands of 1.200 as 1.2
-        with suppress(pa.ArrowInvalid):
-            return _split_by_arrow(header, layout, types, block)
     with suppress(pa.ArrowInvalid):
         return _split_by_arrow(header, layout, texts, decoded(file, bytes(block)).encode())
     return _split_row_by_row(file, header, layout, block, first_line)
+
+
+def _pick(
+    header: Header, layout: Layout, block: memoryview, column: str, ids: pa.Array
+) -> Picked | None:
+    """Only where the rows are plain, since the reading of any others depends on all of them."""
+    lines = lines_with(ids, header.places(layout)[column], header.delimiter, block)
+    if lines is None or (rows := _split_with_types(header, layout, lines.text)) is None:
+        return None
+    return Picked(rows, lines.picked_from)
+
+
+def _split_with_types(header: Header, layout: Layout, block: memoryview) -> pa.Table | None:
+    if header.decimal_comma:  # Arrow would read the thousands of 1.200 as 1.2
+        return None
+    types = {name: layout.columns.get(name, TEXT) for name in header.places(layout)}
+    types = {name: TEXT if pa.types.is_struct(kind) else kind for name, kind in types.items()}
+    try:
+        return _split_by_arrow(header, layout, types, block)
+    except pa.ArrowInvalid:
+        return None
 
 
 def _split_row_by_row(

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -26,11 +27,21 @@ Record = tuple[int, Sequence[str]]
 """A row's line number and cells."""
 
 
+class Picked(NamedTuple):
+    rows: pa.Table
+    picked_from: int  # this many rows
+
+
 class Chunk(NamedTuple):
     """Part of a table. `load` may run on a worker thread, so the slow work belongs in it."""
 
     size: int  # its share of the table's bytes on disk
     load: Callable[[], pa.Table]
+    pick: Callable[[str, pa.Array], Picked | None] = lambda column, ids: None
+    """A shortcut to the rows that have one of `ids` in `column`, and maybe a few others.
+
+    It gives None where the chunk has to be loaded whole.
+    """
 
 
 @dataclass(frozen=True)
@@ -80,13 +91,12 @@ class Header:
     delimiter: str = ","
     decimal_comma: bool = False  # whether numbers are likely to be written with one
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [column_name(cell) for cell in self.cells]
 
     def lacks(self, layout: Layout) -> list[str]:
-        names = self.names
-        return [name for name in layout.required if name not in names]
+        return [name for name in layout.required if name not in self.names]
 
     def places(self, layout: Layout) -> dict[str, int]:
         """Where the columns to read stand, by the name that they are read under."""

@@ -1,7 +1,7 @@
 """Reading a table in any format with declared types, a chunk at a time or whole."""
 
 import io
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from functools import cache, partial
 
@@ -23,6 +23,7 @@ from icubench.core.tables.layout import (
     Chunk,
     Header,
     Layout,
+    Picked,
     choose_header,
 )
 from icubench.core.tables.times import (
@@ -57,7 +58,7 @@ def read_chunks(file: UserFile, layout: Layout) -> Generator[Chunk, None, None]:
     """The rows that are not blank, in the layout's columns and types."""
     day_first = cache(partial(_day_first, file, layout))
     for part, header, chunk in _untyped_chunks(file, layout):
-        yield Chunk(chunk.size, partial(_typed, part, header, layout, day_first, chunk))
+        yield _converting(chunk, partial(_typed, part, header, layout, day_first))
 
 
 def read_whole(
@@ -162,10 +163,17 @@ def _day_first(file: UserFile, layout: Layout) -> bool | None:
     return None
 
 
+def _converting(chunk: Chunk, convert: Callable[[pa.Table], pa.Table]) -> Chunk:
+    def pick(column: str, ids: pa.Array) -> Picked | None:
+        picked = chunk.pick(column, ids)
+        return picked and picked._replace(rows=convert(picked.rows))
+
+    return Chunk(chunk.size, lambda: convert(chunk.load()), pick)
+
+
 def _typed(
-    file: UserFile, header: Header, layout: Layout, day_first: DayFirst, chunk: Chunk
+    file: UserFile, header: Header, layout: Layout, day_first: DayFirst, cells: pa.Table
 ) -> pa.Table:
-    cells = chunk.load()
     given = list(header.places(layout))
     columns, name = {}, given[0]
     try:

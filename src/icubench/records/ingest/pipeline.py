@@ -29,6 +29,7 @@ from icubench.records.origin import dataset_of
 from icubench.records.store import HOSPITAL, STAY_SCHEMA, shard_path
 
 LONGEST_STAY_DAYS = 1000
+_FEW = 0.5  # of the stays; below this share, finding their rows takes less than it saves
 
 
 def write_store(
@@ -127,7 +128,9 @@ def _write(source: Source, resources: Resources, share: float, work: Path) -> di
     check_disk_space(work, source.feeds, share)
     subjects = np.unique(source.stays["subject_id"].to_numpy())
     with progress("Reading tables", sum(feed.size for feed in source.feeds)) as advance:
-        spills = spill_all(source.feeds, subjects, scratch, resources.workers, advance)
+        spills = spill_all(
+            source.feeds, subjects, scratch, resources.workers, advance, are_few=share < _FEW
+        )
 
     shards = Shards(source, spills, work, scratch, resources.rows_per_worker)
     numbers = range(pc.max(source.stays["shard"]).as_py() + 1)

@@ -70,8 +70,13 @@ def spill_all(
     folder: Path,
     threads: int,
     advance: Callable[[float], None],
+    *,
+    are_few: bool,
 ) -> list[Spill]:
-    """Set aside the rows of `subjects`, which are sorted and fill the shards in that order."""
+    """Set aside the rows of `subjects`, which are sorted and fill the shards in that order.
+
+    If they `are_few` of the source's patients, the others' rows are passed over where they can be.
+    """
     paths = {feed.name: folder / f"{feed.name}.arrows" for feed in feeds}
     unread = [feed for feed in feeds if not _index_path(paths[feed.name]).exists()]
     advance(sum(feed.size for feed in feeds) - sum(feed.size for feed in unread))
@@ -79,7 +84,7 @@ def spill_all(
     def tasks() -> Iterator[Callable[[], _Divided | None]]:
         """One stream for all tables, so that no thread waits between two of them."""
         for feed in unread:
-            yield from (partial(_divide, subjects, chunk) for chunk in feed.chunks())
+            yield from (partial(_divide, subjects, are_few, chunk) for chunk in feed.chunks())
             yield lambda: None  # the end of this table
 
     with closing(in_order(operator.call, tasks(), threads)) as done:
@@ -110,10 +115,11 @@ def _read_index(path: Path) -> _Index:
     return _Index.model_validate_json(_index_path(path).read_bytes())
 
 
-def _divide(subjects: NDArray[np.int64], chunk: Chunk) -> _Divided:
-    table = chunk.load()
+def _divide(subjects: NDArray[np.int64], are_few: bool, chunk: Chunk) -> _Divided:
+    picked = chunk.pick("subject_id", pa.array(subjects)) if are_few else None
+    table = picked.rows if picked else chunk.load()
     pieces = [(shard, len(rows), _packed(rows)) for shard, rows in _by_shard(table, subjects)]
-    return _Divided(chunk.size, len(table), pieces)
+    return _Divided(chunk.size, picked.picked_from if picked else len(table), pieces)
 
 
 def _by_shard(table: pa.Table, subjects: NDArray[np.int64]) -> Iterator[tuple[int, pa.Table]]:
