@@ -140,8 +140,8 @@ def test_a_wrong_file_is_refused_whole(cli, tmp_path, exported):
 
 def test_restricted_data_needs_consent_to_leave_in_a_file(cli, tmp_path, realicu_bench):
     bench, out, file = tmp_path / "bench", tmp_path / "run", tmp_path / "requests.jsonl"
-    shutil.copytree(realicu_bench, bench)
-    (bench / "manifest.json").unlink()  # the authors' layout, which nothing vouches for
+    # The authors' layout, which nothing vouches for.
+    shutil.copytree(realicu_bench / "trajectories", bench / "trajectories")
     model = ("--model", "openai/fake", "--base-url", "http://127.0.0.1:1/v1")
     cli("run", bench, "--out", out, *model, "--limit", 2, "--dry-run")
     assert "--allow-remote batch" in cli("batch", "export", out, file, expect=2).err

@@ -79,7 +79,7 @@ def own_code_of(out: Path, names: Sequence[str | Path], *, is_vouched_for: bool)
     has_answers = bool(names) and (
         (out / REPLIES).exists() or has_finished_before(out) or begun(out) is not None
     )
-    cure = "To ask the new code, give another folder."
+    cure = "To ask the new code, give another folder, or for labels another --name."
     return OwnCode(names, out / "code.json", has_answers, is_vouched_for, cure)
 
 

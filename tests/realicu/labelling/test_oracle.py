@@ -1,5 +1,7 @@
 import json
 import re
+import sys
+from types import ModuleType
 
 import pytest
 
@@ -273,3 +275,17 @@ def test_the_real_model_labels_a_real_window(demo_store, llm_url, tmp_path):
     assert result.data["outcomes"] == {"ok": 1}
     (label,) = labels(bench).windows.values()
     assert len(label.domains) == 4
+
+
+def test_an_edited_function_is_not_told_that_its_labels_are_made(bench, monkeypatch):
+    monkeypatch.setitem(sys.modules, "notebook", notebook := ModuleType("notebook"))
+
+    def label(reason):
+        notebook.REPLY = STABLE | {"reason": reason}
+        exec("def answer(messages): return REPLY", vars(notebook))
+        api.realicu_label(bench, by="python/notebook:answer", allow_remote="python")
+
+    label("Calm.")
+    label("Calm.")
+    with pytest.raises(InputError, match=r"change to notebook.REPLY\['reason'\]"):
+        label("Edited.")
