@@ -194,6 +194,12 @@ class Model:
     _word: str
     def ask(self, messages): return dict(sick=True, reason=self._word)
 answer = Model('EDIT').ask""",
+    "a new attribute": """
+class Model:
+    word = 'one'
+    def __call__(self, messages): return dict(sick=True, reason=self.word)
+answer = Model()
+if 'EDIT' != answer.word: answer.word = 'EDIT'""",
     "a setting beside a tally": """
 STATE = {'word': 'EDIT', 'calls': 0}
 def answer(messages):

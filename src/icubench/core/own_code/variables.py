@@ -82,7 +82,7 @@ class Variables:
         if isinstance(value, re.Pattern):
             return repr((value.pattern, value.flags))
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            return hashlib.sha256(value.tobytes()).hexdigest()
+            return hashlib.sha256(np.ascontiguousarray(value).view(np.uint8).data).hexdigest()
         if isinstance(value, _COLLECTIONS) and not _has_named_keys(value):
             return self._items(path, value, level)
         parts = dict(self._parts(path, value)) if id(value) not in self._opened else {}
@@ -125,8 +125,10 @@ class Variables:
         elif isinstance(value, type):
             yield from self._members(value)
         else:
+            attributes = dict(self._attributes(value))
             yield f"{path}.__class__", type(value)
-            yield from ((f"{path}.{name}", part) for name, part in self._attributes(value))
+            yield f"{path}.__dict__", sorted(attributes)  # a new one may hide the class's default
+            yield from ((f"{path}.{name}", part) for name, part in attributes.items())
 
     def _members(self, kind: type) -> _Named:
         if self._is_own(kind):
