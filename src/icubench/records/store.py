@@ -9,26 +9,23 @@ metadata/hospital_feeds.parquet   what each hospital records, if stays have hosp
 import glob
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from itertools import repeat
 from pathlib import Path
-from typing import Any
 
 import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
 from icubench.core.errors import DamagedError, InputError
-from icubench.core.garbage_collection import rare_garbage_collection
 from icubench.core.integrity import REMAKE, RESTORE, check_count, checked, reading_parquet
 from icubench.core.manifest import Manifest, read_manifest
-from icubench.records.events import Event, Kind, Relevance
+from icubench.records.decoding import as_events, as_numpy, distinct
+from icubench.records.events import Event, Relevance
 
 _ID, _TIME, _TEXT = pa.int64(), pa.timestamp("us"), pa.string()
 
@@ -62,9 +59,6 @@ HOSPITAL = pa.field("hospital", _TEXT)
 HOSPITAL_FEEDS = "metadata/hospital_feeds.parquet"
 STEP_DOWN = "Step-down or other unit"  # the care unit of a stay that is not intensive care
 _CODES, _STAYS = "metadata/codes.parquet", "metadata/stays.parquet"
-_SLICE = 1024
-_KINDS, _RELEVANCES = {kind: kind for kind in Kind}, {level: level for level in Relevance}
-_EVENT_FIELDS = {"available_time": "available", "numeric_value": "value", "text_value": "text"}
 
 
 @dataclass(frozen=True)
@@ -163,7 +157,7 @@ class Store:
             rows = rows.filter(pc.invert(pc.is_in(rows["code"], self._routine_codes)))
         if self.manifest.files is None and not _are_described(rows, self._codes):
             raise DamagedError(self.folder / _CODES, f"lacks codes that {shard} uses", RESTORE)
-        return _as_events(rows, self._codes) if len(rows) else []
+        return as_events(rows, self._codes) if len(rows) else []
 
     def record_of(self, stay: Stay, *, routine: bool = True) -> list[Event]:
         """Those of the patient's `events` that can be placed in time around this stay."""
@@ -172,7 +166,7 @@ class Store:
 
     def _first_stay_with(self, column: str, value: int) -> pa.Table:
         """A table of one row, or of none."""
-        places = np.flatnonzero(_as_numpy(self._stay_table[column].combine_chunks()) == value)
+        places = np.flatnonzero(as_numpy(self._stay_table[column].combine_chunks()) == value)
         return self._stay_table.slice(places[0], 1) if len(places) else self._stay_table[:0]
 
     @cached_property
@@ -232,7 +226,7 @@ def _is_whole_parquet(path: Path) -> bool:
 
 
 def _are_described(rows: pa.Table, codes: pa.Table) -> bool:
-    used, _ = _distinct(rows["code"].combine_chunks())
+    used, _ = distinct(rows["code"].combine_chunks())
     return not pc.index_in(used, codes["code"]).null_count
 
 
@@ -249,55 +243,5 @@ def _read_patient(shard: Path, subject_id: int) -> pa.Table:
         rows = file.read_row_groups(groups, use_threads=False)
     if not len(rows):
         return rows
-    subjects = _as_numpy(rows["subject_id"].combine_chunks())
+    subjects = as_numpy(rows["subject_id"].combine_chunks())
     return rows[subjects.searchsorted(subject_id) : subjects.searchsorted(subject_id, "right")]
-
-
-def _as_events(rows: pa.Table, codes: pa.Table) -> list[Event]:
-    """Each distinct value becomes a Python object once, which is several times faster."""
-    fields = {}
-    for name in EVENT_SCHEMA.names[1:]:
-        values, places = _distinct(rows[name].combine_chunks())
-        fields[_EVENT_FIELDS.get(name, name)] = _as_objects(values), places
-        if name == "code":
-            described = codes.take(pc.index_in(values, codes["code"])).to_pydict()
-            fields["name"] = described["description"], places
-            fields["kind"] = map(_KINDS.get, described["kind"]), places
-            fields["relevance"] = map(_RELEVANCES.get, described["relevance"]), places
-    columns = [_in_slices(*fields[name]) for name in Event._fields if name != "id"]
-    events: list[Event] = []
-    with rare_garbage_collection():
-        for slices in zip(*columns, strict=True):
-            events += map(tuple.__new__, repeat(Event), zip(*slices, repeat(None)))
-    return events
-
-
-def _distinct(column: pa.Array) -> tuple[pa.Array, NDArray[np.int32]]:
-    """The column's distinct values, null included, and each row's place among them."""
-    if isinstance(column, pa.DictionaryArray):
-        used, places = _distinct(column.indices)
-        return column.dictionary.take(used), places
-    encoded = column.dictionary_encode(null_encoding="encode")
-    return encoded.dictionary, _as_numpy(encoded.indices)
-
-
-def _in_slices(values: Iterable[object], places: NDArray[np.int32]) -> Iterator[list[object]]:
-    """The value at each place, in lists short enough to stay in the processor's cache."""
-    objects = np.fromiter(values, object)
-    for start in range(0, len(places), _SLICE):
-        yield objects.take(places[start : start + _SLICE]).tolist()
-
-
-def _as_objects(values: pa.Array) -> Any:
-    if values.type == _TIME:
-        return _as_numpy(values).tolist()
-    if values.type == pa.float32():  # through text, so that 36.6 does not become 36.59999847
-        values = values.cast(_TEXT).cast(pa.float64())
-    return values.to_pylist()
-
-
-def _as_numpy(values: pa.Array) -> NDArray[Any]:
-    """Numbers or times without nulls. Arrow's `to_numpy` imports pandas, which takes 0.2 s."""
-    if values.type == _TIME:
-        return np.from_dlpack(values.view(pa.int64())).view("datetime64[us]")
-    return np.from_dlpack(values)

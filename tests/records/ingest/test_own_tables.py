@@ -99,7 +99,8 @@ def test_a_date_alone_is_the_end_of_that_day(source):
     ]
 
 
-def test_missing_values_as_r_writes_them(store, source):
+def test_missing_values_as_r_writes_them_and_spaces_that_do_not_break(store, source):
+    edit(source / "stays.csv", "Medical ICU", "Medical\N{NO-BREAK SPACE}ICU")
     pandas.read_csv(EXAMPLE / "events.csv").to_csv(source / "events.csv", na_rep="NA")
     assert record(ingest(source)) == record(store)
 

@@ -40,7 +40,8 @@ def read_stays(file: UserFile) -> tuple[pa.Table, list[str]]:
         raise InputError(f"{file} has no rows. Add one for each ICU stay.")
     _check(file, listed)
     columns = {name: listed[name] for name in _LAYOUT.columns} | _times(listed)
-    columns["care_unit"] = without_gaps(listed["care_unit"], among_numbers=False)
+    units = pc.replace_substring(listed["care_unit"], "\N{NO-BREAK SPACE}", " ")
+    columns["care_unit"] = without_gaps(units, among_numbers=False)
     columns["sex"] = _chosen(file, listed, "sex", _SEXES, "Write F or M, or leave it empty.")
     for name in ("died_in_icu", "died_in_hospital"):
         columns[name] = _chosen(file, listed, name, FLAGS, "Write 1 or 0.")
