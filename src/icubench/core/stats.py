@@ -7,12 +7,12 @@ breakdowns and paired tests then work on any score without knowing what it means
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
 from operator import add
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from icubench.core.coded import Coded, Places
 from icubench.core.resampling import RESAMPLES as RESAMPLES
 from icubench.core.resampling import (
     TAIL,
@@ -23,12 +23,18 @@ from icubench.core.resampling import (
 )
 from icubench.core.resampling import Floats as Floats
 
-Places = NDArray[np.intp]
 Formula = Callable[[Floats, Floats], Floats]
 """(counts summed per unit [units × k], weights [draws × units]) -> a score per draw."""
 
 FEW_CLUSTERS = 20
 """With fewer clusters than this an interval is only a rough guide, and outputs say so."""
+
+
+class _Columns(NamedTuple):
+    items: Coded
+    clusters: Coded
+    stays: Coded
+    donors: Coded
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,21 +55,14 @@ class Measure:
     def only(self, items: Collection[str]) -> "Measure":
         """The same metric over some of the items."""
         wanted = items if isinstance(items, set | frozenset) else set(items)
-        is_kept = list(map(wanted.__contains__, self.items))
-        if all(is_kept):
+        if (is_kept := self.columns.items.is_in(wanted)).all():
             return self
+        kept = _Columns._make(c.rows(is_kept) if c else c for c in self.columns)
+        return replace(self, counts=self.counts[is_kept], **kept._asdict())
 
-        def cut(column: Sequence[str]) -> list[str]:
-            return list(compress(column, is_kept))
-
-        return replace(
-            self,
-            items=cut(self.items),
-            clusters=cut(self.clusters),
-            stays=cut(self.stays),
-            donors=cut(self.donors),
-            counts=self.counts[np.frombuffer(bytes(is_kept), np.bool_)],
-        )
+    @cached_property
+    def columns(self) -> _Columns:
+        return _Columns._make(map(Coded.of, (self.items, self.clusters, self.stays, self.donors)))
 
     @cached_property
     def resampled(self) -> Resampled:
@@ -71,14 +70,12 @@ class Measure:
 
     @cached_property
     def _estimate(self) -> "Estimate":
-        found = self.resampled
-        return Estimate(
-            _defined(found.value), *found.interval, len(set(self.items)), found.clusters
-        )
+        found, items = self.resampled, self.columns.items.distinct_count
+        return Estimate(_defined(found.value), *found.interval, items, found.clusters)
 
     @cached_property
     def _drawn_from(self) -> list[str]:
-        return sorted({*self.clusters, *self.donors})
+        return sorted({*self.columns.clusters.distinct, *self.columns.donors.distinct})
 
 
 @dataclass(frozen=True)
@@ -143,7 +140,8 @@ def weighted_mean_of_ratios(totals: Floats, weights: Floats) -> Floats:
 
     A third count is the denominator as it would be if all counted in full.
     """
-    return pooled_ratio(np.nan_to_num(ratio(totals[:, :2], totals[:, 2:])), weights)
+    wholes = totals[:, 2:]
+    return pooled_ratio(totals[:, :2] / np.where(wholes > 0, wholes, 1), weights)
 
 
 @dataclass(frozen=True)
@@ -153,7 +151,10 @@ class LessFloor:
     formula: Formula
 
     def __call__(self, totals: Floats, weights: Floats) -> Floats:
-        real, swapped = (self.formula(half, weights) for half in np.hsplit(totals, 2))
+        half = totals.shape[1] // 2
+        real, swapped = (
+            self.formula(part, weights) for part in (totals[:, :half], totals[:, half:])
+        )
         return (real - swapped).round(12) + 0.0  # no rounding error, and no minus zero
 
     def is_at_a_bound(self, totals: Floats, weights: Floats) -> bool:
@@ -190,7 +191,7 @@ def compare(first: Measure, second: Measure) -> Difference:
 
 def mean_difference(pairs: Sequence[tuple[Measure, Measure]]) -> Difference:
     """The same, averaged over several pairs, on the items that all of them have."""
-    shared = set.intersection(*(set(scored.items) for pair in pairs for scored in pair))
+    shared = set.intersection(*({*m.columns.items.distinct} for pair in pairs for m in pair))
     measures = [scored.only(shared) for pair in pairs for scored in pair]
     names = sorted({name for scored in measures for name in scored._drawn_from})
     found = [m.resampled if m._drawn_from == names else _resample(m, names) for m in measures]
@@ -213,7 +214,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def _tested(found: Resampled, scored: Measure) -> Difference:
-    items = len(set(scored.items))
+    items = scored.columns.items.distinct_count
     return Difference(_defined(found.value), *found.interval, items, found.clusters, found.p)
 
 
@@ -223,7 +224,7 @@ def _resample(scored: Measure, names: Sequence[str]) -> Resampled:
         return Resampled(np.nan, np.empty(0), 0, scored.bounds)
     totals, unit_of_row = _unit_totals(scored)
     cluster_of_unit = np.zeros(len(totals), np.intp)
-    cluster_of_unit[unit_of_row] = _places(scored.clusters, names)
+    cluster_of_unit[unit_of_row] = scored.columns.clusters.places_in(names)
     if scored.donors:
         weights = np.ones((1, len(totals)))
         value = float(scored.formula(totals, weights)[0])
@@ -235,7 +236,8 @@ def _resample(scored: Measure, names: Sequence[str]) -> Resampled:
         value, draws = float(scores[0]), scores[1:]
     formula = scored.formula
     at_a_bound = isinstance(formula, LessFloor) and formula.is_at_a_bound(totals, weights)
-    return Resampled(value, draws, len(set(scored.clusters)), scored.bounds, at_a_bound)
+    clusters = scored.columns.clusters.distinct_count
+    return Resampled(value, draws, clusters, scored.bounds, at_a_bound)
 
 
 def _without_each(
@@ -250,10 +252,11 @@ def _without_each(
     Bootstrap weights cannot drop a row with either of two clusters unless they are multiplied,
     which overstates the variance up to threefold.
     """
-    donor_of_row = _places(scored.donors, names)
-    for cluster in range(len(names)):
-        lent = np.flatnonzero(donor_of_row == cluster)
-        rest = totals - _sums(scored.counts[lent], unit_of_row[lent], len(totals))
+    donor_of_row = scored.columns.donors.places_in(names)
+    by_donor = donor_of_row.argsort(kind="stable")
+    ends = np.bincount(donor_of_row, minlength=len(names)).cumsum()
+    for cluster, lent in enumerate(np.split(by_donor, ends[:-1])):
+        rest = totals - sums_by_place(scored.counts[lent], unit_of_row[lent], len(totals))
         rest[abs(rest) < 1e-9] = 0  # rounding must not leave an emptied unit a denominator
         kept = np.where(cluster_of_unit == cluster, 0.0, 1.0)
         yield float(scored.formula(rest, kept[np.newaxis])[0])
@@ -261,23 +264,17 @@ def _without_each(
 
 def _unit_totals(scored: Measure) -> tuple[Floats, Places]:
     """The counts summed for each unit, and each row's unit."""
-    units = scored.stays or scored.clusters
-    names = sorted(set(units))
-    unit_of_row = _places(units, names)
-    return _sums(scored.counts, unit_of_row, len(names)), unit_of_row
+    units = scored.columns.stays or scored.columns.clusters
+    unit_of_row = units.places_in(units.distinct)
+    return sums_by_place(scored.counts, unit_of_row, units.distinct_count), unit_of_row
 
 
-def _sums(counts: Floats, unit_of_row: Places, units: int) -> Floats:
+def sums_by_place(counts: Floats, unit_of_row: Places, units: int) -> Floats:
     """As `np.add.at` gives them, and several times faster."""
     width = counts.shape[1]
     cells = unit_of_row[:, np.newaxis] * width + np.arange(width)
     sums = np.bincount(cells.ravel(), counts.ravel(), units * width)
     return np.asarray(sums, np.float64).reshape(units, width)
-
-
-def _places(column: Sequence[str], names: Sequence[str]) -> Places:
-    place_of = {name: place for place, name in enumerate(names)}
-    return np.fromiter(map(place_of.__getitem__, column), np.intp, len(column))
 
 
 def _defined(value: float) -> float | None:

@@ -164,7 +164,7 @@ def entrants_of(
 
 def _same_baseline(a: Entrant[ReportedScores], b: Entrant[ReportedScores]) -> bool:
     return (a.system, a.model) == (b.system, b.model) and all(
-        ours.items == theirs.items and np.array_equal(ours.counts, theirs.counts)
+        [*ours.items] == [*theirs.items] and np.array_equal(ours.counts, theirs.counts)
         for ours, theirs in zip(a.measures, b.measures, strict=True)
     )
 

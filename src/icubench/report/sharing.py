@@ -24,7 +24,7 @@ Screen = Callable[[Measure], Measure]
 
 def clusters_that_count(measure: Measure) -> set[str]:
     """The patients behind a measure whose clusters are patients."""
-    return {measure.clusters[row] for row in measure.counts.nonzero()[0].tolist()}
+    return set(measure.columns.clusters.rows(measure.counts.nonzero()[0]).distinct)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ class Span(NamedTuple):
     end_hour: float
 
     @classmethod
+    @lru_cache(maxsize=2**16, typed=True)  # every answer of every system asks, several times
     def of(cls, stay: str, start_hour: float, end_hour: float) -> "Span":
         return cls(stay, round(start_hour, 6), round(end_hour, 6))
 

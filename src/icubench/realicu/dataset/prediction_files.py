@@ -4,15 +4,26 @@ What that format lacks goes under the key `icubench`, which the authors' tools i
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
+
+from pydantic_core import from_json
 
 from icubench.core.errors import InputError
 from icubench.core.json_checks import PlacedError, mistakes_located
 from icubench.core.user_files import read_lines
 from icubench.core.user_json import parse_json
-from icubench.realicu.answers import Assessment, Failure, Finding, Prediction, Recommendation
+from icubench.realicu.answers import (
+    STATUSES,
+    Assessment,
+    Failure,
+    Finding,
+    Prediction,
+    Recommendation,
+)
 from icubench.realicu.dataset.authors_json import Assessed, PredictionLine
 from icubench.realicu.dataset.authors_json import Question as Question
 from icubench.realicu.dataset.label_files import Span, finding_json, named
@@ -79,6 +90,61 @@ def read_predictions(path: Path, sample_ids: Mapping[str, Span] | None = None) -
             )
         predictions.append(prediction)
     return predictions
+
+
+def read_run_predictions(path: Path) -> list[Prediction]:
+    """The same for a file that a run wrote, in a third of the time.
+
+    It takes only the very form of `prediction_record`, and leaves any other to `read_predictions`.
+    """
+    with (
+        suppress(OSError, ValueError, LookupError, TypeError, AttributeError),
+        path.open("rb") as file,
+    ):
+        predictions = [_as_written(from_json(line)) for line in file]
+        if len({(span_of(p), p.task) for p in predictions}) == len(predictions):
+            return predictions
+    return read_predictions(path)
+
+
+def _as_written(record: Any) -> Prediction:
+    answer: Assessment | Recommendation | Failure
+    task, said, extras = record["task"], record["prediction"], record["icubench"]
+    if task not in QUESTIONS or (said is None) == (record["error"] is None):
+        raise ValueError
+    if said is None:
+        answer = Failure(record["error"]["type"].strip(), record["error"]["message"].strip())
+    elif task == "patient_status":
+        overall, risks = itemgetter("overall", "active_risks")(said["patient_assessment"])
+        status, cited = STATUSES[STATUSES.index(overall["label"])], overall["key_evidence"]
+        problems = _findings(risks, "risk_name", "rationale")
+        answer = Assessment(status, overall["rationale"].strip(), (*map(int, cited),), problems)
+    else:
+        answer = Recommendation(
+            _findings(said["recommended_actions"], "action_name", "action_description"),
+            _findings(said["red_flags"], "contraindicated_action", "reason"),
+            _findings(extras.get("withheld", ()), "name", "rationale"),
+        )
+    return Prediction(
+        *Span.of(extras["stay"].strip(), float(extras["start_hour"]), float(extras["end_hour"])),
+        task,
+        answer,
+        int(extras["invented_citations"]),
+        max(0, int(record["usage"]["input_tokens"])),
+        max(0, int(record["usage"]["output_tokens"])),
+        int(extras["covered_windows"]),
+        extras["request_key"].strip(),
+    )
+
+
+def _findings(items: Any, name_key: str, reason_key: str) -> tuple[Finding, ...]:
+    return tuple(
+        [
+            Finding(name, item[reason_key].strip(), (*map(int, item["key_evidence"]),))
+            for item in items
+            if (name := item[name_key].strip())
+        ]
+    )
 
 
 def _answer_json(answer: Assessment | Recommendation | Failure) -> dict[str, Any]:

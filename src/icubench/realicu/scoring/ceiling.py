@@ -15,8 +15,8 @@ from icubench.realicu.systems.predictor import MOST_RED_FLAGS
 
 def ceiling_measures(results: Sequence[WindowResult], protocol: ScoringRules) -> list[Measure]:
     """`results` may be any system's, since only their labels are read."""
-    measures = measures_of([_at_best(window, protocol) for window in results], protocol)
-    return [replace(m, bounds=None) for m in measures if m.metric in SKILL_METRICS]
+    at_best = [_at_best(window, protocol) for window in results]
+    return [replace(m, bounds=None) for m in measures_of(at_best, protocol, only=SKILL_METRICS)]
 
 
 def _at_best(window: WindowResult, protocol: ScoringRules) -> WindowResult:

@@ -7,14 +7,17 @@ seem to read the patient. Nor would another hospital, whose way of charting show
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
 
-from icubench.core.stats import Floats, Places
+from icubench.core.coded import Places
+from icubench.core.stats import Floats
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.names import patient_of
+from icubench.realicu.scoring.metrics import WindowNames
 
 # Each donor costs as much matching as the window itself. The more windows there are, the fewer
 # donors each needs, since the luck of their draw averages out over a stay.
@@ -49,7 +52,11 @@ class Donors:
     has_hospitals: bool
     _made: dict[tuple[frozenset[Span], frozenset[Span], bool], Loans] = field(default_factory=dict)
 
-    @property
+    @cached_property
+    def names(self) -> WindowNames:
+        return WindowNames.of(self.spans)
+
+    @cached_property
     def takers(self) -> list[Span]:
         """The labelled windows that share their hour and hospital with another patient."""
         return [self.spans[place] for ring in self.rings for place in ring.labelled]

@@ -1,21 +1,24 @@
 """The metrics, each as the counts that one window gives and a formula over a stay's sums."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
+from itertools import chain
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from icubench.core.coded import Coded, Places
 from icubench.core.stats import (
     Floats,
     Formula,
     Measure,
     mean_of_ratios,
-    measure,
     pooled_ratio,
     ratio,
+    sums_by_place,
 )
 from icubench.realicu.answers import STATUSES, Assessment, Failure, Prediction, Status
 from icubench.realicu.dataset.label_files import Span
@@ -250,18 +253,37 @@ def _list_metrics(task: Task, item: str, k: str) -> list[Metric]:
     ]
 
 
-def measures_of(results: Sequence[WindowResult], protocol: ScoringRules) -> list[Measure]:
-    """One system's measures."""
-    return [
-        window_measure(
-            metric.task,
-            metric.name,
-            metric.formula,
-            ((w.span, counts) for w in results if (counts := metric.counts_under(protocol, w))),
-            higher_is_better=metric.higher_is_better,
-        )
-        for metric in metrics_of(protocol)
-    ]
+class WindowNames(NamedTuple):
+    """For each of some windows. Intervals resample a patient's stays together."""
+
+    items: Coded
+    stays: Coded
+    patients: Coded
+
+    @classmethod
+    def of(cls, spans: Sequence[Span]) -> "WindowNames":
+        stays = [span.stay for span in spans]
+        return cls._make(map(Coded.of, ([s.name for s in spans], stays, map(patient_of, stays))))
+
+    def measure(
+        self, task: str, metric: str, formula: Formula, windows: Places, counts: Floats
+    ) -> Measure:
+        """With a row of `counts` for each of these `windows`."""
+        items, stays, patients = (column.rows(windows) for column in self)
+        return Measure(task, metric, formula, items, patients, counts, stays=stays)
+
+
+def measures_of(
+    results: Sequence[WindowResult], protocol: ScoringRules, only: Collection[str] = ()
+) -> list[Measure]:
+    """One system's measures: all, or `only` the metrics of these names."""
+    names, measures = WindowNames.of([window.span for window in results]), []
+    for metric in metrics_of(protocol):
+        if metric.name in only or not only:
+            counts = [metric.counts_under(protocol, window) for window in results]
+            found = _added_up(metric.task, metric.name, metric.formula, names, counts)
+            measures.append(replace(found, higher_is_better=metric.higher_is_better))
+    return measures
 
 
 def window_measure(
@@ -272,17 +294,23 @@ def window_measure(
     *,
     higher_is_better: bool = True,
 ) -> Measure:
-    """An item is a window (`Span.name`), and a window's repeats add up."""
-    named = ((_name_of(span), span.stay, counts) for span, counts in rows)
-    return by_patient(measure(task, metric, formula, named, higher_is_better=higher_is_better))
+    """From each window's counts."""
+    listed = list(rows)
+    names = WindowNames.of([span for span, _ in listed])
+    found = _added_up(task, metric, formula, names, [counts for _, counts in listed])
+    return replace(found, higher_is_better=higher_is_better)
 
 
-def by_patient(by_stay: Measure) -> Measure:
-    """The same score, with an interval that resamples a patient's stays together."""
-    patients = list(map(patient_of, by_stay.clusters))
-    return replace(by_stay, clusters=patients, stays=by_stay.clusters)
-
-
-@lru_cache(maxsize=2**16)  # every metric of every system asks again
-def _name_of(span: Span) -> str:
-    return span.name
+def _added_up(
+    task: str, metric: str, formula: Formula, names: WindowNames, counts: Sequence[_Counts]
+) -> Measure:
+    """An item is a window (`Span.name`) that has counts, and a window's repeats add up."""
+    windows = np.flatnonzero(np.frombuffer(bytes(map(bool, counts)), np.bool_))
+    rows = np.fromiter(chain.from_iterable(filter(None, counts)), np.float64)
+    if len(windows):
+        _, firsts, item = np.unique(
+            names.items.codes[windows], return_index=True, return_inverse=True
+        )
+        sums = sums_by_place(rows.reshape(len(windows), -1), item, len(firsts))
+        windows, rows = windows[np.sort(firsts)], sums[firsts.argsort()]
+    return names.measure(task, metric, formula, windows, rows)

@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
+from icubench.core.coded import Coded, Places
 from icubench.core.files import digest, file_digest
-from icubench.core.stats import Places
 from icubench.realicu.matching.interface import Matcher, Pair, Role, Verdict
 from icubench.realicu.matching.repeats import repeats
 from icubench.runs.log import Cache
@@ -57,8 +57,12 @@ class ItemVerdict(NamedTuple):
 
 class ListResult(NamedTuple):
     verdicts: tuple[ItemVerdict, ...]  # one for each item that was counted, in rank order
-    references: tuple[str, ...]
+    lists: Comparison
     found: int  # see `Pairing`
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        return self.lists.references
 
 
 def pair_lists(comparisons: Iterable[Comparison], matcher: Matcher) -> dict[Comparison, ListResult]:
@@ -112,7 +116,7 @@ def _with_texts(
             )
             for predicted, (r, hit, score, why, spare) in zip(lists.predicted, items, strict=True)
         ]
-        results[lists] = ListResult(tuple(verdicts), lists.references, found)
+        results[lists] = ListResult(tuple(verdicts), lists, found)
     return results
 
 
@@ -123,15 +127,16 @@ def _decide(batch: Sequence[Comparison], matcher: Matcher) -> list[_Decision]:
 def _count(lists: Sequence[Comparison], donors: Places, takers: Places, matcher: Matcher) -> Places:
     """A swap has a cell for each of its items against each of its references."""
     role, pairing = lists[0].role, lists[0].pairing
-    items, references = (
-        _Phrases.of(c.predicted for c in lists),
-        _Phrases.of(c.references for c in lists),
-    )
-    widths = references.lengths[takers]
-    sizes = items.lengths[donors] * widths
+    items = Coded.of(chain.from_iterable(compared.predicted for compared in lists))
+    references = Coded.of(chain.from_iterable(compared.references for compared in lists))
+    lengths = np.array([(len(c.predicted), len(c.references)) for c in lists], np.intp)
+    first_item, first_reference = (lengths.cumsum(axis=0) - lengths).T
+    widths = lengths[takers, 1]
+    sizes = lengths[donors, 0] * widths
     starts, swap = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
     row, column = np.divmod(np.arange(len(swap)) - starts[swap], widths[swap])
-    ours, theirs = items.at(donors[swap], row), references.at(takers[swap], column)
+    ours = items.codes[first_item[donors][swap] + row]
+    theirs = references.codes[first_reference[takers][swap] + column]
     codes, pair_of_cell = np.unique(ours * len(references.texts) + theirs, return_inverse=True)
     distinct = (divmod(code, len(references.texts)) for code in codes.tolist())
     pairs = [Pair(items.texts[p], references.texts[r], role) for p, r in distinct]
@@ -152,24 +157,6 @@ def _count(lists: Sequence[Comparison], donors: Places, takers: Places, matcher:
             swapped, [[verdicts[c] for c in of_item] for of_item in cells.tolist()]
         )[1]
     return found
-
-
-class _Phrases(NamedTuple):
-    """Lists of phrases, end to end, with a number for each distinct phrase."""
-
-    texts: Sequence[str]  # by number
-    numbers: Places
-    lengths: Places  # of each list
-
-    @classmethod
-    def of(cls, lists: Iterable[Sequence[str]]) -> "_Phrases":
-        listed, number_of = list(lists), dict[str, int]()
-        numbers = [number_of.setdefault(t, len(number_of)) for t in chain.from_iterable(listed)]
-        return cls([*number_of], np.array(numbers, np.intp), np.array([*map(len, listed)], np.intp))
-
-    def at(self, lists: Places, positions: Places) -> Places:
-        starts = self.lengths.cumsum() - self.lengths
-        return np.asarray(self.numbers[starts[lists] + positions])
 
 
 def _grids(batch: Sequence[Comparison], matcher: Matcher) -> Iterator[tuple[Comparison, _Grid]]:

@@ -64,8 +64,13 @@ class WindowResult:
             return self.label.status is not None
         if task == "red_flags":
             return bool(self.label.red_flags)
-        result = self.problems if task == "active_risks" else self.actions
+        result = self.list_for(task)
         return bool(result and result.references)
+
+    def list_for(self, task: Task) -> ListResult | None:
+        if task == "active_risks":
+            return self.problems
+        return self.actions if task == "recommendation" else self.red_flags
 
     @property
     def status(self) -> Status | None:

@@ -10,7 +10,7 @@ from icubench.realicu.answers import Prediction
 from icubench.realicu.dataset.folder import open_benchmark
 from icubench.realicu.dataset.hindsight import read_outcomes
 from icubench.realicu.dataset.label_sets import label_set_names, open_label_set
-from icubench.realicu.dataset.prediction_files import prediction_file, read_predictions
+from icubench.realicu.dataset.prediction_files import prediction_file, read_run_predictions
 from icubench.realicu.dataset.window_sets import requested_windows
 from icubench.realicu.matching.choice import load_matcher
 from icubench.realicu.scoring.anticipation import Anticipations, judge_hypotheses
@@ -66,7 +66,7 @@ def score_run(run: Run, settings: ScoreSettings, judge: Judge | None = None) -> 
     with progress("Matching answers with labels", len(run.systems) * run.repeats) as advance:
         for system in run.systems:
             for repeat in range(1, run.repeats + 1):
-                made = read_predictions(run.path(prediction_file(system), repeat))
+                made = read_run_predictions(run.path(prediction_file(system), repeat))
                 repeats[system].append(scored(made, repeat))
                 advance(1)
         repeats[TRIVIAL] = [scored(trivial_predictions(asked, protocol, loaded))]

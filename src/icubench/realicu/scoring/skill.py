@@ -1,19 +1,26 @@
 """Skill on RealICU: each window is scored again with the answers that its donors got."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from icubench.core.coded import Places
 from icubench.core.skill import as_skill
-from icubench.core.stats import Floats, Measure, Places, mean_of_ratios, weighted_mean_of_ratios
+from icubench.core.stats import Floats, Measure, mean_of_ratios, weighted_mean_of_ratios
 from icubench.realicu.answers import STATUSES, Assessment, Failure, Prediction
 from icubench.realicu.dataset.prediction_files import QUESTIONS, span_of
 from icubench.realicu.matching.interface import Matcher
-from icubench.realicu.names import Task, patient_of
+from icubench.realicu.names import Task
 from icubench.realicu.scoring.donors import Donors, Loans
-from icubench.realicu.scoring.metrics import CLASSES, Metric, confusion_counts, metrics_of
+from icubench.realicu.scoring.metrics import (
+    CLASSES,
+    Metric,
+    WindowNames,
+    confusion_counts,
+    metrics_of,
+)
 from icubench.realicu.scoring.pairing import count_found
 from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.realicu.scoring.results import QUESTION_OF_TASK, Repeat, WindowResult, comparison_of
@@ -21,7 +28,6 @@ from icubench.realicu.scoring.trivial import unpaid
 
 SKILL_METRICS = ("acc", "f1", "hit", "recall")
 
-_Names = NDArray[np.object_]  # by place in `Donors.spans`
 _CONFUSIONS = np.array([[confusion_counts(true, said) for said in CLASSES] for true in STATUSES])
 
 
@@ -41,11 +47,7 @@ def skill_measures(
     metrics = [metric for metric in metrics_of(protocol) if metric.name in SKILL_METRICS]
     free = matcher and unpaid(matcher)
     by_repeat = [dict(_swaps(repeat, donors, metrics, protocol, free)) for repeat in repeats]
-    names = np.array([(s.name, s.stay, patient_of(s.stay)) for s in donors.spans], object)
-    return [
-        _skill(metric, [swaps[metric] for swaps in by_repeat], *names.reshape(-1, 3).T)
-        for metric in metrics
-    ]
+    return [_skill(m, [swaps[m] for swaps in by_repeat], donors.names) for m in metrics]
 
 
 def _swaps(
@@ -95,16 +97,16 @@ def _lists(
     protocol: ScoringRules,
     matcher: Matcher | None,
 ) -> _Swaps:
-    labels = {place: w.label for place, w in enumerate(windows) if w and w.labelled(task)}
-    if not labels or matcher is None:
+    labelled = {place: w for place, w in enumerate(windows) if w and w.labelled(task)}
+    if not labelled or matcher is None:
         return _Swaps(_taken_by(loans, []), *np.empty((3, 0), np.intp))
-    # An answer reads alike against any label, so a window without one borrows the first.
-    first = next(iter(labels.values()))
+    first = next(iter(labelled.values())).label  # an answer reads alike against any label
+    results = (window.list_for(task) if window else None for window in windows)
     lists = [
-        comparison_of(task, labels.get(place, first), answer, protocol)
-        for place, answer in enumerate(answers)
+        result.lists if result else comparison_of(task, first, answer, protocol)
+        for result, answer in zip(results, answers, strict=True)
     ]
-    loans, places = _taken_by(loans, list(labels)), np.array(list(labels))
+    loans, places = _taken_by(loans, list(labelled)), np.array(list(labelled))
     # The window's own answer is matched here too, since a judge's verdicts are not for skill.
     found = count_found(lists, np.r_[places, loans.donors], np.r_[places, loans.takers], matcher)
     real, swapped = found[places.searchsorted(loans.takers)], found[len(places) :]
@@ -117,9 +119,7 @@ def _taken_by(loans: Loans, takers: Sequence[int] | Places) -> Loans:
     return Loans._make(column[is_kept] for column in loans)
 
 
-def _skill(
-    metric: Metric, by_repeat: Sequence[_Swaps], items: _Names, stays: _Names, patients: _Names
-) -> Measure:
+def _skill(metric: Metric, by_repeat: Sequence[_Swaps], names: WindowNames) -> Measure:
     """A row for each window and lent answer: the window's counts, then those with that answer."""
     takers = np.concatenate([swaps.loans.takers for swaps in by_repeat])
     donors = np.concatenate([swaps.loans.donors for swaps in by_repeat])
@@ -128,15 +128,8 @@ def _skill(
         for loans, labelled, real, swapped in by_repeat
     ]
     formula = weighted_mean_of_ratios if metric.formula is mean_of_ratios else metric.formula
-    both = Measure(
-        *(metric.task, metric.name, formula),
-        items=items[takers].tolist(),
-        clusters=patients[takers].tolist(),
-        counts=np.vstack(counts),
-        stays=stays[takers].tolist(),
-        donors=patients[donors].tolist(),
-    )
-    return as_skill(both)
+    both = names.measure(metric.task, metric.name, formula, takers, np.vstack(counts))
+    return as_skill(replace(both, donors=names.patients.rows(donors)))
 
 
 def _counts(metric: Metric, loans: Loans, labelled: Places, given: Places) -> Floats:
