@@ -169,9 +169,9 @@ def report(
 
         scored = with_matcher_pairs(scored, pairs)
     scored, too_small = shareable(scored, with_cases=with_cases) if scored else ([], [])
-    parts = []
+    parts, made_on = [], [(entry, entry.run.benchmark) for entry in scored]
     for benchmark in benchmarks():
-        its_runs = [entry for entry in scored if benchmark.recognises(entry.run.benchmark)]
+        its_runs = [entry for entry, source in made_on if benchmark.recognises(source)]
         parts += compose(its_runs, benchmark.part, with_cases=with_cases)
     if files:
         of_runs = [record for _, _, record in summaries(scored, with_cases=with_cases)]

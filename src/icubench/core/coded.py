@@ -1,7 +1,7 @@
 """A long column of texts that repeat, held as numbers so that arrays can cut and group it."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import overload
 
@@ -16,6 +16,7 @@ Mask = NDArray[np.bool_]
 class Coded(Sequence[str]):
     texts: Sequence[str]  # sorted and distinct; some may be in no row
     codes: Places  # each row's place in `texts`
+    _masks: dict[frozenset[str], Mask] = field(default_factory=dict)  # shared with its parts
 
     @classmethod
     def of(cls, column: Iterable[str]) -> "Coded":
@@ -26,10 +27,13 @@ class Coded(Sequence[str]):
         return cls(texts, _places(rows, texts))
 
     def rows(self, chosen: Places | Mask | slice) -> "Coded":
-        return Coded(self.texts, self.codes[chosen])
+        return Coded(self.texts, self.codes[chosen], self._masks)
 
     def is_in(self, wanted: Collection[str]) -> Mask:
-        return np.frombuffer(bytes(map(wanted.__contains__, self.texts)), np.bool_)[self.codes]
+        """For each row. A breakdown asks about one group for every measure, so that is kept."""
+        if (group := frozenset(wanted)) not in self._masks:
+            self._masks[group] = np.frombuffer(bytes(map(group.__contains__, self.texts)), np.bool_)
+        return self._masks[group][self.codes]
 
     @cached_property
     def distinct(self) -> list[str]:

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 
 def private_folder(folder: Path) -> Path:
@@ -53,6 +54,16 @@ def ways_to(path: Path, start: Path) -> list[str]:
 
 def follow_ways(ways: Iterable[str], start: Path) -> list[Path]:
     return [(start.resolve() / way).resolve() for way in ways]
+
+
+def json_bytes(value: object, nan: Literal["constants", "null"] = "constants") -> bytes:
+    """Compact JSON, in a third of the time of `json.dumps`."""
+    from pydantic_core import PydanticSerializationError, to_json
+
+    try:
+        return to_json(value, inf_nan_mode=nan)
+    except PydanticSerializationError:  # half a Unicode pair, which only an escape can hold
+        return json.dumps(value).encode()
 
 
 def digest(value: object) -> str:

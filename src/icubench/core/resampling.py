@@ -25,15 +25,19 @@ class Resampled(NamedTuple):
 
     @property
     def standard_error(self) -> float | None:
-        if self.clusters < 2 or np.isnan(self.value) or np.isnan(self.draws).all():
+        if not self._is_measurable:
             return None
         return float(np.nanstd(self.draws) * np.sqrt(self.clusters / (self.clusters - 1)))
+
+    @property
+    def _is_measurable(self) -> bool:
+        return not (self.clusters < 2 or np.isnan(self.value) or np.isnan(self.draws).all())
 
     @property
     def interval(self) -> tuple[float | None, float | None]:
         from scipy.special import ndtr, stdtrit
 
-        if self.standard_error is None:
+        if not self._is_measurable:
             return None, None
         # Plain 2.5% tails are too narrow with few clusters. This is the expanded percentile
         # interval, which moves them out as far as Student's t would.

@@ -54,8 +54,7 @@ class Measure:
 
     def only(self, items: Collection[str]) -> "Measure":
         """The same metric over some of the items."""
-        wanted = items if isinstance(items, set | frozenset) else set(items)
-        if (is_kept := self.columns.items.is_in(wanted)).all():
+        if (is_kept := self.columns.items.is_in(items)).all():
             return self
         kept = _Columns._make(c.rows(is_kept) if c else c for c in self.columns)
         return replace(self, counts=self.counts[is_kept], **kept._asdict())

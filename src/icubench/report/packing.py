@@ -1,13 +1,13 @@
 """Packing cases into the page, within a size that a browser and a mail server accept."""
 
 import base64
-import json
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from isal import igzip
 
+from icubench.core.files import json_bytes
 from icubench.core.progress import progress
 from icubench.report.cases import Cases
 
@@ -87,5 +87,5 @@ def _fill(parts: Sequence[Embedded], kinds: Sequence[str], most: float) -> None:
 
 
 def _packed(value: object) -> str:
-    text = json.dumps(value, separators=(",", ":"), allow_nan=False)
-    return base64.b64encode(igzip.compress(text.encode(), compresslevel=2, mtime=0)).decode()
+    content = json_bytes(value, nan="null")  # a browser reads no other
+    return base64.b64encode(igzip.compress(content, compresslevel=2, mtime=0)).decode()

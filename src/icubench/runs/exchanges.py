@@ -13,8 +13,8 @@ from pathlib import Path
 
 from isal import isal_zlib
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import PydanticSerializationError, to_json
 
+from icubench.core.files import json_bytes
 from icubench.core.integrity import raise_format_version
 from icubench.models.exchange import Exchange, Json, Reply
 from icubench.runs.log import Log
@@ -62,9 +62,9 @@ class ExchangeLog(Log):
         elif len(self._copies) > _MOST_COUNTED:
             self._copies.clear()
         copies, rest = self._copies, dict(record)
-        names, depth, pieces = cut(_as_json(rest.pop("sent")))
+        names, depth, pieces = cut(json_bytes(rest.pop("sent")))
         held = [name for name in pieces if copies.get(name, 0) < _COPIES]
-        parts = [_as_json(rest.pop("received", None)), *map(pieces.__getitem__, held)]
+        parts = [json_bytes(rest.pop("received", None)), *map(pieces.__getitem__, held)]
         packed = _packed(parts, rest)
         bodies = {"sent": " ".join(names), "depth": depth, "holds": " ".join(held)}
         super().add(key, {**rest, "bodies": {**bodies, "packed": packed}})
@@ -108,13 +108,6 @@ class ExchangeLog(Log):
             return {name_of(part): part for part in _parts(self.at(place) or {})[1:]}
         except _GARBLED:
             return {}
-
-
-def _as_json(body: object) -> bytes:
-    try:
-        return to_json(body)  # in a third of the time
-    except PydanticSerializationError:  # half a Unicode pair, which only an escape can hold
-        return json.dumps(body).encode()
 
 
 def _packed(parts: list[bytes], record: Json) -> str:

@@ -69,7 +69,7 @@ def _authors_outcomes(benchmark: RealIcuDataset) -> Mapping[str, StayOutcome]:
     rows = read_rows(benchmark.folder / STAYS, _STAY_ID)
     survived = {row["stay_id"]: row.get("survived") for row in rows}
     endings = defaultdict(list)
-    columns = {"code": pa.string(), "time": pa.timestamp("us")}
+    columns = {**_STAY_ID, "code": pa.string(), "time": pa.timestamp("us")}
     for row in read_rows(benchmark.folder / EVENTS, columns, where=("code", _AUTHORS_ENDINGS)):
         endings[row["stay_id"]].append((row["code"], row["time"]))
     return {

@@ -37,11 +37,19 @@ def read_rows(
     may_be_empty: Collection[str] = (),
     where: tuple[str, Sequence[str]] | None = None,
 ) -> list[Row]:
-    """A file's rows, with the `required` columns checked and cast to their types."""
+    """A file's rows, with the `required` columns checked and cast to their types.
+
+    With `where`, which picks a few rows of a large file, they have those columns alone.
+    """
     with _reading(path), pq.ParquetFile(path) as file:
         _check_columns(path, file, required)
-        # `read_table` imports pandas, which takes a third of a quick command's time.
-        table = pq.read_table(path, filters=[(where[0], "in", where[1])]) if where else file.read()
+        if where:
+            name, wanted = where[0], pa.array(where[1])
+            batches = file.iter_batches(columns=[*required], use_threads=False)
+            picked = [b.filter(pc.is_in(b[name].cast(pa.string()), wanted)) for b in batches]
+            table = pa.Table.from_batches(picked) if picked else file.read([*required])
+        else:
+            table = file.read()
         rows: list[Row] = _cast(path, table, required, may_be_empty).to_pylist()
     return rows
 

@@ -68,15 +68,19 @@ def flag_of(key: Key) -> str:
 def flagger(protocol: ScoringRules) -> Callable[[WindowResult, GradedWindow | None], list[str]]:
     """Gives a window's flags, the gravest first."""
     by_key = {(metric.task, metric.name): metric for metric in metrics_of(protocol)}
-    metrics = [(flag, by_key[key]) for key, flag in _FLAGS.items() if key in by_key]
+    metrics = [
+        (flag, metric.counts_under(protocol), metric.higher_is_better)
+        for key, flag in _FLAGS.items()
+        if (metric := by_key.get(key))
+    ]
     rank = {flag: place for place, flag in enumerate([*_HARMS.values(), FAILED, *_OTHERS.values()])}
 
     def flags(window: WindowResult, graded: GradedWindow | None) -> list[str]:
         raised = [
             flag
-            for flag, metric in metrics
-            if (counts := metric.counts_under(protocol, window))
-            and (counts[0] < counts[1] if metric.higher_is_better else counts[0] > 0)
+            for flag, counts_of, higher_is_better in metrics
+            if (counts := counts_of(window))
+            and (counts[0] < counts[1] if higher_is_better else counts[0] > 0)
         ]
         if has_failed(window):
             raised.append(FAILED)

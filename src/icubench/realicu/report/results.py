@@ -139,7 +139,10 @@ def tokens(entrants: Entrants, sharing: Sharing) -> list[Section]:
             f1 = entrant.estimate(("patient_status", "f1"))
             found.append(Point(entrant.name, look_of(entrant, entrants), spent, f1))
         if kept := entrant.scores.hypotheses:
-            stays = stays_with_hypotheses(entrant.run, entrant.system)  # only the long ones
+            # Only the long stays have any, and finding them means reading the memory again.
+            stays = (
+                () if sharing.shows_cases else stays_with_hypotheses(entrant.run, entrant.system)
+            )
             shown = [] if sharing.is_small(list(map(patient_of, stays))) else kept.rows
             hypotheses.append(_renamed(Grid.of(replace(kept, rows=shown)), entrant))
     labels = Labels("Score against tokens", "Tokens per prediction, with upkeep", "Status macro-F1")

@@ -3,8 +3,12 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
+
+import pyarrow as pa
 
 from icubench.core.stats import Estimate, Measure, estimate
 from icubench.realicu.dataset.folder import RealIcuDataset
@@ -82,9 +86,15 @@ def by_hospital(results: Iterable[WindowResult], benchmark: RealIcuDataset) -> G
     return hospital_groups(items, Sharing(benchmark.access, with_cases=False))
 
 
-def stated_sexes(benchmark: RealIcuDataset) -> dict[str, str]:
+def stated_sexes(benchmark: RealIcuDataset) -> Mapping[str, str]:
     """By stay, for those whose record says."""
-    rows = read_rows(benchmark.file(EVENTS), {}, where=("code", ["META_GENDER"]))
+    return _sexes_in(benchmark.file(EVENTS), benchmark.fingerprint)
+
+
+@lru_cache(maxsize=1)  # a report asks three times, and the file has millions of rows
+def _sexes_in(events: Path, _fingerprint: str) -> Mapping[str, str]:
+    columns = dict.fromkeys(("stay_id", "code", "code_specifics"), pa.string())
+    rows = read_rows(events, columns, may_be_empty=columns, where=("code", ["META_GENDER"]))
     codes = {row["stay_id"]: row["code_specifics"] for row in rows}
     return {stay: _SEXES[code] for stay, code in codes.items() if code in _SEXES}
 

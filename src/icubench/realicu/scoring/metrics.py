@@ -63,10 +63,11 @@ class Metric:
         by_stay = "taken within each stay and then averaged over stays"
         return f"{self.meaning}, {by_stay if self.formula is mean_of_ratios else POOLED}"
 
-    def counts_under(self, protocol: ScoringRules, window: WindowResult) -> _Counts:
+    def counts_under(self, protocol: ScoringRules) -> Callable[[WindowResult], _Counts]:
         # A missing answer shows as unanswered even where the other metrics leave it out.
-        is_scored = protocol.missing_is_wrong or self.name == "answered"
-        return self.counts(window) if is_scored or window.prediction(self.task) else None
+        if protocol.missing_is_wrong or self.name == "answered":
+            return self.counts
+        return lambda window: self.counts(window) if window.prediction(self.task) else None
 
 
 def confusion_counts(true: Status, predicted: Status | None) -> list[float]:
@@ -132,7 +133,7 @@ def _recall(result: ListResult | None) -> _Counts:
 def _matched(result: ListResult | None) -> _Counts:
     if result is None:
         return None
-    return sum([verdict.matched for verdict in result.verdicts]), len(result.verdicts)
+    return result.credited, len(result.verdicts)
 
 
 def _any_harm(window: WindowResult) -> _Counts:
@@ -280,7 +281,7 @@ def measures_of(
     names, measures = WindowNames.of([window.span for window in results]), []
     for metric in metrics_of(protocol):
         if metric.name in only or not only:
-            counts = [metric.counts_under(protocol, window) for window in results]
+            counts = list(map(metric.counts_under(protocol), results))
             found = _added_up(metric.task, metric.name, metric.formula, names, counts)
             measures.append(replace(found, higher_is_better=metric.higher_is_better))
     return measures

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, TypeVar
 import numpy as np
 
 from icubench.core.coded import Coded, Places
-from icubench.core.files import digest, file_digest
+from icubench.core.files import file_digest, json_bytes
 from icubench.realicu.matching.interface import Matcher, Pair, Role, Verdict
 from icubench.realicu.matching.repeats import repeats
 from icubench.runs.log import Cache
@@ -59,6 +59,7 @@ class ListResult(NamedTuple):
     verdicts: tuple[ItemVerdict, ...]  # one for each item that was counted, in rank order
     lists: Comparison
     found: int  # see `Pairing`
+    credited: int  # how many of the verdicts are matches
 
     @property
     def references(self) -> tuple[str, ...]:
@@ -95,7 +96,8 @@ def _cached(
     """The same question to the same matcher is answered from the cache."""
     if matcher.fingerprint is None:
         return read(decide())
-    key = digest([file_digest(Path(__file__)), matcher.fingerprint, question])
+    asked = json_bytes([file_digest(Path(__file__)), matcher.fingerprint, question])
+    key = hashlib.sha256(asked).hexdigest()
     cache = Cache("matches", enabled=True)
     with suppress(ValueError, TypeError, LookupError):  # absent or damaged
         return read((cache.get(key) or {})["decisions"])
@@ -116,7 +118,9 @@ def _with_texts(
             )
             for predicted, (r, hit, score, why, spare) in zip(lists.predicted, items, strict=True)
         ]
-        results[lists] = ListResult(tuple(verdicts), lists, found)
+        results[lists] = ListResult(
+            tuple(verdicts), lists, found, sum([v.matched for v in verdicts])
+        )
     return results
 
 
