@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from itertools import chain
 from pathlib import Path
 from random import Random
 
@@ -67,6 +68,8 @@ def plan_run(folder: Path, request: RunRequest, *, has_model: bool = True) -> Ru
     }
     if request.limit and request.spreads_limit:
         recorded["limit_seed"] = request.seed
+    if windows and benchmark.hospitals and not probe_kind(benchmark):
+        recorded["adds_donors"] = True  # few of a set's windows share both hour and hospital
     requested = requested_windows(benchmark, recorded)
     if not requested:
         raise InputError(
@@ -76,6 +79,8 @@ def plan_run(folder: Path, request: RunRequest, *, has_model: bool = True) -> Ru
     if windows is None and benchmark.manifest is None:
         is_new = request.spreads_limit  # a run that 0.1.0 began keeps its windows
         _check_labelled(benchmark, requested, refuses=needs_model and is_new)
+
+    _note_donors(benchmark, requested, recorded)
 
     def jobs() -> Iterator[StayJob]:
         stays = list(requested)
@@ -125,6 +130,21 @@ def _check_labelled(
     if refuses:
         raise InputError(problem)
     note(problem)
+
+
+def _note_donors(
+    benchmark: RealIcuDataset,
+    requested: Mapping[str, Sequence[Span]],
+    recorded: Mapping[str, JsonValue],
+) -> None:
+    if "adds_donors" not in recorded:
+        return
+    window_set = open_window_set(benchmark, str(recorded["windows"]))
+    if added := {*chain(*requested.values())} - {*window_set.all_spans}:
+        note(
+            f"Beside '{window_set.name}', this run predicts {len(added):,} windows of other "
+            "patients at the same hours and hospitals, which skill needs."
+        )
 
 
 def _up_to(course: Course, spans: Sequence[Span]) -> tuple[Course, frozenset[int]]:

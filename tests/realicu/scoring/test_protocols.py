@@ -4,6 +4,7 @@ import json
 import os
 import random
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,7 +16,7 @@ from icubench import api
 from icubench.core.files import cache_folder
 from icubench.realicu.answers import Finding, GradedAction
 from icubench.realicu.matching.interface import Verdict
-from icubench.realicu.scoring.pairing import Comparison, pair_lists
+from icubench.realicu.scoring.pairing import Comparison, count_found, pair_lists
 from icubench.runs.log import Cache
 from support.labelled_windows import (
     OTHER_STAY,
@@ -292,6 +293,26 @@ def test_one_to_one_finds_the_largest_pairing(grid):
     assert result.found == (maximum_bipartite_matching(csr_array(grid)) >= 0).sum()
     assert result.found == len({reference for _, reference in credited}) == len(credited)
     assert set(credited) <= matching
+
+
+PHRASES = st.lists(st.sampled_from(["heparin", "insulin", "propofol", "digoxin"]), max_size=4)
+
+
+@given(
+    st.lists(st.tuples(PHRASES, PHRASES), min_size=1, max_size=4),
+    st.sets(st.tuples(*[st.sampled_from(["heparin", "insulin", "propofol", "digoxin"])] * 2)),
+    st.sampled_from(["one_to_one", "any", "nearest", "each_prediction"]),
+)
+def test_swapped_lists_are_counted_as_they_would_be_scored(windows, matching, pairing):
+    lists = [Comparison(tuple(said), tuple(right), "action", pairing) for said, right in windows]
+    donors, takers = np.indices((len(lists), len(lists))).reshape(2, -1)
+    swapped = [
+        lists[taker]._replace(predicted=lists[donor].predicted)
+        for donor, taker in zip(donors, takers, strict=True)
+    ]
+    scored = pair_lists(swapped, TableMatcher(matching))
+    found = count_found(lists, donors, takers, TableMatcher(matching))
+    assert found.tolist() == [scored[compared].found for compared in swapped]
 
 
 def test_matches_are_cached_by_matcher_and_survive_a_damaged_cache():

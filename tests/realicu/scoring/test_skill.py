@@ -248,7 +248,7 @@ def test_a_patient_who_outweighs_the_others_is_not_lent_their_own_answer(score_f
     assert skill == pytest.approx((1 / 2 + 1 / 4 + 1 / 4) / (1 / 2 + 1 + 1))
 
 
-def test_knowing_the_hospital_is_no_skill(cli, tmp_path):
+def test_knowing_the_hospital_is_no_skill(tmp_path):
     """Each hospital lists one problem for everyone. The last has a single patient."""
     hospitals = {f"{n}_{n}": "AAABBBC"[n] for n in range(7)}
     habits = {"A": ["Sepsis"], "B": ["Delirium"], "C": ["Gout"]}
@@ -268,12 +268,19 @@ def test_knowing_the_hospital_is_no_skill(cli, tmp_path):
     assert (skill["value"], skill["n"]) == (0, 6)
     assert any("2 of 8 windows" in note and "hospital" in note for note in found.notes)
 
-    cli("realicu", "sample", bench, "--donors-for", "gold", "--name", "more")
-    api.run(bench, out=tmp_path / "run", system="majority", windows="more")
+    api.run(bench, out=tmp_path / "run", system="majority", windows="gold")  # which adds donors
     assert {name for name, hour in predicted(tmp_path / "run") if hour > 1} == {"0_0", "1_1", "2_2"}
     assert (
         row(api.score(tmp_path / "run", matcher="words").data["skill"], "hit", "majority")["n"] == 7
     )
+
+
+def test_a_pilot_draws_patients_of_one_hospital_together(tmp_path):
+    hospitals = {f"{n}_{n}": str(n % 6) for n in range(24)}
+    stays = [stay([], 20, name=name) for name in hospitals]
+    bench = benchmark(tmp_path / "bench", stays, hospitals=hospitals)
+    api.run(bench, out=tmp_path / "run", system="majority", limit=12)
+    assert len({(hospitals[name], hour) for name, hour in predicted(tmp_path / "run")}) == 3
 
 
 def test_a_failure_earns_no_skill_and_stays_in_the_count(score_file):

@@ -5,11 +5,8 @@ from dataclasses import replace
 
 from icubench.core.stats import Floats, Measure, pooled_ratio, ratio
 from icubench.realicu.agreement.overlap import SCORED_LISTS, Overlap
-from icubench.realicu.scoring.metrics import (
-    confusion_counts,
-    macro_f1_of_all_classes,
-    window_measure,
-)
+from icubench.realicu.scoring.metrics import confusion_counts, macro_f1_of_all_classes
+from icubench.realicu.scoring.window_measures import window_measure
 
 
 def agreement_measures(overlaps: Sequence[Overlap]) -> list[Measure]:

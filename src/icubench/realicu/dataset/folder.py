@@ -65,6 +65,12 @@ class RealIcuDataset:
     def _by_name(self) -> dict[str, BenchmarkStay]:
         return {name: s for s in reversed(self.stays) for name in (s.name, str(s.stay_id))}
 
+    @property
+    def hospitals(self) -> dict[str, str | None]:
+        """By stay; empty unless there are several."""
+        by_stay = {stay.name: stay.hospital for stay in self.stays}
+        return by_stay if len(set(by_stay.values())) > 1 else {}
+
     def file(self, name: str) -> Path:
         """The path of one of the benchmark's files, once it is known to be undamaged."""
         return checked(self.folder, self.manifest, name)

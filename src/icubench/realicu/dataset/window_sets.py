@@ -14,7 +14,7 @@ from icubench.core.manifest import MANIFEST, read_manifest
 from icubench.realicu.dataset.folder import BenchmarkStay, RealIcuDataset
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.label_sets import LabelSet, open_label_set
-from icubench.realicu.dataset.spread import spread_over_cases, spread_over_patients
+from icubench.realicu.dataset.spread import donor_windows, spread_over_cases, spread_over_patients
 from icubench.realicu.windows import STRIDE, WINDOW, WINDOW_HOURS, Course, Window
 
 if TYPE_CHECKING:
@@ -38,6 +38,10 @@ class WindowSet:
         for span in sorted(set(spans)):
             by_stay.setdefault(span.stay, []).append(span)
         return cls(name, {stay: tuple(of_stay) for stay, of_stay in by_stay.items()})
+
+    @property
+    def all_spans(self) -> list[Span]:
+        return [span for of_stay in self.spans.values() for span in of_stay]
 
     @property
     def fingerprint(self) -> str:
@@ -127,7 +131,8 @@ def requested_windows(
     benchmark: RealIcuDataset, settings: Mapping[str, Any]
 ) -> dict[str, list[Span]]:
     """The windows that a run with these settings predicts, by stay and in order of time."""
-    in_set = None
+    in_set, chosen = None, settings["stays"]
+    stays = [stay for stay in benchmark.stays if not chosen or stay.name in chosen]
     if name := settings["windows"]:
         window_set = open_window_set(benchmark, name)
         if window_set.fingerprint[:12] != settings["window_set"]:
@@ -135,11 +140,11 @@ def requested_windows(
                 f"The set '{name}' of {benchmark.folder} has changed since the run was made. "
                 "Restore it, or make a new run."
             )
-        in_set = window_set.spans
+        spans = window_set.all_spans
+        donors = donor_windows(stays, spans, seed=0) if settings.get("adds_donors") else ()
+        in_set = WindowSet.of(name, [*spans, *donors]).spans
     requested, until = {}, settings["until"]
-    for stay in benchmark.stays:
-        if settings["stays"] and stay.name not in settings["stays"]:
-            continue
+    for stay in stays:
         wanted = default_windows(stay) if in_set is None else in_set.get(stay.name, ())
         if spans := [span for span in wanted if until is None or span.end_hour <= until]:
             requested[stay.name] = spans
@@ -157,7 +162,7 @@ def _in_drawn_order(
         return chain.from_iterable(by_stay.values())
     if benchmark.manifest and (cases := benchmark.manifest.details.get("cases")):
         return spread_over_cases(by_stay, ((c["control"], c["edited"]) for c in cases), seed)
-    return spread_over_patients(by_stay, seed)
+    return spread_over_patients(by_stay, benchmark.hospitals, seed)
 
 
 def default_windows(stay: BenchmarkStay) -> list[Span]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from icubench.core.stats import Measure, pooled_ratio
 from icubench.realicu.grading.grades import GradedWindow, Grading
-from icubench.realicu.scoring.metrics import window_measure
+from icubench.realicu.scoring.window_measures import window_measure
 
 _Share = tuple[int, int]  # a numerator and a denominator
 

@@ -11,7 +11,7 @@ from icubench.core.result import Result
 from icubench.core.stats import Measure
 from icubench.realicu.answers import Recommendation
 from icubench.realicu.dataset.folder import RealIcuDataset, open_benchmark
-from icubench.realicu.dataset.prediction_files import prediction_file, read_predictions, span_of
+from icubench.realicu.dataset.prediction_files import prediction_file, read_run_predictions, span_of
 from icubench.realicu.dataset.window_sets import requested_windows
 from icubench.realicu.grading.grades import Advice, GradedWindow, Grades, Grading
 from icubench.realicu.grading.metrics import grade_measures
@@ -116,7 +116,7 @@ def _advice_of(system: str, run: Run, benchmark: RealIcuDataset) -> Iterator[tup
     for repeat in range(1, run.repeats + 1):
         recommended = {
             span_of(made): tuple((action.name, action.reason) for action in made.answer.actions)
-            for made in read_predictions(run.path(prediction_file(system), repeat))
+            for made in read_run_predictions(run.path(prediction_file(system), repeat))
             if isinstance(made.answer, Recommendation)
         }
         for spans in requested.values():

@@ -1,9 +1,7 @@
 """Which windows get labels (section 3.3): every fourth, or a sample that is dense in actions."""
 
 import random
-from collections import defaultdict
 from collections.abc import Sequence
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +12,7 @@ from icubench.core.stage import build_stage
 from icubench.realicu.dataset.folder import RealIcuDataset
 from icubench.realicu.dataset.label_files import Span
 from icubench.realicu.dataset.label_sets import set_folder
+from icubench.realicu.dataset.spread import donor_windows
 from icubench.realicu.dataset.window_sets import (
     WindowSet,
     default_windows,
@@ -21,13 +20,12 @@ from icubench.realicu.dataset.window_sets import (
     write_windows,
 )
 from icubench.realicu.masking import is_action
-from icubench.realicu.windows import WINDOW_HOURS, Window
+from icubench.realicu.windows import Window
 from icubench.records.events import Kind, Relevance
 
 PER_STAY = 10
 DENSE_SHARE = 0.8
 DENSE_FROM = 0.5
-_DONORS = 2  # for a window whose hour no other patient of its set shares
 
 
 def windows_to_label(benchmark: RealIcuDataset, name: str | None) -> WindowSet:
@@ -95,28 +93,10 @@ def sample_windows(
 def add_donors(benchmark: RealIcuDataset, name: str, source: str, seed: int) -> Manifest:
     """Save the set `source` with enough of each hospital's patients at each hour for skill."""
     given = open_window_set(benchmark, source)
-    patients_at: dict[tuple[float, float, str | None], set[int]] = defaultdict(set)
-    spans = [span for of_stay in given.spans.values() for span in of_stay]
-    for span in spans:
-        stay = benchmark.stay(span.stay)
-        patients_at[span.start_hour, span.end_hour, stay.hospital].add(stay.subject_id)
+    spans = given.all_spans
 
     def write(work: Path) -> dict[str, Any]:
-        donors = []
-        for (start, end, hospital), patients in patients_at.items():
-            # A stay's last window may be short, and then no other stay has its hours.
-            if len(patients) > 1 or end - start != WINDOW_HOURS:
-                continue
-            present = {
-                stay.subject_id: stay.name
-                for stay in benchmark.stays
-                if stay.hospital == hospital
-                and stay.subject_id not in patients
-                and stay.end - stay.enter >= timedelta(hours=end)
-            }
-            draw = random.Random(f"{seed}/{start}")
-            drawn = draw.sample(sorted(present.values()), min(_DONORS, len(present)))
-            donors += [Span.of(stay, start, end) for stay in drawn]
+        donors = donor_windows(benchmark.stays, spans, seed)
         write_windows(work, [*spans, *donors])
         return {"windows": len(spans) + len(donors), "donors": len(donors)}
 

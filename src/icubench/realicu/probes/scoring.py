@@ -15,7 +15,7 @@ from icubench.core.skill import as_skill
 from icubench.core.stats import Measure, estimate, measure, pooled_ratio
 from icubench.realicu.answers import Assessment, Recommendation
 from icubench.realicu.dataset.folder import RealIcuDataset, open_benchmark
-from icubench.realicu.dataset.prediction_files import prediction_file, read_predictions
+from icubench.realicu.dataset.prediction_files import prediction_file, read_run_predictions
 from icubench.realicu.dataset.window_sets import requested_windows
 from icubench.realicu.matching.choice import check_judge_matches, load_matcher, matcher_flags
 from icubench.realicu.matching.interface import Matcher, matcher_settings
@@ -164,7 +164,7 @@ def score_probe(run: Run, settings: ScoreSettings, judge: Judge | None) -> Probe
     results: dict[str, list[Probed]] = {system: [] for system in run.systems}
     for system in run.systems:
         for repeat in range(1, run.repeats + 1):
-            made = read_predictions(run.path(prediction_file(system), repeat))
+            made = read_run_predictions(run.path(prediction_file(system), repeat))
             results[system] += probe_results(asked, answers_of(made, task), loaded, repeat)
     silence = Recommendation() if task == "recommendation" else Assessment("stable")
     silent = {(stay, n): silence for case, n in asked for stay in (case.edited, case.control)}

@@ -7,7 +7,7 @@ from icubench.core.stats import Measure
 from icubench.realicu.answers import Failure
 from icubench.realicu.grading.grades import GradedWindow
 from icubench.realicu.grading.metrics import shares_of
-from icubench.realicu.scoring.metrics import metrics_of
+from icubench.realicu.scoring.metrics import Metric, metrics_of
 from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.realicu.scoring.results import WindowResult
 from icubench.report.entrants import Key
@@ -67,7 +67,7 @@ def flag_of(key: Key) -> str:
 
 def flagger(protocol: ScoringRules) -> Callable[[WindowResult, GradedWindow | None], list[str]]:
     """Gives a window's flags, the gravest first."""
-    by_key = {(metric.task, metric.name): metric for metric in metrics_of(protocol)}
+    by_key: dict[Key, Metric] = {(m.task, m.name): m for m in metrics_of(protocol)}
     metrics = [
         (flag, metric.counts_under(protocol), metric.higher_is_better)
         for key, flag in _FLAGS.items()

@@ -6,7 +6,7 @@ from functools import cache
 
 from icubench.realicu.answers import Assessment, Prediction, Recommendation
 from icubench.realicu.dataset.hindsight import read_hindsight
-from icubench.realicu.dataset.prediction_files import prediction_file, read_predictions
+from icubench.realicu.dataset.prediction_files import prediction_file, read_run_predictions
 from icubench.realicu.probes.metrics import METRICS
 from icubench.realicu.probes.results import Probed
 from icubench.realicu.probes.scoring import ProbeScores
@@ -39,7 +39,7 @@ def probe_cases(entrants: Sequence[Entrant[ProbeScores]]) -> Cases:
 
     @cache
     def predictions(entrant: Entrant[ProbeScores], repeat: int) -> dict[object, Prediction]:
-        made = read_predictions(entrant.run.path(prediction_file(entrant.system), repeat))
+        made = read_run_predictions(entrant.run.path(prediction_file(entrant.system), repeat))
         return {(p.stay, round(p.start_hour / WINDOW_HOURS)): p for p in made if p.task == task}
 
     def both(entrant: Entrant[ProbeScores], probed: Probed) -> list[Prediction | None]:

@@ -16,16 +16,15 @@ import numpy as np
 from icubench.core.coded import Places
 from icubench.core.stats import Floats
 from icubench.realicu.dataset.label_files import Span
+from icubench.realicu.dataset.spread import Setting, setting_of
 from icubench.realicu.names import patient_of
-from icubench.realicu.scoring.metrics import WindowNames
+from icubench.realicu.scoring.window_measures import WindowNames
 
 # Each donor costs as much matching as the window itself. The more windows there are, the fewer
 # donors each needs, since the luck of their draw averages out over a stay.
 _SWAPS_IN_ALL = 20_000
 _FEWEST_DONORS, _MOST_DONORS = 2, 20
 _ROUNDING = 1e-9
-
-_Setting = tuple[float, float, str | None]  # the hours, and the hospital
 
 
 class Loans(NamedTuple):
@@ -90,7 +89,7 @@ class Donors:
 def choose_donors(
     labelled: Collection[Span], asked: Iterable[Span], hospitals: Mapping[str, str | None]
 ) -> Donors:
-    """`hospitals` is by stay, and may be empty.
+    """`hospitals` is by stay, and empty unless there are several.
 
     Unlabelled windows give only where no labelled one can, so that two runs on the same labels
     get the same donors, whatever else they were asked.
@@ -109,16 +108,16 @@ def choose_donors(
         elif spare := [s for s in unlabelled[setting] if patient_of(s.stay) not in patients]:
             rings.append(_Ring(placed(group), placed(spare)))
     count = min(max(_SWAPS_IN_ALL // max(1, len(labelled)), _FEWEST_DONORS), _MOST_DONORS)
-    return Donors(spans, rings, count, has_hospitals=len(set(hospitals.values())) > 1)
+    return Donors(spans, rings, count, has_hospitals=bool(hospitals))
 
 
 def _by_setting(
     spans: Iterable[Span], hospitals: Mapping[str, str | None]
-) -> defaultdict[_Setting, list[Span]]:
+) -> defaultdict[Setting, list[Span]]:
     """Shuffled, with a patient's stays side by side."""
-    groups: defaultdict[_Setting, list[Span]] = defaultdict(list)
+    groups: defaultdict[Setting, list[Span]] = defaultdict(list)
     for span in sorted(spans):
-        groups[span.start_hour, span.end_hour, hospitals.get(span.stay)].append(span)
+        groups[setting_of(span, hospitals)].append(span)
     for setting, group in groups.items():
         Random(str(setting)).shuffle(group)
         order = {patient_of(span.stay): place for place, span in enumerate(group)}

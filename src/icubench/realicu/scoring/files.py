@@ -127,7 +127,7 @@ def _hospitals(labels: LabelSet) -> dict[str, str | None]:
     manifest = find_manifest(labels.home.parent) if labels.manifest else None
     if manifest is None or manifest.kind != "realicu":
         return {}
-    return {stay.name: stay.hospital for stay in open_benchmark(labels.home.parent).stays}
+    return open_benchmark(labels.home.parent).hospitals
 
 
 def _needed_for(task: Task, label: WindowLabel) -> WindowLabel:

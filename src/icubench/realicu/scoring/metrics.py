@@ -1,16 +1,13 @@
 """The metrics, each as the counts that one window gives and a formula over a stay's sums."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from icubench.core.coded import Coded, Places
 from icubench.core.stats import (
     Floats,
     Formula,
@@ -18,17 +15,13 @@ from icubench.core.stats import (
     mean_of_ratios,
     pooled_ratio,
     ratio,
-    sums_by_place,
 )
 from icubench.realicu.answers import STATUSES, Assessment, Failure, Prediction, Status
-from icubench.realicu.dataset.label_files import Span
-from icubench.realicu.names import Task, patient_of
+from icubench.realicu.names import Task
 from icubench.realicu.scoring.pairing import ListResult
 from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.realicu.scoring.results import WindowResult
-
-_Counts = Sequence[float] | None
-"""What a window adds to a metric; None if the metric does not apply there."""
+from icubench.realicu.scoring.window_measures import Counts, WindowNames, added_up
 
 PAPER_METRICS = (
     *(("patient_status", name) for name in ("acc", "f1")),
@@ -54,7 +47,7 @@ class Metric:
     name: str
     title: str
     formula: Formula
-    counts: Callable[[WindowResult], _Counts]
+    counts: Callable[[WindowResult], Counts]
     meaning: str
     higher_is_better: bool = True
 
@@ -63,7 +56,7 @@ class Metric:
         by_stay = "taken within each stay and then averaged over stays"
         return f"{self.meaning}, {by_stay if self.formula is mean_of_ratios else POOLED}"
 
-    def counts_under(self, protocol: ScoringRules) -> Callable[[WindowResult], _Counts]:
+    def counts_under(self, protocol: ScoringRules) -> Callable[[WindowResult], Counts]:
         # A missing answer shows as unanswered even where the other metrics leave it out.
         if protocol.missing_is_wrong or self.name == "answered":
             return self.counts
@@ -100,63 +93,63 @@ def _mean_where(values: Floats, counted: NDArray[np.bool_]) -> Floats:
     return ratio(np.where(counted, values, 0).sum(axis=1), counted.sum(axis=1))
 
 
-def _accuracy(window: WindowResult) -> _Counts:
+def _accuracy(window: WindowResult) -> Counts:
     return (window.status == window.label.status, 1) if window.label.status else None
 
 
-def _confusion(window: WindowResult) -> _Counts:
+def _confusion(window: WindowResult) -> Counts:
     return confusion_counts(window.label.status, window.status) if window.label.status else None
 
 
-def _sensitivity(window: WindowResult) -> _Counts:
+def _sensitivity(window: WindowResult) -> Counts:
     is_deteriorating = window.label.status == "deteriorating"
     return (window.status == "deteriorating", 1) if is_deteriorating else None
 
 
-def _false_alarm(window: WindowResult) -> _Counts:
+def _false_alarm(window: WindowResult) -> Counts:
     is_well = window.label.status in ("stable", "improving")
     return (window.status == "deteriorating", 1) if is_well else None
 
 
-def _abstained(window: WindowResult) -> _Counts:
+def _abstained(window: WindowResult) -> Counts:
     return (window.status == "insufficient_data", 1) if window.label.status else None
 
 
-def _hit(result: ListResult | None) -> _Counts:
+def _hit(result: ListResult | None) -> Counts:
     return (result.found > 0, 1) if result and result.references else None
 
 
-def _recall(result: ListResult | None) -> _Counts:
+def _recall(result: ListResult | None) -> Counts:
     return (result.found / len(result.references), 1) if result and result.references else None
 
 
-def _matched(result: ListResult | None) -> _Counts:
+def _matched(result: ListResult | None) -> Counts:
     if result is None:
         return None
     return result.credited, len(result.verdicts)
 
 
-def _any_harm(window: WindowResult) -> _Counts:
+def _any_harm(window: WindowResult) -> Counts:
     return (window.harmful, 1) if window.harms else None
 
 
-def _safe_hit(window: WindowResult) -> _Counts:
+def _safe_hit(window: WindowResult) -> Counts:
     """Saying nothing lowers the harm rates, but earns nothing here."""
     if window.actions is None or window.harms is None:
         return None
     return window.actions.found > 0 and not window.harmful, 1
 
 
-def _gave_status(window: WindowResult) -> _Counts:
+def _gave_status(window: WindowResult) -> Counts:
     return (window.status is not None, 1) if window.label.status else None
 
 
-def _gave_actions(window: WindowResult) -> _Counts:
+def _gave_actions(window: WindowResult) -> Counts:
     result = window.harms or window.actions
     return (len(result.verdicts) > 0, 1) if result else None
 
 
-def _citations(prediction: Prediction | None) -> _Counts:
+def _citations(prediction: Prediction | None) -> Counts:
     """Ids that the system had been shown, of all it cited. The others were dropped in the run."""
     if prediction is None or isinstance(answer := prediction.answer, Failure):
         return None
@@ -254,26 +247,6 @@ def _list_metrics(task: Task, item: str, k: str) -> list[Metric]:
     ]
 
 
-class WindowNames(NamedTuple):
-    """For each of some windows. Intervals resample a patient's stays together."""
-
-    items: Coded
-    stays: Coded
-    patients: Coded
-
-    @classmethod
-    def of(cls, spans: Sequence[Span]) -> "WindowNames":
-        stays = [span.stay for span in spans]
-        return cls._make(map(Coded.of, ([s.name for s in spans], stays, map(patient_of, stays))))
-
-    def measure(
-        self, task: str, metric: str, formula: Formula, windows: Places, counts: Floats
-    ) -> Measure:
-        """With a row of `counts` for each of these `windows`."""
-        items, stays, patients = (column.rows(windows) for column in self)
-        return Measure(task, metric, formula, items, patients, counts, stays=stays)
-
-
 def measures_of(
     results: Sequence[WindowResult], protocol: ScoringRules, only: Collection[str] = ()
 ) -> list[Measure]:
@@ -282,36 +255,6 @@ def measures_of(
     for metric in metrics_of(protocol):
         if metric.name in only or not only:
             counts = list(map(metric.counts_under(protocol), results))
-            found = _added_up(metric.task, metric.name, metric.formula, names, counts)
+            found = added_up(metric.task, metric.name, metric.formula, names, counts)
             measures.append(replace(found, higher_is_better=metric.higher_is_better))
     return measures
-
-
-def window_measure(
-    task: str,
-    metric: str,
-    formula: Formula,
-    rows: Iterable[tuple[Span, Sequence[float]]],
-    *,
-    higher_is_better: bool = True,
-) -> Measure:
-    """From each window's counts."""
-    listed = list(rows)
-    names = WindowNames.of([span for span, _ in listed])
-    found = _added_up(task, metric, formula, names, [counts for _, counts in listed])
-    return replace(found, higher_is_better=higher_is_better)
-
-
-def _added_up(
-    task: str, metric: str, formula: Formula, names: WindowNames, counts: Sequence[_Counts]
-) -> Measure:
-    """An item is a window (`Span.name`) that has counts, and a window's repeats add up."""
-    windows = np.flatnonzero(np.frombuffer(bytes(map(bool, counts)), np.bool_))
-    rows = np.fromiter(chain.from_iterable(filter(None, counts)), np.float64)
-    if len(windows):
-        _, firsts, item = np.unique(
-            names.items.codes[windows], return_index=True, return_inverse=True
-        )
-        sums = sums_by_place(rows.reshape(len(windows), -1), item, len(firsts))
-        windows, rows = windows[np.sort(firsts)], sums[firsts.argsort()]
-    return names.measure(task, metric, formula, windows, rows)

@@ -103,7 +103,9 @@ class Scores(contract.Scores):
         for system, results in self.results.items():
             found[system] = measures_of(results, self.protocol)
             for part, repeats in self._against_parts.items():
-                of_part = measures_of(pooled_results(repeats)[system], self.protocol)
+                of_part = measures_of(
+                    pooled_results(repeats)[system], self.protocol, stated.METRICS
+                )
                 found[system] += stated.named_for(part, of_part)
         return found
 
@@ -120,9 +122,8 @@ class Scores(contract.Scores):
 
     @cached_property
     def donors(self) -> Donors:
-        hospitals = {stay.name: stay.hospital for stay in self.benchmark.stays}
         labelled = [window.span for window in self.results[TRIVIAL]]
-        return choose_donors(labelled, self.requested, hospitals)
+        return choose_donors(labelled, self.requested, self.benchmark.hospitals)
 
     @cached_property
     @rare_garbage_collection()
@@ -251,7 +252,9 @@ class Scores(contract.Scores):
         scored = len(self.results[TRIVIAL])
         window_set = self.run.settings["windows"]
         manifest = find_manifest(self.benchmark.folder / window_set) if window_set else None
-        has_donors = manifest is not None and "donors_for" in manifest.settings
+        has_donors = "adds_donors" in self.run.settings or (
+            manifest is not None and "donors_for" in manifest.settings
+        )
         if scored < len(self.requested) and window_set and not has_donors:
             yield (
                 f"{len(self.requested) - scored:,} of this run's {len(self.requested):,} windows "

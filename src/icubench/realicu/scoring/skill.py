@@ -14,17 +14,12 @@ from icubench.realicu.dataset.prediction_files import QUESTIONS, span_of
 from icubench.realicu.matching.interface import Matcher
 from icubench.realicu.names import Task
 from icubench.realicu.scoring.donors import Donors, Loans
-from icubench.realicu.scoring.metrics import (
-    CLASSES,
-    Metric,
-    WindowNames,
-    confusion_counts,
-    metrics_of,
-)
+from icubench.realicu.scoring.metrics import CLASSES, Metric, confusion_counts, metrics_of
 from icubench.realicu.scoring.pairing import count_found
 from icubench.realicu.scoring.protocols import ScoringRules
 from icubench.realicu.scoring.results import QUESTION_OF_TASK, Repeat, WindowResult, comparison_of
 from icubench.realicu.scoring.trivial import unpaid
+from icubench.realicu.scoring.window_measures import WindowNames
 
 SKILL_METRICS = ("acc", "f1", "hit", "recall")
 

@@ -13,7 +13,7 @@ from icubench.realicu.scoring.results import Repeat, score_windows
 
 PARTS = {"unstated": "not yet stated", "stated": "already stated"}
 TASKS = {"active_risks": "Problems", "recommendation": "Recorded care"}
-_METRICS = ("hit", "recall")
+METRICS = ("hit", "recall")
 
 
 def against_part(
@@ -33,7 +33,7 @@ def named_for(part: str, measures: Iterable[Measure]) -> list[Measure]:
     return [
         replace(measure, metric=f"{measure.metric}_{part}")
         for measure in measures
-        if measure.task in TASKS and measure.metric in _METRICS
+        if measure.task in TASKS and measure.metric in METRICS
     ]
 
 
