@@ -38,7 +38,6 @@ def plan_run(folder: Path, request: RunRequest, *, has_model: bool = True) -> Ru
     templates = load_templates("icubench.realicu", request.prompt_folder)
     windows, context_tokens = request.windows or benchmark.default_set, request.context_tokens
     retrieves, truncates = any(kind.needs_retriever for kind in kinds), "full-truncated" in names
-    needs_model = retrieves or any(kind.needs_model for kind in kinds)
     unread = {
         "--retriever": request.retriever and not retrieves,
         "--context-tokens": context_tokens and not truncates,
@@ -66,7 +65,7 @@ def plan_run(folder: Path, request: RunRequest, *, has_model: bool = True) -> Ru
         **chosen.model_dump(),
         "experience_bank": bank.fingerprint or None,
     }
-    if request.limit and request.spreads_limit:
+    if request.limit and not request.is_of_first_release:
         recorded["limit_seed"] = request.seed
     if windows and benchmark.hospitals and not probe_kind(benchmark):
         recorded["adds_donors"] = True  # few of a set's windows share both hour and hospital
@@ -77,8 +76,7 @@ def plan_run(folder: Path, request: RunRequest, *, has_model: bool = True) -> Ru
             f"--windows. By default the first prediction is at hour {STRIDE * WINDOW_HOURS:g}."
         )
     if windows is None and benchmark.manifest is None:
-        is_new = request.spreads_limit  # a run that 0.1.0 began keeps its windows
-        _check_labelled(benchmark, requested, refuses=needs_model and is_new)
+        _tell_if_unlabelled(benchmark, requested)
 
     _note_donors(benchmark, requested, recorded)
 
@@ -108,28 +106,22 @@ def plan_run(folder: Path, request: RunRequest, *, has_model: bool = True) -> Ru
         systems=names,
         jobs=jobs,
         job_count=len(requested) * len(names),
-        needs_model=needs_model,
+        needs_model=retrieves or any(kind.needs_model for kind in kinds),
         retriever=(request.retriever or PUBMEDBERT) if retrieves else None,
         settings=recorded,
         seed=request.seed,
     )
 
 
-def _check_labelled(
-    benchmark: RealIcuDataset, requested: Mapping[str, Sequence[Span]], *, refuses: bool
-) -> None:
+def _tell_if_unlabelled(benchmark: RealIcuDataset, requested: Mapping[str, Sequence[Span]]) -> None:
     """The authors' two label sets lie on windows of their own, so neither is the default."""
     names, asked = label_set_names(benchmark), set().union(*requested.values())
     unlabelled = asked.difference(*(open_label_set(benchmark, name).windows for name in names))
-    if not names or 2 * len(unlabelled) <= len(asked):
-        return
-    problem = (
-        f"Of every fourth window of {benchmark.folder}, {len(unlabelled):,} in {len(asked):,} have "
-        f"no label. To predict labelled ones, give --windows {' or --windows '.join(names)}."
-    )
-    if refuses:
-        raise InputError(problem)
-    note(problem)
+    if names and 2 * len(unlabelled) > len(asked):
+        note(
+            f"Of every fourth window of {benchmark.folder}, {len(unlabelled):,} in {len(asked):,} "
+            f"have no label. To predict labelled ones, give --windows {' or '.join(names)}."
+        )
 
 
 def _note_donors(

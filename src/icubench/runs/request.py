@@ -25,12 +25,12 @@ class RunRequest:
     until: float | None = None
     retriever: str | None = None
     limit: int | None = None
-    spreads_limit: bool = True  # false in a run begun by 0.1.0, which keeps its first items
     prompts: str | None = None
     settings: Mapping[str, object] = field(default_factory=dict)
     seed: int = 0
     context_tokens: int | None = None
     max_tokens: int = DEFAULT_OPTIONS.max_tokens
+    is_of_first_release: bool = False  # a run that 0.1.0 began keeps the items that it chose
 
     def __post_init__(self) -> None:
         if self.limit is not None and self.limit < 1:
@@ -38,13 +38,13 @@ class RunRequest:
 
     @classmethod
     def stored_in(cls, manifest: "Manifest") -> "RunRequest":
-        return cls(**{"spreads_limit": False, **manifest.details["choice"]})
+        return cls(**{"is_of_first_release": True, **manifest.details["choice"]})
 
     def resuming(self, earlier: "Manifest | None") -> "RunRequest":
         """This request for a folder that may hold a begun run, which keeps what it asked for."""
         if earlier is None or "choice" not in earlier.details:
             return self
-        return replace(self, spreads_limit=self.stored_in(earlier).spreads_limit)
+        return replace(self, is_of_first_release=self.stored_in(earlier).is_of_first_release)
 
     @property
     def prompt_folder(self) -> Path | None:

@@ -11,6 +11,7 @@ from icubench.core.templates import load_templates
 from icubench.runs.job import Job, RunPlan
 from icubench.runs.request import RunRequest
 from icubench.supmimic.dataset import TASKS, Item, StayId, SupMimicDataset, open_benchmark
+from icubench.supmimic.outcome_columns import outcome_columns
 from icubench.supmimic.systems import (
     FOREST,
     MODEL,
@@ -31,6 +32,8 @@ def plan_run(folder: Path, request: RunRequest) -> RunPlan:
     benchmark = open_benchmark(folder)
     stays, limit, seed = request.stays, request.limit, request.seed
     chosen = _checked_systems(benchmark, request.systems)
+    if MODEL in chosen and not request.is_of_first_release:
+        _check_outcomes_are_wanted(benchmark)
     if settings := request.settings:
         raise InputError(f"SUP-MIMIC's systems have no settings. Leave out --set {min(settings)}.")
     templates = load_templates("icubench.supmimic", request.prompt_folder)
@@ -103,6 +106,16 @@ def _checked_systems(benchmark: SupMimicDataset, systems: Sequence[str]) -> tupl
             "imported case files. Leave that system out, or build from a store or a whole table."
         )
     return tuple(systems) or (MODEL,)
+
+
+def _check_outcomes_are_wanted(benchmark: SupMimicDataset) -> None:
+    """0.1.0 kept such columns without being asked to."""
+    if benchmark.shows_outcomes and benchmark.manifest.icubench_version == "0.1.0":
+        raise InputError(
+            f"{benchmark.folder} would show the model columns that are named like outcomes: "
+            f"{', '.join(outcome_columns(benchmark.columns))}. Build it again into a new folder, "
+            "which leaves them out unless you give --keep-outcomes."
+        )
 
 
 def _involving(benchmark: SupMimicDataset, stays: Sequence[str]) -> list[Item]:

@@ -342,7 +342,7 @@ def test_a_run_of_the_first_release_keeps_its_first_windows(bench, tmp_path):
         }
         api.run(bench, out=run, dry_run=True, **asked)
         manifest = json.loads((run / "manifest.json").read_text())
-        del manifest["settings"]["limit_seed"], manifest["details"]["choice"]["spreads_limit"]
+        del manifest["settings"]["limit_seed"], manifest["details"]["choice"]["is_of_first_release"]
         manifest["details"]["work"].remove("limit_seed")
         without_digests(run, settings=manifest["settings"], details=manifest["details"])
         api.batch_export(run, file)

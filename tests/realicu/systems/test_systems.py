@@ -154,7 +154,7 @@ def test_baselines_need_no_model_and_random_follows_the_seed(cli, bench, tmp_pat
         ({"until": 4, "stays": ["302"]}, {"2_302": [2, 4]}),
         ({"limit": 2, "until": 2}, {"1_301": [2], "2_302": [2]}),
         ({"limit": 9}, {"1_301": [2, 4, 6, 8], "2_302": [2, 4]}),
-        ({"limit": 5, "spreads_limit": False}, {"1_301": [2, 4, 6, 8], "2_302": [2]}),
+        ({"limit": 5, "is_of_first_release": True}, {"1_301": [2, 4, 6, 8], "2_302": [2]}),
     ],
 )
 def test_the_requested_windows_follow_from_a_runs_settings(bench, choices, expected):
@@ -206,17 +206,9 @@ def test_a_wrong_choice_is_explained(cli, bench, tmp_path, flags, said):
 def test_a_run_on_the_authors_dataset_is_told_of_their_windows(cli, real_data, tmp_path):
     run = ("run", real_data / "realicu-release-sample" / "dataset", "--system", "majority")
 
-    assert "give --windows gold" in cli(*run, "--out", tmp_path / "fourth").err
+    told = cli(*run, "--out", tmp_path / "fourth").err
+    assert "14 in 18 have no label. To predict labelled ones, give --windows gold" in told
     assert "--windows" not in cli(*run, "--out", tmp_path / "gold", "--windows", "gold").err
-
-
-def test_no_model_is_paid_for_windows_that_the_authors_did_not_label(cli, real_data, tmp_path):
-    dataset = real_data / "realicu-release-sample" / "dataset"
-    run = ("run", dataset, "--out", tmp_path / "run", "--model", "openai/any", "--dry-run")
-    run += ("--base-url", "http://127.0.0.1:9/v1")
-
-    assert "14 in 18 have no label" in cli(*run, expect=2).err
-    cli(*run, "--windows", "gold")
 
 
 def test_the_authors_short_last_window_is_predicted_without_showing_its_end(real_data, tmp_path):

@@ -12,6 +12,8 @@ from icubench.core.errors import InputError
 from icubench.records.first_day.features import catalogue
 from icubench.supmimic.dataset import open_benchmark
 from icubench.supmimic.outcome_columns import outcome_columns
+from support.damage import without_digests
+from support.fake_server import serve
 from support.supmimic_tables import write_csv
 
 TABLE = """subject_id,stay_id,Lactate,site,diseased
@@ -134,6 +136,21 @@ def test_case_files_show_their_outcomes_only_when_asked_to(cli, tmp_path):
     again, shown, _ = built(tmp_path / "exported", "again")
     assert shown == {"sofa"}
     assert not any("Models read" in note for note in again.notes)
+
+
+def test_no_new_run_shows_the_outcomes_that_the_first_release_kept(cli, tmp_path):
+    cases, bench = tmp_path / "cases", tmp_path / "bench"
+    rows = [[f"c{number}", number, number % 2, number % 2] for number in range(12)]
+    header = ["case_id", "sofa", "died", "diseased"]
+    write_csv(cases / "Gout" / "A_class_basic_assessment.csv", header, rows)
+    api.supmimic_build(cases, out=bench, keep_outcomes=True)
+    with serve() as server:
+        run = ("run", bench, "--model", "openai/any", "--base-url", server.url, "--out")
+        cli(*run, tmp_path / "knowingly")
+        without_digests(bench, icubench_version="0.1.0")
+        server.requests.clear()
+        assert "named like outcomes: died" in cli(*run, tmp_path / "new", expect=2).err
+    assert not server.requests
 
 
 def test_export_has_the_authors_layout_and_imports_unchanged(cli, made_up, tmp_path):
