@@ -49,11 +49,11 @@ def lines_with(ids: pa.Array, place: int, delimiter: str, block: memoryview) -> 
 def _row_starts(block: memoryview) -> Places | None:
     """None if a line ends inside quotes, or in a bare CR."""
     controls = _places(block, lambda piece: piece <= _CR)  # LF too, in the same pass
-    characters = np.frombuffer(block, np.uint8)[controls]
-    ends, returns = controls[characters == _LF], controls[characters == _CR]
+    content = np.frombuffer(block, np.uint8)
+    ends, returns = controls[content[controls] == _LF], controls[content[controls] == _CR]
     lines_of_quotes = np.searchsorted(ends, _places(block, lambda piece: piece == _QUOTE))
     quotes_close = np.array_equal(lines_of_quotes[::2], lines_of_quotes[1::2])
-    if not quotes_close or not np.isin(returns + 1, ends).all():
+    if not quotes_close or (content.take(returns + 1, mode="clip") != _LF).any():
         return None
     return np.append(0, ends[ends + 1 < len(block)] + 1)
 
