@@ -54,7 +54,7 @@ def test_a_missing_onnx_runtime_is_named(tmp_path, monkeypatch):
     write_tiny_encoder(folder := tmp_path / "model")
     (folder / "model.safetensors").rename(folder / "model.onnx")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(InputError, match=r"\[onnx\]"):
+    with pytest.raises(InputError, match="pip install onnxruntime"):
         load_encoder(str(folder))
 
 

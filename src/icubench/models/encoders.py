@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from icubench.core.errors import InputError, missing_extra
+from icubench.core.errors import InputError
 from icubench.core.files import digest, file_digest
 from icubench.core.progress import note
 from icubench.models.interface import Vectors
@@ -159,8 +159,10 @@ def _load(folder: Path) -> tuple["Tokenizer", Network]:
     try:
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         network = _load_onnx(weights) if weights.suffix == ".onnx" else load_bert(weights, config)
-    except ModuleNotFoundError as error:
-        raise missing_extra("onnx", f"The ONNX model in {folder}") from error
+    except ModuleNotFoundError as error:  # it has no wheel for the newest Python at first
+        raise UnusableError(
+            "it is an ONNX model, and onnxruntime is not installed (pip install onnxruntime)"
+        ) from error
     except Exception as error:  # these libraries raise plain exceptions
         raise UnusableError(f"its files in {folder} are damaged ({error})") from error
     tokenizer.no_padding()
