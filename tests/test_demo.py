@@ -26,9 +26,10 @@ def test_offline_the_demo_says_that_it_is_simulated_and_matches_by_words(
 
 
 def test_the_demo_takes_real_data_and_a_served_model(cli, tmp_path, real_data, encoder):
-    with serve() as server:
+    with serve(lambda request: "?" if request.reply_type == "Verification" else None) as server:
         model = ("--model", "openai/scripted", "--base-url", server.url, "--limit", 4)
-        cli("demo", "--data", real_data / "mimic-iv-demo", *model, "--out", tmp_path)
+        done = cli("demo", "--data", real_data / "mimic-iv-demo", *model, "--out", tmp_path)
+    assert "got no readable answer" in done.out
     assert {request.reply_type for request in server.requests} == {
         *("AssessmentReply", "RecommendationReply", "Verification")
     }

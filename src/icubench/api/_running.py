@@ -69,6 +69,7 @@ def run(
         until: RealICU: only windows that end by this hour of the stay.
         retriever: RealICU: the embedding model of the systems that retrieve.
         limit: Most windows or items to predict: a draw by --seed, spread over the patients.
+            SUP-MIMIC asks at least two items of each task.
         prompts: A folder of templates that replace the shipped ones of the same name.
         set: RealICU: a setting of the systems, as NAME=VALUE; docs/realicu.md lists them. Repeat
             the flag, or use commas.
