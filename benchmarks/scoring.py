@@ -1,6 +1,9 @@
 """How much quicker scoring is once matches are cached, on a made-up run of RealICU-Scale's size.
 
 python benchmarks/scoring.py [--matcher words] [--windows 11862] [--protocol paper]
+
+Another threshold saves the embedding alone. Nearly every phrase here is new, so a run whose phrases
+repeat saves less.
 """
 
 import argparse
@@ -33,8 +36,8 @@ def findings(draw, count, *, of_drugs):
 
     def name():
         if of_drugs:
-            return f"{draw.choice(VERBS)} {draw.choice(DRUGS)} {draw.randint(1, 9)} mg"
-        return f"Worsening {draw.choice(PROBLEMS)}, day {draw.randint(1, 200)}"
+            return f"{draw.choice(VERBS)} {draw.choice(DRUGS)} {draw.randint(1, 999)} mg"
+        return f"Worsening {draw.choice(PROBLEMS)}, hour {draw.randint(1, 99_999)}"
 
     return tuple(Finding(name(), "because " * 15) for _ in range(count))
 

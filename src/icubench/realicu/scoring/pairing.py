@@ -3,14 +3,15 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from icubench.core.coded import Coded, Places
+from icubench.core.coded import Coded, Mask, Places
 from icubench.core.files import file_digest, json_bytes
+from icubench.realicu.matching.cosine import CosineMatcher
 from icubench.realicu.matching.interface import Matcher, Pair, Role, Verdict
 from icubench.realicu.matching.repeats import repeats
 from icubench.runs.log import Cache
@@ -139,13 +140,9 @@ def _count(lists: Sequence[Comparison], donors: Places, takers: Places, matcher:
     sizes = lengths[donors, 0] * widths
     starts, swap = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
     row, column = np.divmod(np.arange(len(swap)) - starts[swap], widths[swap])
-    ours = items.codes[first_item[donors][swap] + row]
-    theirs = references.codes[first_reference[takers][swap] + column]
-    codes, pair_of_cell = np.unique(ours * len(references.texts) + theirs, return_inverse=True)
-    distinct = (divmod(code, len(references.texts)) for code in codes.tolist())
-    pairs = [Pair(items.texts[p], references.texts[r], role) for p, r in distinct]
-    verdicts = matcher.compare(pairs) if pairs else []
-    is_match = np.array([verdict.matched for verdict in verdicts], np.bool_)[pair_of_cell]
+    ours = items.rows(first_item[donors][swap] + row)
+    theirs = references.rows(first_reference[takers][swap] + column)
+    is_match, verdict_at = _verdicts(ours, theirs, role, matcher)
 
     if pairing in ("any", "each_prediction"):
         counted = starts[swap] + (column if pairing == "any" else row)
@@ -153,14 +150,27 @@ def _count(lists: Sequence[Comparison], donors: Places, takers: Places, matcher:
         return np.bincount(swap[is_match][firsts], minlength=len(sizes))
     found = np.bincount(swap[is_match], minlength=len(sizes))
     for place in np.flatnonzero(found > 1).tolist():  # only these can contest a reference
-        cells = pair_of_cell[starts[place] : starts[place] + sizes[place]].reshape(
-            -1, widths[place]
-        )
+        cells = np.arange(sizes[place]).reshape(-1, widths[place]) + starts[place]
+        grid = [list(map(verdict_at, of_item)) for of_item in cells.tolist()]
         swapped = lists[takers[place]]._replace(predicted=lists[donors[place]].predicted)
-        found[place] = _pair_up(
-            swapped, [[verdicts[c] for c in of_item] for of_item in cells.tolist()]
-        )[1]
+        found[place] = _pair_up(swapped, grid)[1]
     return found
+
+
+def _verdicts(
+    ours: Coded, theirs: Coded, role: Role, matcher: Matcher
+) -> tuple[Mask, Callable[[int], Verdict]]:
+    """Which rows of the two columns match, and the way to a row's verdict."""
+    codes = ours.codes * len(theirs.texts) + theirs.codes
+    _, firsts, pair_of_row = np.unique(codes, return_index=True, return_inverse=True)
+    ours, theirs = ours.rows(firsts), theirs.rows(firsts)
+    if isinstance(matcher, CosineMatcher):  # which needs no record for each pair
+        cosines = matcher.cosines(ours, theirs)[pair_of_row]
+        return cosines >= matcher.threshold, lambda row: matcher.verdict(float(cosines[row]))
+    pairs = list(map(Pair, ours, theirs, repeat(role)))
+    verdicts = matcher.compare(pairs) if pairs else []
+    is_match = np.array([verdict.matched for verdict in verdicts], np.bool_)
+    return is_match[pair_of_row], lambda row: verdicts[pair_of_row[row]]
 
 
 def _grids(batch: Sequence[Comparison], matcher: Matcher) -> Iterator[tuple[Comparison, _Grid]]:
