@@ -76,7 +76,7 @@ class CosineMatcher:
         self._vectors.update(kept.find(unknown))
         if not (new := sorted(unknown - self._vectors.keys())):
             return
-        with progress("Embedding phrases", len(new)) as advance:
+        with progress(f"Embedding {len(new):,} new phrases", len(new)) as advance:
             for start in range(0, len(new), _TEXTS_PER_STEP):
                 step = new[start : start + _TEXTS_PER_STEP]
                 kept.add(step, vectors := self.encoder.encode(step))
