@@ -98,7 +98,7 @@ def read_run_predictions(path: Path) -> list[Prediction]:
     It takes only the very form of `prediction_record`, and leaves any other to `read_predictions`.
     """
     with (
-        suppress(OSError, ValueError, LookupError, TypeError, AttributeError),
+        suppress(OSError, ValueError, OverflowError, LookupError, TypeError, AttributeError),
         path.open("rb") as file,
     ):
         predictions = [_as_written(from_json(line)) for line in file]
