@@ -18,6 +18,7 @@ def test_offline_the_demo_says_that_it_is_simulated_and_matches_by_words(
     page = (tmp_path / "report.html").read_text()
     assert "<h2>RealICU</h2>" in page
     assert "<h2>SUP-MIMIC</h2>" in page
+    assert "majority <small>always gives the same answer</small>" in page
     for words in ("Simulated patients", "word overlap"):
         assert words in page
         assert any(words in note for note in done["notes"])

@@ -76,6 +76,8 @@ def score(
         result = _as_result(scores, breakdowns=breakdowns)
         no_breakdowns = ["breakdowns"] if breakdowns and not scores.breakdown_tables else []
         remarks = unused_option_notes([*given, *no_breakdowns], [benchmark])
+        if result.data["skill"]:  # by now it has scrolled off the screen
+            remarks.append("Judge a system by its skill, in the first table.")
         if len(opened.systems) > 1:
             remarks.append("`icubench report` tests the differences between systems.")
         return replace(result, notes=[*result.notes, *remarks])

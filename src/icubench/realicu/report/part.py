@@ -26,6 +26,7 @@ _SKILL = (
     "patients of the same hospital, at the same hour of their stay. It leaves out windows for "
     "which no such patient was asked."
 )
+_BLIND = {"majority": "always gives the same answer", "random": "guesses"}
 _CAPTION = (
     "Harm is not tested, since padding lowers HRR and silence lowers any harm too. 'trivial' gives "
     "one answer at every window, fitted to these labels, and 'ceiling' is the most that an answer "
@@ -130,6 +131,8 @@ def _headline_harms(
 def _remark(entrant: Entrant[Scores]) -> str:
     if entrant.system == "rules" and entrant.scores.labels.maker.rule_derived:
         return "inflated: these are the labels' own rules"
+    if entrant.system in _BLIND:
+        return _BLIND[entrant.system]
     failed = fmean(map(has_failed, entrant.scores.results[entrant.system]))
     return f"an answer failed in {percent(failed)}" if failed else ""
 
