@@ -145,6 +145,31 @@ answer = Client()
     assert run().calls == 0
 
 
+NEW_EACH_TIME = {
+    "a temporary file": "handle, HELD = tempfile.mkstemp(dir='.')\nos.close(handle)",
+    "a named one": "with tempfile.NamedTemporaryFile() as file:\n    HELD = file.name",
+    "a port": "with socket.create_server(('127.0.0.1', 0)) as server:\n"
+    "    PORT = server.getsockname()[1]\nHELD = f'http://127.0.0.1:{PORT}'",
+    "a header": "HELD = {'Authorization': 'Bearer ' + os.environ['MY_WORD']}",
+    "a clock read elsewhere": "def started():\n    return time.time()\nHELD = started()",
+}
+
+
+@pytest.mark.parametrize("held", NEW_EACH_TIME)
+def test_what_is_new_in_each_process_is_no_edit(project, run, held):
+    source = f"import os, socket, tempfile, time\n{NEW_EACH_TIME[held]}\n" + ANSWER.format("[HELD]")
+    for key, calls in (("first key", 3), ("second key", 0)):
+        project({"my_model.py": source}, key)
+        assert run().calls == calls
+
+
+def test_a_key_that_a_tally_goes_by_is_not_saved(project, run, tmp_path):
+    source = "import os\nUSED = {os.environ['MY_WORD']: 0}\n" + ANSWER.format("len(USED)")
+    project({"my_model.py": source}, key := "sk-" + "a1" * 16)
+    run()
+    assert key not in (tmp_path / "run" / "code.json").read_text()
+
+
 def test_replies_of_a_module_that_was_edited_but_not_loaded_again_are_not_the_edits(project, run):
     files = PROJECTS["module my_model"]
     project(files, "old")

@@ -4,6 +4,7 @@ import dis
 import inspect
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from types import CodeType
 from typing import NamedTuple
 
@@ -12,7 +13,9 @@ _LOADING_A_NAME = ("LOAD_NAME", "LOAD_GLOBAL", "LOAD_ATTR", "LOAD_METHOD")
 _IMPORTING_BY_CALL = ("import_module", "__import__")
 _NEW_IN_EACH_PROCESS = {
     *("time", "time_ns", "monotonic", "perf_counter", "strftime", "now", "utcnow", "today"),
-    *("uuid1", "uuid4", "token_hex", "getpid", "gethostname", "mkdtemp", "TemporaryDirectory"),
+    *("uuid1", "uuid4", "token_hex", "getpid", "gethostname"),
+    *("mkdtemp", "mkstemp", "mktemp", "TemporaryDirectory", "NamedTemporaryFile"),
+    *("getsockname", "server_port", "server_address"),  # a port that the system chose
 }
 
 
@@ -67,13 +70,13 @@ def _imported(steps: list[dis.Instruction]) -> Iterator[str]:
 
 def _never_the_same(steps: list[dis.Instruction]) -> frozenset[str]:
     found, is_new = set[str](), False
-    for step in steps:
+    for step, following in pairwise(steps):
         if step.opname in _LOADING_A_NAME:
             is_new |= step.argval in _NEW_IN_EACH_PROCESS or step.argval in found
         elif step.opname.startswith(("STORE_", "POP_", "RETURN_")):  # the end of an expression
             if is_new and step.opname in ("STORE_NAME", "STORE_GLOBAL", "STORE_ATTR"):
                 found.add(step.argval)
-            is_new = False
+            is_new &= following.opname.startswith("STORE_")  # as in `handle, path = mkstemp()`
     return frozenset(found)
 
 

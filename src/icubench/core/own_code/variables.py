@@ -39,10 +39,12 @@ _WRAPPERS: dict[Any, tuple[str, ...]] = {
     property: ("fget",),
     functools.cached_property: ("func",),
 }
-_SECRET = re.compile(r"(key|token|secret|password)\W*$", re.IGNORECASE)
+_SECRET = re.compile(r"(key|token|secret|password|authorization)\W*$", re.IGNORECASE)
 _ADDRESS = re.compile(r" at 0x\w+")
 _MOST_VARIABLES = 5000  # the nearest to the object, since they are met breadth first
 _MOST_KEYS_NAMED = 100
+_LONGEST_KEY_NAMED = 30  # names are saved, and a longer one may be an API key
+_CLOCK_READINGS = (1.7e9, 4e9)  # in seconds since 1970: from 2023 to 2096
 _MOST_LEVELS = 20  # of collections in collections
 _MOST_DOTS = 3  # in a name such as `package.module.SETTING`
 
@@ -73,6 +75,8 @@ class Variables:
         """A new key changes no reply, and no trace of one is saved. Nor does the time of day."""
         if isinstance(value, str) and _SECRET.search(path):
             return True
+        if isinstance(value, float) and _CLOCK_READINGS[0] < value < _CLOCK_READINGS[1]:
+            return True  # also one that a library took, such as a progress bar's start
         return path.rpartition(".")[2] in self._modules.never_the_same and not callable(value)
 
     def _described(self, path: str, value: Any, level: int = 0) -> object:
@@ -199,7 +203,11 @@ def _has_named_keys(value: object) -> bool:
     """Then each entry is a variable of its own, so that a tally hides no setting beside it."""
     if not isinstance(value, dict) or not 0 < len(value) <= _MOST_KEYS_NAMED:
         return False
-    return all(isinstance(key, str) and key.replace("-", "_").isidentifier() for key in value)
+    return all(isinstance(key, str) and _is_a_name(key) for key in value)
+
+
+def _is_a_name(key: str) -> bool:
+    return len(key) <= _LONGEST_KEY_NAMED and key.replace("-", "_").isidentifier()
 
 
 def _is_special(name: str) -> bool:
