@@ -23,16 +23,22 @@ from icubench.supmimic.scoring.metrics import ItemResult
 STATUSES = ("improving", "stable", "deteriorating")
 ANY_TIME = datetime(2150, 1, 1)
 SAMPLED_HOURS = 24
+IN_A_HOSPITAL = 4
 
 
-def realicu(draw, patients, reads, *, sampled=False):
+def realicu(draw, patients, reads, *, sampled=False, by_hospital=False):
     """Skill in accuracy. Patients differ, and the system has a habit of its own with each.
 
     It copies the label at a share `reads` of the windows. A sample has two windows a patient.
+    `by_hospital`, four patients share a hospital, which tilts both the labels and the answers.
     """
-    labels, made = {}, []
+    labels, made, hospitals = {}, [], {}
     for patient in range(patients):
         leaning, habit = ([draw.expovariate(1) for _ in STATUSES] for _ in range(2))
+        if by_hospital:
+            hospitals[f"{patient}_{patient}"] = str(hospital := patient // IN_A_HOSPITAL)
+            for weights in (leaning, habit):
+                weights[hospital % len(STATUSES)] += 2
         hours = draw.sample(range(SAMPLED_HOURS), 2) if sampled else range(draw.randint(2, 10))
         for hour in hours:
             span = Span.of(f"{patient}_{patient}", hour, hour + 0.5)
@@ -41,22 +47,26 @@ def realicu(draw, patients, reads, *, sampled=False):
             said = status if draw.random() < reads else guess
             made.append(Prediction(*span, "patient_status", Assessment(said)))
     repeat = Repeat(score_windows(labels, made, STRICT, None), made)
-    donors = choose_donors(labels, labels, {})
+    donors = choose_donors(labels, labels, hospitals)
     return realicu_skill.skill_measures([repeat], donors, STRICT, None)[0]
 
 
-def supmimic(draw, diagnoses, says_yes):
+def supmimic(draw, diagnoses, says_yes, *, by_hospital=False):
     """Skill in SRS of a blind coin, with ten BA items and three pairs of each kind a diagnosis."""
     couples = [("BA", (True,)), ("BA", (False,))] * 5
     couples += [("DDT", (True, False)), ("DCT", (True, True))] * 3
-    results = []
+    results, hospitals = [], {}
     for diagnosis in map(str, range(diagnoses)):
         for number, (task, labels) in enumerate(couples):
             for label in labels:
-                stay, verdict = len(results), draw.random() < says_yes
+                stay, tilt = len(results), 0
+                if by_hospital:  # the coin leans another way in every other hospital
+                    hospitals[stay] = str(hospital := stay // IN_A_HOSPITAL)
+                    tilt = 0.2 * (-1) ** hospital
+                verdict = draw.random() < says_yes + tilt
                 said = systems.Prediction("", 1, diagnosis, stay, "ok", verdict, float(verdict))
                 results.append(ItemResult(Item(diagnosis, task, number, stay, label), said))
-    return supmimic_skill.skill_measures(results, {})[0]
+    return supmimic_skill.skill_measures(results, hospitals)[0]
 
 
 # A copied label is right, and another patient's is right one time in three.
@@ -70,6 +80,9 @@ DESIGNS = {
         lambda d: realicu(d, 30, 0.5, sampled=True),
         1 / 3,
     ),
+    "RealICU, 3 hospitals, blind": (lambda d: realicu(d, 12, 0, by_hospital=True), 0),
+    "RealICU, 10 hospitals, blind": (lambda d: realicu(d, 40, 0, by_hospital=True), 0),
+    "SUP-MIMIC, 12 diagnoses, hospitals": (lambda d: supmimic(d, 12, 0.5, by_hospital=True), 0),
     "SUP-MIMIC, 12 diagnoses, yes 3 in 4": (lambda draw: supmimic(draw, 12, 0.75), 0),
     "SUP-MIMIC, 12 diagnoses, yes 1 in 4": (lambda draw: supmimic(draw, 12, 0.25), 0),
     "SUP-MIMIC, 30 diagnoses, yes 1 in 2": (lambda draw: supmimic(draw, 30, 0.5), 0),

@@ -88,6 +88,17 @@ def test_the_intervals_of_a_biased_coin_cover_0(says_yes):
     assert fmean(covered) > 0.9
 
 
+def test_the_interval_of_a_coin_covers_0_with_two_diagnoses_of_which_one_lacks_a_task():
+    """As `--limit 10` leaves them."""
+    draw, found = Random(0), []
+    for _ in range(60):
+        results = answered(lambda _: float(draw.random() < 0.5), diagnoses=2)
+        kept = [r for r in results if (r.item.diagnosis, r.item.task) != ("1", "DCT")]
+        found.append(estimate(skill(kept)["overall", "adr"]))
+    assert fmean(adr.low <= 0 <= adr.high for adr in found) > 0.85
+    assert all(-1 <= adr.low <= adr.value <= adr.high <= 1 for adr in found)
+
+
 def test_reading_the_patient_is_skill_on_every_measure():
     found = skill(answered(lambda item: float(item.label), diagnoses=30))
     assert all(estimate(found[key]).low > 0 for key in found if key[0] == "overall")

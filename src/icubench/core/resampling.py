@@ -12,6 +12,7 @@ Bounds = tuple[float, float] | None
 RESAMPLES = 2000
 TAIL = 0.025
 _NOTHING = 1e-12
+_ENOUGH_FOR_PERCENTILES = 10  # clusters
 
 
 class Resampled(NamedTuple):
@@ -22,6 +23,7 @@ class Resampled(NamedTuple):
     clusters: int
     bounds: Bounds
     at_a_bound: bool = False  # for a difference: its first term is, which its draws do not show
+    is_skill: bool = False  # or a difference in skill
 
     @property
     def standard_error(self) -> float | None:
@@ -43,7 +45,10 @@ class Resampled(NamedTuple):
         # interval, which moves them out as far as Student's t would.
         widened = np.sqrt(self.clusters / (self.clusters - 1)) * stdtrit(self.clusters - 1, TAIL)
         low, high = np.quantile(self.draws[~np.isnan(self.draws)], [ndtr(widened), ndtr(-widened)])
-        return self._with_unseen_clusters(float(low), float(high))
+        low, high = self._with_unseen_clusters(float(low), float(high))
+        if self.is_skill and self.clusters < _ENOUGH_FOR_PERCENTILES:
+            return self._with_students_interval(low, high)
+        return low, high
 
     @property
     def p(self) -> float | None:
@@ -57,6 +62,14 @@ class Resampled(NamedTuple):
         # A t-test, since counting draws could not go below 1 / RESAMPLES, which a correction for
         # many comparisons needs.
         return float(2 * stdtr(self.clusters - 1, -abs(self.value) / error))
+
+    def _with_students_interval(self, low: float, high: float) -> tuple[float, float]:
+        """No draw lies beyond the clusters, and a few of them often agree in sign by luck."""
+        from scipy.special import stdtrit
+
+        reach = float(-stdtrit(self.clusters - 1, TAIL)) * (self.standard_error or 0)
+        least, most = self.bounds or (-np.inf, np.inf)
+        return min(low, max(least, self.value - reach)), max(high, min(most, self.value + reach))
 
     def _with_unseen_clusters(self, low: float, high: float) -> tuple[float, float]:
         """Resampling cannot show a kind of cluster that the sample lacks.

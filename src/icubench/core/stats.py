@@ -157,9 +157,9 @@ class LessFloor:
         return (real - swapped).round(12) + 0.0  # no rounding error, and no minus zero
 
     def is_at_a_bound(self, totals: Floats, weights: Floats) -> bool:
-        """Whether the first share is 0 or 1 too often for resampling to show how it varies."""
+        """Whether the first share is too often 0, 1 or undefined for draws to show its spread."""
         real = self.formula(np.hsplit(totals, 2)[0], weights).round(12)
-        return bool(np.isin(real, (0, 1)).mean() > TAIL)
+        return bool((np.isin(real, (0, 1)) | np.isnan(real)).mean() > TAIL)
 
 
 def point_value(scored: Measure) -> float | None:
@@ -200,7 +200,8 @@ def mean_difference(pairs: Sequence[tuple[Measure, Measure]]) -> Difference:
     first = measures[0]
     width = first.bounds[1] - first.bounds[0] if first.bounds else None
     bounds = (-width, width) if width else None
-    return _tested(Resampled(float(value), draws, found[0].clusters, bounds), first)
+    gap = Resampled(float(value), draws, found[0].clusters, bounds, is_skill=found[0].is_skill)
+    return _tested(gap, first)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -235,8 +236,8 @@ def _resample(scored: Measure, names: Sequence[str]) -> Resampled:
         value, draws = float(scores[0]), scores[1:]
     formula = scored.formula
     at_a_bound = isinstance(formula, LessFloor) and formula.is_at_a_bound(totals, weights)
-    clusters = scored.columns.clusters.distinct_count
-    return Resampled(value, draws, clusters, scored.bounds, at_a_bound)
+    clusters, is_skill = scored.columns.clusters.distinct_count, isinstance(formula, LessFloor)
+    return Resampled(value, draws, clusters, scored.bounds, at_a_bound, is_skill)
 
 
 def _without_each(
