@@ -4,6 +4,7 @@ A broad item matches every reference that is a kind of it. Paired one to one, "g
 "start antibiotics" would collect two different antibiotics.
 """
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import permutations
@@ -13,8 +14,16 @@ from typing import NamedTuple
 from icubench.realicu.matching.diagnoses import is_vague, read_problem
 from icubench.realicu.matching.harm import forbidden_acts
 from icubench.realicu.matching.interface import Role
-from icubench.realicu.matching.phrases import narrowest, read_action
+from icubench.realicu.matching.phrases import LONGEST_PHRASE, narrowest, read_action
 from icubench.realicu.matching.vocabulary import broader, related
+
+# Ways to give one thing that are decisions of their own. The tables read past these words.
+_FORMS = re.compile(
+    r"\b(?:(?P<at_once>bolus(?:es)?|push|load(?:ing)?)"
+    r"|(?P<running>infusion|drip|gtt|maintenance)"
+    r"|(?P<basal>basal|long.acting|glargine|lantus|nph)"
+    r"|(?P<correction>sliding.scale|correctional|lispro|humalog|aspart|novolog))\b"
+)
 
 
 class _Subject(NamedTuple):
@@ -27,6 +36,7 @@ class _Nearness(NamedTuple):
 
     is_quoted: bool
     level: float  # 0 for the same term, and less for each class that only one of them is in
+    shares_a_form: bool
     shared_words: int
 
 
@@ -72,7 +82,12 @@ def _nearness(item: str, reference: str, role: Role) -> _Nearness:
     level = -min(apart, default=inf)
     # A word that "antibiotic cover" shares with "vancomycin cover" does not name the drug.
     shared = 0 if apart and level else len(ours.words & theirs.words)
-    return _Nearness(item.lower() == reference.lower(), level, shared)
+    shares_a_form = not _forms(item).isdisjoint(_forms(reference))
+    return _Nearness(item.lower() == reference.lower(), level, shares_a_form, shared)
+
+
+def _forms(phrase: str) -> set[str | None]:
+    return {form.lastgroup for form in _FORMS.finditer(phrase[:LONGEST_PHRASE].lower())}
 
 
 @lru_cache(maxsize=100_000)
