@@ -90,6 +90,11 @@ Transfuse to Hb > 70 | Transfuse to keep Hb above 7 g/dL
 Wean FiO2 to 0.4 | Wean FiO2 to 50%
 Cool to 96.8 F | Cool to 33 C
 Tidal volume 420 mL | Tidal volume 7 mL/kg
+Insulin infusion; give D50 if glucose < 70 | Insulin infusion, target glucose < 180
+Start nicardipine, avoid SBP < 100 | Start nicardipine for SBP < 180
+Start metoprolol 12.5 mg, hold for SBP < 90 | Start metoprolol, goal SBP < 160
+Start norepinephrine, avoid MAP > 100 | Start norepinephrine, target MAP 65
+Give vitamin K 10 mg IV | Give vitamin K 2.5 mg
 Raise sodium to 125 | Raise sodium by 6 mmol/L in 24 hours
 """
 JUMBLE = ("0", "1", ".5", "0,0", "-", "to", "from", "over", "mg", "/kg", "/h", "h", "%", "MAP", ">")

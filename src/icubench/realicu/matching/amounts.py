@@ -62,6 +62,7 @@ _NOT_ADVISED = re.compile(
 _A_STEP = re.compile(r"\b(?:by|(?:steps|increments) of)(?: [a-z]+){0,3}\W*$")
 _A_GOAL = re.compile(r"\b(?:target|goal|aim|keep|maintain|achiev|titrat|set\b|to\b)")
 _A_REASON = re.compile(r"\b(?:if|when|unless|given|because|since|due to|despite|with|as|for)\b")
+_A_PRECAUTION = re.compile(r"\b(?:if|when|unless|avoid\w*|hold\w*)\b")
 _A_GOAL_OF = re.compile(r"\b((?:aim|titrat)\w*) for\b")
 _ABOVE = re.compile(r"(?:[>≥]=?|\b(?:above|over|at least|(?:greater|more) than))\s*$")
 _BELOW = re.compile(r"(?:[<≤]=?|\b(?:below|under|(?:less|no more) than))\s*$")
@@ -156,7 +157,8 @@ def _target(before: str, number: re.Match[str]) -> Amount | None:
     *reasons, lead = _A_REASON.split(remark)
     is_set = about.get("set") and not reasons
     is_all_it_says = number.string == named[0] + number[0]
-    if not (is_set or is_all_it_says or side == about.get("kept") or _A_GOAL.search(lead)):
+    is_kept = side == about.get("kept") and not _A_PRECAUTION.search(remark)
+    if not (is_set or is_all_it_says or is_kept or _A_GOAL.search(lead)):
         return None
     written = f"{name} {number[0]}"
     if number["unit"]:

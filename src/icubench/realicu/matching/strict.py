@@ -29,7 +29,7 @@ from icubench.realicu.matching.phrases import (
     read_action,
     wording,
 )
-from icubench.realicu.matching.vocabulary import initials, related
+from icubench.realicu.matching.vocabulary import initials, related, table
 from icubench.records.drugs import drugs
 
 _OPPOSITE_PREFIXES = (("hyper", "hypo"), ("tachy", "brady"), ("over", "under"), ("de", "re"))
@@ -146,6 +146,8 @@ def _hit(predicted: Sequence[Claim], reference: Sequence[Claim]) -> Verdict | No
     agreeing = [(a, b) for a, b in akin if agree(a.stance, b.stance)]
     agreed_predicted, agreed_reference = {a for a, _ in agreeing}, {b for _, b in agreeing}
     for a, b in akin:
+        if a.term != predicted[0].term and (_is_a_precaution(a) or _is_a_precaution(b)):
+            continue
         # Hedging ("start heparin, or stop it") earns nothing.
         if _opposed(a.stance, b.stance) and not (a in agreed_predicted and b in agreed_reference):
             return no(f"opposite: {wording(*a)} and {wording(*b)}")
@@ -157,6 +159,11 @@ def _hit(predicted: Sequence[Claim], reference: Sequence[Claim]) -> Verdict | No
     if akin:
         return no(f"different: {wording(*akin[0][0])} and {wording(*akin[0][1])}")
     return None
+
+
+def _is_a_precaution(claim: Claim) -> bool:
+    """ "Hold for SBP < 90" says when to pause a drug, and is no advice against a pressure goal."""
+    return claim.stance is Stance.STOP and claim.term in table("advice")["watched"]
 
 
 def _clash(a: Reading, b: Reading) -> str | None:

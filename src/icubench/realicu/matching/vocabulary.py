@@ -115,12 +115,14 @@ def _looked_up(text: str, lexicon: Mapping[Words, Token]) -> Iterator[Token]:
 
 
 def _with_levels(words: Words) -> Words:
-    """ "K 6.9" becomes "high K"."""
+    """ "K 6.9" becomes "high K". After "vitamin K" comes a dose."""
     marked: list[str] = []
     for place, word in enumerate(words):
         after = [w for w in words[place + 1 : place + 4] if w not in _BEFORE_A_VALUE]
+        is_a_vitamin = place > 0 and words[place - 1] in ("vitamin", "vit")
+        has_a_value = after and not is_a_vitamin
         for about in table("grammar")["values"].values():
-            if word in about["names"] and after and re.fullmatch(r"\d+(\.\d+)?", after[0]):
+            if word in about["names"] and has_a_value and re.fullmatch(r"\d+(\.\d+)?", after[0]):
                 ranges = {level: about[level] for level in ("low", "high") if level in about}
                 marked += [lvl for lvl, (a, b) in ranges.items() if a <= float(after[0]) <= b]
         marked.append(word)
