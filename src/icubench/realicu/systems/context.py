@@ -94,8 +94,10 @@ class Retrieval(System):
             self.vectors = np.resize(self.vectors, (2 * len(earlier), vectors.shape[1]))
         self.vectors[self.embedded : len(earlier)] = vectors[:-1]
         self.embedded = len(earlier)
+        # Not `@`, whose threads would go on spinning between predictions.
+        cosines = np.einsum("ij,j->i", self.vectors[: self.embedded], vectors[-1])
         # Rounded, so that equal windows tie however they were batched, and the earlier one wins.
-        similarity: Vectors = np.round(self.vectors[: self.embedded] @ vectors[-1], 5)
+        similarity: Vectors = np.round(cosines, 5)
         return similarity
 
 
