@@ -193,12 +193,15 @@ def _load_onnx(path: Path) -> Network:
 
 
 def _batches(ids: Sequence[Sequence[int]], tokens: int) -> list[list[list[int]]]:
-    """The texts' indices in batches, and within those in groups of one length: none is padded."""
+    """The texts' indices in batches, and within those in groups of one length: none is padded.
+
+    The longest come first, so that the short ones even out the cores' work at the end.
+    """
     batches: list[dict[int, list[int]]] = []
     room = 0
-    for index in sorted(range(len(ids)), key=lambda index: len(ids[index])):
+    for index in sorted(range(len(ids)), key=lambda index: -len(ids[index])):
         length = len(ids[index])
-        if room <= 0:
+        if room <= length / 2:
             batches.append({})
             room = tokens
         batches[-1].setdefault(length, []).append(index)
