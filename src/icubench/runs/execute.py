@@ -168,8 +168,8 @@ def _checked_model(plan: RunPlan, spec: str | None, options: RunOptions) -> Mode
             "--model openai/NAME --base-url http://127.0.0.1:8000/v1."
         )
     model = options.model(spec) if spec and plan.needs_model else None
-    if model:
-        find_price(model, options.price, needed=options.budget is not None)
+    if model and (options.price is not None or options.budget is not None):
+        find_price(model, options.price, needed=True)
     policy, used = Policy(plan.access, options.allow_remote), _models(plan, model) if model else []
     if not options.dry_run:
         for served in used:
