@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file, save_file
 
 from icubench.core.errors import InputError
 from icubench.models.bert import gelu
@@ -48,6 +49,43 @@ def test_a_model_loads_from_a_folder_and_a_damaged_one_is_refused(encoder, tmp_p
     (tmp_path / "cut" / "model.safetensors").write_bytes(b"cut short")
     with pytest.raises(InputError, match=r"damaged.*--retriever"):
         load_encoder(str(tmp_path / "cut"), "--retriever")
+
+
+def altered(folder, weights=lambda weights: weights, **config):
+    write_tiny_encoder(folder)
+    tensors, settings = folder / "model.safetensors", folder / "config.json"
+    save_file(weights(load_file(tensors)), tensors)
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | config))
+    return str(folder)
+
+
+def test_weights_with_the_names_of_the_first_bert_give_the_same_vectors(tmp_path):
+    def renamed(weights):
+        weights["embeddings.LayerNorm.gamma"] = weights.pop("embeddings.LayerNorm.weight")
+        weights["embeddings.LayerNorm.beta"] = weights.pop("embeddings.LayerNorm.bias")
+        return {f"bert.{name}": tensor for name, tensor in weights.items()}
+
+    old, new = altered(tmp_path / "old", renamed), altered(tmp_path / "new")
+    np.testing.assert_array_equal(*(load_encoder(name).encode(PHRASES) for name in (old, new)))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"num_hidden_layers": 1}, "do not belong together.*layer.0"),
+        ({"weights": lambda old: {n: t[:100] for n, t in old.items()}}, "do not belong together"),
+        ({"position_embedding_type": "relative_key"}, "a plain BERT"),
+    ],
+)
+def test_a_model_that_would_fail_or_mislead_later_is_refused_at_once(tmp_path, change, cause):
+    with pytest.raises(InputError, match=cause):
+        load_encoder(altered(tmp_path / "model", **change))
+
+
+def test_a_text_is_cut_to_the_positions_that_the_model_has(tmp_path):
+    name = altered(tmp_path / "model", max_position_embeddings=512)
+    (tmp_path / "model" / "sentence_bert_config.json").write_text('{"max_seq_length": 2048}')
+    np.testing.assert_allclose(*load_encoder(name).encode(["a " * 511, "a " * 511 + "b " * 99]))
 
 
 def test_a_missing_onnx_runtime_is_named(tmp_path, monkeypatch):

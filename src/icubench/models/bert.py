@@ -34,7 +34,7 @@ def load_bert(
 ) -> Callable[[Sequence[NDArray[np.int64]]], list[States]]:
     """A function from groups of unpadded token ids [texts × tokens] to their last states."""
     weights = {
-        name.removeprefix("bert."): tensor.astype(np.float32, copy=False)
+        _usual_name(name): tensor.astype(np.float32, copy=False)
         for name, tensor in load_file(path).items()
     }
     heads, epsilon = config["num_attention_heads"], config["layer_norm_eps"]
@@ -90,6 +90,11 @@ def load_bert(
         return by_group(x, width)
 
     return forward
+
+
+def _usual_name(name: str) -> str:
+    """Weights that were converted from TensorFlow keep its names for those of a layer norm."""
+    return name.removeprefix("bert.").replace(".gamma", ".weight").replace(".beta", ".bias")
 
 
 def _attend(query: States, key: States, value: States, out: States) -> None:

@@ -117,7 +117,9 @@ def _weights(folder: Path) -> Path | None:
 
 def _is_bert(folder: Path) -> bool:
     config = settings_in(folder / "config.json")
-    return (config.get("model_type"), config.get("hidden_act")) == ("bert", "gelu")
+    positions = config.get("position_embedding_type", "absolute")
+    kind = config.get("model_type"), config.get("hidden_act"), positions
+    return kind == ("bert", "gelu", "absolute")
 
 
 def _sentence_encoder(folder: Path, pooling: Sequence[str]) -> Callable[[Sequence[str]], Vectors]:
@@ -154,25 +156,29 @@ def _load(folder: Path) -> tuple["Tokenizer", Network]:
 
     weights = _weights(folder)
     if weights is None or not (folder / "tokenizer.json").is_file():
-        raise UnusableError(f"it needs tokenizer.json, and {_SAFETENSORS} (BERT) or {_ONNX}")
+        raise UnusableError(
+            f"it needs tokenizer.json, and {_SAFETENSORS} (a plain BERT) or {_ONNX}"
+        )
     config = settings_in(folder / "config.json")
     try:
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         network = _load_onnx(weights) if weights.suffix == ".onnx" else load_bert(weights, config)
+        # Tried on the last word, so that a missing weight or another's tokenizer shows at once.
+        network([np.array([[tokenizer.get_vocab_size() - 1]])])
     except ModuleNotFoundError as error:  # it has no wheel for the newest Python at first
         raise UnusableError(
             "it is an ONNX model, and onnxruntime is not installed (pip install onnxruntime)"
         ) from error
     except Exception as error:  # these libraries raise plain exceptions
-        raise UnusableError(f"its files in {folder} are damaged ({error})") from error
+        raise UnusableError(
+            f"its files in {folder} are damaged, or do not belong together ({error})"
+        ) from error
     tokenizer.no_padding()
     # Newer releases of sentence-transformers keep the length with the tokenizer.
     longest = settings_in(folder / "sentence_bert_config.json").get("max_seq_length") or min(
-        settings_in(folder / "tokenizer_config.json").get("model_max_length", 512),
-        config.get("max_position_embeddings", 512),
-        512,
+        settings_in(folder / "tokenizer_config.json").get("model_max_length", 512), 512
     )
-    tokenizer.enable_truncation(int(longest))
+    tokenizer.enable_truncation(int(min(longest, config.get("max_position_embeddings", longest))))
     return tokenizer, network
 
 
