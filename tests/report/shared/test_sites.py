@@ -66,7 +66,7 @@ def test_two_hospitals_are_pooled_as_statsmodels_pools_them(hospital_file, tmp_p
         for row in json.loads(path.read_text())["runs"][0]["skill"]
         if (row["system"], row["metric"]) == ("local", "acc")
     ]
-    values, errors = np.array([(row["value"], row["standard_error"]) for row in rows]).T
+    values, errors = np.array([(r["value"], (r["high"] - r["low"]) / 3.92) for r in rows]).T
     expected = combine_effects(values, errors**2, method_re="pm", atol=1e-7).mean_effect_re
     table = by_site(result)
     assert dict(table["Patients"]) == {"north": 24, "South": 15, "Pooled": 39}
@@ -80,7 +80,7 @@ def test_the_report_says_how_much_sites_differ(report, other_site):
     def with_skill(value):
         def edit(run):
             for row in run["skill"]:
-                row.update(value=value, low=value - 0.04, high=value + 0.04, standard_error=0.02)
+                row.update(value=value, low=value - 0.039, high=value + 0.039, standard_error=0.02)
 
         return edit
 
@@ -119,7 +119,8 @@ def test_a_baseline_is_pooled_whatever_model_ran_beside_it(report, hospital_file
     assert list(by_site(result, "random").index) == ["north", "west", "Pooled"]
 
 
-def test_a_site_whose_patients_all_agree_does_not_take_all_the_weight(report, other_site):
+@pytest.mark.parametrize("spread", [0, 0.001])
+def test_a_site_whose_patients_agree_does_not_take_all_the_weight(report, other_site, spread):
     def with_harm(value, high, error):
         def edit(run):
             harm = {"system": "local", "task": "recommendation", "metric": "any_harm", "n": 40}
@@ -128,8 +129,8 @@ def test_a_site_whose_patients_all_agree_does_not_take_all_the_weight(report, ot
 
         return edit
 
-    sites = other_site("a", with_harm(0, 0.196, 0)), other_site("b", with_harm(0.06, 0.2, 0.05))
-    pooled = by_site(report(*sites)).loc["Pooled"]
+    agreeing = other_site("a", with_harm(0, 0.196, spread))
+    pooled = by_site(report(agreeing, other_site("b", with_harm(0.06, 0.196, 0.05)))).loc["Pooled"]
     assert (pooled["Any harm"], pooled["Any harm low"]) == (pytest.approx(0.03), 0)
 
 

@@ -126,9 +126,9 @@ class Group:
 
 
 def _error(row: Row) -> float:
-    """Where all of a site's patients agree, resampling shows no error, but the interval does."""
+    """Where a site's patients nearly all agree, only the interval shows how large the error is."""
     width = (row.high or 0) - (row.low or 0)
-    return max(row.standard_error or width / _ERRORS_IN_AN_INTERVAL, _LEAST_ERROR)
+    return max(row.standard_error or 0, width / _ERRORS_IN_AN_INTERVAL, _LEAST_ERROR)
 
 
 def groups_by_contestant(entries: Iterable[Entry]) -> dict[str, list[Group]]:
