@@ -13,6 +13,11 @@ from support.fake_server import serve
 from support.saved_work import RUNS, SAVED, STAY, ask, build, read, reviewing
 
 RELEASES = sorted(path.stem for path in SAVED.glob("*.zip"))
+WITH_EARLIER_PROMPTS = {"0.1.0"}
+without_digests = pytest.mark.parametrize("saved", ["0.1.0"], indirect=True)
+with_a_shared_file = pytest.mark.parametrize(
+    "saved", sorted({*RELEASES} - {"0.1.0"}), indirect=True
+)
 
 
 @pytest.fixture(params=RELEASES)
@@ -36,8 +41,8 @@ def assert_holds(found, expected, where="read"):
         assert found == pytest.approx(expected), where
 
 
-def test_the_first_release_is_kept():
-    assert "0.1.0" in RELEASES
+def test_every_release_is_kept():
+    assert {"0.1.0", "0.2.0"} <= {*RELEASES}
 
 
 def test_it_reads_as_it_did(saved):
@@ -56,9 +61,20 @@ def test_work_goes_on_from_it(saved):
     cells = {cell for table in report.tables for row in table.rows for cell in row}
     assert {"local", "icu-evo", "majority"} <= cells
     assert len(report.data["methods"]) == len(RUNS)
-    assert f"the systems and prompts of icubench {saved.name}" in str(report.data["methods"])
+    is_named = f"the systems and prompts of icubench {saved.name}" in str(report.data["methods"])
+    assert is_named == (saved.name in WITH_EARLIER_PROMPTS)
 
 
+@with_a_shared_file
+def test_its_shared_file_is_reported(saved):
+    report = api.report(saved / "shared.json", out=saved / "report.html")
+    cells = {cell for table in report.tables for row in table.rows for cell in row}
+    assert {"North", "scripted", "icu-evo · scripted"} <= cells
+    for run in json.loads((saved / "shared.json").read_text())["runs"]:
+        assert (run["skill"] or run["grades"])[0]["value"] in cells
+
+
+@without_digests
 def test_negative_tokens_that_a_server_reported_change_no_score(saved):
     run, scoring = saved / "runs" / "realicu", {"labels": "rules", "matcher": "words"}
     before = api.score(run, **scoring).data["scores"]
@@ -68,6 +84,7 @@ def test_negative_tokens_that_a_server_reported_change_no_score(saved):
     assert api.report(run, out=saved / "report.html").tables
 
 
+@without_digests
 @pytest.mark.parametrize(
     ("name", "key"),
     [

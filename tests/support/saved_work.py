@@ -3,6 +3,7 @@
 Run at a release, from the repository's root:  PYTHONPATH=tests python -m support.saved_work
 """
 
+import hashlib
 import json
 import os
 import shutil
@@ -60,6 +61,8 @@ def make(folder):
         served = {"base_url": server.url, "price": (1, 4), "no_cache": True}
         scoring = {"labels": "rules", "matcher": "words", "judge": "openai/scripted"}
         api.score(folder / "runs" / "realicu", **scoring, **served)
+        api.score(folder / "runs" / "sampled", **scoring, grade="openai/scripted", **served)
+    api.share(folder / "runs", out=folder / "shared.json", site="North")
     with reviewing(folder) as links:
         first, second, *_ = links[A].items()
         links[A].answer(first, status="stable", problems=entries("Sepsis"))
@@ -72,10 +75,12 @@ def read(folder):
     found = {"timeline": api.timeline(folder / "store", stay=STAY, until=1).data["events"]}
     for name, labels in (("realicu", "rules"), ("sampled", "oracle"), ("supmimic", None)):
         scored = api.score(folder / "runs" / name, labels=labels, matcher="words", protocol="paper")
-        found[f"scores of {name} by {labels or 'ICD codes'}"] = {
-            "/".join((s["system"], s["task"], s["metric"])): [s["value"], s["n"]]
-            for s in scored.data["scores"]
-        }
+        found[f"scores of {name} by {labels or 'ICD codes'}"] = by_name(scored.data["scores"])
+        if grades := scored.data.get("grades"):
+            found[f"grades of {name}"] = by_name(grades)
+    calls = api.read_replies(folder / "runs" / "realicu")
+    bodies = json.dumps([[call["sent"], call["received"]] for call in calls], sort_keys=True)
+    found["digest of the bodies"] = hashlib.sha256(bodies.encode()).hexdigest()
     memory = memory_after(folder / "runs" / "realicu", stay=STAY, window=15)
     found["memory"] = [asdict(part) for part in (*memory.episodes, *memory.hypotheses)]
     with reviewing(folder) as links:
@@ -85,6 +90,10 @@ def read(folder):
             for item in links[person].items()
         }
     return json.loads(json.dumps(found, default=str))
+
+
+def by_name(scores):
+    return {"/".join((s["system"], s["task"], s["metric"])): [s["value"], s["n"]] for s in scores}
 
 
 @contextmanager
