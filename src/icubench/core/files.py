@@ -56,6 +56,12 @@ def follow_ways(ways: Iterable[str], start: Path) -> list[Path]:
     return [(start.resolve() / way).resolve() for way in ways]
 
 
+def file_state(path: Path) -> tuple[int, ...]:
+    """Tells a file from an earlier one at the same path."""
+    about = path.stat()
+    return about.st_ino, about.st_size, about.st_mtime_ns, about.st_ctime_ns
+
+
 def json_bytes(value: object, nan: Literal["constants", "null"] = "constants") -> bytes:
     """Compact JSON, in a third of the time of `json.dumps`."""
     from pydantic_core import PydanticSerializationError, to_json

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from icubench.core.errors import DamagedError, StoppedError
-from icubench.core.files import file_digest, write_text
+from icubench.core.files import file_digest, file_state, write_text
 from icubench.core.manifest import (
     MANIFEST,
     Manifest,
@@ -51,9 +51,7 @@ def is_intact(folder: Path, manifest: Manifest | None, name: str) -> bool:
         return True
     if not (path := folder / name).is_file():
         return False
-    about = path.stat()
-    state = (about.st_ino, about.st_size, about.st_mtime_ns, about.st_ctime_ns)
-    return _digest_once(path.absolute(), state) == recorded
+    return _digest_once(path.absolute(), file_state(path)) == recorded
 
 
 def missing_files(folder: Path, manifest: Manifest) -> list[str]:

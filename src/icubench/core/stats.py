@@ -63,6 +63,11 @@ class Measure:
     def columns(self) -> _Columns:
         return _Columns._make(map(Coded.of, (self.items, self.clusters, self.stays, self.donors)))
 
+    @property
+    def units(self) -> Coded:
+        """What the formula weighs, for each row."""
+        return self.columns.stays or self.columns.clusters
+
     @cached_property
     def resampled(self) -> Resampled:
         return _resample(self, self._drawn_from)
@@ -264,7 +269,7 @@ def _without_each(
 
 def _unit_totals(scored: Measure) -> tuple[Floats, Places]:
     """The counts summed for each unit, and each row's unit."""
-    units = scored.columns.stays or scored.columns.clusters
+    units = scored.units
     unit_of_row = units.places_in(units.distinct)
     return sums_by_place(scored.counts, unit_of_row, units.distinct_count), unit_of_row
 

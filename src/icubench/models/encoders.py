@@ -18,6 +18,7 @@ from icubench.core.files import digest, file_digest
 from icubench.core.progress import note
 from icubench.models.interface import Vectors
 from icubench.models.pooling import POOLINGS, UnusableError, pooling_modes, settings_in
+from icubench.models.spec import weights_folder
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -72,8 +73,8 @@ def is_on_this_machine(name: str) -> bool:
 
 
 def _local_folder(name: str) -> Path | None:
-    if (folder := Path(name).expanduser()).is_dir():
-        return folder
+    if given := weights_folder(name):
+        return given[0]
     if not _HUB_NAME.fullmatch(name):
         return None
 

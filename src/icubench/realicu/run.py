@@ -25,7 +25,7 @@ from icubench.realicu.systems.settings import read_settings, unread_settings
 from icubench.realicu.systems.stay_job import StayJob
 from icubench.realicu.systems.tokens import room_for_record
 from icubench.realicu.windows import STRIDE, WINDOW_HOURS, Course, split_into_windows
-from icubench.runs.job import RunPlan
+from icubench.runs.job import OWN_CODE, RunPlan
 from icubench.runs.request import RunRequest
 
 
@@ -61,7 +61,7 @@ def plan_run(folder: Path, request: RunRequest, *, has_model: bool = True) -> Ru
         "limit": request.limit,
         "prompts": templates.fingerprint or None,
         "context_tokens": context_tokens if truncates else None,
-        "own_code": own_code_digests(names),
+        OWN_CODE: own_code_digests(names),
         **chosen.model_dump(),
         "experience_bank": bank.fingerprint or None,
     }

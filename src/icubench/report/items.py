@@ -50,7 +50,7 @@ def _unweighted(skill: Measure) -> Measure:
     if skill.formula != LessFloor(weighted_mean_of_ratios):
         return skill
     real, counted, whole, swapped, *_ = skill.counts.T
-    _, unit = np.unique([*(skill.stays or skill.clusters)], return_inverse=True)
+    unit = skill.units.places_in(skill.units.distinct)
     usual = np.mean(np.bincount(unit, counted) / np.bincount(unit, whole))
     counts = np.column_stack([real / usual, whole, swapped / usual, whole])
     return replace(skill, formula=LessFloor(mean_of_ratios), counts=counts)
@@ -59,7 +59,7 @@ def _unweighted(skill: Measure) -> Measure:
 def _table(system: str, measure: Measure) -> pa.Table:
     counts = _COUNTS[: measure.counts.shape[1]]
     same = [pa.repeat(text, len(measure.items)) for text in (system, measure.task, measure.metric)]
-    columns = [*same, [*measure.items], [*(measure.stays or measure.clusters)], *measure.counts.T]
+    columns = [*same, [*measure.items], [*measure.units], *measure.counts.T]
     table = pa.table(columns, names=[*_NAMES, *counts])
     if not isinstance(measure.formula, LessFloor):
         values = ratio(measure.counts[:, 0], measure.counts[:, 1])

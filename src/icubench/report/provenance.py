@@ -10,8 +10,9 @@ from icubench.report.blocks import Grid, counted, listed
 from icubench.report.entrants import Entrant, ReportedScores, Scored
 from icubench.report.overview import percent
 from icubench.runs.folder import Run
+from icubench.runs.job import OWN_CODE
 
-_SAME_WHATEVER_THEIR_VALUE = {"model", "systems", "own_code", "window_set", "stays", "retriever"}
+_SAME_WHATEVER_THEIR_VALUE = {"model", "systems", OWN_CODE, "window_set", "stays", "retriever"}
 
 
 def run_grid(entrants: Sequence[Entrant[ReportedScores]]) -> Grid:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from icubench.core.errors import InputError
+from icubench.core.files import file_state
 
 Row = dict[str, Any]
 
@@ -57,7 +58,7 @@ def read_rows(
 def row_of_stay(path: Path, stay: str) -> Row:
     """From a file with one row for each stay."""
     with _reading(path):
-        rows = _rows_by_stay(path, _state(path))
+        rows = _rows_by_stay(path, file_state(path))
     if stay not in rows:
         raise InputError(f"{path} has no row for stay {stay}. Restore the original file.")
     return rows[stay]
@@ -68,19 +69,13 @@ def table_of_stay(
 ) -> Any:
     """As `read_rows`, for one stay, and as an Arrow table."""
     with _reading(path):
-        footer = _footer(path, _state(path))
+        footer = _footer(path, file_state(path))
         with pq.ParquetFile(path, metadata=footer.metadata) as file:
             _check_columns(path, file, required)
             groups = (file.read_row_group(n, use_threads=False) for n in footer.groups(stay))
             parts = [rows.filter(pc.equal(rows[_STAY].cast(pa.string()), stay)) for rows in groups]
             table = pa.concat_tables(parts or [file.schema_arrow.empty_table()])
         return _cast(path, table, required, may_be_empty)
-
-
-def _state(path: Path) -> tuple[int, ...]:
-    """Tells a file from an earlier one at the same path."""
-    about = path.stat()
-    return about.st_ino, about.st_size, about.st_mtime_ns, about.st_ctime_ns
 
 
 @lru_cache(maxsize=4)

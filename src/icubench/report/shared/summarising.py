@@ -25,6 +25,7 @@ from icubench.report.shared.file_format import (
 )
 from icubench.report.sharing import Screen, Sharing
 from icubench.runs.folder import Run
+from icubench.runs.job import OWN_CODE
 from icubench.runs.request import RunRequest
 
 _DECIMALS = 6
@@ -161,7 +162,7 @@ def _system(run: Run, system: str) -> System:
     outcomes = sum((Counter(used.outcomes) for used in usage), Counter[str]())
     return System(
         name=public_name(system),
-        code=run.settings.get("own_code", {}).get(system),
+        code=run.settings.get(OWN_CODE, {}).get(system),
         calls=sum(used.calls for used in usage),
         outcomes={kind.value: outcomes[kind.value] for kind in Outcome if outcomes[kind.value]},
         input_tokens=sum(used.input_tokens for used in usage),
